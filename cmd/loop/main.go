@@ -1,0 +1,82 @@
+// Command loop connects GitHub issues and pull requests to coding agents in tmux.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// cli is the command tree. Each group's commands live in files of their own.
+type cli struct {
+	Config string `help:"Configuration file. Default: $THE_LOOP_CLI_CONFIG, else ~/.config/loop/config.yaml." placeholder:"FILE"`
+
+	DaemonCommands daemonCommands `embed:"" group:"Running"`
+	SetupCommands  setupCommands  `embed:"" group:"Running"`
+	AuditCommands  auditCommands  `embed:"" group:"Auditing"`
+	RenderCommands renderCommands `embed:"" group:"Auditing"`
+	SteerCommands  steerCommands  `embed:"" group:"Steering"`
+	AgentCommands  agentCommands  `embed:"" group:"For agents"`
+	HookCommands   hookCommands   `embed:"" group:"For agents"`
+}
+
+// app is what every command's Run method is given.
+type app struct {
+	ctx            context.Context // ends on SIGINT or SIGTERM
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	configFlag     string
+}
+
+// usageError is bad usage or bad configuration: exit status 2.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+// errReported is exit status 1 from a command that has already said why.
+var errReported = errors.New("reported")
+
+func main() { os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
+
+func newParser(root *cli, stdout, stderr io.Writer) *kong.Kong {
+	return kong.Must(root,
+		kong.Name("loop"),
+		kong.Description("Label a GitHub issue and a coding agent starts on it in tmux; comment and that agent hears of it."),
+		kong.Writers(stdout, stderr),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+	)
+}
+
+func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	var root cli
+	command, err := newParser(&root, stdout, stderr).Parse(args)
+	if err != nil {
+		fmt.Fprintf(stderr, "loop: %v\nSee `loop --help`.\n", err)
+		return 2
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	err = command.Run(&app{ctx: ctx, stdin: stdin, stdout: stdout, stderr: stderr, configFlag: root.Config})
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errReported):
+		return 1
+	}
+	fmt.Fprintf(stderr, "loop: %v\n", err)
+	if errors.As(err, new(usageError)) {
+		return 2
+	}
+	return 1
+}

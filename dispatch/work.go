@@ -1,0 +1,77 @@
+package dispatch
+
+import (
+	"slices"
+
+	"loop/spec"
+)
+
+// Task is what the recorded decisions ask of an item's session worker.
+type Task int
+
+// The tasks. Before it reports session.died or session.ended, a worker reports
+// all that it can still learn of the open paste and of unconfirmed deliveries:
+// whatever is then left is sent again as a possible repeat.
+const (
+	// Rest: there is no process and nothing to do.
+	Rest Task = iota
+	// Launch: start the agent of Session.Launch, or adopt it if a crash hid that
+	// it was started. Resume Session.Conversation if Session.Resumable. Report
+	// session.started or session.failed.
+	Launch
+	// Watch: report session.changed, agent.signalled, delivery.confirmed and
+	// session.died as they happen. These are welcome under the next three too.
+	Watch
+	// Prepare: render a prompt for a prefix of Waiting, with the standing rules
+	// unless Session.Briefed, and report delivery.prepared with Item.Receipt+1.
+	Prepare
+	// Paste: make Item.Paste, or finish it as its receipt says. Report
+	// delivery.pasted, refused or failed; if the outcome is unknown, or only the
+	// CR is left and may not go yet, report the phase and try again.
+	Paste
+	// End: keep the scrollback, end the agent if there is one, and report
+	// session.ended. If Session.End is spec.Parking and it is no longer idle and
+	// alone, report session.changed instead.
+	End
+	// Cleanup: remove the workspace, regardless of its content if Item.Cleanup is
+	// spec.Requested, and report workspace.removed or workspace.kept.
+	Cleanup
+)
+
+// Next returns the task that is due. It depends on no clock: the end of a wait
+// is an event like any other.
+func Next(it *spec.Item) Task {
+	switch {
+	case it.Session.End != "":
+		return End
+	case it.Session.Phase == spec.PhaseLaunching:
+		return Launch
+	case it.Paste != nil:
+		return Paste
+	case it.Session.Live() && it.Hold == "" && slices.ContainsFunc(it.Queue, unsent):
+		return Prepare
+	case it.Session.Live():
+		return Watch
+	case it.Cleanup != "":
+		return Cleanup
+	}
+	return Rest
+}
+
+// Waiting returns, in order, the deliveries that are neither pasted nor being pasted.
+func Waiting(it *spec.Item) []spec.Delivery {
+	var waiting []spec.Delivery
+	for _, d := range it.Queue {
+		if unsent(d) && (it.Paste == nil || !slices.Contains(it.Paste.Deliveries, d.ID)) {
+			waiting = append(waiting, d)
+		}
+	}
+	return waiting
+}
+
+// Unconfirmed returns the deliveries that were pasted and not yet consumed.
+func Unconfirmed(it *spec.Item) []spec.Delivery {
+	return slices.DeleteFunc(slices.Clone(it.Queue), unsent)
+}
+
+func unsent(d spec.Delivery) bool { return d.State != spec.Pasted }

@@ -1,0 +1,140 @@
+// Package config loads and validates loop's configuration.
+package config
+
+import (
+	"time"
+
+	"loop/spec"
+)
+
+// Config is the configuration after defaults and clean-up: paths are absolute,
+// repositories are lower-case "owner/name" and logins have no "@".
+type Config struct {
+	// Path is the file it came from; empty if there was none.
+	Path string `json:"-"`
+
+	Instance string   `json:"instance"`
+	StateDir string   `json:"stateDir"`
+	Repos    []string `json:"repos"`
+	// AuthorizedUsers is nil if absent, which means the token's own login. Empty means nobody.
+	AuthorizedUsers []string  `json:"authorizedUsers,omitzero"`
+	Label           string    `json:"label"`
+	GitHub          GitHub    `json:"github"`
+	Webhook         *Webhook  `json:"webhook,omitempty"` // nil: no listener
+	Poll            Poll      `json:"poll"`
+	CI              CI        `json:"ci"`
+	Agent           Agent     `json:"agent"`
+	Workspace       Workspace `json:"workspace"`
+	Retry           Retry     `json:"retry"`
+	Prompt          Prompt    `json:"prompt"`
+	Env             Env       `json:"env"`
+	Tmux            Tmux      `json:"tmux"`
+	Ledger          Ledger    `json:"ledger"`
+}
+
+// Duration is a time.Duration that reads and prints as people write it.
+type Duration struct{ time.Duration }
+
+// GitHub is how the API is reached.
+type GitHub struct {
+	BaseURL       string   `json:"baseURL"`
+	TokenEnv      []string `json:"tokenEnv"`
+	Reactions     bool     `json:"reactions"`
+	WriteInterval Duration `json:"writeInterval"`
+}
+
+// Webhook is the listener.
+type Webhook struct {
+	Listen    string `json:"listen"`
+	SecretEnv string `json:"secretEnv"`
+}
+
+// Poll is the poller's pace.
+type Poll struct {
+	Interval Duration `json:"interval"` // 0: off
+	Sweep    Duration `json:"sweep"`
+}
+
+// CI bounds the fix-and-fail cycle.
+type CI struct {
+	MaxFailingHeads int `json:"maxFailingHeads"`
+}
+
+// Agent is what runs in each pane.
+type Agent struct {
+	Profile        string   `json:"profile"`
+	Command        []string `json:"command"` // defaults to the profile's name; generic has no default
+	ReadyPattern   string   `json:"readyPattern"`
+	BlockedPattern string   `json:"blockedPattern"`
+	MaxSessions    int      `json:"maxSessions"`
+	MaxQueue       int      `json:"maxQueue"`
+	TrustWorkspace bool     `json:"trustWorkspace"`
+	AllowGh        bool     `json:"allowGh"` // leave the real gh on the pane's PATH
+	BlockedAfter   Duration `json:"blockedAfter"`
+	ConfirmAfter   Duration `json:"confirmAfter"`
+	ParkAfter      Duration `json:"parkAfter"`
+}
+
+// Workspace is where agents work.
+type Workspace struct {
+	Mode       string   `json:"mode"` // "worktree" or "dir"
+	Dir        string   `json:"dir"`
+	CloneURL   string   `json:"cloneURL"`
+	CloseGrace Duration `json:"closeGrace"`
+}
+
+// Retry is what follows a failed delivery.
+type Retry struct {
+	Attempts int      `json:"attempts"`
+	Backoff  Duration `json:"backoff"`
+}
+
+// Prompt shapes what is pasted.
+type Prompt struct {
+	Template      string   `json:"template"`
+	SpawnTemplate string   `json:"spawnTemplate"`
+	Interaction   string   `json:"interaction"` // "work-item" or "cli"
+	MaxText       int      `json:"maxText"`
+	ReviewWait    Duration `json:"reviewWait"`
+}
+
+// Env is the daemon's own environment file, and what of it agents get.
+type Env struct {
+	File               string   `json:"file"`
+	SessionPassthrough []string `json:"sessionPassthrough"`
+}
+
+// Tmux names the program.
+type Tmux struct {
+	Binary string `json:"binary"`
+}
+
+// Ledger is the ledger's upkeep.
+type Ledger struct {
+	KeepPayloads Duration `json:"keepPayloads"` // 0: for ever
+}
+
+// Policy returns the settings that affect decisions. self is the token's login, if known.
+func (c *Config) Policy(self string) spec.Policy {
+	users := c.AuthorizedUsers
+	if users == nil && self != "" {
+		users = []string{self}
+	}
+	return spec.Policy{
+		Repos:           c.Repos,
+		AuthorizedUsers: users,
+		Self:            self,
+		Label:           c.Label,
+		Reactions:       c.GitHub.Reactions,
+		MaxSessions:     c.Agent.MaxSessions,
+		MaxQueue:        c.Agent.MaxQueue,
+		MaxFailingHeads: c.CI.MaxFailingHeads,
+		Attempts:        c.Retry.Attempts,
+		Backoff:         c.Retry.Backoff.Duration,
+		Gather:          c.Prompt.ReviewWait.Duration,
+		BlockedAfter:    c.Agent.BlockedAfter.Duration,
+		ConfirmAfter:    c.Agent.ConfirmAfter.Duration,
+		ParkAfter:       c.Agent.ParkAfter.Duration,
+		CloseGrace:      c.Workspace.CloseGrace.Duration,
+	}
+}

@@ -1,0 +1,34 @@
+package config
+
+import "time"
+
+// Default returns the built-in settings, before those that depend on others or
+// on the environment (stateDir, agent.command, workspace.cloneURL) are filled in.
+func Default() *Config {
+	return &Config{
+		Instance: "default",
+		Label:    "loop",
+		GitHub: GitHub{
+			BaseURL:       "https://api.github.com/",
+			TokenEnv:      []string{"GH_TOKEN", "GITHUB_TOKEN"},
+			Reactions:     true,
+			WriteInterval: Duration{time.Second},
+		},
+		Poll: Poll{Interval: Duration{30 * time.Second}, Sweep: Duration{10 * time.Minute}},
+		CI:   CI{MaxFailingHeads: 5},
+		Agent: Agent{
+			Profile:        "claude",
+			MaxSessions:    8,
+			MaxQueue:       1000,
+			TrustWorkspace: true,
+			BlockedAfter:   Duration{5 * time.Minute},
+			ConfirmAfter:   Duration{2 * time.Minute},
+			ParkAfter:      Duration{5 * time.Minute},
+		},
+		Workspace: Workspace{Mode: "worktree", CloseGrace: Duration{2 * time.Minute}},
+		Retry:     Retry{Attempts: 5, Backoff: Duration{5 * time.Second}},
+		Prompt:    Prompt{Interaction: "work-item", MaxText: 8000, ReviewWait: Duration{2 * time.Second}},
+		Tmux:      Tmux{Binary: "tmux"},
+		Ledger:    Ledger{KeepPayloads: Duration{30 * 24 * time.Hour}},
+	}
+}

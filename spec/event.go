@@ -1,0 +1,230 @@
+package spec
+
+import (
+	"strings"
+	"time"
+)
+
+// Marker is the first line of everything that loop posts, so that it never comes back as input.
+const Marker = "<!-- the-loop:agent-comment -->"
+
+// Source is the way an event came in.
+type Source string
+
+// The sources. SourceLoop is the daemon itself: policy, timers and the workers' reports.
+const (
+	SourceWebhook Source = "webhook"
+	SourcePoll    Source = "poll"
+	SourceControl Source = "control"
+	SourceLoop    Source = "loop"
+)
+
+// Kind is "name.action", or a bare name where GitHub sends no action.
+type Kind string
+
+// Name is the part before the dot: for GitHub's events, X-GitHub-Event.
+func (k Kind) Name() string {
+	name, _, _ := strings.Cut(string(k), ".")
+	return name
+}
+
+// Action is the part after the dot.
+func (k Kind) Action() string {
+	_, action, _ := strings.Cut(string(k), ".")
+	return action
+}
+
+// Events that the engine and the poller make.
+const (
+	PolicySet   Kind = "policy.set"   // Data.Policy
+	TimerDue    Kind = "timer.due"    // one of Item's waits is over
+	RepoWatched Kind = "repo.watched" // Data.Repo, RepoID, Watch: the first poll, or a rename
+)
+
+// Events from the control API. Actor names the caller.
+const (
+	ControlStart   Kind = "control.start" // with Data.Issue or Data.PullRequest, as it stands
+	ControlStop    Kind = "control.stop"
+	ControlPause   Kind = "control.pause"
+	ControlResume  Kind = "control.resume"
+	ControlRetry   Kind = "control.retry"
+	ControlCleanup Kind = "control.cleanup"
+	ControlRestart Kind = "control.restart"
+	ControlAsk     Kind = "control.ask"     // Data.Comment: the question, already posted
+	ControlComment Kind = "control.comment" // Data.Comment: already posted
+	ControlReply   Kind = "control.reply"   // Data.Comment: already posted in a review thread
+	ControlLink    Kind = "control.link"    // Data.PullRequest, in Data.Repo, joins Item; Data.Time is since when
+)
+
+// Reports from a session worker. Each has Data.Session with the Launch it is about.
+const (
+	SessionStarted Kind = "session.started" // the agent's process exists
+	SessionFailed  Kind = "session.failed"  // it could not be started
+	SessionChanged Kind = "session.changed" // Phase or Attached differs from the recorded one
+	SessionDied    Kind = "session.died"    // its pane is dead or missing
+	SessionEnded   Kind = "session.ended"   // it was ended as decided
+	AgentSignalled Kind = "agent.signalled" // one of the agent's own hooks fired
+
+	DeliveryPrepared  Kind = "delivery.prepared"  // a paste is proposed; make it only if a paste decision follows
+	DeliveryPasted    Kind = "delivery.pasted"    // the receipt shows it pasted and submitted
+	DeliveryRefused   Kind = "delivery.refused"   // certainly not submitted, and nobody's fault; Phase may say why
+	DeliveryFailed    Kind = "delivery.failed"    // certainly not pasted, because of Error; Receipt is 0 if none was prepared
+	DeliveryConfirmed Kind = "delivery.confirmed" // the agent consumed Deliveries
+
+	WorkspaceRemoved Kind = "workspace.removed"
+	WorkspaceKept    Kind = "workspace.kept" // Error says why
+)
+
+// Reports from the outbox. Each has Data.Post.
+const (
+	PostDone   Kind = "post.done"
+	PostFailed Kind = "post.failed"
+)
+
+// Event is one row of the ledger.
+type Event struct {
+	Seq    int64     `json:"seq"` // set by the ledger
+	At     time.Time `json:"at"`  // set by the ledger: the reducer's only clock
+	Source Source    `json:"source"`
+	Kind   Kind      `json:"kind"`
+	Item   Ref       `json:"item,omitempty"`  // the object's own ref; empty for CI
+	Actor  string    `json:"actor,omitempty"` // who acted, as GitHub spells it
+	URL    string    `json:"url,omitempty"`
+	Data   Data      `json:"data"`
+
+	// Key is the event's identity, taken from the GitHub object. The ledger drops
+	// a repeat from one source and stamps one from another. Empty is always new.
+	Key string `json:"-"`
+	// Payload is GitHub's raw JSON, kept for audit only.
+	Payload []byte `json:"-"`
+}
+
+// Data is all that a gate or a prompt needs, with bodies uncut. Times are UTC.
+type Data struct {
+	Repo      string    `json:"repo,omitempty"` // "owner/name", lower case
+	RepoID    int64     `json:"repo_id,omitempty"`
+	Time      time.Time `json:"time,omitzero"`       // when it happened, by GitHub's clock
+	Duplicate int64     `json:"duplicate,omitempty"` // stamped by the ledger: seq of the first sighting
+	Malformed string    `json:"malformed,omitempty"` // why a part that the kind needs could not be read
+
+	Comment     *Comment `json:"comment,omitempty"`
+	Review      *Comment `json:"review,omitempty"`
+	Issue       *Ticket  `json:"issue,omitempty"`
+	PullRequest *Ticket  `json:"pull_request,omitempty"`
+	Label       string   `json:"label,omitempty"`
+	CheckRun    *Check   `json:"check_run,omitempty"`
+	CheckSuite  *Check   `json:"check_suite,omitempty"`
+	WorkflowRun *Check   `json:"workflow_run,omitempty"`
+	Status      *Check   `json:"status,omitempty"`
+
+	Policy  *Policy        `json:"policy,omitempty"`
+	Watch   *Watch         `json:"watch,omitempty"`
+	Session *SessionReport `json:"session,omitempty"`
+	Post    *PostReport    `json:"post,omitempty"`
+}
+
+// Comment is a conversation comment, an inline comment or a review.
+type Comment struct {
+	ID       int64  `json:"id,omitempty"`
+	Author   string `json:"author,omitempty"`
+	Body     string `json:"body,omitempty"`
+	URL      string `json:"html_url,omitempty"`
+	State    string `json:"state,omitempty"` // a review's, lower case
+	Path     string `json:"path,omitempty"`
+	Line     int    `json:"line,omitempty"`      // falls back to original_line
+	ReviewID int64  `json:"review_id,omitempty"` // the review that an inline comment is part of
+}
+
+// Ticket is an issue or a pull request as the event saw it.
+type Ticket struct {
+	Number  int       `json:"number,omitempty"`
+	Title   string    `json:"title,omitempty"`
+	Body    string    `json:"body,omitempty"` // may be left out where the event can neither start nor link
+	State   string    `json:"state,omitempty"`
+	URL     string    `json:"html_url,omitempty"`
+	Author  string    `json:"author,omitempty"`
+	Created time.Time `json:"created,omitzero"`
+	Updated time.Time `json:"updated,omitzero"`
+	IsPull  bool      `json:"is_pull,omitempty"` // on Data.Issue: the issue is a pull request
+
+	Draft  *bool  `json:"draft,omitempty"`
+	Merged *bool  `json:"merged,omitempty"`
+	Head   string `json:"head,omitempty"`   // SHA
+	Before string `json:"before,omitempty"` // the head that a push replaced, if known
+	Branch string `json:"branch,omitempty"`
+	Fork   bool   `json:"fork,omitempty"` // the head is not known to be in the base repository
+}
+
+// Check is a check run, check suite, workflow run or commit status.
+type Check struct {
+	ID         int64  `json:"id,omitempty"`
+	Suite      int64  `json:"suite,omitempty"` // the check suite's id; a suite's own
+	Attempt    int    `json:"attempt,omitempty"`
+	Head       string `json:"head,omitempty"`
+	Branch     string `json:"branch,omitempty"`
+	Name       string `json:"name,omitempty"` // a status's context
+	Status     string `json:"status,omitempty"`
+	Conclusion string `json:"conclusion,omitempty"` // a status's state
+	URL        string `json:"url,omitempty"`        // html_url; a status's target_url
+	Title      string `json:"title,omitempty"`
+	Summary    string `json:"summary,omitempty"` // a status's description
+}
+
+// Watch is what the poller learned of the configured repository Data.Repo.
+type Watch struct {
+	Name  string    `json:"name"`           // its name on GitHub now, lower case
+	Since time.Time `json:"since,omitzero"` // Repo.Added, by GitHub's clock; only the first one counts
+}
+
+// SessionReport is what a session worker saw or did.
+type SessionReport struct {
+	Launch int64  `json:"launch,omitempty"`
+	Error  string `json:"error,omitempty"`
+	// Offline marks a failure to start that is only the network's: it spends no attempt.
+	Offline bool `json:"offline,omitempty"`
+
+	Process // with session.started; a signal may bring Conversation and Transcript
+	// Resumed says that the recorded conversation was asked for, not a new one.
+	Resumed bool   `json:"resumed,omitempty"`
+	Head    string `json:"head,omitempty"` // the pull request head that was checked out
+
+	Phase    Phase  `json:"phase,omitempty"`
+	Attached bool   `json:"attached,omitempty"`
+	Signal   string `json:"signal,omitempty"` // with agent.signalled: started, prompt, stopped or dialog
+
+	Receipt    int64   `json:"receipt,omitempty"`
+	Deliveries []int64 `json:"deliveries,omitempty"`
+	Prompt     string  `json:"prompt,omitempty"`
+}
+
+// PostReport is the outcome of one try at a post. Event.Item is the post's Item.
+type PostReport struct {
+	ID        string `json:"id"`
+	Error     string `json:"error,omitempty"`
+	Permanent bool   `json:"permanent,omitempty"` // GitHub will never take it
+}
+
+// Entry is an event with its recorded decisions.
+type Entry struct {
+	Event     Event      `json:"event"`
+	Decisions []Decision `json:"decisions"`
+}
+
+// Repeat reports that the ledger already had the event from that source, and added nothing.
+func (e Entry) Repeat() bool { return e.Event.Seq == 0 }
+
+// Poll is a repository's polling position and health, committed with the events it covers.
+type Poll struct {
+	Repo   string    `json:"repo"`
+	Cursor string    `json:"-"`                  // the poller's own JSON
+	At     time.Time `json:"polled_at,omitzero"` // the last complete cycle
+	Error  string    `json:"error,omitempty"`    // of the last cycle
+	Quota  Quota     `json:"quota,omitzero"`
+}
+
+// Quota is GitHub's primary rate limit as last seen.
+type Quota struct {
+	Limit     int       `json:"limit"`
+	Remaining int       `json:"remaining"`
+	Reset     time.Time `json:"reset"`
+}

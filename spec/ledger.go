@@ -1,0 +1,34 @@
+package spec
+
+import "context"
+
+// Ledger is the running daemon's ledger, as ingresses and workers see it. All
+// that it returns has been committed, and must not be changed.
+type Ledger interface {
+	// Submit appends events in one transaction, decides on them and returns once
+	// that is durable. After an error, nothing was recorded.
+	Submit(ctx context.Context, events ...Event) ([]Entry, error)
+	// SubmitPoll is Submit, with a repository's polling position in the same transaction.
+	SubmitPoll(ctx context.Context, poll Poll, events ...Event) ([]Entry, error)
+	// Poll returns the last position committed for a repository, or a zero one.
+	Poll(ctx context.Context, repo string) (Poll, error)
+	// Events returns recorded events, without payloads, in the order asked for.
+	Events(ctx context.Context, seqs ...int64) ([]Event, error)
+
+	Global() *Global
+	// Item returns an item's state: an empty one if the ledger has never seen it.
+	// An open item is answered from memory.
+	Item(ctx context.Context, ref Ref) (*Item, error)
+	// OpenItems returns the items that have work, in the order of their refs.
+	OpenItems() []*Item
+	// Posts returns what the outbox still has to send, oldest first.
+	Posts() []*Post
+	// Subscribe calls f, which must not block, after each commit that changed state.
+	Subscribe(f func(Change)) (cancel func())
+}
+
+// Change says what a commit touched.
+type Change struct {
+	Items []Ref
+	Posts bool
+}

@@ -1,0 +1,61 @@
+package spec
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Policy is every setting that affects a decision. It enters the ledger as a
+// policy.set event, so that replay needs nothing else.
+type Policy struct {
+	Rules           int      `json:"rules"`            // the reducer's version; the engine sets it
+	Repos           []string `json:"repos"`            // lower case
+	AuthorizedUsers []string `json:"authorized_users"` // any case
+	Self            string   `json:"self,omitempty"`   // the token's login, if known
+	Label           string   `json:"label"`
+	Reactions       bool     `json:"reactions"`
+	MaxSessions     int      `json:"max_sessions"`
+	MaxQueue        int      `json:"max_queue"`
+	MaxFailingHeads int      `json:"max_failing_heads"`
+	Attempts        int      `json:"attempts"`
+
+	Backoff      time.Duration `json:"backoff"`
+	Gather       time.Duration `json:"gather"` // how long the parts of a review are waited for
+	BlockedAfter time.Duration `json:"blocked_after"`
+	ConfirmAfter time.Duration `json:"confirm_after"`
+	ParkAfter    time.Duration `json:"park_after"`
+	CloseGrace   time.Duration `json:"close_grace"`
+}
+
+// Authorized reports whether login may steer an agent. A missing or deleted account never may.
+func (p *Policy) Authorized(login string) bool {
+	if login == "" || strings.EqualFold(login, "ghost") {
+		return false
+	}
+	// Comparing lengths keeps Unicode folding (the Kelvin sign for k) from matching.
+	return slices.ContainsFunc(p.AuthorizedUsers, func(user string) bool {
+		return len(user) == len(login) && strings.EqualFold(user, login)
+	})
+}
+
+// Wait is a span that a decision set. The zero Wait is not set.
+type Wait struct {
+	From  time.Time `json:"from"`
+	Until time.Time `json:"until"`
+}
+
+// WaitFor is the wait of length d that begins at from.
+func WaitFor(from time.Time, d time.Duration) Wait { return Wait{From: from, Until: from.Add(d)} }
+
+// IsZero reports that no wait is set.
+func (w Wait) IsZero() bool { return w.Until.IsZero() }
+
+// Left is how much of the wait remains. A clock set back to before its start
+// ends it, so that no jump can stretch a wait.
+func (w Wait) Left(now time.Time) time.Duration {
+	if now.Before(w.From) || !now.Before(w.Until) {
+		return 0
+	}
+	return w.Until.Sub(now)
+}

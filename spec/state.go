@@ -1,0 +1,262 @@
+package spec
+
+import (
+	"slices"
+	"time"
+)
+
+// Status says whether work on an item is wanted. It is empty until the first start.
+type Status string
+
+// The statuses.
+const (
+	Running Status = "running"
+	Paused  Status = "paused"  // events are held
+	Closing Status = "closing" // closed on GitHub; the agent has a grace period
+	Stopped Status = "stopped"
+)
+
+// Item is the state of one issue or pull request. Whoever is handed one must not change it.
+type Item struct {
+	Ref    Ref    `json:"ref"`
+	Title  string `json:"title,omitempty"`
+	Status Status `json:"status,omitempty"`
+
+	Start     int64     `json:"start,omitempty"`     // seq of the event that last started it
+	StartedAt time.Time `json:"started_at,omitzero"` // by the ledger's clock
+	Since     time.Time `json:"since,omitzero"`      // the same moment by GitHub's
+	Via       Ref       `json:"via,omitempty"`       // the pull request it was started on: check out its head
+	Control   Stamp     `json:"control,omitzero"`    // the last control change
+	Labelled  Stamp     `json:"labelled,omitzero"`   // set while the label is on
+	Closed    Stamp     `json:"closed,omitzero"`     // set while it is closed
+
+	Queue       []Delivery `json:"queue,omitempty"`   // unfinished deliveries, in order
+	GaveUp      []Delivery `json:"gave_up,omitempty"` // what a retry would send again
+	Early       []Early    `json:"early,omitempty"`
+	Hold        Reason     `json:"hold,omitempty"` // why nothing may be pasted now
+	Paste       *Paste     `json:"paste,omitempty"`
+	Receipt     int64      `json:"receipt,omitempty"` // of the last paste decided
+	Backoff     Wait       `json:"backoff,omitzero"`
+	Offline     bool       `json:"offline,omitempty"` // Backoff waits for the network
+	Gather      Wait       `json:"gather,omitzero"`
+	Grace       Wait       `json:"grace,omitzero"`
+	ToldWaiting bool       `json:"told_waiting,omitempty"`
+
+	Question    string `json:"question,omitempty"`     // URL of the agent's unanswered question
+	LastComment int64  `json:"last_comment,omitempty"` // id of the newest accepted conversation comment
+
+	Session  Session `json:"session,omitzero"`
+	Cleanup  Reason  `json:"cleanup,omitempty"`  // the workspace is to go: Closed if clean, Requested regardless
+	Leftover string  `json:"leftover,omitempty"` // why the workspace was kept
+
+	Pulls []Ref `json:"pulls,omitempty"` // pull requests linked to this item
+	Pull  Pull  `json:"pull,omitzero"`   // where the item is itself a pull request
+}
+
+// Stamp is when, by GitHub's clock, something happened, and who said so.
+type Stamp struct {
+	Time   time.Time `json:"time"`
+	Source Source    `json:"source"`
+}
+
+// IsZero reports that it has not happened.
+func (s Stamp) IsZero() bool { return s.Source == "" }
+
+// Active reports whether the item accepts comments.
+func (it *Item) Active() bool { return it.Status == Running || it.Status == Paused }
+
+// Open reports whether the item has work that keeps it in memory.
+func (it *Item) Open() bool {
+	return it.Active() || it.Status == Closing || it.Session.HoldsSlot() || it.Cleanup != "" || len(it.Queue) > 0
+}
+
+// Clone returns a copy that shares nothing that the reducer changes in place.
+func (it *Item) Clone() *Item {
+	c := *it
+	c.Queue, c.GaveUp, c.Early = slices.Clone(it.Queue), slices.Clone(it.GaveUp), slices.Clone(it.Early)
+	c.Pulls = slices.Clone(it.Pulls)
+	return &c
+}
+
+// Pull is what is known of a pull request.
+type Pull struct {
+	Owner   Ref       `json:"owner,omitempty"` // the item it was first linked to
+	Head    string    `json:"head,omitempty"`
+	Before  string    `json:"before,omitempty"`
+	Updated time.Time `json:"updated,omitzero"`
+	Streak  int       `json:"streak,omitempty"` // failing heads in a row
+	Muted   bool      `json:"muted,omitempty"`  // CI failures are not forwarded
+}
+
+// Head is the CI record of one commit.
+type Head struct {
+	Key     string    `json:"key"` // "owner/repo@sha"
+	Pull    Ref       `json:"pull,omitempty"`
+	Failing []Failure `json:"failing,omitempty"`
+	Counted bool      `json:"counted,omitempty"` // it is part of Pull.Streak
+	Passed  bool      `json:"passed,omitempty"`  // something on it has passed
+	Missed  []Early   `json:"missed,omitempty"`  // failures that nobody could be told of yet
+}
+
+// Failure is a failing check suite or status context.
+type Failure struct {
+	Group   string   `json:"group"`
+	Jobs    []string `json:"jobs,omitempty"`    // its failed check runs
+	Attempt int      `json:"attempt,omitempty"` // the last one reported as a whole
+}
+
+// DeliveryState is where a delivery stands.
+//
+//	queued ⇄ held        queued, held ─▶ gaveUp ─(retry)─▶ queued
+//	queued ─▶ pasted ─▶ confirmed        any unfinished ─▶ cancelled
+//	pasted ─(its agent died, once)─▶ queued
+type DeliveryState string
+
+// The delivery states.
+const (
+	Queued    DeliveryState = "queued"    // next in line, being pasted, or between attempts
+	Held      DeliveryState = "held"      // waiting for a recorded reason, at no cost in attempts
+	Pasted    DeliveryState = "pasted"    // submitted in the pane; final if the agent cannot confirm
+	Confirmed DeliveryState = "confirmed" // the agent consumed it
+	GaveUp    DeliveryState = "gaveUp"    // abandoned, and the ticket is told
+	Cancelled DeliveryState = "cancelled" // its comment was deleted or its item stopped
+)
+
+// Delivery is one event on its way to an agent.
+type Delivery struct {
+	ID       int64         `json:"id"` // the seq of that event
+	About    Object        `json:"about"`
+	State    DeliveryState `json:"state,omitempty"`
+	Attempts int           `json:"attempts,omitempty"` // failed ones
+	Repeat   bool          `json:"repeat,omitempty"`   // the agent may have seen it: say so
+	PastedAt time.Time     `json:"pasted_at,omitzero"`
+	Told     bool          `json:"told,omitempty"` // the ticket knows that it is unconfirmed
+}
+
+// Early is an authorized comment, or a CI failure, that came before the start
+// or link that it needs.
+type Early struct {
+	ID      int64     `json:"id"`
+	About   Object    `json:"about"`
+	Time    time.Time `json:"time"`
+	Command Command   `json:"command,omitempty"`
+	Text    bool      `json:"text,omitempty"` // it has something to deliver
+}
+
+// Paste is a paste that was committed and whose outcome is not yet recorded.
+type Paste struct {
+	Seq        int64   `json:"seq"` // the delivery.prepared event, which holds the prompt
+	Receipt    int64   `json:"receipt"`
+	Deliveries []int64 `json:"deliveries"`
+}
+
+// Phase is what an item's agent is doing. It is empty before the first launch.
+type Phase string
+
+// The phases. A worker reports Starting to Unreachable; the reducer sets the rest.
+const (
+	PhaseLaunching   Phase = "launching" // decided, not yet started
+	PhaseStarting    Phase = "starting"  // running, not yet at its input box
+	PhaseIdle        Phase = "idle"
+	PhaseWorking     Phase = "working"
+	PhaseBlocked     Phase = "blocked"     // a dialog shows, or input is off
+	PhaseTyping      Phase = "typing"      // unsent text is in the input box
+	PhaseUnreachable Phase = "unreachable" // tmux does not answer
+	PhaseDead        Phase = "dead"
+	PhaseParked      Phase = "parked"
+	PhaseEnded       Phase = "ended"
+)
+
+// Process describes a started agent.
+type Process struct {
+	Name         string `json:"name,omitempty"` // the tmux session
+	Pane         string `json:"pane,omitempty"`
+	Profile      string `json:"profile,omitempty"`
+	Dir          string `json:"dir,omitempty"`
+	Conversation string `json:"conversation,omitempty"`
+	Transcript   string `json:"transcript,omitempty"`
+	Confirms     bool   `json:"confirms,omitempty"` // it signals what it consumed and when it is idle
+	MidTurn      bool   `json:"mid_turn,omitempty"` // it can safely be pasted into while working
+}
+
+// Session is an item's agent.
+type Session struct {
+	Process
+	Launch     int64     `json:"launch,omitempty"` // seq of the event that caused this launch
+	LaunchedAt time.Time `json:"launched_at,omitzero"`
+	Phase      Phase     `json:"phase,omitempty"`
+	Changed    time.Time `json:"changed,omitzero"` // when Phase began
+	Attached   bool      `json:"attached,omitempty"`
+	End        Reason    `json:"end,omitempty"` // why it is to be ended
+
+	Resumable bool `json:"resumable,omitempty"` // Conversation has content: launch with it
+	Resumed   bool `json:"resumed,omitempty"`   // this launch asked for it
+	Briefed   bool `json:"briefed,omitempty"`   // it has had the standing rules
+	Ready     bool `json:"ready,omitempty"`     // this launch has reached its input box
+	Served    bool `json:"served,omitempty"`    // this launch has been pasted into
+	Told      bool `json:"told,omitempty"`      // the ticket knows that it is stuck
+	Deaths    int  `json:"deaths,omitempty"`    // since it last finished a turn
+}
+
+// HoldsSlot reports whether the session counts against agent.maxSessions.
+func (s *Session) HoldsSlot() bool {
+	return s.Phase != "" && s.Phase != PhaseDead && s.Phase != PhaseParked && s.Phase != PhaseEnded
+}
+
+// Live reports whether, as far as the ledger knows, its process exists.
+func (s *Session) Live() bool { return s.HoldsSlot() && s.Phase != PhaseLaunching }
+
+// Global is the state that belongs to no item.
+type Global struct {
+	Policy Policy `json:"policy"`
+	Repos  []Repo `json:"repos,omitempty"`
+	Slots  []Ref  `json:"slots,omitempty"` // items whose session holds a slot
+	Line   []Ref  `json:"line,omitempty"`  // items that wait for one, in order
+}
+
+// Repo is a repository that the ledger has watched.
+type Repo struct {
+	Name    string    `json:"name"` // the first name it had here, which its items keep
+	ID      int64     `json:"id,omitempty"`
+	Aliases []string  `json:"aliases,omitempty"` // its other names
+	Current string    `json:"current,omitempty"` // its name on GitHub, where that is not Name
+	Added   time.Time `json:"added"`             // when the ledger first watched it
+	Since   time.Time `json:"since,omitzero"`    // the same by GitHub's clock, once polled
+}
+
+// FindRepo returns the repository that has or had this name, or nil.
+func (g *Global) FindRepo(name string) *Repo {
+	for i := range g.Repos {
+		if r := &g.Repos[i]; r.Name == name || slices.Contains(r.Aliases, name) {
+			return r
+		}
+	}
+	return nil
+}
+
+// Canonical returns ref under the name that its repository's items keep.
+func (g *Global) Canonical(ref Ref) Ref {
+	if r := g.FindRepo(ref.Repo()); r != nil && r.Name != ref.Repo() {
+		return NewRef(r.Name, ref.Number())
+	}
+	return ref
+}
+
+// Remote returns the name by which GitHub knows a repository now.
+func (g *Global) Remote(name string) string {
+	if r := g.FindRepo(name); r != nil {
+		if r.Current != "" {
+			return r.Current
+		}
+		return r.Name
+	}
+	return name
+}
+
+// Watches reports whether a repository is configured, under any of its names.
+func (g *Global) Watches(name string) bool {
+	r := g.FindRepo(name)
+	return r != nil && slices.ContainsFunc(g.Policy.Repos, func(configured string) bool {
+		return configured == r.Name || slices.Contains(r.Aliases, configured)
+	})
+}
