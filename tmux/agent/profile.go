@@ -1,0 +1,88 @@
+// Package agent knows the coding agents: how each is launched and resumed, what
+// its screen means, and how it says what it has consumed. It never calls tmux.
+//
+// A session worker uses it like this:
+//
+//	p, err := agent.New(cfg.Agent)
+//	command, err := p.Command(launch)     // start command.Argv with command.Env
+//	spool := p.Spool(stateDir, item, id)  // one per launch, kept while it lives
+//
+//	news, err := spool.Read()             // on every look, and once more after a death
+//	phase := p.Phase(screen, spool.Turn(), ready)
+//
+//	guard, ok := p.PasteGuard(screen)     // screen: captured just before
+//	guard, ok = p.SubmitGuard(screen)     // for a CR in a call of its own
+//
+// With no Gap, the paste and the CR go in one call under PasteGuard. With one,
+// paste, wait Gap, capture again and send the CR under SubmitGuard; the same
+// goes for a CR that a crash left over. Pasted text looks like a draft, so while
+// a CR is owed, Phase says typing and SubmitGuard alone decides.
+package agent
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"loop/spec/config"
+)
+
+// Profile is one agent, as data. Each has a file of its own.
+type Profile struct {
+	Name string
+	// Gap is how long the agent needs between a paste and its CR.
+	Gap time.Duration
+	// Confirms says that the agent signals what it consumed and when it is idle.
+	Confirms bool
+	// MidTurn says that a paste cannot answer a dialog that has just opened, so
+	// that the agent can be pasted into while it works.
+	MidTurn bool
+
+	// start adds the profile's arguments and environment to the user's.
+	start func(Launch, *Command) error
+	// trust spares the agent its folder-trust dialog in Launch.Dir.
+	trust func(Launch, *Command) error
+	// ownsID says that loop chooses the conversation id, not the agent.
+	ownsID bool
+	// box recognises the input box. It is nil if the screen is unknown.
+	box *box
+	// dialogTitle and busyTitle match the terminal's title, if the agent sets one.
+	dialogTitle, busyTitle *pattern
+	// consumed returns the prompts that one line of the transcript shows to be
+	// consumed. If it is nil, the prompt hook fires only on consumption.
+	consumed func(line []byte) []string
+
+	command        []string
+	trustWorkspace bool
+	ready, blocked *pattern // the user's
+}
+
+var profiles = map[string]Profile{
+	claude.Name:  claude,
+	codex.Name:   codex,
+	gemini.Name:  gemini,
+	generic.Name: generic,
+}
+
+// New returns the profile that cfg names, with cfg's command and patterns.
+func New(cfg config.Agent) (*Profile, error) {
+	p, ok := profiles[cfg.Profile]
+	if !ok {
+		names := strings.Join(slices.Sorted(maps.Keys(profiles)), ", ")
+		return nil, fmt.Errorf("agent.profile %q is unknown: use one of %s", cfg.Profile, names)
+	}
+	if len(cfg.Command) == 0 {
+		return nil, fmt.Errorf("agent.command is empty: name the program that the %s profile runs", p.Name)
+	}
+	p.command, p.trustWorkspace = cfg.Command, cfg.TrustWorkspace
+	var err error
+	if p.ready, err = compile(cfg.ReadyPattern); err != nil {
+		return nil, fmt.Errorf("agent.readyPattern: %w", err)
+	}
+	if p.blocked, err = compile(cfg.BlockedPattern); err != nil {
+		return nil, fmt.Errorf("agent.blockedPattern: %w", err)
+	}
+	return &p, nil
+}

@@ -1,0 +1,111 @@
+package agent
+
+import (
+	"regexp"
+	"strings"
+
+	"loop/spec"
+)
+
+// Screen is one look at a pane. Take all of it in one tmux call.
+type Screen struct {
+	// Text is the output of `capture-pane -p -e`: the visible lines, not joined,
+	// with their attributes, which tell a placeholder from a draft.
+	Text             string
+	Title            string // #{pane_title}
+	CursorX, CursorY int    // #{cursor_x}, #{cursor_y}
+	// Raw says that the pane's terminal is not in canonical mode.
+	Raw bool
+}
+
+// Phase says what the agent is doing: starting, idle, working, blocked or
+// typing. ready is Session.Ready: this launch has been at its input box before.
+// A dead pane and input that is off are the caller's to see.
+func (p *Profile) Phase(s Screen, turn Turn, ready bool) spec.Phase {
+	lines := s.lines()
+	switch {
+	case p.blocked.matchesAny(lines) || p.dialogTitle.matches(s.Title):
+		return spec.PhaseBlocked
+	case !ready && !p.started(s, lines):
+		return spec.PhaseStarting
+	case p.box == nil:
+		return spec.PhaseIdle
+	}
+	switch {
+	case !p.box.shows(s, lines) && !ready:
+		return spec.PhaseStarting
+	case !p.box.shows(s, lines):
+		return spec.PhaseBlocked
+	case !p.box.empty(s, lines):
+		return spec.PhaseTyping
+	case turn.Working || p.busyTitle.matches(s.Title):
+		return spec.PhaseWorking
+	}
+	return spec.PhaseIdle
+}
+
+func (p *Profile) started(s Screen, lines []string) bool {
+	if p.ready != nil {
+		return p.ready.matchesAny(lines)
+	}
+	return s.Raw && strings.TrimSpace(strings.Join(lines, "")) != ""
+}
+
+// PasteGuard returns a tmux format that is true while it is safe to paste into
+// a pane that has just looked like s, or false if s itself is not safe. Give it
+// to `if-shell -F -t PANE`, and-ed with the caller's own conditions. It may hold
+// any character but a newline, so pass it as one argument. Do not give it to
+// display-message, which also expands %.
+func (p *Profile) PasteGuard(s Screen) (format string, ok bool) {
+	phase := p.Phase(s, Turn{}, true)
+	return p.guard(s), phase == spec.PhaseIdle || phase == spec.PhaseWorking && p.MidTurn
+}
+
+// SubmitGuard is PasteGuard for a CR that does not go in the same call as its
+// paste. If it is false, or tmux finds the format false, look again later:
+// the text stays in the input box. See also Emptied.
+func (p *Profile) SubmitGuard(s Screen) (format string, ok bool) {
+	phase := p.Phase(s, Turn{}, true)
+	return p.guard(s), phase == spec.PhaseTyping || p.box == nil && phase != spec.PhaseBlocked
+}
+
+// Emptied reports that the input box shows and holds nothing. If a CR has been
+// owed for some seconds, a person has then submitted or erased the paste, and
+// no CR is to be sent: count it as pasted, and confirmation tells which it was.
+func (p *Profile) Emptied(s Screen) bool {
+	lines := s.lines()
+	return p.box != nil && p.box.shows(s, lines) && p.box.empty(s, lines)
+}
+
+func (p *Profile) guard(s Screen) string {
+	var conditions []string
+	if p.blocked != nil {
+		conditions = append(conditions, equal(p.blocked.onScreen(), 0))
+	}
+	if p.dialogTitle != nil {
+		conditions = append(conditions, equal(p.dialogTitle.inTitle(), 0))
+	}
+	if p.box != nil {
+		conditions = append(conditions, equal("#{cursor_x}", s.CursorX), equal("#{cursor_y}", s.CursorY))
+	}
+	return all(conditions...)
+}
+
+var attributes = regexp.MustCompile("\x1b\\[[0-9;:]*m|\x1b\\][^\x1b\a]*(\a|\x1b\\\\)|[\x0e\x0f]")
+
+func (s Screen) lines() []string {
+	lines := strings.Split(attributes.ReplaceAllString(s.Text, ""), "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimRight(line, " ")
+	}
+	return lines
+}
+
+// box describes an agent's input box.
+type box struct {
+	hint *pattern // shows while the box is empty
+}
+
+func (b *box) shows(_ Screen, lines []string) bool { return b.hint.matchesAny(lines) }
+
+func (b *box) empty(_ Screen, lines []string) bool { return b.hint.matchesAny(lines) }

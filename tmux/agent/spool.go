@@ -1,0 +1,187 @@
+package agent
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"loop/spec"
+)
+
+// SpoolEnv names the variable that tells `loop hook` where its launch's spool is.
+const SpoolEnv = "THE_LOOP_HOOK_SPOOL"
+
+const spoolDir = "hooks"
+
+// The signals, as `loop hook` takes them and SessionReport.Signal records them.
+const (
+	SignalStarted = "started" // a conversation began or was resumed
+	SignalPrompt  = "prompt"  // a prompt was submitted
+	SignalStopped = "stopped" // a turn ended
+	SignalDialog  = "dialog"  // a dialog opened
+)
+
+func spoolPath(stateDir string, item spec.Ref, launch int64) string {
+	return filepath.Join(itemDir(stateDir, item), strconv.FormatInt(launch, 10)+".jsonl")
+}
+
+// record is one line of a spool. The agents share these names in a hook's input.
+type record struct {
+	Signal       string `json:"signal"`
+	Conversation string `json:"session_id,omitempty"`
+	Transcript   string `json:"transcript_path,omitempty"`
+	Prompt       string `json:"prompt,omitempty"`
+}
+
+// Record appends a signal to a spool, with what the agent gave its hook on
+// stdin, and returns the state directory that the spool is in. A spool that is
+// gone is not made again: its launch is over.
+func Record(spool, signal string, input io.Reader) (stateDir string, err error) {
+	var r record
+	_ = json.NewDecoder(input).Decode(&r) // the signal counts even without its details
+	r.Signal = signal
+	line, err := json.Marshal(r)
+	if err != nil {
+		return "", err
+	}
+	f, err := os.OpenFile(spool, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return "", err
+	}
+	// The first newline ends whatever a hook that was killed left half written.
+	_, err = fmt.Fprintf(f, "\n%s\n", line)
+	return filepath.Dir(filepath.Dir(filepath.Dir(spool))), errors.Join(err, f.Close())
+}
+
+// Spool follows what one launch's hooks recorded. It is for one goroutine.
+type Spool struct {
+	profile           *Profile
+	hooks, transcript tail
+	conversation      string
+	turn              Turn
+}
+
+// Turn is what the hooks read so far say of the agent.
+type Turn struct {
+	Working bool // a prompt was submitted, and no turn has ended since
+}
+
+// Signal is one firing of a hook.
+type Signal struct {
+	Name string
+	// Offset tells it from the launch's other signals, and is the same after a
+	// restart: put it in the event's Key, with the item and the launch.
+	Offset int64
+}
+
+// News is what a Read found.
+type News struct {
+	Signals []Signal
+	// Conversation and Transcript are the latest known, new or not; empty until a hook has fired.
+	Conversation, Transcript string
+	// Consumed holds the prompts that the agent has really taken, a person's
+	// included. prompt.Deliveries finds the ids in them.
+	Consumed []string
+}
+
+// Spool returns a reader of a launch's signals. A new one starts from the
+// beginning, so after a restart it returns everything again, and a resumed
+// transcript brings the prompts of earlier launches too: confirm only what is
+// still waiting. With the generic profile there is never any news.
+func (p *Profile) Spool(stateDir string, item spec.Ref, launch int64) *Spool {
+	return &Spool{profile: p, hooks: tail{path: spoolPath(stateDir, item, launch)}}
+}
+
+// Turn is as of the last Read.
+func (s *Spool) Turn() Turn { return s.turn }
+
+// Read returns what is new since the last call, even beside an error. It is
+// cheap when there is nothing. Claude Code consumes a queued prompt with no
+// hook, so call it on every look and not only after a nudge. Each piece of news
+// comes once: keep it until it is committed, or take a new Spool.
+func (s *Spool) Read() (News, error) {
+	var news News
+	err := s.hooks.read(func(line []byte, offset int64) {
+		var r record
+		if json.Unmarshal(line, &r) == nil {
+			news.Signals = append(news.Signals, Signal{Name: r.Signal, Offset: offset})
+			s.apply(r, &news)
+		}
+	})
+	err = errors.Join(err, s.readTranscript(&news))
+	news.Conversation, news.Transcript = s.conversation, s.transcript.path
+	return news, err
+}
+
+func (s *Spool) apply(r record, news *News) {
+	if r.Conversation != "" {
+		s.conversation = r.Conversation
+	}
+	if r.Transcript != "" && r.Transcript != s.transcript.path {
+		_ = s.readTranscript(news) // a last look at a conversation that was left
+		s.transcript = tail{path: r.Transcript}
+	}
+	switch r.Signal {
+	case SignalPrompt:
+		s.turn.Working = true
+		if s.profile.consumed == nil {
+			news.Consumed = append(news.Consumed, r.Prompt)
+		}
+	case SignalStopped:
+		s.turn.Working = false
+	}
+}
+
+func (s *Spool) readTranscript(news *News) error {
+	if s.profile.consumed == nil {
+		return nil
+	}
+	return s.transcript.read(func(line []byte, _ int64) {
+		news.Consumed = append(news.Consumed, s.profile.consumed(line)...)
+	})
+}
+
+// tail reads the lines that are appended to a file.
+type tail struct {
+	path   string
+	offset int64
+}
+
+// read calls f with each new whole line. A file that is not there has none.
+func (t *tail) read(f func(line []byte, offset int64)) error {
+	info, err := os.Stat(t.path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is not a regular file", t.path)
+	case info.Size() == t.offset:
+		return nil
+	case info.Size() < t.offset: // it was rewritten
+		t.offset = 0
+	}
+	file, err := os.Open(t.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	lines := bufio.NewReader(io.NewSectionReader(file, t.offset, info.Size()-t.offset))
+	for {
+		line, err := lines.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		f(line, t.offset)
+		t.offset += int64(len(line))
+	}
+}
