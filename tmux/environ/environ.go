@@ -1,0 +1,179 @@
+// Package environ is the boundary between the daemon's secrets and all that it
+// starts. It decides which variables a child process or an agent's pane gets.
+package environ
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"loop/spec"
+	"loop/spec/config"
+)
+
+// The variables that loop gives every pane.
+const (
+	Instance = "THE_LOOP_INSTANCE"
+	WorkItem = "THE_LOOP_WORK_ITEM"
+	Config   = "THE_LOOP_CLI_CONFIG"
+)
+
+// minSecret is the shortest value that is treated as a secret wherever it
+// appears. Shorter ones, such as "1" or "true", are everywhere.
+const minSecret = 8
+
+// githubToken finds a token that came from elsewhere, such as `gh auth token`.
+var githubToken = regexp.MustCompile(`\b(gh[pousr]|github_pat)_[A-Za-z0-9_]{16,}`)
+
+type variables = map[string]string
+
+// Boundary is safe for concurrent use.
+type Boundary struct {
+	cfg         *config.Config
+	credentials []string
+	process     variables
+	file        variables // as it was when the daemon loaded its configuration
+
+	mu      sync.Mutex
+	secrets []string // every one seen so far, longest first
+}
+
+// New reads env.file and warns of each passthrough that it will not honour.
+func New(cfg *config.Config, processEnv []string, log *slog.Logger) (*Boundary, error) {
+	b := &Boundary{cfg: cfg, credentials: credentialNames(cfg), process: variables{}}
+	for _, entry := range processEnv {
+		if name, value, ok := strings.Cut(entry, "="); ok && name != "" {
+			b.process[name] = value
+		}
+	}
+	var err error
+	if b.file, err = b.readFile(); err != nil {
+		return nil, err
+	}
+	_, absent := b.split(b.file)
+	for _, name := range cfg.Env.SessionPassthrough {
+		if slices.Contains(absent, name) && log != nil {
+			log.Warn("env.sessionPassthrough lists a credential, which no session will get", "name", name)
+		}
+	}
+	return b, nil
+}
+
+// Getenv is the daemon's own view: the value in env.file, else the process's.
+func (b *Boundary) Getenv(name string) string { return cmp.Or(b.file[name], b.process[name]) }
+
+// Scrubbed is the process's environment without any name that must be absent
+// from a pane. It is for every child process, tmux included.
+func (b *Boundary) Scrubbed() []string {
+	_, absent := b.split(b.file)
+	var env []string
+	for _, name := range slices.Sorted(maps.Keys(b.process)) {
+		if !slices.Contains(absent, name) {
+			env = append(env, name+"="+b.process[name])
+		}
+	}
+	return env
+}
+
+// Pane is the environment of one agent.
+type Pane struct {
+	Env    map[string]string // all that it gets
+	Absent []string          // what must be removed before the agent runs
+	Seal   string            // for Drift; it holds no value
+}
+
+// Pane reads env.file again and returns the environment for an item's agent.
+func (b *Boundary) Pane(item spec.Ref) (Pane, error) {
+	file, err := b.readFile()
+	if err != nil {
+		return Pane{}, err
+	}
+	env, absent := b.split(file)
+	pane := Pane{Env: env, Absent: absent, Seal: newSeal(env, file)}
+	env[Instance], env[WorkItem], env[Config] = b.cfg.Instance, string(item), b.cfg.Path
+	return pane, nil
+}
+
+// split returns what a pane inherits or is passed, and the names that it must not have.
+func (b *Boundary) split(file variables) (env variables, absent []string) {
+	// An agent that knew loop's tmux server could end other sessions with its own tmux commands.
+	absent = append([]string{"TMUX", "TMUX_PANE"}, b.credentials...)
+	env = maps.Clone(b.process)
+	for name, value := range file {
+		if !slices.Contains(b.cfg.Env.SessionPassthrough, name) {
+			absent = append(absent, name)
+		} else if value != "" {
+			env[name] = value
+		}
+	}
+	for name, value := range env {
+		isCopy := func(credential string) bool { return value == file[credential] || value == b.process[credential] }
+		if len(value) >= minSecret && slices.ContainsFunc(b.credentials, isCopy) {
+			absent = append(absent, name)
+		}
+	}
+	// loop sets these itself, whatever the file says.
+	absent = slices.DeleteFunc(absent, func(name string) bool {
+		return name == Instance || name == WorkItem || name == Config || name == "PATH"
+	})
+	for _, name := range absent {
+		delete(env, name)
+	}
+	slices.Sort(absent)
+	return env, slices.Compact(absent)
+}
+
+// readFile returns what env.file holds now, and remembers its secrets for Redact.
+func (b *Boundary) readFile() (variables, error) {
+	var file variables
+	if path := b.cfg.Env.File; path != "" {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("read env.file: %w", err)
+		}
+		if file, err = parseDotenv(data); err != nil {
+			return nil, fmt.Errorf("env.file %s: %w", path, err)
+		}
+	}
+	values := slices.Collect(maps.Values(file))
+	for _, name := range slices.Concat(b.credentials, b.cfg.Env.SessionPassthrough) {
+		values = append(values, b.process[name])
+	}
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, value := range values {
+		for line := range strings.Lines(value) { // an error may quote one line of a key
+			if line = strings.TrimSpace(line); len(line) >= minSecret && !slices.Contains(b.secrets, line) {
+				b.secrets = append(b.secrets, line)
+			}
+		}
+	}
+	slices.SortFunc(b.secrets, func(x, y string) int { return len(y) - len(x) })
+	return file, nil
+}
+
+// Redact replaces every credential, passthrough and env.file value in text.
+func (b *Boundary) Redact(text string) string {
+	const mark = "[redacted]"
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, secret := range b.secrets {
+		text = strings.ReplaceAll(text, secret, mark)
+	}
+	return githubToken.ReplaceAllString(text, mark)
+}
+
+func credentialNames(cfg *config.Config) []string {
+	names := []string{"GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "THE_LOOP_GH_WEBHOOK_SECRET"}
+	if cfg.Webhook != nil {
+		names = append(names, cfg.Webhook.SecretEnv)
+	}
+	return append(names, cfg.GitHub.TokenEnv...)
+}

@@ -1,0 +1,61 @@
+package environ
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"slices"
+)
+
+// seal describes a pane's environment without its values. It is kept with the
+// pane, because another process's environment cannot be read everywhere.
+type seal struct {
+	Salt     string    `json:"salt"`
+	Hashes   variables `json:"hashes"`
+	FromFile []string  `json:"from_file"`
+}
+
+// hashBytes is enough to notice a changed value.
+const hashBytes = 6
+
+func (s seal) hash(value string) string {
+	sum := sha256.Sum256([]byte(s.Salt + value))
+	return base64.RawStdEncoding.EncodeToString(sum[:hashBytes])
+}
+
+func newSeal(env, file variables) string {
+	s := seal{Salt: rand.Text(), Hashes: variables{}}
+	for name, value := range env {
+		s.Hashes[name] = s.hash(value)
+		if file[name] == value && value != "" {
+			s.FromFile = append(s.FromFile, name)
+		}
+	}
+	data, _ := json.Marshal(s) // strings always marshal
+	return base64.RawStdEncoding.EncodeToString(data)
+}
+
+// Drift returns the names that make a pane stale: those that it holds and must
+// not, and passthroughs whose value is not the one that a new pane would get.
+func (b *Boundary) Drift(paneSeal string) ([]string, error) {
+	var s seal
+	if data, err := base64.RawStdEncoding.DecodeString(paneSeal); err != nil || json.Unmarshal(data, &s) != nil {
+		return nil, errors.New("the pane has no record of its environment")
+	}
+	file, err := b.readFile()
+	if err != nil {
+		return nil, err
+	}
+	env, absent := b.split(file)
+	names := slices.DeleteFunc(absent, func(name string) bool { return s.Hashes[name] == "" })
+	for _, name := range slices.Concat(b.cfg.Env.SessionPassthrough, s.FromFile) {
+		// A value that came from the daemon's process may just be unknown to this one.
+		if value, known := env[name]; known && s.hash(value) != s.Hashes[name] || !known && slices.Contains(s.FromFile, name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
