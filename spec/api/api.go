@@ -1,0 +1,127 @@
+// Package api is the control API that openapi.yaml describes: its routes, its
+// bodies and a client.
+package api
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"loop/spec"
+)
+
+// Route is an operation that takes a Req and answers with a Res.
+type Route[Req, Res any] struct{ Method, Path string }
+
+// The routes.
+var (
+	HealthRoute  = Route[Empty, Health]{"GET", "/api/v1/health"}
+	NudgeRoute   = Route[Target, Empty]{"POST", "/api/v1/sessions/nudge"}
+	StartRoute   = Route[Target, Outcome]{"POST", "/api/v1/sessions/start"}
+	StopRoute    = Route[Target, Outcome]{"POST", "/api/v1/sessions/stop"}
+	PauseRoute   = Route[Target, Outcome]{"POST", "/api/v1/sessions/pause"}
+	ResumeRoute  = Route[Target, Outcome]{"POST", "/api/v1/sessions/resume"}
+	RetryRoute   = Route[Target, Outcome]{"POST", "/api/v1/sessions/retry"}
+	CleanupRoute = Route[Target, Outcome]{"POST", "/api/v1/sessions/cleanup"}
+	RestartRoute = Route[Target, Outcome]{"POST", "/api/v1/sessions/restart"}
+	AskRoute     = Route[TextRequest, Posted]{"POST", "/api/v1/sessions/ask"}
+	CommentRoute = Route[TextRequest, Posted]{"POST", "/api/v1/tickets/comment"}
+	ShowRoute    = Route[ShowRequest, Ticket]{"POST", "/api/v1/tickets/show"}
+	CreateRoute  = Route[CreateRequest, Linked]{"POST", "/api/v1/pulls/create"}
+	LinkRoute    = Route[PullRequest, Linked]{"POST", "/api/v1/pulls/link"}
+	ReplyRoute   = Route[ReplyRequest, Posted]{"POST", "/api/v1/pulls/reply"}
+	StatusRoute  = Route[StatusRequest, PullStatus]{"POST", "/api/v1/pulls/status"}
+	LogsRoute    = Route[LogsRequest, PullLogs]{"POST", "/api/v1/pulls/logs"}
+)
+
+// MaxRequest bounds a request's bytes. GitHub's longest comment fits, however it is escaped.
+const MaxRequest = 1 << 20
+
+// Verbs is what an agent may ask of GitHub. The client offers it through the
+// daemon, and the control server in-process.
+type Verbs interface {
+	Ask(context.Context, TextRequest) (Posted, error)
+	Comment(context.Context, TextRequest) (Posted, error)
+	ShowTicket(context.Context, ShowRequest) (Ticket, error)
+	CreatePull(context.Context, CreateRequest) (Linked, error)
+	LinkPull(context.Context, PullRequest) (Linked, error)
+	Reply(context.Context, ReplyRequest) (Posted, error)
+	PullStatus(context.Context, StatusRequest) (PullStatus, error)
+	PullLogs(context.Context, LogsRequest) (PullLogs, error)
+}
+
+// Empty is a body with nothing to say.
+type Empty struct{}
+
+// Health says which daemon answers.
+type Health struct {
+	Version  string    `json:"version"`
+	PID      int       `json:"pid"`
+	Instance string    `json:"instance"`
+	Started  time.Time `json:"started"`
+}
+
+// Target is the item that a request is about, and who makes it.
+type Target struct {
+	Item  string `json:"item"`            // as typed: the daemon resolves it
+	Agent string `json:"agent,omitempty"` // the calling agent's own work item; empty for a person
+}
+
+// Outcome is what the reducer made of a steering command.
+type Outcome struct {
+	Item      spec.Ref   `json:"item"`
+	Seq       int64      `json:"seq"`
+	Decisions []Decision `json:"decisions"`
+}
+
+// Decision is a spec.Decision without the detail that only the reducer needs.
+type Decision struct {
+	Kind   spec.DecisionKind `json:"kind"`
+	Item   spec.Ref          `json:"item,omitempty"`
+	Reason spec.Reason       `json:"reason"`
+}
+
+// Refused returns why the command was refused, or "" if it was not.
+func (o Outcome) Refused() spec.Reason {
+	if len(o.Decisions) > 0 && o.Decisions[0].Kind == spec.DecideIgnore {
+		return o.Decisions[0].Reason
+	}
+	return ""
+}
+
+// Code is the kind of an Error, as a short stable name.
+type Code string
+
+// The codes.
+const (
+	BadRequest   Code = "bad-request"
+	TooLarge     Code = "too-large"
+	UnknownRoute Code = "unknown-route"
+	UnknownField Code = "unknown-field"
+	UnknownRepo  Code = "unknown-repo"
+	NotFound     Code = "not-found"
+	NotPushed    Code = "not-pushed"
+	GitHubFailed Code = "github"
+	Unsure       Code = "unsure" // GitHub may or may not have the post
+	LedgerFailed Code = "ledger"
+)
+
+// Error is the body of every failure.
+type Error struct {
+	Code  Code   `json:"code"`
+	Cause string `json:"cause"`
+	Fix   string `json:"fix"`
+}
+
+func (e *Error) Error() string { return e.Cause + ": " + e.Fix }
+
+// Is makes a route or field that the daemon does not know an ErrTooOld.
+func (e *Error) Is(target error) bool {
+	return target == ErrTooOld && (e.Code == UnknownRoute || e.Code == UnknownField)
+}
+
+// After either of these, the daemon has certainly done nothing.
+var (
+	ErrNoDaemon = errors.New("the daemon is not running")
+	ErrTooOld   = errors.New("the daemon is too old for this command")
+)

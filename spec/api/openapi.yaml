@@ -1,0 +1,416 @@
+openapi: 3.0.3
+info:
+  title: loop control API
+  version: "1"
+  description: |
+    HTTP on the Unix socket `<stateDir>/control.sock`, which only its owner can open.
+    Every change is a ledger event that names the caller. Text from GitHub has its
+    control characters spelled out. A request is at most 1 MiB and has no unknown fields.
+
+paths:
+  /api/v1/health:
+    get:
+      operationId: getHealth
+      summary: Say which daemon this is.
+      responses:
+        "200": {$ref: "#/components/responses/Health"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/sessions/nudge:
+    post:
+      operationId: nudgeSession
+      summary: Have the daemon look at a session now. Records nothing.
+      requestBody: {$ref: "#/components/requestBodies/Target"}
+      responses:
+        "200": {$ref: "#/components/responses/Empty"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/sessions/start:
+    post:
+      operationId: startSession
+      summary: Start work on a ticket, and record how it stands.
+      requestBody: {$ref: "#/components/requestBodies/Target"}
+      responses:
+        "200": {$ref: "#/components/responses/Outcome"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/sessions/stop:
+    post:
+      operationId: stopSession
+      summary: End the agent and cancel what waits for it.
+      requestBody: {$ref: "#/components/requestBodies/Target"}
+      responses:
+        "200": {$ref: "#/components/responses/Outcome"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/sessions/pause:
+    post:
+      operationId: pauseSession
+      summary: Hold events for the agent.
+      requestBody: {$ref: "#/components/requestBodies/Target"}
+      responses:
+        "200": {$ref: "#/components/responses/Outcome"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/sessions/resume:
+    post:
+      operationId: resumeSession
+      summary: Deliver what was held.
+      requestBody: {$ref: "#/components/requestBodies/Target"}
+      responses:
+        "200": {$ref: "#/components/responses/Outcome"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/sessions/retry:
+    post:
+      operationId: retrySession
+      summary: Send again what was given up, and forward CI failures again.
+      requestBody: {$ref: "#/components/requestBodies/Target"}
+      responses:
+        "200": {$ref: "#/components/responses/Outcome"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/sessions/cleanup:
+    post:
+      operationId: cleanupSession
+      summary: Remove a stopped item's worktree, whatever is in it.
+      requestBody: {$ref: "#/components/requestBodies/Target"}
+      responses:
+        "200": {$ref: "#/components/responses/Outcome"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/sessions/restart:
+    post:
+      operationId: restartSession
+      summary: Launch the agent again and resume its conversation.
+      requestBody: {$ref: "#/components/requestBodies/Target"}
+      responses:
+        "200": {$ref: "#/components/responses/Outcome"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/sessions/ask:
+    post:
+      operationId: askSession
+      summary: Post a question. The item waits until an authorized reply.
+      requestBody: {$ref: "#/components/requestBodies/TextRequest"}
+      responses:
+        "200": {$ref: "#/components/responses/Posted"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/tickets/comment:
+    post:
+      operationId: commentOnTicket
+      summary: Post a comment.
+      requestBody: {$ref: "#/components/requestBodies/TextRequest"}
+      responses:
+        "200": {$ref: "#/components/responses/Posted"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/tickets/show:
+    post:
+      operationId: showTicket
+      summary: Read a ticket and its thread.
+      requestBody: {$ref: "#/components/requestBodies/ShowRequest"}
+      responses:
+        "200": {$ref: "#/components/responses/Ticket"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/pulls/create:
+    post:
+      operationId: createPull
+      summary: Open a pull request, or find the branch's open one, and link it to the item.
+      requestBody: {$ref: "#/components/requestBodies/CreateRequest"}
+      responses:
+        "200": {$ref: "#/components/responses/Linked"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/pulls/link:
+    post:
+      operationId: linkPull
+      summary: Link a pull request to the item.
+      requestBody: {$ref: "#/components/requestBodies/PullRequest"}
+      responses:
+        "200": {$ref: "#/components/responses/Linked"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/pulls/reply:
+    post:
+      operationId: replyOnPull
+      summary: Reply in a review thread.
+      requestBody: {$ref: "#/components/requestBodies/ReplyRequest"}
+      responses:
+        "200": {$ref: "#/components/responses/Posted"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/pulls/status:
+    post:
+      operationId: getPullStatus
+      summary: Read a pull request's checks and reviews.
+      requestBody: {$ref: "#/components/requestBodies/StatusRequest"}
+      responses:
+        "200": {$ref: "#/components/responses/PullStatus"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/pulls/logs:
+    post:
+      operationId: getPullLogs
+      summary: Read the end of each failed job's log.
+      requestBody: {$ref: "#/components/requestBodies/LogsRequest"}
+      responses:
+        "200": {$ref: "#/components/responses/PullLogs"}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  requestBodies:
+    Target:
+      required: true
+      content: {application/json: {schema: {$ref: "#/components/schemas/Target"}}}
+    TextRequest:
+      required: true
+      content: {application/json: {schema: {$ref: "#/components/schemas/TextRequest"}}}
+    ShowRequest:
+      required: true
+      content: {application/json: {schema: {$ref: "#/components/schemas/ShowRequest"}}}
+    CreateRequest:
+      required: true
+      content: {application/json: {schema: {$ref: "#/components/schemas/CreateRequest"}}}
+    PullRequest:
+      required: true
+      content: {application/json: {schema: {$ref: "#/components/schemas/PullRequest"}}}
+    ReplyRequest:
+      required: true
+      content: {application/json: {schema: {$ref: "#/components/schemas/ReplyRequest"}}}
+    StatusRequest:
+      required: true
+      content: {application/json: {schema: {$ref: "#/components/schemas/StatusRequest"}}}
+    LogsRequest:
+      required: true
+      content: {application/json: {schema: {$ref: "#/components/schemas/LogsRequest"}}}
+
+  responses:
+    Health:
+      description: The daemon.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}
+    Empty:
+      description: Done.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Empty"}}}
+    Outcome:
+      description: What was decided. A first decision of kind `ignore` is a refusal.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Outcome"}}}
+    Posted:
+      description: It is on GitHub.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Posted"}}}
+    Ticket:
+      description: The ticket.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Ticket"}}}
+    Linked:
+      description: The pull request.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Linked"}}}
+    PullStatus:
+      description: Checks and reviews.
+      content: {application/json: {schema: {$ref: "#/components/schemas/PullStatus"}}}
+    PullLogs:
+      description: The failed jobs.
+      content: {application/json: {schema: {$ref: "#/components/schemas/PullLogs"}}}
+    Error:
+      description: A failure, with a 4xx or 5xx status.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+
+  schemas:
+    Item:
+      type: string
+      description: "`owner/repo#N`, a URL, or a bare number if one repository is configured."
+    Agent:
+      type: string
+      description: The work item of the agent that calls. Absent for a person.
+    Pull:
+      type: string
+      description: >-
+        A pull request, written like an item; a bare number is in the item's repository.
+        Absent, the item's newest open linked pull request, or the item itself.
+    Unrecorded:
+      type: string
+      description: Why the ledger does not have it, although GitHub does.
+    All:
+      type: boolean
+      description: Include what unauthorized people wrote.
+    Target:
+      type: object
+      additionalProperties: false
+      required: [item]
+      properties:
+        item: {$ref: "#/components/schemas/Item"}
+        agent: {$ref: "#/components/schemas/Agent"}
+    TextRequest:
+      type: object
+      additionalProperties: false
+      required: [item, text]
+      properties:
+        item: {$ref: "#/components/schemas/Item"}
+        agent: {$ref: "#/components/schemas/Agent"}
+        text: {type: string}
+    ShowRequest:
+      type: object
+      additionalProperties: false
+      required: [item]
+      properties:
+        item: {$ref: "#/components/schemas/Item"}
+        agent: {$ref: "#/components/schemas/Agent"}
+        all: {$ref: "#/components/schemas/All"}
+    CreateRequest:
+      type: object
+      additionalProperties: false
+      required: [item, title]
+      properties:
+        item: {$ref: "#/components/schemas/Item"}
+        agent: {$ref: "#/components/schemas/Agent"}
+        title: {type: string}
+        body: {type: string}
+        head: {type: string, description: "Absent, the item's branch."}
+        base: {type: string, description: "Absent, the default branch."}
+        draft: {type: boolean}
+    PullRequest:
+      type: object
+      additionalProperties: false
+      required: [item]
+      properties:
+        item: {$ref: "#/components/schemas/Item"}
+        agent: {$ref: "#/components/schemas/Agent"}
+        pull: {$ref: "#/components/schemas/Pull"}
+    ReplyRequest:
+      type: object
+      additionalProperties: false
+      required: [item, comment, text]
+      properties:
+        item: {$ref: "#/components/schemas/Item"}
+        agent: {$ref: "#/components/schemas/Agent"}
+        comment: {type: string, description: "The URL or id of any inline comment in the thread."}
+        text: {type: string}
+    StatusRequest:
+      type: object
+      additionalProperties: false
+      required: [item]
+      properties:
+        item: {$ref: "#/components/schemas/Item"}
+        agent: {$ref: "#/components/schemas/Agent"}
+        pull: {$ref: "#/components/schemas/Pull"}
+        all: {$ref: "#/components/schemas/All"}
+    LogsRequest:
+      type: object
+      additionalProperties: false
+      required: [item]
+      properties:
+        item: {$ref: "#/components/schemas/Item"}
+        agent: {$ref: "#/components/schemas/Agent"}
+        pull: {$ref: "#/components/schemas/Pull"}
+        lines: {type: integer, minimum: 0, maximum: 2000, description: "For each job. Absent, 100."}
+    Empty:
+      type: object
+      additionalProperties: false
+    Health:
+      type: object
+      additionalProperties: false
+      required: [version, pid, instance, started]
+      properties:
+        version: {type: string}
+        pid: {type: integer}
+        instance: {type: string}
+        started: {type: string, format: date-time}
+    Outcome:
+      type: object
+      additionalProperties: false
+      required: [item, seq, decisions]
+      properties:
+        item: {type: string}
+        seq: {type: integer, description: "The ledger event."}
+        decisions: {type: array, items: {$ref: "#/components/schemas/Decision"}}
+    Decision:
+      type: object
+      additionalProperties: false
+      required: [kind, reason]
+      properties:
+        kind: {type: string}
+        item: {type: string}
+        reason: {type: string}
+    Posted:
+      type: object
+      additionalProperties: false
+      required: [item, url]
+      properties:
+        item: {type: string}
+        url: {type: string}
+        unrecorded: {$ref: "#/components/schemas/Unrecorded"}
+    Linked:
+      type: object
+      additionalProperties: false
+      required: [item, pull, url, created]
+      properties:
+        item: {type: string}
+        pull: {type: string}
+        url: {type: string}
+        created: {type: boolean, description: "False if it was open already."}
+        refused: {type: string, description: "The reason, if it does not belong to the item now."}
+        owner: {type: string, description: "The other item that it belongs to."}
+        unrecorded: {$ref: "#/components/schemas/Unrecorded"}
+    Ticket:
+      type: object
+      additionalProperties: false
+      required: [item, url, is_pull, state, author, title, body, text, thread, withheld]
+      properties:
+        item: {type: string}
+        url: {type: string}
+        is_pull: {type: boolean}
+        state: {type: string}
+        author: {type: string}
+        title: {type: string}
+        body: {type: string}
+        text: {type: string, enum: [current, at-start, withheld], description: "Which title and body these are."}
+        edited: {type: boolean, description: "With at-start, they have changed since."}
+        thread: {type: array, items: {$ref: "#/components/schemas/Remark"}}
+        withheld: {type: integer, description: "Remarks left out of the thread."}
+    Remark:
+      type: object
+      additionalProperties: false
+      required: [kind, id, url, author, standing, time, body]
+      properties:
+        kind: {type: string, enum: [issue_comment, pull_request_review, pull_request_review_comment]}
+        id: {type: integer}
+        url: {type: string}
+        author: {type: string}
+        standing: {type: string, enum: [authorized, loop, outsider]}
+        time: {type: string, format: date-time}
+        body: {type: string}
+        state: {type: string, description: "A review's."}
+        path: {type: string}
+        line: {type: integer}
+        reply_to: {type: integer, description: "The first comment of its review thread."}
+    PullStatus:
+      type: object
+      additionalProperties: false
+      required: [pull, url, state, head, checks, reviews, withheld]
+      properties:
+        pull: {type: string}
+        url: {type: string}
+        state: {type: string, enum: [open, draft, merged, closed]}
+        head: {type: string}
+        checks: {type: array, items: {$ref: "#/components/schemas/Check"}}
+        reviews: {type: array, items: {$ref: "#/components/schemas/Remark"}}
+        withheld: {type: integer, description: "Reviews whose text is left out."}
+    Check:
+      type: object
+      additionalProperties: false
+      required: [name, state]
+      properties:
+        name: {type: string}
+        state: {type: string, description: "Its conclusion, or else its status."}
+        url: {type: string}
+    PullLogs:
+      type: object
+      additionalProperties: false
+      required: [pull, head, jobs, omitted]
+      properties:
+        pull: {type: string}
+        head: {type: string}
+        jobs: {type: array, items: {$ref: "#/components/schemas/JobLog"}}
+        omitted: {type: integer, description: "Failed jobs over the limit."}
+    JobLog:
+      type: object
+      additionalProperties: false
+      required: [name, tail]
+      properties:
+        name: {type: string}
+        url: {type: string}
+        tail: {type: string}
+        missing: {type: string, description: "Why there is no log."}
+    Error:
+      type: object
+      additionalProperties: false
+      required: [code, cause, fix]
+      properties:
+        code: {type: string, enum: [bad-request, too-large, unknown-route, unknown-field, unknown-repo, not-found, not-pushed, github, unsure, ledger]}
+        cause: {type: string}
+        fix: {type: string}

@@ -1,0 +1,156 @@
+package api
+
+import (
+	"time"
+
+	"loop/spec"
+)
+
+// TextRequest is a question or a comment to post on the item.
+type TextRequest struct {
+	Target
+	Text string `json:"text"`
+}
+
+// ReplyRequest is an answer in a review thread.
+type ReplyRequest struct {
+	Target
+	Comment string `json:"comment"` // the URL or id of any inline comment in the thread
+	Text    string `json:"text"`
+}
+
+// Posted is a comment that GitHub has.
+type Posted struct {
+	Item       spec.Ref `json:"item"`
+	URL        string   `json:"url"`
+	Unrecorded string   `json:"unrecorded,omitempty"` // why the ledger does not have it
+}
+
+// ShowRequest asks for a ticket and its thread.
+type ShowRequest struct {
+	Target
+	All bool `json:"all,omitempty"` // include what unauthorized people wrote
+}
+
+// Text says which title and body a Ticket has.
+type Text string
+
+// The texts.
+const (
+	TextCurrent  Text = "current"
+	TextAtStart  Text = "at-start" // an outsider's, as they stood when the work was started
+	TextWithheld Text = "withheld" // an outsider's, with no start on record
+)
+
+// Ticket is an issue or pull request as an agent may read it.
+type Ticket struct {
+	Item     spec.Ref `json:"item"`
+	URL      string   `json:"url"`
+	IsPull   bool     `json:"is_pull"`
+	State    string   `json:"state"`
+	Author   string   `json:"author"`
+	Title    string   `json:"title"`
+	Body     string   `json:"body"`
+	Text     Text     `json:"text"`
+	Edited   bool     `json:"edited,omitempty"` // since the start
+	Thread   []Remark `json:"thread"`
+	Withheld int      `json:"withheld"` // remarks left out of Thread
+}
+
+// Standing is how far an author is trusted.
+type Standing string
+
+// The standings.
+const (
+	Authorized Standing = "authorized"
+	Own        Standing = "loop" // posted by loop or one of its agents
+	Outsider   Standing = "outsider"
+)
+
+// Remark is a comment, an inline comment or a review.
+type Remark struct {
+	Kind     spec.ObjectKind `json:"kind"`
+	ID       int64           `json:"id"`
+	URL      string          `json:"url"`
+	Author   string          `json:"author"`
+	Standing Standing        `json:"standing"`
+	Time     time.Time       `json:"time"`
+	Body     string          `json:"body"`
+	State    string          `json:"state,omitempty"` // a review's
+	Path     string          `json:"path,omitempty"`
+	Line     int             `json:"line,omitempty"`
+	ReplyTo  int64           `json:"reply_to,omitempty"` // the first comment of its review thread
+}
+
+// CreateRequest opens a pull request for the item.
+type CreateRequest struct {
+	Target
+	Title string `json:"title"`
+	Body  string `json:"body,omitempty"`
+	Head  string `json:"head,omitempty"` // default: the item's branch
+	Base  string `json:"base,omitempty"` // default: the repository's default branch
+	Draft bool   `json:"draft,omitempty"`
+}
+
+// PullRequest is a request about one of the item's pull requests.
+type PullRequest struct {
+	Target
+	Pull string `json:"pull,omitempty"` // default: its newest open linked one, or the item itself
+}
+
+// Linked is a pull request and what became of linking it.
+type Linked struct {
+	Item       spec.Ref    `json:"item"`
+	Pull       spec.Ref    `json:"pull"`
+	URL        string      `json:"url"`
+	Created    bool        `json:"created"`
+	Refused    spec.Reason `json:"refused,omitempty"` // why it does not belong to Item
+	Owner      spec.Ref    `json:"owner,omitempty"`   // the other item that it belongs to
+	Unrecorded string      `json:"unrecorded,omitempty"`
+}
+
+// StatusRequest asks for checks and reviews.
+type StatusRequest struct {
+	PullRequest
+	All bool `json:"all,omitempty"` // include what unauthorized people wrote
+}
+
+// PullStatus is where a pull request stands.
+type PullStatus struct {
+	Pull     spec.Ref `json:"pull"`
+	URL      string   `json:"url"`
+	State    string   `json:"state"` // open, draft, merged or closed
+	Head     string   `json:"head"`
+	Checks   []Check  `json:"checks"`
+	Reviews  []Remark `json:"reviews"`
+	Withheld int      `json:"withheld"` // reviews whose text is left out
+}
+
+// Check is one result of CI.
+type Check struct {
+	Name  string `json:"name"`
+	State string `json:"state"` // its conclusion, or else its status
+	URL   string `json:"url,omitempty"`
+}
+
+// LogsRequest asks for the end of each failed job's log.
+type LogsRequest struct {
+	PullRequest
+	Lines int `json:"lines,omitempty"`
+}
+
+// PullLogs is the failed jobs on a pull request's head.
+type PullLogs struct {
+	Pull    spec.Ref `json:"pull"`
+	Head    string   `json:"head"`
+	Jobs    []JobLog `json:"jobs"`
+	Omitted int      `json:"omitted"` // failed jobs over the limit
+}
+
+// JobLog is the end of one job's log.
+type JobLog struct {
+	Name    string `json:"name"`
+	URL     string `json:"url,omitempty"`
+	Tail    string `json:"tail"`
+	Missing string `json:"missing,omitempty"` // why there is no log
+}

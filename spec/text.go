@@ -1,0 +1,29 @@
+package spec
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Printable makes text from outside safe to show on a terminal. Newlines and
+// tabs stay and CRLF becomes a newline. Any other control or invisible
+// formatting character is spelled out, as \x1b or \u202e, so that it is seen
+// and does nothing.
+func Printable(s string) string {
+	var b strings.Builder
+	for _, r := range strings.ReplaceAll(s, "\r\n", "\n") {
+		switch {
+		case r == '\n', r == '\t', r == '\u200c', r == '\u200d': // emoji and Persian need the joiners
+			b.WriteRune(r)
+		case unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp):
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		default:
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// PrintableLine is Printable for text that has to stay on one line.
+func PrintableLine(s string) string { return strings.Join(strings.Fields(Printable(s)), " ") }
