@@ -1,3 +1,5 @@
 package main
 
-type steerCommands struct{}
+type steerCommands struct {
+	Sessions sessionsCmd `cmd:"" help:"List, attach to and steer the agents' sessions."`
+}
