@@ -1,0 +1,263 @@
+package fake
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// call is a request under a repository, made with the server's lock held.
+type call struct {
+	*Repo
+	*http.Request
+}
+
+// route serves a pattern under /repos/{owner}/{repo}.
+func (s *Server) route(pattern string, handle func(call) *answer) {
+	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, req *http.Request) {
+		*w.(*answer) = *handle(call{req.Context().Value(repoKey{}).(*Repo), req})
+	})
+}
+
+func (s *Server) routes() {
+	s.route("/", func(call) *answer { return notFound() })
+	s.route("GET /{$}", func(c call) *answer { return reply(http.StatusOK, c.json()) })
+	s.route("GET /labels", func(c call) *answer { return list(c, c.labels, labelJSON) })
+	s.route("GET /labels/{name}", getLabel)
+	s.route("POST /labels", createLabel)
+
+	s.route("GET /issues", withIssues(listIssues))
+	s.route("GET /issues/events", withIssues(listEvents))
+	s.route("GET /issues/comments", withIssues(func(c call) *answer { return listComments(c, nil, false) }))
+	s.route("GET /issues/comments/{id}", onComment(false, getComment))
+	s.route("GET /issues/{n}", onIssue(func(_ call, is *Issue) *answer { return reply(http.StatusOK, is.json()) }))
+	s.route("GET /issues/{n}/{list}", onIssue(listUnderIssue))
+	s.route("POST /issues/{n}/comments", onIssue(createComment))
+	s.route("POST /issues/{n}/labels", onIssue(addLabels))
+	s.route("POST /issues/{n}/reactions", onIssue(func(c call, is *Issue) *answer { return react(c, &is.reactions) }))
+	s.route("POST /issues/comments/{id}/reactions", onComment(false, reactOnComment))
+
+	s.route("GET /pulls", listPulls)
+	s.route("POST /pulls", createPull)
+	s.route("GET /pulls/comments", func(c call) *answer { return listComments(c, nil, true) })
+	s.route("GET /pulls/comments/{id}", onComment(true, getComment))
+	s.route("GET /pulls/{n}", onPull(func(_ call, is *Issue) *answer { return reply(http.StatusOK, is.fullPullJSON()) }))
+	s.route("GET /pulls/{n}/{list}", onPull(listUnderPull))
+	s.route("POST /pulls/{n}/comments", onPull(createReply))
+	s.route("POST /pulls/{n}/comments/{id}/replies", onPull(createReply))
+	s.route("POST /pulls/comments/{id}/reactions", onComment(true, reactOnComment))
+
+	s.route("GET /commits/{sha}/check-runs", listCheckRuns)
+	s.route("GET /commits/{sha}/status", combinedStatus)
+	s.route("GET /actions/runs", listRuns)
+	s.route("GET /actions/runs/{id}/jobs", listJobs)
+	s.route("GET /actions/jobs/{id}/logs", jobLog)
+}
+
+func (c call) query(name, otherwise string) string { return cmp.Or(c.URL.Query().Get(name), otherwise) }
+
+func (c call) id() int64 {
+	id, _ := strconv.ParseInt(c.PathValue("id"), 10, 64) // 0 matches nothing
+	return id
+}
+
+func (c call) numbered() *Issue {
+	n, _ := strconv.Atoi(c.PathValue("n")) // 0 matches nothing
+	return c.issue(n)
+}
+
+// off reports that the issue is out of sight because issues are turned off.
+func (is *Issue) off() bool { return is.r.issuesOff && is.pull == nil }
+
+func issuesGone() *answer { return refuse(http.StatusGone, "Issues are disabled for this repo") }
+
+func withIssues(handle func(call) *answer) func(call) *answer {
+	return func(c call) *answer {
+		if c.issuesOff && c.s.options.Quirks.IssuesOffIsGone {
+			return issuesGone()
+		}
+		return handle(c)
+	}
+}
+
+func onIssue(handle func(call, *Issue) *answer) func(call) *answer {
+	return func(c call) *answer {
+		switch is := c.numbered(); {
+		case is == nil:
+			return notFound()
+		case is.off():
+			return issuesGone()
+		default:
+			return handle(c, is)
+		}
+	}
+}
+
+func onPull(handle func(call, *Issue) *answer) func(call) *answer {
+	return func(c call) *answer {
+		if is := c.numbered(); is != nil && is.pull != nil {
+			return handle(c, is)
+		}
+		return notFound()
+	}
+}
+
+func onComment(inline bool, handle func(call, *Comment) *answer) func(call) *answer {
+	return func(c call) *answer {
+		for _, comment := range c.visible(nil, inline) {
+			if comment.ID == c.id() {
+				return handle(c, comment)
+			}
+		}
+		return notFound()
+	}
+}
+
+func list[T any](c call, rows []T, render func(T) object) *answer {
+	return page(c, rows, render, "", nil)
+}
+
+// page answers with one page of rows: bare, or under a key of wrapper.
+func page[T any](c call, rows []T, render func(T) object, key string, wrapper object) *answer {
+	size, _ := strconv.Atoi(c.query("per_page", "30"))
+	number, _ := strconv.Atoi(c.query("page", "1"))
+	size, number = min(max(size, 1), 100), min(max(number, 1), len(rows)+1)
+	from := min((number-1)*size, len(rows))
+	to := min(from+size, len(rows))
+	var body any = each(rows[from:to], render)
+	if wrapper != nil {
+		wrapper[key], wrapper["total_count"] = body, len(rows)
+		body = wrapper
+	}
+	a := reply(http.StatusOK, body)
+	if to < len(rows) {
+		link := func(number int, rel string) string {
+			query := c.URL.Query()
+			query.Set("page", strconv.Itoa(number))
+			return fmt.Sprintf("<%s%s?%s>; rel=%q", c.idURL(), c.URL.Path, query.Encode(), rel)
+		}
+		a.header.Set("Link", link(number+1, "next")+", "+link((len(rows)+size-1)/size, "last"))
+	}
+	return a
+}
+
+// stamps are what lists sort and filter by.
+type stamps struct {
+	id               int64
+	created, updated time.Time
+}
+
+func (is *Issue) stamps() stamps  { return stamps{is.id, is.created, is.updated} }
+func (c *Comment) stamps() stamps { return stamps{c.ID, c.created, c.updated} }
+
+// ordered sorts rows in place and answers with a page of those updated since.
+func ordered[T interface{ stamps() stamps }](c call, rows []T, render func(T) object, since, sort, direction string) *answer {
+	if since != "" {
+		from, err := time.Parse(time.RFC3339, since)
+		if err != nil {
+			return invalid("since", "The since parameter needs to be in ISO 8601 format")
+		}
+		if c.s.options.Quirks.SinceExclusive {
+			from = from.Add(time.Second)
+		}
+		rows = filter(rows, func(row T) bool { return !row.stamps().updated.Before(from) })
+	}
+	slices.SortFunc(rows, func(a, b T) int {
+		x, y := a.stamps(), b.stamps()
+		byTime := map[string]int{"created": x.created.Compare(y.created), "updated": x.updated.Compare(y.updated)}
+		return cmp.Or(byTime[sort], cmp.Compare(x.id, y.id))
+	})
+	if sort != "" && direction == "desc" {
+		slices.Reverse(rows)
+	}
+	return list(c, rows, render)
+}
+
+func (c call) wantsState(is *Issue) bool {
+	state := c.query("state", "open")
+	return state == "all" || state == is.state()
+}
+
+func listIssues(c call) *answer {
+	rows := filter(c.issues, func(is *Issue) bool {
+		lacks := func(name string) bool { return name != "" && !hasLabel(is.labels, name) }
+		return !is.off() && c.wantsState(is) && !slices.ContainsFunc(strings.Split(c.query("labels", ""), ","), lacks)
+	})
+	return ordered(c, rows, (*Issue).json, c.query("since", ""), c.query("sort", "created"), c.query("direction", "desc"))
+}
+
+func listPulls(c call) *answer {
+	rows := filter(c.issues, func(is *Issue) bool {
+		if is.pull == nil || !c.wantsState(is) || c.query("base", is.pull.Base) != is.pull.Base {
+			return false
+		}
+		owner, branch, qualified := strings.Cut(c.query("head", ""), ":") // a bare branch is ignored
+		return !qualified || strings.EqualFold(owner, is.headOwner()) && branch == is.pull.Branch
+	})
+	sort, direction := c.query("sort", "created"), "asc"
+	if sort == "created" {
+		direction = "desc"
+	}
+	return ordered(c, rows, (*Issue).pullJSON, "", sort, c.query("direction", direction))
+}
+
+func listComments(c call, on *Issue, inline bool) *answer {
+	rows := c.visible(on, inline)
+	if on == nil {
+		latest := c.s.now().Add(-c.s.options.Quirks.Lag)
+		rows = filter(rows, func(row *Comment) bool {
+			return !row.on.off() && (c.s.options.Quirks.Lag == 0 || !row.shown.After(latest))
+		})
+	}
+	sort := c.query("sort", "")
+	if on != nil && !inline {
+		sort = "" // one issue's comments always come by id
+	}
+	return ordered(c, rows, (*Comment).json, c.query("since", ""), sort, c.query("direction", "asc"))
+}
+
+func getComment(_ call, comment *Comment) *answer { return reply(http.StatusOK, comment.json()) }
+
+func listEvents(c call) *answer {
+	rows := filter(c.events, func(e issueEvent) bool { return !e.on.off() })
+	slices.Reverse(rows)
+	return list(c, rows, func(e issueEvent) object {
+		o := e.json()
+		o["issue"] = e.on.json()
+		return o
+	})
+}
+
+func listUnderIssue(c call, is *Issue) *answer {
+	switch c.PathValue("list") {
+	case "comments":
+		return listComments(c, is, false)
+	case "events":
+		return list(c, filter(c.events, func(e issueEvent) bool { return e.on == is }), issueEvent.json)
+	case "labels":
+		return list(c, is.labels, labelJSON)
+	}
+	return notFound()
+}
+
+func listUnderPull(c call, is *Issue) *answer {
+	switch c.PathValue("list") {
+	case "comments":
+		return listComments(c, is, true)
+	case "reviews":
+		rows := filter(is.reviews, func(v *Review) bool { return v.state != pending || v.author == c.s.options.Login })
+		return list(c, rows, (*Review).json)
+	}
+	return notFound()
+}
+
+func getLabel(c call) *answer {
+	if name := c.PathValue("name"); hasLabel(c.labels, name) {
+		return reply(http.StatusOK, labelJSON(name))
+	}
+	return notFound()
+}
