@@ -1,3 +1,6 @@
 package main
 
-type setupCommands struct{}
+type setupCommands struct {
+	ConfigCmd configCmd  `cmd:"" name:"config" help:"Check or print the configuration."`
+	Version   versionCmd `cmd:"" help:"Print loop's version."`
+}

@@ -2,7 +2,12 @@
 package config
 
 import (
-	"time"
+	"encoding/json"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"loop/spec"
 )
@@ -31,9 +36,6 @@ type Config struct {
 	Tmux            Tmux      `json:"tmux"`
 	Ledger          Ledger    `json:"ledger"`
 }
-
-// Duration is a time.Duration that reads and prints as people write it.
-type Duration struct{ time.Duration }
 
 // GitHub is how the API is reached.
 type GitHub struct {
@@ -137,4 +139,41 @@ func (c *Config) Policy(self string) spec.Policy {
 		ParkAfter:       c.Agent.ParkAfter.Duration,
 		CloseGrace:      c.Workspace.CloseGrace.Duration,
 	}
+}
+
+// WebURL is the root of GitHub's pages, without a trailing slash.
+func (c *Config) WebURL() string {
+	u, err := url.Parse(c.GitHub.BaseURL)
+	if err != nil {
+		return "" // loading refuses such a URL
+	}
+	path, server := strings.CutSuffix(strings.TrimRight(u.Path, "/"), "/api/v3")
+	if !server {
+		u.Host = strings.TrimPrefix(u.Host, "api.")
+	}
+	return u.Scheme + "://" + u.Host + path
+}
+
+// CredentialNames lists, sorted, the environment variables that no agent may
+// have: the well-known ones, and those under any key that ends in tokenEnv or
+// secretEnv, so that a setting added later is covered by its name alone.
+func (c *Config) CredentialNames() []string {
+	settings, _ := json.Marshal(c) // plain data always marshals
+	names := append(credentialsIn(gjson.ParseBytes(settings), false),
+		"GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", DefaultWebhook().SecretEnv)
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func credentialsIn(value gjson.Result, credential bool) (names []string) {
+	if credential && value.Str != "" {
+		return []string{value.Str}
+	}
+	if value.Type == gjson.JSON {
+		for key, child := range value.ForEach {
+			name := strings.ToLower(key.Str)
+			names = append(names, credentialsIn(child, credential || strings.HasSuffix(name, "tokenenv") || strings.HasSuffix(name, "secretenv"))...)
+		}
+	}
+	return names
 }

@@ -29,6 +29,11 @@ func Default() *Config {
 		Retry:     Retry{Attempts: 5, Backoff: Duration{5 * time.Second}},
 		Prompt:    Prompt{Interaction: "work-item", MaxText: 8000, ReviewWait: Duration{2 * time.Second}},
 		Tmux:      Tmux{Binary: "tmux"},
-		Ledger:    Ledger{KeepPayloads: Duration{30 * 24 * time.Hour}},
+		Ledger:    Ledger{KeepPayloads: Duration{30 * day}},
 	}
+}
+
+// DefaultWebhook returns the listener that an empty webhook section asks for.
+func DefaultWebhook() *Webhook {
+	return &Webhook{Listen: "127.0.0.1:8787", SecretEnv: "THE_LOOP_GH_WEBHOOK_SECRET"}
 }

@@ -1,0 +1,84 @@
+package config
+
+import (
+	"errors"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const day = 24 * time.Hour
+
+// Duration is a time.Duration that reads and prints as people write it.
+type Duration struct{ time.Duration }
+
+var (
+	errDuration = errors.New("not a duration: write 30s, 5m, 2h, 30d or a number of seconds")
+
+	durationTerm  = regexp.MustCompile(`^(\d+(?:\.\d+)?|\.\d+) *([a-zµ]*) *`)
+	durationUnits = map[time.Duration]string{
+		time.Nanosecond:  "ns",
+		time.Microsecond: "us µs",
+		time.Millisecond: "ms",
+		time.Second:      "s sec secs second seconds",
+		time.Minute:      "m min mins minute minutes",
+		time.Hour:        "h hr hrs hour hours",
+		day:              "d day days",
+		7 * day:          "w week weeks",
+	}
+)
+
+// ParseDuration reads "90", "1m30s", "30d" or "2 hours". A bare number is
+// seconds. The error does not repeat the text.
+func ParseDuration(text string) (time.Duration, error) {
+	rest := strings.ToLower(strings.TrimSpace(text))
+	var total float64
+	for first := true; first || rest != ""; first = false {
+		term := durationTerm.FindStringSubmatch(rest)
+		if term == nil {
+			return 0, errDuration
+		}
+		rest = rest[len(term[0]):]
+		if term[2] == "" && first && rest == "" {
+			term[2] = "s"
+		}
+		count, err := strconv.ParseFloat(term[1], 64)
+		unit := durationUnit(term[2])
+		if err != nil || unit == 0 {
+			return 0, errDuration
+		}
+		total += count * float64(unit)
+	}
+	if total >= math.MaxInt64 {
+		return 0, errors.New("too long: the most is 290 years")
+	}
+	return time.Duration(math.Round(total)), nil
+}
+
+func durationUnit(name string) time.Duration {
+	for unit, names := range durationUnits {
+		if strings.Contains(" "+names+" ", " "+name+" ") {
+			return unit
+		}
+	}
+	return 0
+}
+
+// String prints "30d" and "5m" where time.Duration would print "720h0m0s" and "5m0s".
+func (d Duration) String() string {
+	if d.Duration > 0 && d.Duration%day == 0 {
+		return strconv.FormatInt(int64(d.Duration/day), 10) + "d"
+	}
+	return strings.Replace(strings.Replace(d.Duration.String(), "m0s", "m", 1), "h0m", "h", 1)
+}
+
+// MarshalText prints what UnmarshalText reads.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText is ParseDuration; it also lets a Duration be a command-line flag.
+func (d *Duration) UnmarshalText(text []byte) (err error) {
+	d.Duration, err = ParseDuration(string(text))
+	return err
+}

@@ -1,0 +1,59 @@
+package config
+
+import (
+	"errors"
+	"net/url"
+	"strings"
+
+	"loop/spec"
+)
+
+// NormalizeRepo reads "Owner/Name", a web or clone URL or an ssh address, and
+// returns "owner/name". The error does not repeat the text: a remote may hold a token.
+func NormalizeRepo(text string) (string, error) {
+	repo, _, err := splitRepo(text)
+	return repo, err
+}
+
+// Repo is NormalizeRepo that also refuses the URL of another server, where the
+// same name would be somebody else's repository.
+func (c *Config) Repo(text string) (string, error) {
+	repo, host, err := splitRepo(text)
+	if err != nil {
+		return "", err
+	}
+	web, err := url.Parse(c.WebURL())
+	if err == nil && host != "" && !isGitHubCom(host) && !strings.EqualFold(host, web.Hostname()) {
+		return "", errors.New("is not on " + web.Host + ": for GitHub Enterprise Server, set github.baseURL to https://HOST/api/v3/")
+	}
+	return repo, nil
+}
+
+// splitRepo gives no host for an ssh address, where it may be an alias.
+func splitRepo(text string) (repo, host string, err error) {
+	path := strings.ToLower(strings.TrimSpace(text))
+	first, rest, _ := strings.Cut(path, "/")
+	switch u, err := url.Parse(path); {
+	case err == nil && u.Host != "":
+		if path = u.Path; strings.HasPrefix(u.Scheme, "http") {
+			host = u.Hostname()
+		}
+	case strings.Contains(first, ":"):
+		_, path, _ = strings.Cut(path, ":")
+	case strings.Contains(first, "."):
+		host, path = first, rest
+	}
+	parts := strings.Split(strings.Trim(path, "/"), "/")
+	if host != "" && len(parts) > 2 {
+		parts = parts[:2] // any page of the repository
+	}
+	repo = strings.TrimSuffix(strings.Join(parts, "/"), ".git")
+	if !spec.ValidRepo(repo) {
+		return "", "", errors.New("not a repository: write owner/name, or its URL")
+	}
+	return repo, host, nil
+}
+
+func isGitHubCom(host string) bool {
+	return strings.TrimPrefix(strings.ToLower(host), "www.") == "github.com"
+}
