@@ -1,0 +1,260 @@
+// Package ingress is the one translation from a GitHub object to an event. The
+// webhook listener and the poller both use it, so they cannot disagree.
+package ingress
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"loop/spec"
+)
+
+// wordPattern fits every event name and action that GitHub defines.
+var wordPattern = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
+
+// ownNames are those of loop's own events. No signature covers an event's name,
+// so without this a replayed body could pose as a control call or a worker's report.
+var ownNames = []string{
+	spec.PolicySet.Name(), spec.TimerDue.Name(), spec.RepoWatched.Name(), spec.ControlStart.Name(),
+	spec.SessionStarted.Name(), spec.AgentSignalled.Name(), spec.DeliveryPasted.Name(),
+	spec.WorkspaceKept.Name(), spec.PostDone.Name(),
+}
+
+// Translate turns a webhook-shaped payload into an event. name is its
+// X-GitHub-Event. It fails only on an invalid name, or a payload that is not a
+// JSON object within MaxDepth; any other fault is stated in Data.Malformed.
+// Event.Payload is payload itself, and nothing else in the event refers to it.
+//
+// A poller may add two top-level fields, as a REST issue event has them:
+// created_at becomes Data.Time, and id tells that occurrence from all others.
+func Translate(source spec.Source, name string, payload []byte) (spec.Event, error) {
+	if !wordPattern.MatchString(name) || slices.Contains(ownNames, name) {
+		return spec.Event{}, fmt.Errorf("%.64q is not the name of a GitHub event, such as issue_comment", name)
+	}
+	root, err := parse(payload)
+	if err != nil {
+		return spec.Event{}, err
+	}
+	t := translation{Event: spec.Event{Source: source, Kind: spec.Kind(name), Payload: payload}}
+	t.read(root)
+	t.describe()
+	t.Data.Malformed = t.fault()
+	t.Key = t.key()
+	t.dropTicketBodies()
+	return t.Event, nil
+}
+
+// translation is an event being made, with what the payload says besides.
+type translation struct {
+	spec.Event
+	id      int64     // top-level: a status's, or a polled issue event's
+	created time.Time // top-level
+	times   times     // of the object that the event is about
+	// The payload has a part that only events on comments, reviews and threads, or on deployments, have.
+	conversation, deployment bool
+	longBody                 bool
+}
+
+func (t *translation) read(root gjson.Result) {
+	d, name := &t.Data, t.Kind.Name()
+	var repo repository
+	var pull gjson.Result
+	var status spec.Check
+	var comment, review, issue, checkRun, checkSuite, workflowRun times
+	for key, value := range members(root) {
+		switch key {
+		case "action":
+			// A repository_dispatch chooses its own action, so not every one is a word.
+			if action := text(value); wordPattern.MatchString(action) {
+				t.Kind = spec.Kind(name + "." + action)
+			}
+		case "repository":
+			repo = readRepository(value)
+		case "sender":
+			t.Actor = login(value)
+		case "comment":
+			d.Comment, comment = t.readComment(value)
+		case "review":
+			d.Review, review = t.readComment(value)
+		case "thread":
+			t.conversation = true
+		case "deployment":
+			t.deployment = true
+		case "issue":
+			d.Issue, issue = readTicket(value, repository{})
+		case "pull_request":
+			pull = value // needs the repository, which comes later
+		case "label":
+			d.Label = text(member(value, "name"))
+		case "check_run":
+			d.CheckRun, checkRun = readCheck(value)
+		case "check_suite":
+			d.CheckSuite, checkSuite = readCheck(value)
+		case "workflow_run":
+			d.WorkflowRun, workflowRun = readCheck(value)
+		case "id":
+			t.id = positive(value)
+		case "created_at":
+			t.created = timestamp(value)
+		default:
+			readStatusField(&status, key, value)
+		}
+	}
+	d.Repo, d.RepoID = repo.name, repo.id
+	if d.PullRequest, t.times = readTicket(pull, repo); d.PullRequest != nil {
+		d.PullRequest.Fork = d.PullRequest.Fork || !d.PullRequest.IsPull // it has no head to judge by
+		d.PullRequest.IsPull = true
+		if t.Kind.Action() == "synchronize" {
+			d.PullRequest.Before = text(member(root, "before"))
+		}
+	}
+	if d.CheckSuite != nil {
+		d.CheckSuite.Suite = d.CheckSuite.ID
+	}
+	switch name {
+	case "issue_comment", "pull_request_review_comment":
+		t.times = comment
+	case "pull_request_review":
+		t.times = review
+	case "issues":
+		t.times = issue
+	case "check_run":
+		t.times = checkRun
+	case "check_suite":
+		t.times = checkSuite
+	case "workflow_run":
+		t.times = workflowRun
+	case "status":
+		if status.ID = t.id; status != (spec.Check{}) {
+			d.Status = &status
+		}
+	}
+}
+
+// comment returns the comment or review that the event is about, if any.
+func (t *translation) comment() *spec.Comment {
+	if t.Kind.Name() == "pull_request_review" {
+		return t.Data.Review
+	}
+	return t.Data.Comment
+}
+
+// ticket returns the issue or pull request that the event is on, if any.
+func (t *translation) ticket() *spec.Ticket {
+	switch t.Kind.Name() {
+	case "issues", "issue_comment":
+		return t.Data.Issue
+	case "pull_request", "pull_request_review", "pull_request_review_comment":
+		return t.Data.PullRequest
+	case "check_run", "check_suite", "workflow_run", "status":
+		return nil
+	}
+	return cmp.Or(t.Data.Issue, t.Data.PullRequest)
+}
+
+// check returns the CI result that the event is about, if any.
+func (t *translation) check() *spec.Check {
+	switch t.Kind.Name() {
+	case "check_run":
+		return t.Data.CheckRun
+	case "check_suite":
+		return t.Data.CheckSuite
+	case "workflow_run":
+		return t.Data.WorkflowRun
+	}
+	return t.Data.Status
+}
+
+// newComment reports that the event first brings a comment or review.
+func (t *translation) newComment() bool {
+	return t.Kind == "issue_comment.created" || t.Kind == "pull_request_review_comment.created" ||
+		t.Kind == "pull_request_review.submitted"
+}
+
+// describe says where, by whom and when it happened.
+func (t *translation) describe() {
+	if ticket := t.ticket(); ticket != nil {
+		t.URL = ticket.URL
+		if t.Data.Repo != "" && ticket.Number != 0 {
+			t.Item = spec.NewRef(t.Data.Repo, ticket.Number)
+		}
+	}
+	if comment := t.comment(); comment != nil {
+		t.URL = cmp.Or(comment.URL, t.URL)
+		if t.newComment() {
+			t.Actor = comment.Author
+		}
+	}
+	if check := t.check(); check != nil {
+		t.URL = check.URL
+	}
+
+	var exact time.Time
+	switch t.Kind.Action() {
+	case "created", "opened":
+		exact = t.times.created
+	case "submitted", "closed", "completed":
+		exact = t.times.ended
+	}
+	t.Data.Time = cmp.Or(t.created, exact, t.times.updated, t.times.ended, t.times.created)
+}
+
+// fault says why the event cannot be acted on, or nothing. It also catches a
+// signed body sent again under another name: a deleted comment has all that a
+// deleted issue has.
+func (t *translation) fault() string {
+	name := t.Kind.Name()
+	var foreign bool
+	var lacks string
+	switch name {
+	case "issue_comment", "pull_request_review_comment", "pull_request_review":
+		if c := t.comment(); c == nil || c.ID == 0 {
+			lacks = "comment or review with an id"
+		}
+	case "issues", "pull_request":
+		foreign = t.conversation
+	case "check_run", "check_suite", "workflow_run", "status":
+		foreign = t.deployment
+		if c := t.check(); c == nil || c.ID == 0 || c.Head == "" {
+			lacks = name + " with an id and a commit"
+		}
+	default:
+		return ""
+	}
+	switch {
+	case foreign, name == "status" && t.Kind.Action() != "":
+		return "the payload is that of another event than " + name
+	case lacks != "":
+		return "the payload has no " + lacks
+	case t.Data.Repo == "":
+		return "the payload has no repository with a valid full_name"
+	case t.check() == nil && t.Item == "":
+		return "the payload has no issue or pull request with a number"
+	case name != "status" && t.Kind.Action() == "":
+		return "the payload has no action"
+	case t.longBody:
+		return fmt.Sprintf("the body is over %d bytes, which GitHub does not allow", MaxText)
+	}
+	return ""
+}
+
+// dropTicketBodies keeps rows small: a description matters only to an event that can start or link.
+func (t *translation) dropTicketBodies() {
+	switch name := t.Kind.Name(); {
+	case name == "pull_request", name == "pull_request_review":
+	case t.Kind == "issues.labeled", t.Kind == "issues.unlabeled":
+	case t.Data.Comment != nil && strings.Contains(strings.ToLower(t.Data.Comment.Body), "loop"):
+	default:
+		for _, ticket := range []*spec.Ticket{t.Data.Issue, t.Data.PullRequest} {
+			if ticket != nil {
+				ticket.Body = ""
+			}
+		}
+	}
+}
