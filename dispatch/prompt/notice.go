@@ -1,0 +1,89 @@
+package prompt
+
+import (
+	"fmt"
+
+	"loop/spec"
+)
+
+// Notice is the comment that a post's notice becomes. Everything in it is
+// loop's own wording, a number, or a link rebuilt from ids.
+func Notice(post spec.Post, webRoot string) string {
+	return spec.Marker + "\n" + NoticeID(post) + "\n\n" + noticeText(post, webRoot) + "\n\n" + noticeAttribution
+}
+
+// NoticeID is the hidden line by which a notice is found again. The time keeps
+// it apart from the notices of an earlier ledger, whose ids also began at 1.
+func NoticeID(post spec.Post) string {
+	return fmt.Sprintf("<!-- the-loop:notice %s %d -->", post.ID, post.Created.Unix())
+}
+
+const noticeAttribution = "<sub>Posted automatically by loop.</sub>"
+
+var subjects = map[spec.ObjectKind]string{
+	spec.ObjectTicket:        "an update on this ticket",
+	spec.ObjectComment:       "this comment",
+	spec.ObjectInlineComment: "this inline comment",
+	spec.ObjectReview:        "this review",
+}
+
+var failures = map[spec.Reason]string{
+	spec.SpawnFailed: "the agent could not be started",
+	spec.PasteFailed: "the agent's terminal did not take it",
+	spec.AgentDied:   "the agent kept exiting",
+	spec.QueueFull:   "too many updates were already waiting for the agent",
+}
+
+var refusals = map[spec.Reason]string{
+	spec.Ambiguous:       "it has more than one command. Send one command in a comment",
+	spec.NotStarted:      "no agent is working on this. Comment `/loop start` to start one",
+	spec.AlreadyRunning:  "an agent is already working on this",
+	spec.AlreadyPaused:   "this is already paused. Comment `/loop resume` to carry on",
+	spec.NothingToResume: "this is not paused, so there is nothing to resume",
+	spec.NothingToRetry:  "nothing was given up on, so there is nothing to retry",
+	spec.NothingToClean:  "there is no workspace to clean up",
+	spec.StillRunning:    "an agent is still working on this. Comment `/loop stop` first",
+}
+
+// noticeText is one line that starts with prose, so that it is never read as a command.
+func noticeText(post spec.Post, webRoot string) string {
+	about := fmt.Sprintf("[%s](%s)", subjects[post.About.Kind], post.About.URL(webRoot))
+	attach := fmt.Sprintf("run `loop sessions attach %s` on the machine where loop runs", post.Item)
+	switch post.Notice {
+	case spec.NoticeGaveUp:
+		if post.Attempts > 0 {
+			about += " after " + count(post.Attempts, "attempt")
+		}
+		return fmt.Sprintf("Could not deliver %s%s. Comment `/loop retry` to try again, or post it again. "+
+			"The operator can see the details with `loop ledger show %s`.", about, because(failures, post.Cause), post.Item)
+	case spec.NoticeRefused:
+		return fmt.Sprintf("Did not run the command in %s%s.", about, because(refusals, post.Cause))
+	case spec.NoticeWaiting:
+		return "This is waiting for a free agent slot, and starts by itself when its turn comes. Comments are kept until then."
+	case spec.NoticeBlocked:
+		return "The agent is waiting at its terminal for a person, perhaps at a permission, sign-in or usage-limit screen. " +
+			"To answer it, " + attach + ". Comments are kept until then."
+	case spec.NoticeUnconfirmed:
+		return fmt.Sprintf("The agent has not confirmed that it took %s, which was pasted into its terminal. "+
+			"To look, %s. If it did not arrive, post it again.", about, attach)
+	case spec.NoticeCIMuted:
+		return fmt.Sprintf("CI has failed on %s in a row, so its failures are no longer sent to the agent. "+
+			"Comment `/loop retry` to send them again; a pass has the same effect.", count(post.Attempts, "commit"))
+	}
+	// A ledger may hold a notice that another version of the rules decided on.
+	return fmt.Sprintf("Something about %s needs attention. The operator can see what with `loop ledger show %s`.", about, post.Item)
+}
+
+func because(texts map[spec.Reason]string, cause spec.Reason) string {
+	if text, ok := texts[cause]; ok {
+		return ": " + text
+	}
+	return ""
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
