@@ -1,0 +1,126 @@
+package github
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	gh "github.com/google/go-github/v66/github"
+)
+
+var errNoReactions = errors.New("GitHub takes no reaction on a review")
+
+// LimitError is a call that a rate limit kept from taking effect.
+type LimitError struct {
+	Limit string    // which one, in words
+	Until time.Time // by this machine's clock
+}
+
+func (e *LimitError) Error() string {
+	return fmt.Sprintf("%s holds until %s: try again then", e.Limit, e.Until.UTC().Format(time.RFC3339))
+}
+
+// unreachable is a request that got no whole answer.
+type unreachable struct {
+	host  string
+	cause error
+}
+
+func (e *unreachable) Error() string { return fmt.Sprintf("no answer from %s: %v", e.host, e.cause) }
+func (e *unreachable) Unwrap() error { return e.cause }
+
+// explained is an error under a plainer message.
+type explained struct {
+	cause   error
+	message string
+}
+
+func (e *explained) Error() string { return e.message }
+func (e *explained) Unwrap() error { return e.cause }
+
+// Explain rewords an error from API as one line with the fix. It keeps nil and the cause.
+func Explain(err error) error {
+	if wrapper := (*url.Error)(nil); errors.As(err, &wrapper) {
+		return wrapper.Err // the URL may be a signed download link
+	}
+	refusal := refusalIn(err)
+	if refusal == nil {
+		return err
+	}
+	status, header := refusal.Response.StatusCode, refusal.Response.Header
+	message := fmt.Sprintf("GitHub answered %d: %s", status, reasons(refusal))
+	switch needs := header.Get("X-Accepted-GitHub-Permissions"); {
+	case status == http.StatusUnauthorized:
+		message = "GitHub refused the token (401): it is wrong, expired or revoked; set a new one or run `gh auth login`"
+	case status == http.StatusForbidden && header.Get("X-GitHub-SSO") != "":
+		message += "; authorize the token for the organization's single sign-on"
+	case lacksPermission(err) && needs != "":
+		message += "; give the token the permission " + needs
+	case lacksPermission(err):
+		message += "; give the token access to this repository's issues and pull requests"
+	}
+	return &explained{err, message}
+}
+
+func refusalIn(err error) *gh.ErrorResponse {
+	var refusal *gh.ErrorResponse
+	if errors.As(err, &refusal) && refusal.Response != nil {
+		return refusal
+	}
+	return nil
+}
+
+func reasons(refusal *gh.ErrorResponse) string {
+	text := refusal.Message
+	if text == "" {
+		text = http.StatusText(refusal.Response.StatusCode)
+	}
+	for _, detail := range refusal.Errors {
+		if detail.Message != "" {
+			text += ": " + detail.Message
+		} else {
+			text += ": " + detail.Field + " is " + detail.Code
+		}
+	}
+	return strings.Join(strings.Fields(text), " ")
+}
+
+func lacksPermission(err error) bool {
+	return Status(err) == http.StatusForbidden && strings.Contains(refusalIn(err).Message, "not accessible by")
+}
+
+// Status is the HTTP status with which GitHub refused, or 0. A rate limit is no refusal.
+func Status(err error) int {
+	if refusal := refusalIn(err); refusal != nil {
+		return refusal.Response.StatusCode
+	}
+	return 0
+}
+
+// Permanent reports that GitHub will never take the request. A bad token is
+// not permanent, since it can be replaced.
+func Permanent(err error) bool {
+	switch status := Status(err); status {
+	case http.StatusUnauthorized, http.StatusRequestTimeout:
+		return false
+	case http.StatusUnprocessableEntity: // also how spam throttling answers
+		return !strings.Contains(reasons(refusalIn(err)), "too quickly")
+	default:
+		return status >= 400 && status < 500 || errors.Is(err, errNoReactions)
+	}
+}
+
+// Offline reports that GitHub cannot be asked for now, which waiting will cure:
+// no network, no answer in time, a server error or a rate limit.
+func Offline(err error) bool {
+	if errors.Is(err, context.Canceled) || errors.As(err, new(*tls.CertificateVerificationError)) {
+		return false
+	}
+	return errors.As(err, new(*unreachable)) || errors.As(err, new(*LimitError)) ||
+		errors.Is(err, context.DeadlineExceeded) || Status(err) >= 500
+}

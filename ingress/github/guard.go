@@ -1,0 +1,124 @@
+package github
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const (
+	// requestTimeout covers an answer and its body. GitHub itself gives up after 10 s.
+	requestTimeout = 30 * time.Second
+	// downloadTimeout is for job logs, which run to many megabytes.
+	downloadTimeout = 2 * time.Minute
+	// limitTries bounds how often one call runs into a limit, since persisting risks a ban.
+	limitTries = 3
+	// maxRefusal is ample for GitHub's error bodies, which are a few lines.
+	maxRefusal = 64 << 10
+)
+
+// guard is the transport under every request, each hop of a redirect included.
+type guard struct {
+	base  *url.URL
+	token string
+	next  http.RoundTripper
+	pace  *pacer
+}
+
+// home reports whether u may be shown the token.
+func (g *guard) home(u *url.URL) bool {
+	return u.Scheme == g.base.Scheme && strings.EqualFold(hostAndPort(u), hostAndPort(g.base))
+}
+
+func hostAndPort(u *url.URL) string {
+	if u.Scheme == "https" {
+		return strings.TrimSuffix(u.Host, ":443")
+	}
+	return strings.TrimSuffix(u.Host, ":80")
+}
+
+func (g *guard) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.Body != nil {
+		defer req.Body.Close()
+	}
+	class := classify(req)
+	if !g.home(req.URL) {
+		if class != read {
+			return nil, fmt.Errorf("refused to follow a write to %s, which is not github.baseURL", req.URL.Host)
+		}
+		return g.send(req, false, downloadTimeout)
+	}
+	for try := 1; ; try++ {
+		if err := g.pace.admit(req.Context(), class, try == 1 && req.Response == nil); err != nil {
+			return nil, err
+		}
+		resp, err := g.send(req, true, requestTimeout)
+		if err != nil {
+			return nil, err
+		}
+		if limit := g.pace.observe(resp.StatusCode, resp.Header, peekRefusal(resp)); limit != nil {
+			resp.Body.Close()
+			if try == limitTries {
+				return nil, limit
+			}
+			continue // a limited request had no effect
+		}
+		// Seeing these, go-github would refuse calls by itself, for up to an hour.
+		resp.Header.Del("X-RateLimit-Remaining")
+		resp.Header.Del("X-RateLimit-Reset")
+		if class != read && (resp.StatusCode == http.StatusMovedPermanently || resp.StatusCode == http.StatusFound) {
+			resp.StatusCode = http.StatusTemporaryRedirect // or net/http would go on with a GET
+		}
+		return resp, nil
+	}
+}
+
+func (g *guard) send(original *http.Request, signed bool, timeout time.Duration) (*http.Response, error) {
+	ctx, cancel := context.WithTimeout(original.Context(), timeout)
+	req := original.Clone(ctx)
+	if signed {
+		req.Header.Set("Authorization", "Bearer "+g.token)
+	}
+	if original.GetBody != nil {
+		var err error
+		if req.Body, err = original.GetBody(); err != nil {
+			cancel()
+			return nil, err
+		}
+	}
+	resp, err := g.next.RoundTrip(req)
+	if err != nil {
+		cancel()
+		return nil, &unreachable{req.URL.Host, err}
+	}
+	resp.Request = original // so that no error holds the token
+	resp.Body = &timedBody{resp.Body, cancel}
+	return resp, nil
+}
+
+// timedBody ends its request's timeout when it is closed.
+type timedBody struct {
+	io.ReadCloser
+	cancel context.CancelFunc
+}
+
+func (b *timedBody) Close() error {
+	defer b.cancel()
+	return b.ReadCloser.Close()
+}
+
+// peekRefusal returns the text of a 403, and leaves it to be read again.
+func peekRefusal(resp *http.Response) string {
+	if resp.StatusCode != http.StatusForbidden {
+		return ""
+	}
+	text, _ := io.ReadAll(io.LimitReader(resp.Body, maxRefusal)) // what came is enough to classify
+	resp.Body.Close()
+	resp.Body = io.NopCloser(bytes.NewReader(text))
+	return string(text)
+}
