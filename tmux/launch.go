@@ -1,0 +1,157 @@
+package tmux
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"loop/spec"
+)
+
+const (
+	// A roomy window keeps an agent's dialogs and hints on one line each.
+	windowWidth, windowHeight = "200", "50"
+	// historyLines is a long day's output, at about 10 MB a pane.
+	historyLines = "10000"
+	// launchTries covers a server that exits with its last session just as the
+	// call arrives, and a killed daemon's client that takes the name first.
+	launchTries = 3
+)
+
+// Launch is an agent to start.
+type Launch struct {
+	Item  spec.Ref
+	Nonce string // letters and digits, and the same only for the same launch
+	Dir   string
+	Argv  []string
+	// Env is the agent's whole environment, but for what tmux says of the
+	// terminal. Only PATH appears in a command line.
+	Env map[string]string
+	// Absent are names that the agent must not get from a server that holds them.
+	Absent []string
+	// Note is kept with the pane, for Notes.
+	Note []byte
+}
+
+// Launch starts an agent in a session of its own, or returns the pane that
+// already has its nonce. It never ends another pane to free a name.
+func (s *Server) Launch(ctx context.Context, l Launch) (Pane, error) {
+	if info, err := os.Stat(l.Dir); err != nil || !info.IsDir() {
+		return Pane{}, fmt.Errorf("the agent's directory %s does not exist", l.Dir) // tmux would start it elsewhere
+	}
+	if err := checkProgram(l.Argv[0], l.Dir, l.Env["PATH"]); err != nil {
+		return Pane{}, err
+	}
+	failure := errors.New("tmux did not keep the new pane")
+	for try := 0; ; try++ {
+		panes, err := s.Panes(ctx)
+		if i := slices.IndexFunc(panes, func(p Pane) bool { return p.Nonce == l.Nonce }); i >= 0 {
+			return panes[i], nil
+		}
+		if try == launchTries {
+			return Pane{}, failure
+		}
+		if err == nil {
+			err = s.spawn(ctx, l, freeName(l, panes))
+		}
+		if errors.Is(err, ErrNoAnswer) || ctx.Err() != nil {
+			return Pane{}, errors.Join(err, ctx.Err())
+		} else if err != nil {
+			failure = err
+		}
+	}
+}
+
+// freeName is "owner/repo-7". tmux would change a dot, and no repository has a plus.
+func freeName(l Launch, panes []Pane) string {
+	name := strings.NewReplacer(".", "+", "#", "-").Replace(string(l.Item))
+	if slices.ContainsFunc(panes, func(p Pane) bool { return p.Session == name }) {
+		return name + "=" + l.Nonce
+	}
+	return name
+}
+
+// checkProgram turns what would be a pane that dies at once into an error that says why.
+func checkProgram(name, dir, path string) error {
+	if strings.Contains(name, "=") || strings.HasPrefix(name, "-") {
+		return fmt.Errorf("agent.command must start with a program, not %q: use env.sessionPassthrough for variables", strings.SplitN(name, "=", 2)[0])
+	}
+	places := filepath.SplitList(path)
+	if strings.Contains(name, "/") {
+		places = []string{""}
+	}
+	for _, place := range places {
+		file := filepath.Join(place, name)
+		if !filepath.IsAbs(file) {
+			file = filepath.Join(dir, file)
+		}
+		if _, err := exec.LookPath(file); err == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("agent.command: %q is not an executable file or on the daemon's PATH: install it, or give its full path", name)
+}
+
+// exported finds the names in `show-environment -s`, where a value's own quotes are escaped.
+var exported = regexp.MustCompile(`(?m)(?:[^\\]|\\\\)"; export (\S+);$`)
+
+func (s *Server) spawn(ctx context.Context, l Launch, name string) error {
+	// The server keeps the environment of whoever started it, perhaps long ago.
+	inherited, err := s.call(ctx, command{"show-environment", "-g", "-s"})
+	if unlessMissing(err) != nil {
+		return err
+	}
+	commands := []command{{"set-option", "-g", "history-limit", historyLines}}
+	for _, match := range exported.FindAllStringSubmatch(inherited, -1) {
+		if _, wanted := l.Env[match[1]]; !wanted {
+			commands = append(commands, command{"set-environment", "-gu", "--", match[1]})
+		}
+	}
+
+	session := command{"new-session", "-d", "-E", "-s", name, "-n", "agent", "-x", windowWidth, "-y", windowHeight, "-c", literal(l.Dir)}
+	for _, variable := range slices.Sorted(maps.Keys(l.Env)) {
+		session = append(session, "-e", variable+"="+l.Env[variable])
+	}
+	// With more than one word, tmux uses no shell.
+	session = append(session, "--", "/usr/bin/env")
+	for _, variable := range l.Absent {
+		session = append(session, "-u", variable)
+	}
+	session = append(session, "PATH="+l.Env["PATH"]) // tmux would put its client's in place of -e's
+	pane := Target{ID: "=" + name + ":"}
+	commands = append(commands, append(session, l.Argv...),
+		pane.set("remain-on-exit", "on"),
+		pane.set(optionClaimed, "0"), pane.set(optionPasted, "0"), pane.set(optionSent, "0"),
+		pane.set(optionItem, string(l.Item)),
+		pane.set(optionNote, base64.StdEncoding.EncodeToString(l.Note)),
+		pane.set(optionLaunch, l.Nonce),
+	)
+
+	// From a file, no value is in an argv and the command's size has no limit.
+	file, remove, err := s.scratch(script(commands...) + "\n")
+	if err != nil {
+		return fmt.Errorf("write the launch for tmux: %w", err)
+	}
+	defer remove()
+	_, err = s.call(ctx, command{"start-server"}, command{"source-file", unglob(filepath.Join(s.StateDir, file))})
+	return err
+}
+
+// Notes returns every pane's Launch.Note by its nonce.
+func (s *Server) Notes(ctx context.Context) (map[string][]byte, error) {
+	out, err := s.call(ctx, command{"list-panes", "-a", "-F", "#{" + optionLaunch + "}|#{" + optionNote + "}"})
+	notes := map[string][]byte{}
+	for line := range strings.FieldsSeq(out) {
+		nonce, note, _ := strings.Cut(line, "|")
+		notes[nonce], _ = base64.StdEncoding.DecodeString(note) // its reader reports a damaged one
+	}
+	return notes, unlessMissing(err)
+}

@@ -1,0 +1,159 @@
+package tmux
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"loop/spec"
+)
+
+// What loop keeps in a pane's own options.
+const (
+	optionLaunch  = "@loop-launch"
+	optionItem    = "@loop-item"
+	optionNote    = "@loop-note"
+	optionClaimed = "@loop-claimed" // the highest receipt that was pasted or refused
+	optionPasted  = "@loop-pasted"
+	optionSent    = "@loop-sent"
+)
+
+// Target names an agent's pane. Pane ids start again with the server, so every
+// call also checks the nonce.
+type Target struct {
+	ID    string // "%3"
+	Nonce string // of its launch: letters and digits
+}
+
+func (t Target) isOurs() string { return is(optionLaunch, t.Nonce) }
+
+// when runs commands if a condition holds of the pane. tmux runs nothing else
+// between the test and the commands, up to the first that waits.
+func (t Target) when(condition string, commands ...command) command {
+	return command{"if-shell", "-F", "-t", t.ID, condition, script(commands...)}
+}
+
+func (t Target) set(option, value string) command {
+	return command{"set-option", "-p", "-t", t.ID, option, value}
+}
+
+func (t Target) describe() command { return command{"display-message", "-p", "-t", t.ID, paneFormat} }
+
+// Pane is a pane's state. Two that are equal had no output in different seconds.
+type Pane struct {
+	Target
+	Item    spec.Ref // empty, like Nonce, for a pane that a person made
+	Session string
+
+	Dead     bool
+	Exit     string // once dead, where tmux knows: "status 3" or "signal 9"
+	InputOff bool
+	Attached bool
+	// Pasted and Sent are the last receipts whose text, and whose CR, went in.
+	Pasted, Sent int64
+
+	Title            string
+	CursorX, CursorY int
+
+	activity, tty string
+	pid           int
+}
+
+var paneFields = []string{
+	"pane_id", optionLaunch, optionItem, "s/[|]/_/:session_name", "pane_dead", "pane_dead_status", "pane_dead_signal",
+	"pane_input_off", "session_attached", optionPasted, optionSent, "cursor_x", "cursor_y",
+	"window_activity", "pane_tty", "pane_pid", "pane_title",
+}
+
+var paneFormat = "#{" + strings.Join(paneFields, "}|#{") + "}"
+
+func parsePane(line string) (Pane, error) {
+	f := strings.SplitN(strings.TrimSuffix(line, "\n"), "|", len(paneFields))
+	if len(f) != len(paneFields) {
+		return Pane{}, fmt.Errorf("tmux described a pane with %d fields, not %d", len(f), len(paneFields))
+	}
+	number := func(i int) int {
+		n, _ := strconv.Atoi(f[i]) // unset is 0
+		return n
+	}
+	p := Pane{
+		Target: Target{ID: f[0], Nonce: f[1]}, Item: spec.Ref(f[2]), Session: f[3], Dead: f[4] == "1",
+		InputOff: f[7] == "1", Attached: number(8) > 0, Pasted: int64(number(9)), Sent: int64(number(10)),
+		CursorX: number(11), CursorY: number(12), activity: f[13], tty: f[14], pid: number(15), Title: f[16],
+	}
+	if f[5] != "" {
+		p.Exit = "status " + f[5]
+	} else if f[6] != "" {
+		p.Exit = "signal " + f[6]
+	}
+	return p, nil
+}
+
+// inspect runs commands whose output starts with that of t.describe, and returns the rest of it.
+func (s *Server) inspect(ctx context.Context, t Target, commands ...command) (Pane, string, error) {
+	out, err := s.call(ctx, commands...)
+	if err != nil {
+		return Pane{}, "", err
+	}
+	return t.read(out)
+}
+
+func (t Target) read(out string) (Pane, string, error) {
+	line, rest, _ := strings.Cut(out, "\n")
+	pane, err := parsePane(line)
+	if err == nil && pane.Target != t {
+		return Pane{}, "", ErrMissing
+	}
+	return pane, rest, err
+}
+
+// Panes lists every pane in one call. With no server there are none.
+func (s *Server) Panes(ctx context.Context) ([]Pane, error) {
+	out, err := s.call(ctx, command{"list-panes", "-a", "-F", paneFormat})
+	var panes []Pane
+	for line := range strings.Lines(out) {
+		pane, err := parsePane(line)
+		if err != nil {
+			return nil, err
+		}
+		panes = append(panes, pane)
+	}
+	return panes, unlessMissing(err)
+}
+
+// View is a pane with its screen.
+type View struct {
+	Pane
+	Text string // the visible lines, with their attributes
+	Raw  bool   // its terminal is not in canonical mode
+}
+
+// Look returns what a pane shows now.
+func (s *Server) Look(ctx context.Context, t Target) (View, error) {
+	pane, text, err := s.inspect(ctx, t, t.describe(), command{"capture-pane", "-p", "-e", "-t", t.ID})
+	return View{Pane: pane, Text: text, Raw: err == nil && !pane.Dead && isRaw(pane.tty)}, err
+}
+
+func isRaw(tty string) bool {
+	fd, err := unix.Open(tty, unix.O_RDONLY|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	mode, err := unix.IoctlGetTermios(fd, getTermios)
+	return err == nil && mode.Lflag&unix.ICANON == 0
+}
+
+// Scrollback returns a pane and its whole history as plain text.
+func (s *Server) Scrollback(ctx context.Context, t Target) (Pane, string, error) {
+	capture := command{"capture-pane", "-p", "-J", "-S", "-", "-t", t.ID}
+	pane, text, err := s.inspect(ctx, t, t.describe(), capture)
+	if err == nil && pane.Dead && pane.Exit == "" {
+		// tmux can miss a SIGCHLD, and then learns the status only when another child exits.
+		return s.inspect(ctx, t, command{"run-shell", "true"}, t.describe(), capture)
+	}
+	return pane, text, err
+}

@@ -1,0 +1,154 @@
+// Package tmux drives loop's private tmux server: it starts agents in panes,
+// looks at them, and pastes into them exactly once. It holds no policy.
+package tmux
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+var (
+	// ErrMissing means that the pane certainly does not exist. After any other
+	// error its state is unknown.
+	ErrMissing = errors.New("the tmux pane is gone")
+	// ErrNoAnswer means that a call was given up on, and may have taken effect.
+	ErrNoAnswer = errors.New("tmux does not answer")
+)
+
+const (
+	socketName = "tmux.sock"
+	// maxSocketPath is what fits in sockaddr_un on macOS, the smaller one.
+	maxSocketPath = 103
+	// scratchDir, in the state directory, holds files for the length of one call.
+	scratchDir = "tmux-tmp"
+	// callTimeout is a thousand times what a call takes, so that only a hung server meets it.
+	callTimeout = 10 * time.Second
+	// callGrace lets a call finish at shutdown, so that it rarely leaves half a paste.
+	callGrace = 500 * time.Millisecond
+)
+
+// Server is the tmux server on <StateDir>/tmux.sock. The first Launch starts it
+// and it exits with its last session. Its methods are safe for concurrent use.
+type Server struct {
+	Binary   string
+	StateDir string
+	Env      []string      // of every tmux process: it must hold no secret
+	Timeout  time.Duration // of one call; zero is the default
+}
+
+// SocketPath is where a state directory's tmux server listens.
+func SocketPath(stateDir string) string { return filepath.Join(stateDir, socketName) }
+
+// client returns a tmux command. It runs in the state directory, where a
+// relative name reaches a socket whose full path would be too long.
+func (s *Server) client(ctx context.Context, args ...string) (*exec.Cmd, error) {
+	binary, err := exec.LookPath(s.Binary)
+	if err == nil {
+		binary, err = filepath.Abs(binary)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("install tmux 3.2a or newer, or set tmux.binary: %w", err)
+	}
+	socket := SocketPath(s.StateDir)
+	if len(socket) > maxSocketPath {
+		socket = socketName
+	}
+	cmd := exec.CommandContext(ctx, binary, append([]string{"-u", "-f", os.DevNull, "-S", socket}, args...)...)
+	cmd.Dir, cmd.Env = s.StateDir, append([]string{}, s.Env...) // nil would inherit the daemon's
+	return cmd, nil
+}
+
+// call runs commands in one tmux client and returns what they printed.
+func (s *Server) call(ctx context.Context, commands ...command) (string, error) {
+	if _, err := os.Stat(SocketPath(s.StateDir)); errors.Is(err, fs.ErrNotExist) && commands[0][0] != "start-server" {
+		return "", ErrMissing
+	}
+	timeout := s.Timeout
+	if timeout == 0 {
+		timeout = callTimeout
+	}
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	cmd, err := s.client(limited, argv(commands)...)
+	if err != nil {
+		return "", err
+	}
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // out of reach of the terminal's Ctrl-C
+	// WaitDelay kills it, and stops waiting for pipes that a hung server holds.
+	cmd.Cancel, cmd.WaitDelay = nil, callGrace
+
+	err = cmd.Run()
+	message := strings.TrimSpace(stderr.String())
+	switch {
+	case err == nil && message == "":
+		return stdout.String(), nil
+	case ctx.Err() != nil:
+		return "", ctx.Err()
+	case limited.Err() != nil || errors.Is(err, exec.ErrWaitDelay):
+		return "", ErrNoAnswer
+	case slices.ContainsFunc(missingMessages, func(m string) bool { return strings.HasPrefix(message, m) }):
+		return "", ErrMissing
+	case err == nil:
+		return stdout.String(), nil // only a warning
+	case message == "":
+		return "", fmt.Errorf("tmux: %w", err)
+	}
+	return "", fmt.Errorf("tmux: %s", message)
+}
+
+// missingMessages are how tmux says that there is no server, no session or no such pane.
+var missingMessages = []string{"no server running", "no current target", "no sessions", "can't find pane"}
+
+// scratch writes a private file and returns its name relative to the state directory.
+func (s *Server) scratch(text string) (name string, remove func(), err error) {
+	dir := filepath.Join(s.StateDir, scratchDir)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", nil, err
+	}
+	f, err := os.CreateTemp(dir, "")
+	if err != nil {
+		return "", nil, err
+	}
+	remove = func() { _ = os.Remove(f.Name()) } // else Sweep gets it
+	_, err = f.WriteString(text)
+	if err := errors.Join(err, f.Close()); err != nil {
+		remove()
+		return "", nil, err
+	}
+	return filepath.Join(scratchDir, filepath.Base(f.Name())), remove, nil
+}
+
+// Sweep removes the files and buffers that a killed daemon left. Call it before
+// any Launch or Paste, and only while holding the state directory's lock.
+func (s *Server) Sweep(ctx context.Context) error {
+	return errors.Join(os.RemoveAll(filepath.Join(s.StateDir, scratchDir)), s.dropBuffers(ctx, bufferPrefix))
+}
+
+func (s *Server) dropBuffers(ctx context.Context, prefix string) error {
+	out, err := s.call(ctx, command{"list-buffers", "-F", "#{buffer_name}"})
+	for name := range strings.FieldsSeq(out) {
+		if strings.HasPrefix(name, prefix) {
+			_, _ = s.call(ctx, command{"delete-buffer", "-b", name}) // its own call may have just used it up
+		}
+	}
+	return unlessMissing(err)
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, ErrMissing) {
+		return nil
+	}
+	return err
+}

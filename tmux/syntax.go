@@ -1,0 +1,84 @@
+package tmux
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// command is one tmux command with its arguments, unquoted.
+type command []string
+
+// argv writes commands as a tmux client's arguments.
+func argv(commands []command) []string {
+	var args []string
+	for i, c := range commands {
+		if i > 0 {
+			args = append(args, ";")
+		}
+		for _, arg := range c {
+			if rest, ok := strings.CutSuffix(arg, ";"); ok {
+				arg = rest + `\;`
+			}
+			args = append(args, arg)
+		}
+	}
+	return args
+}
+
+// script writes commands as one line for tmux to parse. If one of them fails,
+// tmux skips the rest of the line.
+func script(commands ...command) string {
+	parts := make([]string, len(commands))
+	for i, c := range commands {
+		words := make([]string, len(c))
+		for j, word := range c {
+			words[j] = quote(word)
+		}
+		parts[i] = strings.Join(words, " ")
+	}
+	return strings.Join(parts, " ; ")
+}
+
+var bareWord = regexp.MustCompile(`^([A-Za-z0-9@/_-]+|%[0-9]+)$`)
+
+func quote(word string) string {
+	if bareWord.MatchString(word) {
+		return word
+	}
+	var b strings.Builder
+	b.WriteByte('"')
+	for _, c := range []byte(word) {
+		switch {
+		case c < ' ' || c > '~':
+			fmt.Fprintf(&b, `\%03o`, c)
+		case strings.IndexByte(`"\$~`, c) >= 0:
+			b.WriteByte('\\')
+			fallthrough
+		default:
+			b.WriteByte(c)
+		}
+	}
+	b.WriteByte('"')
+	return b.String()
+}
+
+var (
+	// literal protects text from format expansion. tmux leaves "##[" as it is,
+	// taking it for a style, so an empty format goes in between.
+	literal = strings.NewReplacer("#[", "###{l:}[", "#", "##").Replace
+	// unglob protects a path from source-file.
+	unglob = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace
+)
+
+// all is a format that is true if each condition is. Before tmux 3.6, && takes only two.
+func all(first string, rest ...string) string {
+	for _, condition := range rest {
+		first = "#{&&:" + first + "," + condition + "}"
+	}
+	return first
+}
+
+func is(variable, value string) string { return "#{==:#{" + variable + "}," + value + "}" }
+
+func below(variable, number string) string { return "#{e|<:#{" + variable + "}," + number + "}" }
