@@ -1,0 +1,172 @@
+// Package webhook receives GitHub's webhooks, and acknowledges one only after
+// the ledger has committed it.
+package webhook
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"loop/ingress"
+	"loop/spec"
+)
+
+const (
+	// GitHub gives up on a delivery after 10 seconds, and Enterprise Server after 30.
+	headerTimeout = 10 * time.Second
+	ioTimeout     = time.Minute
+	// maxHeader is several times what GitHub and a few proxies send.
+	maxHeader = 16 << 10
+	// shutdownGrace lets the deliveries under way be committed and answered.
+	shutdownGrace = 2 * time.Second
+)
+
+// Server answers POST /webhook and GET /healthz.
+type Server struct {
+	ledger spec.Ledger
+	secret []byte
+	log    *slog.Logger
+	bodies *bodies
+	conns  *conns
+	warned atomic.Int64 // the second in which a refusal was last logged
+}
+
+// New refuses an empty secret, with which anyone could sign.
+func New(ledger spec.Ledger, secret string, log *slog.Logger) (*Server, error) {
+	if strings.TrimSpace(secret) == "" {
+		return nil, errors.New("the webhook secret is empty: set the variable that webhook.secretEnv names, or remove webhook from the configuration")
+	}
+	if log == nil {
+		log = slog.New(slog.DiscardHandler)
+	}
+	return &Server{ledger: ledger, secret: []byte(secret), log: log, bodies: newBodies(), conns: newConns()}, nil
+}
+
+// Serve answers on listener until ctx ends, and closes it.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	// Commits outlive their request: GitHub never sends again what it stopped waiting for.
+	commits, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /webhook", func(w http.ResponseWriter, r *http.Request) { s.handle(commits, w, r) })
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, "ok") })
+	server := &http.Server{
+		Handler:                      mux,
+		ReadHeaderTimeout:            headerTimeout,
+		ReadTimeout:                  ioTimeout,
+		WriteTimeout:                 ioTimeout,
+		IdleTimeout:                  ioTimeout,
+		MaxHeaderBytes:               maxHeader,
+		DisableGeneralOptionsHandler: true,
+		ErrorLog:                     slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+		ConnContext:                  func(base context.Context, c net.Conn) context.Context { return s.conns.admit(base, c, ctx.Done()) },
+		ConnState:                    s.conns.changed,
+	}
+	defer server.Close()
+
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return fmt.Errorf("webhook listener: %w", err)
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(commits, shutdownGrace)
+	defer cancel()
+	_ = server.Shutdown(grace) // whoever is left has not been acknowledged
+	<-failed
+	return nil
+}
+
+// refusal is why a request was not recorded.
+type refusal struct {
+	status int
+	reason string // for the sender
+	cause  error  // for the log
+}
+
+func (s *Server) handle(ctx context.Context, w http.ResponseWriter, r *http.Request) {
+	refused := s.receive(ctx, r)
+	if refused == nil {
+		answer(w, http.StatusAccepted, "recorded")
+		return
+	}
+	// Anyone can cause a refusal, so they must not be able to fill the log.
+	if now := time.Now().Unix(); s.warned.Swap(now) != now {
+		log := s.log.With("status", refused.status, "reason", refused.reason, "from", r.RemoteAddr)
+		if refused.cause != nil {
+			log = log.With("error", refused.cause)
+		}
+		log.Warn("webhook refused")
+	}
+	// Answer at once, then take in what is still being sent: closing on it
+	// would reset the connection, and the sender might never see the reason.
+	control := http.NewResponseController(w)
+	_ = control.EnableFullDuplex() // HTTP/1 supports it
+	w.Header().Set("Connection", "close")
+	answer(w, refused.status, refused.reason)
+	if control.Flush() == nil {
+		_, _ = io.CopyN(io.Discard, r.Body, 2*MaxBody)
+	}
+}
+
+func (s *Server) receive(ctx context.Context, r *http.Request) *refusal {
+	if r.ContentLength > MaxBody {
+		return tooLarge
+	}
+	digits, prefixed := strings.CutPrefix(r.Header.Get("X-Hub-Signature-256"), "sha256=")
+	signature, err := hex.DecodeString(digits)
+	if !prefixed || err != nil || len(signature) != sha256.Size {
+		return &refusal{status: http.StatusUnauthorized, reason: "no sha256= signature in X-Hub-Signature-256: give the webhook a secret on GitHub"}
+	}
+
+	mac := hmac.New(sha256.New, s.secret)
+	body, refused := s.bodies.read(io.TeeReader(r.Body, mac), r.ContentLength)
+	if refused != nil {
+		return refused
+	}
+	defer body.close()
+	if !hmac.Equal(mac.Sum(nil), signature) {
+		return &refusal{status: http.StatusUnauthorized, reason: "wrong signature: GitHub and loop must have the same webhook secret"}
+	}
+	s.conns.protect(r.Context())
+
+	payload, err := body.load(ctx)
+	if err != nil {
+		return &refusal{http.StatusServiceUnavailable, "not recorded: the body could not be held; redeliver it", err}
+	}
+	if isForm(r.Header.Get("Content-Type")) {
+		if payload, err = formPayload(payload); err != nil {
+			return &refusal{status: http.StatusBadRequest, reason: err.Error()}
+		}
+	}
+	event, err := ingress.Translate(spec.SourceWebhook, r.Header.Get("X-GitHub-Event"), payload)
+	if err != nil {
+		return &refusal{status: http.StatusBadRequest, reason: err.Error()}
+	}
+	if _, err := s.ledger.Submit(ctx, event); err != nil {
+		return &refusal{http.StatusServiceUnavailable, "not recorded: the ledger could not be written; redeliver it", err}
+	}
+	return nil
+}
+
+func answer(w http.ResponseWriter, status int, line string) {
+	// The wait for a commit does not count against the sender.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(ioTimeout))
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.Header().Set("Content-Length", strconv.Itoa(len(line)+1))
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, line+"\n")
+}
