@@ -1,4 +1,9 @@
 package main
 
 type sessionsCmd struct {
+	Start   sessionsStartCmd   `cmd:"" help:"Start an agent on an issue or pull request."`
+	Stop    sessionsStopCmd    `cmd:"" help:"End an item's agent."`
+	Pause   sessionsPauseCmd   `cmd:"" help:"Hold an item's events."`
+	Resume  sessionsResumeCmd  `cmd:"" help:"Deliver what was held."`
+	Cleanup sessionsCleanupCmd `cmd:"" help:"Remove a stopped item's worktree."`
 }

@@ -1,5 +1,125 @@
 package main
 
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"loop/spec"
+	"loop/spec/api"
+	"loop/tmux/environ"
+)
+
 type steerCommands struct {
 	Sessions sessionsCmd `cmd:"" help:"List, attach to and steer the agents' sessions."`
+	Retry    retryCmd    `cmd:"" help:"Send again what was given up."`
+}
+
+// steerArgs is what every steering command takes.
+type steerArgs struct {
+	Issue string `arg:"" help:"owner/repo#N, a URL, or a number."`
+	JSON  bool   `help:"Print the decisions as JSON."`
+}
+
+// steering is one steering command.
+type steering struct {
+	send func(*api.Client, context.Context, api.Target) (api.Outcome, error)
+	done string // what to say of the item when it was accepted
+}
+
+// refusals says why the reducer ignored a command, and what to do next. ITEM is
+// the item. Where the wanted state holds already, nothing has failed.
+var refusals = map[spec.Reason]struct {
+	why   string
+	holds bool
+}{
+	spec.AlreadyRunning:  {"ITEM is running already", true},
+	spec.AlreadyPaused:   {"ITEM is paused already", true},
+	spec.NothingToClean:  {"ITEM has no worktree to remove", true},
+	spec.NotStarted:      {"ITEM is not running: see `loop sessions list`, or start it with `loop sessions start ITEM`", false},
+	spec.NothingToResume: {"ITEM is not paused", true},
+	spec.NothingToRetry:  {"nothing was given up on ITEM: `loop ledger show ITEM` says what became of each event", false},
+	spec.StillRunning:    {"ITEM is still running: stop it first with `loop sessions stop ITEM`", false},
+}
+
+// steer sends a command for one item and says what the reducer made of it.
+func (a *app) steer(args steerArgs, command steering) error {
+	cfg, err := a.config()
+	if err != nil {
+		return err
+	}
+	outcome, err := command.send(api.NewClient(cfg.StateDir), a.ctx, controlTarget(args.Issue))
+	if err != nil {
+		return controlFailure(err)
+	}
+	if args.JSON {
+		if err := json.NewEncoder(a.stdout).Encode(outcome); err != nil {
+			return err
+		}
+	}
+	return a.reportOutcome(outcome, command, args.JSON)
+}
+
+// reportOutcome says in words what was done, unless quiet, and returns a refusal as an error.
+func (a *app) reportOutcome(outcome api.Outcome, command steering, quiet bool) error {
+	item := outcome.Item
+	if len(outcome.Decisions) > 0 {
+		item = cmp.Or(outcome.Decisions[0].Item, item) // a pull request's commands act on its item
+	}
+	reason := outcome.Refused()
+	if reason == "" {
+		if quiet {
+			return nil
+		}
+		_, err := io.WriteString(a.stdout, string(item)+": "+command.done+waitNote(outcome)+"\n")
+		return err
+	}
+	refusal := refusals[reason]
+	why := cmp.Or(refusal.why, "ITEM: refused as "+string(reason)+": see `loop ledger show ITEM`")
+	why = strings.ReplaceAll(why, "ITEM", string(item))
+	if refusal.holds {
+		fmt.Fprintf(a.stderr, "loop: %s\n", why)
+		return nil
+	}
+	return errors.New(why)
+}
+
+func waitNote(outcome api.Outcome) string {
+	for _, d := range outcome.Decisions {
+		if d.Kind == spec.DecideWait {
+			return "; it waits for a free slot (agent.maxSessions)"
+		}
+	}
+	return ""
+}
+
+// controlTarget names an item as typed, and the agent that calls, if one does.
+func controlTarget(item string) api.Target {
+	return api.Target{Item: item, Agent: os.Getenv(environ.WorkItem)}
+}
+
+// inSession reports that this process runs under an agent that loop spawned.
+func inSession() bool { return os.Getenv(environ.WorkItem) != "" || os.Getenv(environ.Instance) != "" }
+
+// controlFailure gives an error from the control API its next step and exit status.
+func controlFailure(err error) error {
+	who := ""
+	if inSession() {
+		who = "ask the operator to "
+	}
+	var failure *api.Error
+	switch {
+	case errors.Is(err, api.ErrNoDaemon):
+		return fmt.Errorf("%w: %sstart it with `loop run`, then try again", api.ErrNoDaemon, who)
+	case errors.Is(err, api.ErrTooOld):
+		return fmt.Errorf("%w: %sstop it and start it again with `loop run`, which keeps the sessions, then try again", api.ErrTooOld, who)
+	case errors.As(err, &failure) && (failure.Code == api.BadRequest || failure.Code == api.TooLarge || failure.Code == api.UnknownRepo):
+		return usageError{err}
+	}
+	return err
 }

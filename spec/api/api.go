@@ -5,6 +5,7 @@ package api
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"loop/spec"
@@ -83,8 +84,10 @@ type Decision struct {
 
 // Refused returns why the command was refused, or "" if it was not.
 func (o Outcome) Refused() spec.Reason {
-	if len(o.Decisions) > 0 && o.Decisions[0].Kind == spec.DecideIgnore {
-		return o.Decisions[0].Reason
+	// Noting what the command showed of a pull request comes before the verdict.
+	i := slices.IndexFunc(o.Decisions, func(d Decision) bool { return d.Kind != spec.DecideTrack && d.Kind != spec.DecideLink })
+	if i >= 0 && o.Decisions[i].Kind == spec.DecideIgnore {
+		return o.Decisions[i].Reason
 	}
 	return ""
 }

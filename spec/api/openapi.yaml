@@ -179,7 +179,7 @@ components:
       description: Done.
       content: {application/json: {schema: {$ref: "#/components/schemas/Empty"}}}
     Outcome:
-      description: What was decided. A first decision of kind `ignore` is a refusal.
+      description: What was decided. It is a refusal if the first decision, `track` and `link` aside, is `ignore`.
       content: {application/json: {schema: {$ref: "#/components/schemas/Outcome"}}}
     Posted:
       description: It is on GitHub.

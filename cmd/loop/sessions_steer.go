@@ -1,0 +1,58 @@
+package main
+
+import "loop/spec/api"
+
+type sessionsStartCmd struct{ steerArgs }
+
+func (sessionsStartCmd) Help() string {
+	return "The same as applying the label. An outsider's title and body are recorded as they stand now.\n\n" +
+		"Examples:\n\n\tloop sessions start 7\n\tloop sessions start https://github.com/octo/app/issues/7"
+}
+
+func (c *sessionsStartCmd) Run(a *app) error {
+	return a.steer(c.steerArgs, steering{(*api.Client).Start, "started"})
+}
+
+type sessionsStopCmd struct{ steerArgs }
+
+func (sessionsStopCmd) Help() string {
+	return "What still waits for the agent is cancelled. The worktree stays until `loop sessions cleanup`.\n\n" +
+		"Examples:\n\n\tloop sessions stop octo/app#7"
+}
+
+func (c *sessionsStopCmd) Run(a *app) error {
+	return a.steer(c.steerArgs, steering{(*api.Client).Stop, "stopped"})
+}
+
+type sessionsPauseCmd struct{ steerArgs }
+
+func (sessionsPauseCmd) Help() string {
+	return "The agent keeps running, but hears of nothing new until `loop sessions resume`.\n\n" +
+		"Examples:\n\n\tloop sessions pause octo/app#7"
+}
+
+func (c *sessionsPauseCmd) Run(a *app) error {
+	return a.steer(c.steerArgs, steering{(*api.Client).Pause, "paused; new events are held"})
+}
+
+type sessionsResumeCmd struct{ steerArgs }
+
+func (sessionsResumeCmd) Help() string {
+	return "What was held during the pause is delivered, in order.\n\n" +
+		"Examples:\n\n\tloop sessions resume octo/app#7"
+}
+
+func (c *sessionsResumeCmd) Run(a *app) error {
+	return a.steer(c.steerArgs, steering{(*api.Client).Resume, "resumed"})
+}
+
+type sessionsCleanupCmd struct{ steerArgs }
+
+func (sessionsCleanupCmd) Help() string {
+	return "The item must be stopped. Uncommitted and unpushed work in the worktree is lost.\n\n" +
+		"Examples:\n\n\tloop sessions stop 7 && loop sessions cleanup 7"
+}
+
+func (c *sessionsCleanupCmd) Run(a *app) error {
+	return a.steer(c.steerArgs, steering{(*api.Client).Cleanup, "its worktree is being removed"})
+}
