@@ -1,0 +1,162 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	// localLimit is enough to check out a very large repository on a slow disk.
+	localLimit = 10 * time.Minute
+	// fetchLimit is enough for a first clone of some gigabytes.
+	fetchLimit = 45 * time.Minute
+	// listLimit is for a question that a server answers in seconds.
+	listLimit = time.Minute
+	// termGrace lets git remove its lock files before it is killed.
+	termGrace = 2 * time.Second
+	// maxComplaint keeps the end of git's error output, where the cause is.
+	maxComplaint = 600
+)
+
+// git is a way to run git: where, with what, and for how long.
+type git struct {
+	flags []string
+	env   []string
+	limit time.Duration
+	stdin string
+	token string // offered on file descriptor 3
+}
+
+// redirecting matches the variables that would point git at another repository, or make it log secrets.
+var redirecting = regexp.MustCompile(`^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|NAMESPACE|CONFIG|TRACE\w*|CURL_VERBOSE)$`)
+
+func (m *Manager) git(flags ...string) git {
+	secret := m.opts.Config.CredentialNames()
+	env := slices.DeleteFunc(slices.Clone(m.opts.Env), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return redirecting.MatchString(name) || slices.Contains(secret, name)
+	})
+	return git{
+		flags: append(flags, "-c", "core.hooksPath="+os.DevNull, "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false"),
+		env:   append(env, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never", "GIT_OPTIONAL_LOCKS=0"),
+		limit: localLimit,
+	}
+}
+
+func (m *Manager) inClone(s site) git { return m.git("--git-dir=" + s.clone) }
+
+// inWorktree names the git directory, or a damaged worktree would be taken for part of a repository above it.
+func (m *Manager) inWorktree(s site) git {
+	return m.git("-C", s.dir, "--git-dir="+filepath.Join(s.dir, ".git"))
+}
+
+func (g git) with(stdin string) git {
+	g.stdin = stdin
+	return g
+}
+
+// run returns git's output without the last line end.
+func (g git) run(ctx context.Context, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, g.limit, fmt.Errorf("no result after %s", g.limit))
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(g.flags, args)...)
+	cmd.Dir, cmd.Env = "/", g.env
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(g.stdin), &stdout, &stderr
+	// A session of its own has no terminal to prompt on, and can be ended as a whole.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.WaitDelay = termGrace
+	if g.token != "" {
+		offer, err := offerToken(g.token)
+		if err != nil {
+			return "", fmt.Errorf("hand git the token: %w", err)
+		}
+		defer offer.Close()
+		cmd.ExtraFiles = []*os.File{offer}
+	}
+
+	err := cmd.Run()
+	switch {
+	case err == nil || errors.Is(err, exec.ErrWaitDelay): // ssh may leave a shared connection behind
+		return strings.TrimSuffix(stdout.String(), "\n"), nil
+	case ctx.Err() != nil:
+		if cmd.Process != nil {
+			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // usually there is nothing left
+		}
+		return "", fmt.Errorf("git %s: %w", args[0], context.Cause(ctx))
+	case errors.Is(err, exec.ErrNotFound):
+		return "", errors.New("git is not on PATH: install it, or set workspace.mode to dir")
+	}
+	return "", g.failure(args[0], stderr.String(), err)
+}
+
+// offline matches git's and ssh's own words, and not a server's, which start with "remote:".
+var offline = regexp.MustCompile(`(?m)^(fatal|ssh): .*(Could not resolve (host|proxy)|Network is unreachable)`)
+
+func (g git) failure(command, stderr string, err error) error {
+	if offline.MatchString(stderr) {
+		err = ErrOffline
+	}
+	if g.token != "" {
+		stderr = strings.ReplaceAll(stderr, g.token, "[token]")
+	}
+	stderr = strings.Join(strings.Fields(stderr), " ")
+	return fmt.Errorf("git %s: %s (%w)", command, strings.ToValidUTF8(stderr[max(0, len(stderr)-maxComplaint):], ""), err)
+}
+
+func (g git) do(ctx context.Context, args ...string) error {
+	_, err := g.run(ctx, args...)
+	return err
+}
+
+// resolve returns the commit that ref names, or "" if there is no such ref.
+func (g git) resolve(ctx context.Context, ref string) (string, error) {
+	commit, err := g.run(ctx, "rev-parse", "--quiet", "--verify", ref)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
+		return "", nil
+	}
+	return commit, err
+}
+
+type setting struct{ key, value string }
+
+func (g git) configure(ctx context.Context, settings ...setting) error {
+	for _, s := range settings {
+		if err := g.do(ctx, "config", "--local", "--replace-all", s.key, s.value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// offerToken returns a socket that yields git's credential once. Unlike an
+// environment, a file or a pipe, a socket cannot be opened through /proc.
+func offerToken(token string) (*os.File, error) {
+	syscall.ForkLock.RLock() // no other child may inherit it
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(pair[0])
+		syscall.CloseOnExec(pair[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, err
+	}
+	ours, theirs := os.NewFile(uintptr(pair[0]), "token"), os.NewFile(uintptr(pair[1]), "token")
+	defer ours.Close()
+	if _, err := fmt.Fprintf(ours, "username=x-access-token\npassword=%s\n", token); err != nil {
+		return nil, errors.Join(err, theirs.Close())
+	}
+	return theirs, nil
+}
