@@ -1,0 +1,127 @@
+package poll
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"loop/ingress"
+	"loop/spec"
+)
+
+// maxCommit is the number of events past which a catch-up is split, so that
+// it does not keep webhooks and pastes from the ledger's one writer.
+const maxCommit = 500
+
+// rank orders what happened within one second.
+type rank int
+
+const (
+	rankDeletion rank = iota
+	rankOpened
+	rankPush // or an edit
+	rankStart
+	rankComment
+	rankReview
+	rankCI
+	rankStop // "Close with comment" writes the comment first
+)
+
+// entry is a place in the batch, for one payload or for a review and its comments.
+type entry struct {
+	at       time.Time
+	rank     rank
+	id       int64
+	number   int // the ticket that it concerns
+	payloads []payload
+}
+
+// payload is a webhook's body, made from REST objects.
+type payload struct {
+	name string
+	raw  []byte
+}
+
+// fields are a JSON object's members.
+type fields map[string]any
+
+func raw(value gjson.Result) json.RawMessage { return json.RawMessage(cmp.Or(value.Raw, "null")) }
+
+// with returns an object's members, some of them replaced.
+func with(object gjson.Result, changes fields) fields {
+	all := fields{}
+	object.ForEach(func(key, value gjson.Result) bool {
+		all[key.Str] = raw(value)
+		return true
+	})
+	for key, value := range changes {
+		all[key] = value
+	}
+	return all
+}
+
+// wrap makes the payload of an event of that kind.
+func (c *cycle) wrap(kind spec.Kind, sender gjson.Result, body fields) payload {
+	if action := kind.Action(); action != "" {
+		body["action"] = action
+	}
+	body["sender"], body["repository"] = raw(sender), fields{"id": c.cursor.ID, "full_name": c.cursor.Name}
+	return payload{kind.Name(), marshal(body)}
+}
+
+// add puts an entry in the batch, unless it is after the cut.
+func (c *cycle) add(e entry, payloads ...payload) (added bool) {
+	if e.at.After(c.cut) {
+		return false
+	}
+	e.payloads = payloads
+	c.batch = append(c.batch, e)
+	return true
+}
+
+// sort puts the batch in GitHub's time order.
+func (c *cycle) sort() {
+	// A push or an edit has no time of its own, only a latest one. It goes
+	// before the news of its pull request, which may depend on it.
+	first := map[int]time.Time{}
+	for _, e := range c.batch {
+		if e.rank > rankPush && !e.at.Before(c.cursor.Since) {
+			first[e.number] = earlier(cmp.Or(first[e.number], e.at), e.at)
+		}
+	}
+	for i, e := range c.batch {
+		if at, ok := first[e.number]; ok && e.rank == rankPush {
+			c.batch[i].at = earlier(e.at, at)
+		}
+	}
+	slices.SortStableFunc(c.batch, func(a, b entry) int {
+		return cmp.Or(a.at.Compare(b.at), cmp.Compare(a.rank, b.rank), cmp.Compare(a.id, b.id))
+	})
+}
+
+// commit submits the batch, and the cursor with its last part.
+func (c *cycle) commit(ctx context.Context, position spec.Poll) error {
+	c.sort()
+	events := c.watched
+	for _, e := range c.batch {
+		if len(events) >= maxCommit {
+			if _, err := c.Ledger.Submit(ctx, events...); err != nil {
+				return err
+			}
+			events = nil
+		}
+		for _, p := range e.payloads {
+			event, err := ingress.Translate(spec.SourcePoll, p.name, p.raw)
+			if err != nil {
+				return err
+			}
+			events = append(events, event)
+		}
+	}
+	_, err := c.Ledger.SubmitPoll(ctx, position, events...)
+	return err
+}

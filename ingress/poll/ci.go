@@ -1,0 +1,99 @@
+package poll
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"loop/ingress/github"
+	"loop/spec"
+)
+
+const (
+	// settleAfter is how long a head stays watched with nothing running, since CI takes a while to start.
+	settleAfter = 3 * time.Minute
+	// pendingFor is the longest that an Actions job may run. What is pending for longer is left to the sweep.
+	pendingFor = 6 * time.Hour
+)
+
+// ciSource is one of GitHub's three lists of results.
+type ciSource struct {
+	kind      spec.Kind
+	words     string
+	address   string // takes the commit
+	list      string
+	timeField string
+}
+
+var (
+	checkRuns    = ciSource{"check_run.completed", "check runs", "commits/%s/check-runs", "check_runs", "completed_at"}
+	workflowRuns = ciSource{"workflow_run.completed", "workflow runs", "actions/runs?head_sha=%s", "workflow_runs", "updated_at"}
+	statuses     = ciSource{"status", "commit statuses", "commits/%s/status", "statuses", "updated_at"}
+)
+
+// readCI reads the results on a pull request's head.
+func (c *cycle) readCI(ctx context.Context, number int) error {
+	p := c.pull(number)
+	if p.Head == "" {
+		return nil
+	}
+	if p.CI.Head != p.Head {
+		p.CI = ci{Head: p.Head, Active: earlier(p.Updated, c.cut)}
+	}
+	head := &p.CI
+	err := c.readResults(ctx, number, checkRuns, &head.Checks)
+	if err == nil && c.cursor.Refused[checkRuns.list] != "" { // as it is to fine-grained tokens
+		err = c.readResults(ctx, number, workflowRuns, &head.Runs)
+	}
+	if err == nil {
+		err = c.readResults(ctx, number, statuses, &head.Statuses)
+	}
+	quiet := settleAfter
+	if head.Checks.Pending || head.Runs.Pending || head.Statuses.Pending {
+		quiet = pendingFor
+	}
+	head.Settled = c.cut.Sub(head.Active) > quiet
+	return err
+}
+
+func (c *cycle) readResults(ctx context.Context, number int, source ciSource, seen *results) error {
+	if c.cursor.Refused[source.list] != "" {
+		return nil
+	}
+	head := &c.pull(number).CI
+	l, err := c.listUnder(ctx, query{address: c.path(source.address, url.PathEscape(head.Head)), etag: seen.ETag, field: source.list})
+	switch status := github.Status(err); {
+	case status == http.StatusForbidden: // a missing permission must not hold up comments
+		c.cursor.Refused[source.list] = errors.Unwrap(err).Error()
+		return nil
+	case status == http.StatusUnprocessableEntity: // the commit is no longer there
+		return nil
+	case err != nil || l.unchanged:
+		return err
+	}
+	wasPending := seen.Pending
+	*seen = results{ETag: l.wholeETag()}
+	for _, row := range l.rows {
+		body, done := fields{source.kind.Name(): raw(row)}, row.Get("status").Str == "completed"
+		if source == statuses {
+			body, done = with(row, fields{"sha": head.Head}), row.Get("state").Str != "pending"
+		}
+		if !done {
+			seen.Pending = true
+			continue
+		}
+		e := entry{at: row.Get(source.timeField).Time(), rank: rankCI, id: row.Get("id").Int(), number: number}
+		head.Active = later(head.Active, earlier(e.at, c.cut))
+		if !c.add(e, c.wrap(source.kind, gjson.Result{}, body)) {
+			seen.ETag = ""
+		}
+	}
+	if seen.Pending && !wasPending {
+		head.Active = c.cut
+	}
+	return nil
+}

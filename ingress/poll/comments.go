@@ -1,0 +1,148 @@
+package poll
+
+import (
+	"context"
+	"net/http"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"loop/ingress/github"
+	"loop/spec"
+)
+
+const newestFirst = "sort=updated&direction=desc"
+
+// numberIn reads a ticket's number from the end of its API address.
+func numberIn(address gjson.Result) int {
+	number, _ := strconv.Atoi(path.Base(address.Str)) // 0 makes the event malformed
+	return number
+}
+
+// readComments reads the conversations of issues and pull requests.
+func (c *cycle) readComments(ctx context.Context) error {
+	rows, err := c.advance(ctx, &c.cursor.Comments, c.path("issues/comments?%s&%s", newestFirst, c.sinceWatch()), "updated_at")
+	if github.Status(err) == http.StatusGone {
+		c.issuesGone = true
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return c.addComments(ctx, rows)
+}
+
+func (c *cycle) addComments(ctx context.Context, rows []gjson.Result) error {
+	for _, row := range rows {
+		number, author := numberIn(row.Get("issue_url")), row.Get("user")
+		issue, err := c.issueOf(ctx, row, number)
+		if err != nil {
+			return err
+		}
+		// Every comment is offered as new, edited or not: only the ledger knows if it is.
+		created, updated := row.Get("created_at").Time(), row.Get("updated_at").Time()
+		e := entry{at: created, rank: rankComment, id: row.Get("id").Int(), number: number}
+		c.add(e, c.wrap("issue_comment.created", author, fields{"issue": issue, "comment": raw(row)}))
+		if created.Before(c.cursor.Cut) && !updated.Before(c.cursor.Cut) {
+			e.at = updated
+			c.add(e, c.wrap("issue_comment.edited", author, fields{"issue": issue, "comment": raw(row)}))
+		}
+		c.resuming = c.resuming || c.mayCommand(row, spec.CommandResume)
+	}
+	return nil
+}
+
+// issueOf returns a comment's ticket: in full if the comment could start it,
+// and else as much as the comment itself tells, which costs no request.
+func (c *cycle) issueOf(ctx context.Context, comment gjson.Result, number int) (any, error) {
+	if c.mayCommand(comment, spec.CommandStart) {
+		c.candidates[number] = true
+		if issue, err := c.object(ctx, c.path("issues/%d", number)); err != nil || issue.Exists() {
+			return raw(issue), err
+		}
+	}
+	address, _, _ := strings.Cut(comment.Get("html_url").Str, "#")
+	issue := fields{"number": number, "html_url": address}
+	if path.Base(path.Dir(address)) == "pull" {
+		issue["pull_request"] = fields{"html_url": address}
+	}
+	return issue, nil
+}
+
+// mayCommand is true of every comment that carries the command, and of some more.
+// It only decides what is worth a request, which a stranger must not be able to.
+func (c *cycle) mayCommand(comment gjson.Result, command spec.Command) bool {
+	body := strings.ToLower(comment.Get("body").Str)
+	return strings.Contains(body, "loop") && strings.Contains(body, string(command)) &&
+		c.Ledger.Global().Policy.Authorized(comment.Get("user.login").Str)
+}
+
+// readInlineComments only learns which pull requests to read: this list says
+// neither when a comment was published nor whether it is still a draft.
+func (c *cycle) readInlineComments(ctx context.Context) error {
+	rows, err := c.advance(ctx, &c.cursor.Inline, c.path("pulls/comments?%s&%s", newestFirst, c.sinceWatch()), "updated_at")
+	for _, row := range rows {
+		p := c.pull(numberIn(row.Get("pull_request_url")))
+		p.Reviewed = true
+		p.stir(row.Get("updated_at").Time())
+	}
+	return err
+}
+
+// readReviews reads a pull request's reviews, each with its inline comments and at the time it was submitted.
+func (c *cycle) readReviews(ctx context.Context, number int) error {
+	p := c.pull(number)
+	if p.Reviewed && p.busy() {
+		p.Reviews = "" // a review's comments can show after it does
+	}
+	reviews, err := c.listUnder(ctx, query{address: c.path("pulls/%d/reviews", number), etag: p.Reviews})
+	if err != nil || reviews.unchanged {
+		return err
+	}
+	p.Reviews = reviews.wholeETag()
+	submitted := slices.DeleteFunc(reviews.rows, func(review gjson.Result) bool {
+		return review.Get("state").Str == "PENDING" || review.Get("submitted_at").Time().Before(c.cursor.Since)
+	})
+	if p.Reviewed = p.Reviewed || len(submitted) > 0; !p.Reviewed {
+		return nil
+	}
+	comments, err := c.listUnder(ctx, query{address: c.path("pulls/%d/comments", number)})
+	if err != nil {
+		return err
+	}
+	ticket, err := c.pullObject(ctx, number)
+	if err != nil || !ticket.Exists() {
+		return err
+	}
+
+	byReview := map[int64][]gjson.Result{}
+	for _, comment := range comments.rows {
+		id := comment.Get("pull_request_review_id").Int()
+		byReview[id] = append(byReview[id], comment)
+	}
+	// publish adds a review, if there is one, and its comments.
+	publish := func(id int64, when gjson.Result, payloads []payload, comments ...gjson.Result) {
+		for _, comment := range comments {
+			body := fields{"pull_request": raw(ticket), "comment": raw(comment), "created_at": raw(when)}
+			payloads = append(payloads, c.wrap("pull_request_review_comment.created", comment.Get("user"), body))
+		}
+		if when.Time().After(c.cursor.Cut) {
+			p.stir(when.Time())
+		}
+		c.add(entry{at: when.Time(), rank: rankReview, id: id, number: number}, payloads...)
+	}
+	for _, review := range submitted {
+		id := review.Get("id").Int()
+		own := c.wrap("pull_request_review.submitted", review.Get("user"), fields{"pull_request": raw(ticket), "review": raw(review)})
+		publish(id, review.Get("submitted_at"), []payload{own}, byReview[id]...)
+	}
+	for _, lone := range byReview[0] {
+		if when := lone.Get("created_at"); !when.Time().Before(c.cursor.Since) {
+			publish(lone.Get("id").Int(), when, nil, lone)
+		}
+	}
+	return nil
+}

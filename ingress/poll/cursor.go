@@ -1,0 +1,98 @@
+package poll
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// cursor is a repository's position. Its times are GitHub's.
+type cursor struct {
+	ID    int64     `json:"id"`
+	Name  string    `json:"name"` // on GitHub now
+	ETag  string    `json:"etag,omitempty"`
+	Since time.Time `json:"since"`           // when the watch began
+	Label string    `json:"label,omitempty"` // the label whose open items have been taken stock of
+	Cut   time.Time `json:"cut"`             // of the last cycle
+	Swept time.Time `json:"swept"`
+	Turn  int       `json:"turn"` // counts cycles, to take turns by
+
+	Comments feed `json:"comments"`
+	Inline   feed `json:"inline"`
+	Events   feed `json:"events"`
+	PullList feed `json:"pull_list"`
+
+	Pulls   map[int]*pull     `json:"pulls"`   // those that are open, tracked or just closed
+	Held    map[string]string `json:"held"`    // ETags of the comments that are watched for deletion
+	Refused map[string]string `json:"refused"` // why, by kind of CI result; each sweep asks again
+}
+
+// feed is the position in a repository-wide list that has the newest first.
+type feed struct {
+	ETag string    `json:"etag,omitempty"` // of the first page
+	Mark time.Time `json:"mark,omitzero"`  // the newest row committed
+}
+
+// pull is what was last seen of a pull request.
+type pull struct {
+	Head     string    `json:"head,omitempty"`
+	Text     string    `json:"text,omitempty"` // a digest of the title and body
+	Updated  time.Time `json:"updated,omitzero"`
+	Closed   bool      `json:"closed,omitempty"`
+	Followed bool      `json:"followed,omitempty"` // it is tracked, and has been read in full since
+
+	// Busy is until when its reviews are read in every cycle. One last read follows that time.
+	Busy     time.Time `json:"busy,omitzero"`
+	Reviewed bool      `json:"reviewed,omitempty"` // it has reviews or inline comments since the watch began
+	Reviews  string    `json:"reviews,omitempty"`  // their ETag
+	CI       ci        `json:"ci,omitzero"`
+}
+
+// ci is the position in the results of a head.
+type ci struct {
+	Head     string    `json:"head"`
+	Active   time.Time `json:"active"` // when the head was first seen, or a result last came
+	Settled  bool      `json:"settled,omitempty"`
+	Checks   results   `json:"checks,omitzero"`
+	Runs     results   `json:"runs,omitzero"`
+	Statuses results   `json:"statuses,omitzero"`
+}
+
+type results struct {
+	ETag    string `json:"etag,omitempty"`
+	Pending bool   `json:"pending,omitempty"`
+}
+
+func newCursor() *cursor {
+	return &cursor{Pulls: map[int]*pull{}, Held: map[string]string{}, Refused: map[string]string{}}
+}
+
+// decodeCursor starts over if it cannot read the text, which costs requests and repeats nothing.
+func decodeCursor(text string) *cursor {
+	c := newCursor()
+	if json.Unmarshal([]byte(text), c) != nil || c.Pulls == nil || c.Held == nil || c.Refused == nil {
+		return newCursor()
+	}
+	return c
+}
+
+func (c *cursor) encode() string { return string(marshal(c)) }
+
+// marshal encodes plain values and JSON that is known to be valid, which cannot fail.
+func marshal(value any) []byte {
+	data, _ := json.Marshal(value)
+	return data
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

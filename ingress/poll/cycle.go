@@ -1,0 +1,136 @@
+package poll
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"loop/ingress/github"
+	"loop/spec"
+)
+
+// minSkew is the least difference between the clocks that is not just whole seconds and latency.
+const minSkew = 2 * time.Second
+
+// cycle is one reading of one repository. It changes its own copy of the cursor.
+type cycle struct {
+	*Poller
+	repo    string // as configured
+	home    string // the name that its items keep in the ledger
+	patient bool
+	cursor  *cursor
+
+	// cut is GitHub's time at the start. Anything later waits for the next
+	// cycle, since a source that was read earlier may not show what preceded it.
+	cut   time.Time
+	sweep bool
+
+	watched    []spec.Event
+	batch      []entry
+	objects    map[int]gjson.Result // the pull requests that were read
+	candidates map[int]bool         // the pull requests that this batch may get tracked
+	issuesGone bool                 // the repository-wide issue lists are closed
+	resuming   bool                 // this batch may release held deliveries
+}
+
+func newCycle(p *Poller, repo, position string, patient bool) *cycle {
+	return &cycle{
+		Poller: p, repo: repo, patient: patient, cursor: decodeCursor(position),
+		objects: map[int]gjson.Result{}, candidates: map[int]bool{},
+	}
+}
+
+// read fills the batch. Comments are read before what they depend on, so that
+// a comment that is seen has its label and its pull request seen too.
+func (c *cycle) read(ctx context.Context) error {
+	if err := c.readRepo(ctx); err != nil {
+		return err
+	}
+	every := c.Config.Poll.Sweep.Duration
+	if c.sweep = every > 0 && spec.WaitFor(c.cursor.Swept, every).Left(c.cut) == 0; c.sweep {
+		clear(c.cursor.Refused)
+	}
+	for _, source := range []func(context.Context) error{
+		c.readComments, c.readInlineComments, c.readPulls, c.readEvents, c.takeStock, c.followPulls, c.readDeletions,
+	} {
+		if err := source(ctx); err != nil {
+			return err
+		}
+	}
+	if c.sweep {
+		c.cursor.Swept = c.cut
+	}
+	c.cursor.Cut = c.cut
+	c.cursor.Turn++
+	return nil
+}
+
+// readRepo learns the repository's name and GitHub's time.
+func (c *cycle) readRepo(ctx context.Context) error {
+	global := c.Ledger.Global()
+	known := global.FindRepo(c.repo)
+	if known == nil {
+		return errors.New("the ledger's policy does not list it yet")
+	}
+	c.home = known.Name
+	page, err := c.request(ctx, func(ctx context.Context) (github.Page, error) {
+		return c.Client.RepoPage(ctx, cmp.Or(c.cursor.Name, global.Remote(c.repo)), c.cursor.ETag)
+	})
+	if err != nil {
+		return err
+	}
+	if id := c.cursor.ID; !page.Unchanged && id != 0 && id != gjson.GetBytes(page.Body, "id").Int() {
+		// Another repository has taken the name. Ours was renamed, or else made anew.
+		switch moved, err := c.get(ctx, fmt.Sprintf("repositories/%d", id), ""); {
+		case err == nil:
+			page = moved
+		case gone(err):
+			c.cursor = newCursor()
+		default:
+			return err
+		}
+	}
+	now := c.Now()
+	c.cut = cmp.Or(page.Date, now).UTC().Truncate(time.Second)
+	if page.Unchanged {
+		return nil
+	}
+	id, name := gjson.GetBytes(page.Body, "id").Int(), strings.ToLower(gjson.GetBytes(page.Body, "full_name").Str)
+	if id <= 0 || !spec.ValidRepo(name) {
+		return errors.New("the answer is not a repository: check github.baseURL")
+	}
+	if c.cursor.Since.IsZero() {
+		skew := cmp.Or(page.Date, now).Sub(now)
+		if skew.Abs() < minSkew {
+			skew = 0
+		}
+		c.cursor.Since = cmp.Or(known.Since, known.Added.Add(skew)).UTC().Truncate(time.Second)
+		c.cursor.Swept = c.cut
+	}
+	if name != c.cursor.Name {
+		c.watched = []spec.Event{{Source: spec.SourcePoll, Kind: spec.RepoWatched, Data: spec.Data{
+			Repo: c.repo, RepoID: id, Watch: &spec.Watch{Name: name, Since: c.cursor.Since},
+		}}}
+	}
+	c.cursor.ID, c.cursor.Name, c.cursor.ETag = id, name, page.ETag
+	return nil
+}
+
+// shortfall says what a cycle that succeeded could not read.
+func (c *cycle) shortfall() string {
+	var parts []string
+	if c.issuesGone {
+		parts = append(parts, "issues are turned off, so only pull requests are followed")
+	}
+	for _, source := range []ciSource{workflowRuns, statuses} {
+		if why := c.cursor.Refused[source.list]; why != "" {
+			parts = append(parts, fmt.Sprintf("%s cannot be read: %s", source.words, why))
+		}
+	}
+	return strings.Join(parts, "; ")
+}

@@ -1,0 +1,170 @@
+package poll
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"loop/ingress/github"
+	"loop/spec"
+)
+
+// mergeSlack is how far ahead of a merge the closed event that belongs to it may be stamped.
+const mergeSlack = 2 * time.Second
+
+// readEvents reads labels, closes, merges and reopens.
+func (c *cycle) readEvents(ctx context.Context) error {
+	rows, err := c.advance(ctx, &c.cursor.Events, c.path("issues/events"), "created_at")
+	if github.Status(err) == http.StatusGone {
+		c.issuesGone = true
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return c.addEvents(ctx, rows, gjson.Result{})
+}
+
+// readConversation stands in for the repository-wide lists where they are closed.
+func (c *cycle) readConversation(ctx context.Context, number int) error {
+	comments, err := c.listUnder(ctx, query{address: c.path("issues/%d/comments?%s", number, c.sinceWatch())})
+	if err != nil {
+		return err
+	}
+	if err := c.addComments(ctx, comments.rows); err != nil {
+		return err
+	}
+	ticket, err := c.pullObject(ctx, number)
+	if err != nil {
+		return err
+	}
+	events, err := c.eventsOf(ctx, number)
+	if err != nil {
+		return err
+	}
+	before := func(row gjson.Result) bool { return row.Get("created_at").Time().Before(c.cursor.Since) }
+	return c.addEvents(ctx, slices.DeleteFunc(events, before), ticket)
+}
+
+// eventsOf returns one ticket's events, newest first.
+func (c *cycle) eventsOf(ctx context.Context, number int) ([]gjson.Result, error) {
+	l, err := c.listUnder(ctx, query{address: c.path("issues/%d/events", number)})
+	slices.Reverse(l.rows)
+	return l.rows, err
+}
+
+// addEvents takes rows newest first. ticket is theirs, if they do not carry it.
+func (c *cycle) addEvents(ctx context.Context, rows []gjson.Result, ticket gjson.Result) error {
+	type moment struct {
+		number int
+		at     int64
+	}
+	started := map[moment]bool{}
+	for _, row := range rows {
+		issue := ticket
+		if !issue.Exists() {
+			issue = row.Get("issue")
+		}
+		e := entry{at: row.Get("created_at").Time(), rank: rankStart, id: row.Get("id").Int(), number: int(issue.Get("number").Int())}
+		switch now := (moment{e.number, e.at.Unix()}); row.Get("event").Str {
+		case "labeled", "reopened":
+			started[now] = true
+		case "unlabeled", "closed", "merged":
+			if !started[now] { // else it must stay ahead of the start that follows it
+				e.rank = rankStop
+			}
+		default:
+			continue
+		}
+		if err := c.addEvent(ctx, e, row, issue); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *cycle) addEvent(ctx context.Context, e entry, row, ticket gjson.Result) (err error) {
+	name, container := "issues", "issue"
+	if ticket.Get("pull_request").IsObject() || ticket.Get("head").IsObject() {
+		name, container = "pull_request", "pull_request"
+		if ticket, err = c.pullObject(ctx, e.number); err != nil {
+			return err
+		}
+	}
+	if !ticket.IsObject() {
+		return nil // deleted since
+	}
+	// REST shows the ticket as it is now, and a webhook as it was then.
+	action, then := row.Get("event").Str, fields{}
+	body := fields{"id": e.id, "created_at": e.at}
+	switch action {
+	case "merged":
+		action, then["state"], then["merged"] = "closed", "closed", true
+	case "closed":
+		if merged := ticket.Get("merged_at"); merged.Str != "" && merged.Time().Sub(e.at) <= mergeSlack {
+			return nil // the merged event says it
+		}
+		then["state"] = "closed"
+	case "reopened":
+		then["state"] = "open"
+	default:
+		body["label"] = raw(row.Get("label"))
+	}
+	if name == "pull_request" && then["state"] != nil && then["merged"] == nil {
+		then["merged"] = false
+	}
+	body[container] = with(ticket, then)
+	c.candidates[e.number] = c.candidates[e.number] || c.applies(row)
+	c.add(e, c.wrap(spec.Kind(name+"."+action), row.Get("actor"), body))
+	return nil
+}
+
+// applies reports that an event puts loop's label on.
+func (c *cycle) applies(event gjson.Result) bool {
+	return event.Get("event").Str == "labeled" && c.isLabel(event.Get("label"))
+}
+
+func (c *cycle) isLabel(label gjson.Result) bool {
+	return strings.EqualFold(label.Get("name").Str, c.Config.Label)
+}
+
+// takeStock finds what was there before the watch, or before the label was
+// configured: open pull requests, and who put the label on each open item.
+func (c *cycle) takeStock(ctx context.Context) error {
+	if c.cursor.Label == c.Config.Label {
+		return nil
+	}
+	open, err := c.list(ctx, query{address: c.path("pulls?state=open")})
+	if err != nil {
+		return err
+	}
+	for _, row := range open.rows {
+		c.see(row)
+	}
+	if !c.issuesGone {
+		if open, err = c.list(ctx, query{address: c.path("issues?state=open&labels=%s", url.QueryEscape(c.Config.Label))}); err != nil {
+			return err
+		}
+	}
+	for _, ticket := range open.rows {
+		if !slices.ContainsFunc(ticket.Get("labels").Array(), c.isLabel) {
+			continue
+		}
+		events, err := c.eventsOf(ctx, int(ticket.Get("number").Int()))
+		if err != nil {
+			return err
+		}
+		if last := slices.IndexFunc(events, c.applies); last >= 0 {
+			if err := c.addEvents(ctx, events[last:last+1], ticket); err != nil {
+				return err
+			}
+		}
+	}
+	c.cursor.Label = c.Config.Label
+	return nil
+}
