@@ -62,7 +62,7 @@ func Next(it *spec.Item) Task {
 func Waiting(it *spec.Item) []spec.Delivery {
 	var waiting []spec.Delivery
 	for _, d := range it.Queue {
-		if unsent(d) && (it.Paste == nil || !slices.Contains(it.Paste.Deliveries, d.ID)) {
+		if waits(it, d) {
 			waiting = append(waiting, d)
 		}
 	}
@@ -75,3 +75,9 @@ func Unconfirmed(it *spec.Item) []spec.Delivery {
 }
 
 func unsent(d spec.Delivery) bool { return d.State != spec.Pasted }
+
+func pasting(it *spec.Item, d spec.Delivery) bool {
+	return it.Paste != nil && slices.Contains(it.Paste.Deliveries, d.ID)
+}
+
+func waits(it *spec.Item, d spec.Delivery) bool { return unsent(d) && !pasting(it, d) }

@@ -82,6 +82,7 @@ const (
 	NothingToRetry  Reason = "nothing-to-retry"
 	NothingToClean  Reason = "nothing-to-clean"
 	StillRunning    Reason = "still-running"
+	NoSession       Reason = "no-session"
 )
 
 // Why an item is started, stopped or linked, or an event delivered.
@@ -99,7 +100,7 @@ const (
 	PullClosed     Reason = "pr-closed"
 	CIFailed       Reason = "ci-failed"
 	CameEarly      Reason = "came-early"
-	Interrupted    Reason = "interrupted" // the agent died in mid-turn: the delivery is the session.died event
+	Interrupted    Reason = "interrupted" // the agent died in mid-turn: the delivery is the session.died or session.ended event
 )
 
 // What a track decision notes.
@@ -107,8 +108,9 @@ const (
 	PolicyChanged Reason = "policy"
 	RepoSeen      Reason = "repo"
 	PullSeen      Reason = "pr-seen"
+	HeadFollowed  Reason = "head-followed"
 	Reopened      Reason = "reopened"
-	ControlSeen   Reason = "control-time"
+	CaughtUp      Reason = "caught-up"
 	CIPassed      Reason = "ci-passed"
 	CIUnmuted     Reason = "ci-unmuted"
 	Asked         Reason = "asked"

@@ -42,7 +42,8 @@ type Item struct {
 	Grace       Wait       `json:"grace,omitzero"`
 	ToldWaiting bool       `json:"told_waiting,omitempty"`
 
-	Question    string `json:"question,omitempty"`     // URL of the agent's unanswered question
+	Question    string `json:"question,omitempty"` // URL of the agent's unanswered question
+	QuestionID  int64  `json:"question_id,omitempty"`
 	LastComment int64  `json:"last_comment,omitempty"` // id of the newest accepted conversation comment
 
 	Session  Session `json:"session,omitzero"`

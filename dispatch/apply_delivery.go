@@ -1,0 +1,138 @@
+package dispatch
+
+import (
+	"slices"
+
+	"loop/spec"
+)
+
+// maxGaveUp bounds what one retry can send again. Older ones stay in the ledger.
+const maxGaveUp = 1000
+
+func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
+	switch d.Kind {
+	case spec.DecideDeliver:
+		s.enqueue(it, e, d)
+	case spec.DecideHold:
+		if it.Hold = d.Reason; !d.Detail.Until.IsZero() {
+			it.Backoff, it.Offline = until(e, d), true
+		}
+	case spec.DecideRelease:
+		it.Hold = ""
+	case spec.DecidePaste:
+		it.Receipt = e.Data.Session.Receipt
+		it.Paste = &spec.Paste{Seq: e.Seq, Receipt: it.Receipt, Deliveries: d.Detail.Deliveries}
+		return
+	case spec.DecidePasted, spec.DecideConfirm:
+		session := &it.Session
+		session.Briefed, session.Served = true, true
+		if d.Kind == spec.DecideConfirm {
+			session.Resumable = true
+		}
+		if session.Phase == spec.PhaseIdle && d.Kind == spec.DecideConfirm {
+			session.Changed = e.At // a short turn may never be seen as working
+		}
+	case spec.DecideRetry:
+		it.Hold, it.Backoff, it.Offline = spec.BackingOff, until(e, d), false
+	case spec.DecideGaveUp:
+		it.Session.Deaths = 0
+	case spec.DecideCancel:
+		it.Early = slices.DeleteFunc(it.Early, func(m spec.Early) bool { return m.About == d.Detail.About })
+		it.GaveUp = s.advance(it, it.GaveUp, e, d)
+	}
+	it.Queue = s.advance(it, it.Queue, e, d)
+	if !slices.ContainsFunc(it.Queue, unsent) {
+		it.Hold = ""
+	}
+}
+
+func (s *State) enqueue(it *spec.Item, e *spec.Event, d *spec.Decision) {
+	delivery := spec.Delivery{ID: d.Detail.Deliveries[0], About: d.Detail.About}
+	if i := slices.IndexFunc(it.GaveUp, func(old spec.Delivery) bool { return old.ID == delivery.ID }); i >= 0 {
+		delivery.Repeat = it.GaveUp[i].Repeat
+		it.GaveUp = slices.Delete(it.GaveUp, i, i+1)
+	}
+	it.Queue = append(it.Queue, delivery)
+	if !d.Detail.Until.IsZero() {
+		it.Gather = until(e, d)
+	}
+	switch about := delivery.About; about.Kind {
+	case spec.ObjectComment:
+		if it.LastComment = max(it.LastComment, about.ID); about.ID > it.QuestionID {
+			it.Question = ""
+		}
+	case spec.ObjectInlineComment, spec.ObjectReview:
+		it.Question = ""
+	}
+	if d.Detail.Head != "" {
+		h := s.head(d.Detail.Head)
+		if h.Missed = withoutEarly(h.Missed, delivery.ID); !h.Counted {
+			h.Counted = true
+			s.item(delivery.About.On).Pull.Streak++
+		}
+	}
+}
+
+// advance moves the deliveries that a decision lists, and returns those of list that are unfinished.
+func (s *State) advance(it *spec.Item, list []spec.Delivery, e *spec.Event, d *spec.Decision) []spec.Delivery {
+	kept := list[:0]
+	for _, delivery := range list {
+		if !slices.Contains(d.Detail.Deliveries, delivery.ID) {
+			kept = append(kept, delivery)
+			continue
+		}
+		row := spec.DeliveryRow{ID: delivery.ID, Item: it.Ref, Reason: d.Reason, At: e.At, Error: errorOf(e)}
+		if row.Error == "" {
+			row.Error = s.Changed.Deliveries[row.ID].Error
+		}
+		finished := move(it, &delivery, e, d)
+		row.State, row.Attempts = delivery.State, delivery.Attempts
+		put(&s.Changed.Deliveries, row.ID, row)
+		if !finished {
+			kept = append(kept, delivery)
+		}
+		if pasting(it, delivery) {
+			paste := *it.Paste
+			paste.Deliveries = without(slices.Clone(paste.Deliveries), delivery.ID)
+			if it.Paste = &paste; len(paste.Deliveries) == 0 {
+				it.Paste = nil
+			}
+		}
+	}
+	return kept
+}
+
+// move sets a delivery's state, and reports whether it leaves the queue.
+func move(it *spec.Item, delivery *spec.Delivery, e *spec.Event, d *spec.Decision) (finished bool) {
+	delivery.State = spec.Queued
+	switch d.Kind {
+	case spec.DecideHold:
+		delivery.State = stateUnder(d.Reason)
+	case spec.DecideRequeue:
+		delivery.Repeat = delivery.Repeat || d.Reason == spec.PossibleRepeat
+		delivery.Told = false
+	case spec.DecideRetry:
+		delivery.Attempts = d.Detail.Attempts
+	case spec.DecidePasted:
+		delivery.State, delivery.PastedAt = spec.Pasted, e.At
+		return !it.Session.Confirms
+	case spec.DecideConfirm:
+		delivery.State = spec.Confirmed
+		return true
+	case spec.DecideCancel:
+		delivery.State = spec.Cancelled
+		return true
+	case spec.DecideGaveUp:
+		delivery.State, delivery.Attempts = spec.GaveUp, d.Detail.Attempts
+		it.GaveUp = newest(append(it.GaveUp, *delivery), maxGaveUp)
+		return true
+	}
+	return false
+}
+
+func errorOf(e *spec.Event) string {
+	if e.Data.Session == nil {
+		return ""
+	}
+	return e.Data.Session.Error
+}

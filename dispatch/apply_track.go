@@ -1,0 +1,146 @@
+package dispatch
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"loop/spec"
+)
+
+// applyTrack copies the fact that a track decision names from its event into state.
+func (s *State) applyTrack(e *spec.Event, d *spec.Decision) {
+	switch d.Reason {
+	case spec.PolicyChanged:
+		g := s.global()
+		g.Policy = *e.Data.Policy
+		for _, name := range g.Policy.Repos {
+			if g.FindRepo(name) == nil {
+				g.Repos = append(g.Repos, spec.Repo{Name: name, Added: e.At})
+			}
+		}
+	case spec.RepoSeen:
+		s.applyRepo(d.Detail.Repo, &e.Data)
+	case spec.LeftLine:
+		s.global().Line = without(s.global().Line, d.Item)
+	case spec.Closed:
+		s.item(d.Detail.About.On).Closed = stampOf(e)
+	case spec.Reopened:
+		own := s.item(d.Detail.About.On)
+		own.Closed = spec.Stamp{}
+		if own.Pull.Owner != "" {
+			own.Control = stampOf(e) // so that a late sighting of the close is stale
+		}
+	case spec.PullSeen:
+		pull := &s.item(d.Detail.Pull).Pull
+		if t := e.Data.PullRequest; t != nil {
+			pull.Head, pull.Before, pull.Updated = t.Head, cmp.Or(t.Before, pull.Head), t.Updated
+		} else {
+			pull.Head = e.Data.Session.Head
+		}
+	case spec.HeadFollowed:
+		s.head(d.Detail.Head).Pull = d.Detail.Pull
+	case spec.CIFailed:
+		applyFailure(s.head(d.Detail.Head), e)
+	case spec.CIPassed:
+		applyPass(s.head(d.Detail.Head), e)
+	case spec.CIUnmuted:
+		pull := &s.item(d.Detail.Pull).Pull
+		pull.Streak, pull.Muted = 0, false
+	default:
+		applyItemFact(s.item(d.Item), e, d)
+	}
+}
+
+// stampOf is the event's time on GitHub, which counts in whole seconds.
+func stampOf(e *spec.Event) spec.Stamp {
+	if e.Data.Time.IsZero() {
+		return spec.Stamp{Time: e.At.Truncate(time.Second), Source: e.Source}
+	}
+	return spec.Stamp{Time: e.Data.Time, Source: e.Source}
+}
+
+func applyItemFact(it *spec.Item, e *spec.Event, d *spec.Decision) {
+	switch d.Reason {
+	case spec.CaughtUp:
+		it.Early = nil
+	case spec.WaitOver:
+		if d.Detail.Cause == spec.HoldGathering {
+			it.Gather = spec.Wait{}
+		} else {
+			it.Backoff, it.Offline = spec.Wait{}, false
+		}
+	case spec.Asked:
+		// The answer can be recorded before the question is.
+		if c := e.Data.Comment; c != nil && c.ID > it.LastComment && it.Active() {
+			it.Question, it.QuestionID = cmp.Or(c.URL, e.URL), c.ID
+		}
+	case spec.Signalled:
+		s, report := &it.Session, e.Data.Session
+		s.Conversation, s.Transcript = cmp.Or(report.Conversation, s.Conversation), cmp.Or(report.Transcript, s.Transcript)
+		if report.Signal == "stopped" {
+			s.Deaths = 0
+		}
+	case spec.Removed:
+		it.Cleanup, it.Leftover = "", ""
+		if !it.Session.HoldsSlot() {
+			it.Session.Dir = ""
+		}
+	case spec.Kept:
+		it.Cleanup, it.Leftover = "", errorOf(e)
+	}
+}
+
+// applyRepo notes a repository's id and names. A record that was made for a new
+// name, before that was known to be one, gives way to the original.
+func (s *State) applyRepo(name string, d *spec.Data) {
+	g := s.global()
+	names, current := []string{d.Repo}, ""
+	if d.Watch != nil && d.Watch.Name != "" {
+		names, current = append(names, d.Watch.Name), d.Watch.Name
+	}
+	g.Repos = slices.DeleteFunc(g.Repos, func(r spec.Repo) bool {
+		return r.Name != name && r.ID == 0 && slices.Contains(names, r.Name)
+	})
+	repo := g.FindRepo(name)
+	repo.ID = cmp.Or(repo.ID, d.RepoID)
+	for _, alias := range names {
+		if alias != repo.Name && !slices.Contains(repo.Aliases, alias) {
+			repo.Aliases, repo.Current = with(repo.Aliases, alias), alias
+		}
+	}
+	if repo.Current = cmp.Or(current, repo.Current); repo.Current == repo.Name {
+		repo.Current = ""
+	}
+	if d.Watch != nil && repo.Since.IsZero() {
+		repo.Since = d.Watch.Since
+	}
+}
+
+func applyFailure(h *spec.Head, e *spec.Event) {
+	group, job := failureOf(e)
+	if findFailure(h, group) < 0 {
+		h.Failing = append(h.Failing, spec.Failure{Group: group})
+	}
+	if f := &h.Failing[findFailure(h, group)]; job {
+		f.Jobs = with(f.Jobs, checkOf(e).Name)
+	} else {
+		f.Attempt = max(f.Attempt, checkOf(e).Attempt, 1)
+	}
+}
+
+func applyPass(h *spec.Head, e *spec.Event) {
+	h.Passed = true
+	group, job := failureOf(e)
+	i := findFailure(h, group)
+	if i < 0 || job && !slices.Contains(h.Failing[i].Jobs, checkOf(e).Name) {
+		return
+	}
+	f := &h.Failing[i]
+	if f.Jobs = without(slices.Clone(f.Jobs), checkOf(e).Name); !job || len(f.Jobs) == 0 {
+		h.Failing = slices.Delete(h.Failing, i, i+1)
+	}
+	if len(h.Failing) == 0 {
+		h.Missed, h.Counted = nil, false
+	}
+}

@@ -1,0 +1,95 @@
+// Package dispatch is the reducer: the only place where loop has policy. It has
+// no clock, randomness or I/O. Decide says what an event means; Apply folds an
+// event and its recorded decisions into state, whatever rules made them.
+package dispatch
+
+import (
+	"fmt"
+	"strconv"
+
+	"loop/spec"
+)
+
+// Rules is the version of Decide. Raise it with any change that could decide a
+// recorded event differently: replay then reports drift, not a failure.
+const Rules = 1
+
+// Decide says what e means for s, and changes nothing. Commit e and the
+// decisions together before acting on any, so that a crash loses no promise.
+func Decide(s Source, e *spec.Event) (decisions []spec.Decision) {
+	defer func() {
+		// A bug must not stop the daemon at the same event on every start.
+		if recover() != nil {
+			decisions = []spec.Decision{{Kind: spec.DecideIgnore, Item: e.Item, Reason: spec.Unhandled}}
+		}
+	}()
+	r := reducer{State: State{base: s}, e: e}
+	// The source picks the handler, so that no webhook can pass for one of loop's own events.
+	switch {
+	case e.Kind == spec.RepoWatched && e.Source != spec.SourceWebhook:
+		r.repoWatched()
+	case e.Source == spec.SourceLoop:
+		r.report()
+	case e.Source == spec.SourceControl:
+		r.control()
+	default:
+		r.github()
+	}
+	r.settle()
+	return r.decisions
+}
+
+// reducer decides one event. It applies each decision to a scratch State as it
+// makes it, so that the next rule sees the outcome of the last.
+type reducer struct {
+	State
+	e         *spec.Event
+	decisions []spec.Decision
+	touched   []spec.Ref
+}
+
+func (r *reducer) policy() *spec.Policy { return &r.Global().Policy }
+
+func (r *reducer) emit(kind spec.DecisionKind, item spec.Ref, reason spec.Reason, detail spec.Detail) {
+	r.decisions = append(r.decisions, spec.Decision{Kind: kind, Item: item, Reason: reason, Detail: detail})
+	r.apply(r.e, &r.decisions[len(r.decisions)-1])
+	if item != "" && kind != spec.DecideIgnore && kind != spec.DecidePost {
+		r.touched = with(r.touched, item)
+	}
+}
+
+func (r *reducer) ignore(item spec.Ref, reason spec.Reason) {
+	r.emit(spec.DecideIgnore, item, reason, spec.Detail{})
+}
+
+// owner returns the item that events on it act on: a linked pull request's issue, else itself.
+func (r *reducer) owner(it *spec.Item) *spec.Item {
+	if it.Pull.Owner != "" {
+		return r.item(it.Pull.Owner)
+	}
+	return it
+}
+
+func (r *reducer) notice(it *spec.Item, which spec.Reason, detail spec.Detail) {
+	// The time keeps the id apart from those that an earlier ledger left on the ticket.
+	detail.Post = fmt.Sprintf("%d-%d-%s", r.e.Seq, len(r.decisions), strconv.FormatInt(r.e.At.UnixMilli(), 36))
+	r.emit(spec.DecideNotice, it.Ref, which, detail)
+}
+
+// react puts a reaction on a comment. GitHub's REST API has none for a review.
+func (r *reducer) react(it *spec.Item, reaction spec.Reason, about spec.Object) {
+	if r.policy().Reactions && (about.Kind == spec.ObjectComment || about.Kind == spec.ObjectInlineComment) {
+		id := strconv.FormatInt(r.e.Seq, 10) + "-" + strconv.Itoa(len(r.decisions))
+		r.emit(spec.DecideReact, it.Ref, reaction, spec.Detail{About: about, Post: id})
+	}
+}
+
+func ticket(ref spec.Ref) spec.Object { return spec.Object{Kind: spec.ObjectTicket, On: ref} }
+
+func ids(deliveries []spec.Delivery) []int64 {
+	list := make([]int64, len(deliveries))
+	for i, d := range deliveries {
+		list[i] = d.ID
+	}
+	return list
+}

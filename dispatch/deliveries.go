@@ -1,0 +1,199 @@
+package dispatch
+
+import (
+	"slices"
+	"time"
+
+	"loop/spec"
+)
+
+// maxBackoff stops the doubling, so that a cause that was fixed is noticed within minutes.
+const maxBackoff = 10 * time.Minute
+
+// offlineWait is the pause between tries while there is no network.
+const offlineWait = 30 * time.Second
+
+// backoff is when to try again after a number of failures.
+func (r *reducer) backoff(failures int) time.Time {
+	wait := r.policy().Backoff
+	for ; failures > 1 && wait < maxBackoff; failures-- {
+		wait = min(2*wait, maxBackoff)
+	}
+	return r.e.At.Add(wait)
+}
+
+// deliver queues the event with seq id for the item's agent.
+func (r *reducer) deliver(it *spec.Item, id int64, reason spec.Reason, detail spec.Detail) {
+	detail.Deliveries = []int64{id}
+	r.emit(spec.DecideDeliver, it.Ref, reason, detail)
+	if limit := r.policy().MaxQueue; limit > 0 && len(it.Queue) > limit {
+		r.giveUp(it, it.Queue[len(it.Queue)-1], spec.QueueFull, 0)
+	}
+}
+
+// fail spends an attempt of each delivery, and at least floor attempts in all.
+func (r *reducer) fail(it *spec.Item, deliveries []spec.Delivery, cause spec.Reason, floor int) {
+	var until time.Time // the oldest survivor sets the pace
+	for len(deliveries) > 0 {
+		n := 1
+		for n < len(deliveries) && deliveries[n].Attempts == deliveries[0].Attempts {
+			n++
+		}
+		attempts := max(deliveries[0].Attempts+1, floor)
+		if attempts >= r.policy().Attempts {
+			for _, d := range deliveries[:n] {
+				r.giveUp(it, d, cause, attempts)
+			}
+		} else {
+			if until.IsZero() {
+				until = r.backoff(attempts)
+			}
+			r.emit(spec.DecideRetry, it.Ref, cause, spec.Detail{Deliveries: ids(deliveries[:n]), Attempts: attempts, Until: until})
+		}
+		deliveries = deliveries[n:]
+	}
+}
+
+func (r *reducer) giveUp(it *spec.Item, d spec.Delivery, cause spec.Reason, attempts int) {
+	r.emit(spec.DecideGaveUp, it.Ref, cause, spec.Detail{Deliveries: []int64{d.ID}, Attempts: attempts})
+	r.notice(it, spec.NoticeGaveUp, spec.Detail{Deliveries: []int64{d.ID}, About: d.About, Attempts: attempts, Cause: cause})
+	r.react(it, spec.Confused, d.About)
+}
+
+// inFlight returns the deliveries of the open paste.
+func inFlight(it *spec.Item) []spec.Delivery {
+	return slices.DeleteFunc(slices.Clone(it.Queue), func(d spec.Delivery) bool { return !pasting(it, d) })
+}
+
+// prepared lets a proposed paste go ahead, if nothing has changed since the worker looked.
+func (r *reducer) prepared(it *spec.Item, report *spec.SessionReport) {
+	waiting, n := ids(Waiting(it)), len(report.Deliveries)
+	if Next(it) != Prepare || report.Receipt != it.Receipt+1 || n == 0 || n > len(waiting) || !slices.Equal(waiting[:n], report.Deliveries) {
+		r.ignore(it.Ref, spec.Stale)
+		return
+	}
+	r.emit(spec.DecidePaste, it.Ref, spec.Ready, spec.Detail{Deliveries: report.Deliveries})
+}
+
+// pasteOutcome settles the open paste.
+func (r *reducer) pasteOutcome(it *spec.Item, report *spec.SessionReport) {
+	if r.e.Kind == spec.DeliveryFailed && report.Receipt == 0 && Next(it) == Prepare {
+		r.fail(it, Waiting(it), spec.PasteFailed, 0)
+		return
+	}
+	if it.Paste == nil || it.Paste.Receipt != report.Receipt {
+		r.ignore(it.Ref, spec.Stale)
+		return
+	}
+	carried := inFlight(it)
+	switch {
+	case r.e.Kind == spec.DeliveryPasted:
+		r.emit(spec.DecidePasted, it.Ref, spec.Submitted, spec.Detail{Deliveries: ids(carried)})
+		if !it.Session.Confirms {
+			r.arrived(it, carried)
+		}
+	case it.Status == spec.Stopped:
+		r.cancel(it, carried)
+	case r.e.Kind == spec.DeliveryFailed:
+		r.fail(it, carried, spec.PasteFailed, 0)
+	default:
+		r.emit(spec.DecideRequeue, it.Ref, spec.GuardRefused, spec.Detail{Deliveries: ids(carried)})
+	}
+	if r.e.Kind == spec.DeliveryRefused && report.Phase != it.Session.Phase && observable(report.Phase) {
+		r.enter(it, report.Phase)
+	}
+}
+
+// confirmed settles what the agent consumed. Late word from a dead agent spares a repeat.
+func (r *reducer) confirmed(it *spec.Item, report *spec.SessionReport) {
+	consumed := slices.DeleteFunc(slices.Clone(it.Queue), func(d spec.Delivery) bool {
+		sent := d.State == spec.Pasted || d.Repeat || pasting(it, d)
+		return !sent || !slices.Contains(report.Deliveries, d.ID)
+	})
+	if len(consumed) == 0 {
+		r.ignore(it.Ref, spec.Stale)
+		return
+	}
+	r.emit(spec.DecideConfirm, it.Ref, spec.Consumed, spec.Detail{Deliveries: ids(consumed)})
+	r.arrived(it, consumed)
+}
+
+func (r *reducer) arrived(it *spec.Item, deliveries []spec.Delivery) {
+	for _, d := range deliveries {
+		r.react(it, spec.Rocket, d.About)
+	}
+}
+
+// orphans settles the deliveries whose outcome went with a pane: each is sent again, once.
+func (r *reducer) orphans(it *spec.Item) {
+	lost := slices.Concat(Unconfirmed(it), inFlight(it))
+	if !it.Active() {
+		r.cancel(it, lost)
+		return
+	}
+	var again []int64
+	for _, d := range lost {
+		if d.Repeat {
+			r.giveUp(it, d, spec.AgentDied, max(d.Attempts+1, 2))
+		} else {
+			again = append(again, d.ID)
+		}
+	}
+	if len(again) > 0 {
+		r.emit(spec.DecideRequeue, it.Ref, spec.PossibleRepeat, spec.Detail{Deliveries: again})
+	}
+}
+
+// hold records why the waiting deliveries cannot go now, or that they can.
+func (r *reducer) hold(it *spec.Item) {
+	reason := holdReason(it)
+	var changed []int64
+	for _, d := range it.Queue {
+		if waits(it, d) && (reason != it.Hold || d.State != stateUnder(reason)) {
+			changed = append(changed, d.ID)
+		}
+	}
+	switch {
+	case len(changed) == 0:
+	case reason == "":
+		r.emit(spec.DecideRelease, it.Ref, spec.Ready, spec.Detail{Deliveries: changed})
+	default:
+		r.emit(spec.DecideHold, it.Ref, reason, spec.Detail{Deliveries: changed})
+	}
+}
+
+func stateUnder(hold spec.Reason) spec.DeliveryState {
+	if hold == "" || hold == spec.BackingOff {
+		return spec.Queued
+	}
+	return spec.Held
+}
+
+func holdReason(it *spec.Item) spec.Reason {
+	switch s := &it.Session; {
+	case it.Status == spec.Paused:
+		return spec.HoldPaused
+	case !it.Backoff.IsZero() && it.Offline:
+		return spec.HoldOffline
+	case !it.Backoff.IsZero():
+		return spec.BackingOff
+	case !s.HoldsSlot():
+		return spec.HoldNoSlot
+	case s.End != "", s.Phase == spec.PhaseLaunching, s.Phase == spec.PhaseStarting:
+		return spec.HoldStarting
+	case s.Phase == spec.PhaseBlocked:
+		return spec.HoldDialog
+	case s.Phase == spec.PhaseTyping:
+		return spec.HoldTyping
+	case s.Phase == spec.PhaseUnreachable:
+		return spec.HoldUnreachable
+	case s.Confirms && !s.MidTurn && (s.Phase == spec.PhaseWorking || slices.ContainsFunc(it.Queue, expected)):
+		return spec.HoldBusy // a paste could approve a dialog that has just opened
+	case !it.Gather.IsZero():
+		return spec.HoldGathering
+	}
+	return ""
+}
+
+// expected reports a pasted delivery whose confirmation is not yet overdue.
+func expected(d spec.Delivery) bool { return d.State == spec.Pasted && !d.Told }

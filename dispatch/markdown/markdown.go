@@ -1,0 +1,132 @@
+// Package markdown tells a comment's own words from what it quotes or shows as
+// code, and finds loop's marker, commands and closing keywords in those words.
+package markdown
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+
+	"loop/spec"
+)
+
+// filler stands in for each byte that is not prose, so that lines keep their shape.
+const filler = '~'
+
+// maxNesting bounds a line's run of list and quote marks. The parser's time grows
+// with the square of the depth, and strangers write comments too.
+const maxNesting = 80
+
+var (
+	blocks = parser.NewParser(
+		parser.WithBlockParsers(parser.DefaultBlockParsers()...),
+		parser.WithInlineParsers(util.Prioritized(parser.NewCodeSpanParser(), 100)),
+	)
+	newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+	htmlQuote   = regexp.MustCompile(`(?is)<pre[\s>].*?(?:</pre>|\z)|<code[\s>].*?(?:</code>|\z)|<blockquote[\s>].*?(?:</blockquote>|\z)`)
+	htmlComment = regexp.MustCompile(`(?s)<!--.*?(?:-->|\z)`)
+	commandLine = regexp.MustCompile(`(?im)^[ \t]*(?:/loop|the-loop)[ \t]+([a-z]+)[.!,:;]*(?:[ \t]|$)`)
+	closing     = regexp.MustCompile(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?[ \t]+((?:[\w.-]+/[\w.-]+)?#\d+|https?://[^\s/]+/[\w.-]+/[\w.-]+/issues/\d+)\b`)
+
+	commands = []spec.Command{
+		spec.CommandStart, spec.CommandStop, spec.CommandPause, spec.CommandResume, spec.CommandRetry, spec.CommandCleanup,
+	}
+)
+
+// SelfAuthored reports whether body has loop's marker outside any quote or code.
+func SelfAuthored(body string) bool {
+	if strings.HasPrefix(body, spec.Marker) {
+		return true
+	}
+	return strings.Contains(body, spec.Marker) && bytes.Contains(prose(body), []byte(spec.Marker))
+}
+
+// Commands returns the different commands in body, and whether it says anything else.
+func Commands(body string) (found []spec.Command, more bool) {
+	if lower := strings.ToLower(body); !strings.Contains(lower, "/loop") && !strings.Contains(lower, "the-loop") {
+		return nil, strings.TrimSpace(body) != ""
+	}
+	words := blank(prose(body), htmlComment)
+	for _, at := range commandLine.FindAllSubmatchIndex(words, -1) {
+		command := spec.Command(bytes.ToLower(words[at[2]:at[3]]))
+		if !slices.Contains(commands, command) {
+			continue
+		}
+		if !slices.Contains(found, command) {
+			found = append(found, command)
+		}
+		copy(words[at[0]:], bytes.Repeat([]byte{' '}, at[1]-at[0]))
+	}
+	return found, len(bytes.TrimSpace(words)) > 0
+}
+
+// Closes returns the issues that a pull request's description says it closes.
+func Closes(body, repo string) []spec.Ref {
+	if !closing.MatchString(body) {
+		return nil
+	}
+	var refs []spec.Ref
+	for _, match := range closing.FindAllSubmatch(blank(prose(body), htmlComment), -1) {
+		if ref, err := spec.ParseRef(string(match[1]), []string{repo}); err == nil {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
+}
+
+// prose returns body with filler in place of quotes, code and block marks.
+func prose(body string) []byte {
+	source := []byte(newlines.Replace(body))
+	for line := range bytes.Lines(source) {
+		if len(line)-len(bytes.TrimLeft(line, " \t>*+-.)0123456789")) > maxNesting {
+			fill(line[maxNesting:])
+		}
+	}
+	words := bytes.Clone(source)
+	fill(words)
+	_ = ast.Walk(blocks.Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+		if !entering {
+			return ast.WalkContinue, nil
+		}
+		switch node := node.(type) {
+		case *ast.Blockquote, *ast.CodeBlock, *ast.FencedCodeBlock:
+			return ast.WalkSkipChildren, nil
+		case *ast.Paragraph, *ast.TextBlock, *ast.Heading, *ast.HTMLBlock:
+			lines := node.Lines().Sliced(0, node.Lines().Len())
+			if html, ok := node.(*ast.HTMLBlock); ok && html.HasClosure() {
+				lines = append(slices.Clone(lines), html.ClosureLine)
+			}
+			for _, line := range lines {
+				copy(words[line.Start:], source[line.Start:line.Stop])
+			}
+		case *ast.Text:
+			if node.Parent().Kind() == ast.KindCodeSpan {
+				fill(words[node.Segment.Start:node.Segment.Stop])
+			}
+		}
+		return ast.WalkContinue, nil
+	})
+	return blank(words, htmlQuote)
+}
+
+func blank(words []byte, pattern *regexp.Regexp) []byte {
+	for _, at := range pattern.FindAllIndex(words, -1) {
+		fill(words[at[0]:at[1]])
+	}
+	return words
+}
+
+func fill(b []byte) {
+	for i, c := range b {
+		if c != '\n' && c != ' ' && c != '\t' {
+			b[i] = filler
+		}
+	}
+}

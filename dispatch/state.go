@@ -1,0 +1,119 @@
+package dispatch
+
+import (
+	"slices"
+
+	"loop/spec"
+)
+
+// Source is state to read. A record that does not exist is nil, except Global.
+// Nothing that it returns is ever changed.
+type Source interface {
+	Global() *spec.Global
+	Item(spec.Ref) *spec.Item
+	Head(key string) *spec.Head
+	Post(id string) *spec.Post
+}
+
+// State is a Source with changes on top of it. Only the records that an event
+// touches are read, so finished work need not be in memory.
+type State struct {
+	base    Source
+	Changed spec.Records
+}
+
+// NewState returns base with no changes yet.
+func NewState(base Source) *State { return &State{base: base} }
+
+// Global implements Source.
+func (s *State) Global() *spec.Global {
+	if s.Changed.Global != nil {
+		return s.Changed.Global
+	}
+	return s.base.Global()
+}
+
+// Item implements Source.
+func (s *State) Item(ref spec.Ref) *spec.Item {
+	if it, ok := s.Changed.Items[ref]; ok {
+		return it
+	}
+	return s.base.Item(ref)
+}
+
+// Head implements Source.
+func (s *State) Head(key string) *spec.Head {
+	if h, ok := s.Changed.Heads[key]; ok {
+		return h
+	}
+	return s.base.Head(key)
+}
+
+// Post implements Source.
+func (s *State) Post(id string) *spec.Post {
+	if p, ok := s.Changed.Posts[id]; ok {
+		return p
+	}
+	return s.base.Post(id)
+}
+
+// global, item and head return the state's own copy of a record, made on first
+// use. The pointer stays current while decisions are applied.
+
+func (s *State) global() *spec.Global {
+	if s.Changed.Global == nil {
+		g := *s.base.Global()
+		g.Repos, g.Slots, g.Line = slices.Clone(g.Repos), slices.Clone(g.Slots), slices.Clone(g.Line)
+		s.Changed.Global = &g
+	}
+	return s.Changed.Global
+}
+
+func (s *State) item(ref spec.Ref) *spec.Item {
+	it, ok := s.Changed.Items[ref]
+	if !ok {
+		if it = s.base.Item(ref); it != nil {
+			it = it.Clone()
+		} else {
+			it = &spec.Item{Ref: ref}
+		}
+		put(&s.Changed.Items, ref, it)
+	}
+	return it
+}
+
+func (s *State) head(key string) *spec.Head {
+	h, ok := s.Changed.Heads[key]
+	if !ok {
+		h = &spec.Head{Key: key}
+		if old := s.base.Head(key); old != nil {
+			*h = *old
+			h.Failing, h.Missed = slices.Clone(h.Failing), slices.Clone(h.Missed)
+		}
+		put(&s.Changed.Heads, key, h)
+	}
+	return h
+}
+
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
+}
+
+// without removes a value from a slice that the caller owns.
+func without[T comparable](list []T, value T) []T {
+	return slices.DeleteFunc(list, func(v T) bool { return v == value })
+}
+
+// with returns list with value in it, never writing to an array that others may share.
+func with[T comparable](list []T, value T) []T {
+	if slices.Contains(list, value) {
+		return list
+	}
+	return append(slices.Clip(list), value)
+}
+
+// newest keeps the last n entries.
+func newest[T any](list []T, n int) []T { return list[max(0, len(list)-n):] }
