@@ -1,0 +1,166 @@
+// Package store is the ledger: the only SQL in loop.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/jmoiron/sqlx"
+	_ "modernc.org/sqlite" // the driver
+)
+
+// timeLayout is fixed-width UTC text, which sorts and which SQLite's date functions parse.
+const timeLayout = "2006-01-02T15:04:05.000Z"
+
+// A person's sqlite3 may hold the write lock. Five seconds outlasts a statement
+// and still lets a webhook be answered within GitHub's ten.
+const (
+	readOnly  = "mode=ro&_pragma=busy_timeout(5000)"
+	readWrite = "_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
+		"&_pragma=journal_size_limit(67108864)&_txlock=immediate"
+)
+
+// ErrNoLedger says that nothing has run in the state directory yet.
+var ErrNoLedger = errors.New("there is no ledger yet")
+
+// Path is the ledger's file in a state directory.
+func Path(stateDir string) string { return filepath.Join(stateDir, "ledger.db") }
+
+// Reader reads a ledger, whether or not a daemon is writing it.
+type Reader struct {
+	db   *sqlx.DB
+	path string
+}
+
+// OpenReader opens an existing ledger read-only.
+func OpenReader(ctx context.Context, stateDir string) (*Reader, error) {
+	path := Path(stateDir)
+	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("%w at %s: start `loop run`, or name its configuration with --config", ErrNoLedger, path)
+	} else if err != nil {
+		return nil, fmt.Errorf("open the ledger: %w", err)
+	}
+	r := newReader(path)
+	version, err := r.version(ctx)
+	if err == nil && version == 0 {
+		err = fmt.Errorf("%w in %s: start `loop run`", ErrNoLedger, path)
+	} else if err == nil && version < latestVersion() {
+		err = fmt.Errorf("the ledger %s is from an older loop: start `loop run` once to upgrade it", path)
+	}
+	if err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+func newReader(path string) *Reader {
+	db := connect(path, readOnly)
+	// Each connection has a page cache of its own, and workers only look up a few rows.
+	db.SetMaxOpenConns(4)
+	db.SetConnMaxIdleTime(time.Minute)
+	return &Reader{db: db, path: path}
+}
+
+func connect(path, options string) *sqlx.DB {
+	// Opening only looks up the driver; the file is not touched before the first query.
+	return sqlx.MustOpen("sqlite", "file:"+(&url.URL{Path: path}).EscapedPath()+"?"+options)
+}
+
+// Close releases the ledger.
+func (r *Reader) Close() error { return r.db.Close() }
+
+// Store is the ledger's one writer. Only one goroutine at a time may have a Tx.
+type Store struct {
+	*Reader
+	lock   *flock.Flock
+	writes *sqlx.DB
+	conn   *conn
+}
+
+// LockedError says that another process is the writer of a state directory.
+type LockedError struct {
+	StateDir string
+	PID      int
+}
+
+func (e *LockedError) Error() string {
+	return fmt.Sprintf("another loop (pid %d) is using %s: stop it, or set another stateDir", e.PID, e.StateDir)
+}
+
+// Open locks a state directory and opens its ledger, creating or upgrading it. A
+// ledger that is damaged or from a newer version is refused before any write.
+func Open(ctx context.Context, stateDir string) (_ *Store, err error) {
+	if err := os.MkdirAll(stateDir, 0o700); err != nil {
+		return nil, fmt.Errorf("create stateDir: %w", err)
+	}
+	lock, err := lockDir(stateDir)
+	if err != nil {
+		return nil, err
+	}
+	path := Path(stateDir)
+	s := &Store{Reader: newReader(path), lock: lock, writes: connect(path, readWrite)}
+	defer func() {
+		if err != nil {
+			_ = s.Close()
+		}
+	}()
+	// SQLite would make it 0644. Its -wal and -shm files take this mode.
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		err = file.Close()
+	}
+	if err != nil && !errors.Is(err, os.ErrExist) {
+		return nil, fmt.Errorf("create the ledger: %w", err)
+	}
+	version, err := s.version(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.checkQuickly(ctx, version); err != nil {
+		return nil, err
+	}
+	if version < latestVersion() {
+		if err := migrate(ctx, s.writes); err != nil {
+			return nil, fmt.Errorf("upgrade the ledger %s: %w", path, err)
+		}
+	}
+	if s.conn, err = newConn(ctx, s.writes); err != nil {
+		return nil, explain(path, err)
+	}
+	return s, nil
+}
+
+func lockDir(stateDir string) (*flock.Flock, error) {
+	path := filepath.Join(stateDir, "loop.lock")
+	lock := flock.New(path, flock.SetPermissions(0o600))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("lock %s: %w", path, err)
+	}
+	if !locked {
+		text, _ := os.ReadFile(path)
+		pid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+		return nil, &LockedError{StateDir: stateDir, PID: pid}
+	}
+	// Only a courtesy to the next one: a full disk must not keep the daemon from starting.
+	_ = os.WriteFile(path, []byte(strconv.Itoa(os.Getpid())+"\n"), 0o600)
+	return lock, nil
+}
+
+// Close releases the ledger and the lock.
+func (s *Store) Close() error {
+	// The writer goes last, so that it can fold the WAL into the file.
+	err := s.Reader.Close()
+	if s.conn != nil {
+		err = errors.Join(err, s.conn.close())
+	}
+	return errors.Join(err, s.writes.Close(), s.lock.Unlock())
+}

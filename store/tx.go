@@ -1,0 +1,90 @@
+package store
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"loop/spec"
+)
+
+// Tx is a write transaction. Its methods return no errors: Commit reports the first.
+type Tx struct {
+	Cache
+	path string
+}
+
+// Begin starts a transaction. End it with Commit or Rollback.
+func (s *Store) Begin() *Tx {
+	s.conn.err = nil
+	s.conn.exec(`BEGIN IMMEDIATE`)
+	return &Tx{Cache: Cache{s.conn}, path: s.path}
+}
+
+// Commit makes the transaction durable, or undoes it and says why.
+func (tx *Tx) Commit() error {
+	tx.exec(`COMMIT`)
+	err := tx.err
+	if err != nil {
+		tx.Rollback()
+	}
+	return explain(tx.path, err)
+}
+
+// Rollback undoes the transaction.
+func (tx *Tx) Rollback() {
+	tx.err = nil
+	tx.exec(`ROLLBACK`) // fails only if SQLite has already rolled back
+}
+
+// LastSeq returns the seq of the newest event, or 0.
+func (tx *Tx) LastSeq() (seq int64) {
+	tx.get(lastSeqQuery, nil, &seq)
+	return seq
+}
+
+// Sighting looks for earlier events with e's identity. It reports whether e's own
+// source has brought one; if only another has, it stamps e as a duplicate.
+func (tx *Tx) Sighting(e *spec.Event) (repeat bool) {
+	if e.Key != "" {
+		tx.get(`SELECT coalesce(min(seq), 0), coalesce(max(source = ?), 0) FROM events WHERE key = ?`,
+			[]any{string(e.Source), e.Key}, &e.Data.Duplicate, &repeat)
+	}
+	return repeat
+}
+
+// Append records an event, its payload and its decisions.
+func (tx *Tx) Append(e *spec.Event, decisions []spec.Decision) {
+	at := e.At.Format(timeLayout)
+	tx.exec(`INSERT INTO events (seq, at, source, kind, item, actor, url, key, data) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		e.Seq, at, string(e.Source), string(e.Kind), orNull(e.Item), orNull(e.Actor), orNull(e.URL), orNull(e.Key), tx.encode(&e.Data))
+	if len(e.Payload) > 0 {
+		tx.exec(`INSERT INTO payloads (event_seq, body) VALUES (?, CAST(? AS TEXT))`, e.Seq, e.Payload)
+	}
+	for i := range decisions {
+		d := &decisions[i]
+		tx.exec(`INSERT INTO decisions (event_seq, at, item, kind, reason, detail) VALUES (?, ?, ?, ?, ?, ?)`,
+			e.Seq, at, orNull(d.Item), string(d.Kind), string(d.Reason), tx.encode(&d.Detail))
+	}
+}
+
+// SavePoll records a repository's polling position.
+func (tx *Tx) SavePoll(p *spec.Poll) {
+	tx.exec(`REPLACE INTO polls (repo, polled_at, error, quota, cursor) VALUES (?, ?, ?, ?, ?)`,
+		p.Repo, orNull(formatTime(p.At)), orNull(p.Error), tx.encode(p.Quota), p.Cursor)
+}
+
+func (c *conn) encode(value any) string {
+	text, err := json.Marshal(value)
+	if err != nil {
+		c.fail(fmt.Errorf("encode a ledger row: %w", err))
+	}
+	return string(text)
+}
+
+func formatTime(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(timeLayout)
+}
