@@ -1,0 +1,179 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+
+	"loop/dispatch"
+	"loop/spec"
+	"loop/store"
+)
+
+// maxGroup bounds the submissions in one transaction, and so how long the first waits.
+const maxGroup = 512
+
+// request is one Submit, waiting for a commit.
+type request struct {
+	poll    *spec.Poll
+	entries []spec.Entry
+	err     error
+	done    chan struct{}
+}
+
+// Submit implements spec.Ledger.
+func (e *Engine) Submit(ctx context.Context, events ...spec.Event) ([]spec.Entry, error) {
+	return e.submit(ctx, nil, events)
+}
+
+// SubmitPoll implements spec.Ledger.
+func (e *Engine) SubmitPoll(ctx context.Context, poll spec.Poll, events ...spec.Event) ([]spec.Entry, error) {
+	return e.submit(ctx, &poll, events)
+}
+
+// submit is the group commit. Whoever finds the writer free commits all that has
+// queued up, so one fsync serves many, and a lone caller needs no other goroutine.
+func (e *Engine) submit(ctx context.Context, poll *spec.Poll, events []spec.Event) ([]spec.Entry, error) {
+	req := &request{poll: poll, entries: make([]spec.Entry, len(events)), done: make(chan struct{})}
+	for i := range events {
+		req.entries[i].Event = events[i]
+	}
+	e.queueMu.Lock()
+	e.queue = append(e.queue, req)
+	e.queueMu.Unlock()
+	for cancelled := ctx.Done(); ; {
+		select {
+		case <-req.done:
+			if req.err != nil {
+				return nil, req.err
+			}
+			return req.entries, nil
+		case e.writer <- struct{}{}:
+			e.lead(req)
+			<-e.writer
+		case <-cancelled:
+			if e.withdraw(req) {
+				return nil, ctx.Err()
+			}
+			cancelled = nil // it is being committed, and the caller must learn how that ends
+		}
+	}
+}
+
+func (e *Engine) withdraw(req *request) bool {
+	e.queueMu.Lock()
+	defer e.queueMu.Unlock()
+	i := slices.Index(e.queue, req)
+	if i >= 0 {
+		e.queue = slices.Delete(e.queue, i, i+1)
+	}
+	return i >= 0
+}
+
+// lead commits one group, unless the leader's own request was in the last.
+func (e *Engine) lead(own *request) {
+	select {
+	case <-own.done:
+		return
+	default:
+	}
+	e.queueMu.Lock()
+	n := min(len(e.queue), maxGroup)
+	group := e.queue[:n]
+	e.queue = slices.Clone(e.queue[n:])
+	e.queueMu.Unlock()
+
+	err := e.commit(group)
+	if errors.Is(err, errMoved) {
+		if err = e.load(context.Background()); err == nil {
+			e.announce(spec.Change{Items: slices.Sorted(maps.Keys(e.work.Items)), Posts: true})
+			err = e.commit(group)
+		}
+	}
+	if err != nil {
+		err = fmt.Errorf("record events: %w", err)
+		e.opts.Log.Error("nothing was recorded", "err", err)
+	}
+	for _, req := range group {
+		req.err = err
+		close(req.done)
+	}
+}
+
+// errMoved follows a commit that was reported as failed and yet reached the disk.
+var errMoved = errors.New("the ledger has events that this process did not record")
+
+func (e *Engine) commit(group []*request) error {
+	tx := e.store.Begin()
+	position := e.work.Position
+	if last := tx.LastSeq(); tx.Err() == nil && last != position.Seq {
+		tx.Rollback()
+		return errMoved
+	}
+	state := dispatch.NewState(source{&e.work.Records, tx})
+	for _, req := range group {
+		for i := range req.entries {
+			if err := e.record(tx, state, &position, &req.entries[i]); err != nil {
+				tx.Rollback()
+				return err
+			}
+		}
+		if req.poll != nil {
+			tx.SavePoll(req.poll)
+		}
+	}
+	if position != e.work.Position {
+		tx.Save(&state.Changed)
+		tx.SavePosition(position)
+	}
+	if err := tx.Commit(); err != nil {
+		return err
+	}
+	e.publish(&state.Changed, position)
+	for _, req := range group {
+		for i := range req.entries {
+			e.log(&req.entries[i])
+		}
+	}
+	return nil
+}
+
+func (e *Engine) record(tx *store.Tx, state *dispatch.State, position *store.Position, entry *spec.Entry) error {
+	event := &entry.Event
+	if event.Seq = 0; tx.Sighting(event) || tx.Err() != nil {
+		return nil
+	}
+	event.Seq, event.At = position.Seq+1, e.now()
+	position.Advance(event)
+	entry.Decisions = e.opts.Decide(state, event)
+	tx.Append(event, entry.Decisions)
+	return state.Apply(event, entry.Decisions)
+}
+
+// log tells the terminal what the operator would want to see go by. The ledger has the rest.
+func (e *Engine) log(entry *spec.Entry) {
+	for _, d := range entry.Decisions {
+		level := slog.LevelDebug
+		switch d.Kind {
+		case spec.DecideStart, spec.DecideStop, spec.DecidePause, spec.DecideResume, spec.DecideLink,
+			spec.DecideSpawn, spec.DecidePasted, spec.DecideWait, spec.DecideNotice:
+			level = slog.LevelInfo
+		case spec.DecideRetry, spec.DecideGaveUp:
+			level = slog.LevelWarn
+		}
+		if d.Reason == spec.Unhandled || d.Reason == spec.PostAbandoned {
+			level = slog.LevelWarn
+		}
+		if !e.opts.Log.Enabled(context.Background(), level) {
+			continue
+		}
+		attrs := []any{"item", d.Item, "reason", d.Reason, "event", entry.Event.Seq}
+		if report := entry.Event.Data.Session; report != nil && report.Error != "" && level == slog.LevelWarn {
+			attrs = append(attrs, "err", report.Error)
+		}
+		e.opts.Log.Log(context.Background(), level, string(d.Kind), attrs...)
+	}
+}

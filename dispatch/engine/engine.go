@@ -1,0 +1,225 @@
+// Package engine runs the reducer against the ledger: the one writer, with its
+// group commit and timers, and replay.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"loop/dispatch"
+	"loop/spec"
+	"loop/store"
+)
+
+// Options are an Engine's surroundings. Each may be left out.
+type Options struct {
+	Now func() time.Time
+	Log *slog.Logger
+	// Decide replaces the reducer, so that a test can show that a broken rule is caught.
+	Decide func(dispatch.Source, *spec.Event) []spec.Decision
+}
+
+// Engine is the daemon's spec.Ledger. It keeps open work in memory and publishes
+// only what has been committed.
+type Engine struct {
+	store *store.Store
+	opts  Options
+
+	writer  chan struct{} // held by the submitter that commits for everyone
+	queueMu sync.Mutex
+	queue   []*request
+
+	mu          sync.RWMutex // the writer alone changes work, and reads it without the lock
+	work        *store.OpenWork
+	posts       []*spec.Post // work.Posts, oldest first
+	subscribers map[*func(spec.Change)]struct{}
+}
+
+var _ spec.Ledger = (*Engine)(nil)
+
+// New loads the open work, after recreating the caches if they do not match the events.
+func New(ctx context.Context, st *store.Store, opts Options) (*Engine, error) {
+	if opts.Now == nil {
+		opts.Now = time.Now
+	}
+	if opts.Decide == nil {
+		opts.Decide = dispatch.Decide
+	}
+	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
+	e := &Engine{store: st, opts: opts, writer: make(chan struct{}, 1), subscribers: map[*func(spec.Change)]struct{}{}}
+	return e, e.load(ctx)
+}
+
+func (e *Engine) load(ctx context.Context) error {
+	last, err := e.store.LastSeq(ctx)
+	if err != nil {
+		return err
+	}
+	work, err := e.store.OpenWork(ctx)
+	if errors.Is(err, store.ErrBadCache) || err == nil && work.Seq != last {
+		e.opts.Log.Warn("the ledger's caches do not match its events; recreating them")
+		if _, err = Rebuild(ctx, e.store, nil); err == nil {
+			work, err = e.store.OpenWork(ctx)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if err := knownRules(work.Global); err != nil {
+		return err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.work, e.posts = work, slices.SortedFunc(maps.Values(work.Posts), postOrder)
+	return nil
+}
+
+func knownRules(g *spec.Global) error {
+	if g.Policy.Rules > dispatch.Rules {
+		return fmt.Errorf("the ledger is from a newer loop (rules %d, this one knows %d), and was left untouched: upgrade loop",
+			g.Policy.Rules, dispatch.Rules)
+	}
+	return nil
+}
+
+// postOrder is the order in which they were decided, for each of the two kinds.
+func postOrder(a, b *spec.Post) int {
+	return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(len(a.ID), len(b.ID)), cmp.Compare(a.ID, b.ID))
+}
+
+// SetPolicy records the policy with this build's rules, unless the ledger already has it.
+func (e *Engine) SetPolicy(ctx context.Context, policy spec.Policy) error {
+	policy.Rules = dispatch.Rules
+	if reflect.DeepEqual(policy, e.Global().Policy) {
+		return nil
+	}
+	_, err := e.Submit(ctx, spec.Event{Source: spec.SourceLoop, Kind: spec.PolicySet, Data: spec.Data{Policy: &policy}})
+	return err
+}
+
+// now is the time as the ledger stores it, so that replay sees what Decide saw.
+func (e *Engine) now() time.Time { return e.opts.Now().UTC().Truncate(time.Millisecond) }
+
+// Global implements spec.Ledger.
+func (e *Engine) Global() *spec.Global {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	return e.work.Global
+}
+
+// Item implements spec.Ledger.
+func (e *Engine) Item(ctx context.Context, ref spec.Ref) (*spec.Item, error) {
+	e.mu.RLock()
+	it := e.work.Items[ref]
+	e.mu.RUnlock()
+	if it != nil {
+		return it, nil
+	}
+	return e.store.Item(ctx, ref)
+}
+
+// OpenItems implements spec.Ledger.
+func (e *Engine) OpenItems() []*spec.Item {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	return slices.SortedFunc(maps.Values(e.work.Items), itemOrder)
+}
+
+func itemOrder(a, b *spec.Item) int { return cmp.Compare(a.Ref, b.Ref) }
+
+// Posts implements spec.Ledger.
+func (e *Engine) Posts() []*spec.Post {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	return slices.Clone(e.posts)
+}
+
+// Events implements spec.Ledger.
+func (e *Engine) Events(ctx context.Context, seqs ...int64) ([]spec.Event, error) {
+	return e.store.Events(ctx, seqs...)
+}
+
+// Poll implements spec.Ledger.
+func (e *Engine) Poll(ctx context.Context, repo string) (spec.Poll, error) {
+	return e.store.Poll(ctx, repo)
+}
+
+// Subscribe implements spec.Ledger.
+func (e *Engine) Subscribe(f func(spec.Change)) (cancel func()) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.subscribers[&f] = struct{}{}
+	return func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		delete(e.subscribers, &f)
+	}
+}
+
+// publish makes committed changes visible, and lets finished work leave memory.
+func (e *Engine) publish(changed *spec.Records, position store.Position) {
+	e.mu.Lock()
+	e.work.Position, e.work.Global = position, cmp.Or(changed.Global, e.work.Global)
+	for ref, it := range changed.Items {
+		if it.Open() {
+			e.work.Items[ref] = it
+		} else {
+			delete(e.work.Items, ref)
+		}
+	}
+	for id, post := range changed.Posts {
+		if old := e.work.Posts[id]; old != nil {
+			i, _ := slices.BinarySearchFunc(e.posts, old, postOrder)
+			e.posts = slices.Delete(e.posts, i, i+1)
+			delete(e.work.Posts, id)
+		}
+		if post != nil {
+			i, _ := slices.BinarySearchFunc(e.posts, post, postOrder)
+			e.posts, e.work.Posts[id] = slices.Insert(e.posts, i, post), post
+		}
+	}
+	e.mu.Unlock()
+	if changed.Global != nil || len(changed.Items)+len(changed.Posts) > 0 {
+		e.announce(spec.Change{Items: slices.Sorted(maps.Keys(changed.Items)), Posts: len(changed.Posts) > 0})
+	}
+}
+
+func (e *Engine) announce(change spec.Change) {
+	e.mu.RLock()
+	subscribers := slices.Collect(maps.Keys(e.subscribers))
+	e.mu.RUnlock()
+	for _, f := range subscribers {
+		(*f)(change)
+	}
+}
+
+// source is the committed state: open work from memory, the rest from the cache.
+type source struct {
+	open  *spec.Records
+	cache finder
+}
+
+// finder has the records that are not in memory.
+type finder interface {
+	Item(spec.Ref) *spec.Item
+	Head(key string) *spec.Head
+}
+
+func (s source) Global() *spec.Global       { return s.open.Global }
+func (s source) Post(id string) *spec.Post  { return s.open.Posts[id] }
+func (s source) Head(key string) *spec.Head { return s.cache.Head(key) }
+
+func (s source) Item(ref spec.Ref) *spec.Item {
+	if it := s.open.Items[ref]; it != nil {
+		return it
+	}
+	return s.cache.Item(ref)
+}

@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"maps"
+
+	"loop/dispatch"
+	"loop/spec"
+	"loop/store"
+)
+
+// spillEvery is how many events are folded between moves of finished work out of
+// memory. It bounds that memory to a few megabytes, and paces progress reports.
+const spillEvery = 4096
+
+// fold builds state from events and their recorded decisions.
+type fold struct {
+	state      *dispatch.State
+	cache      store.Cache
+	deliveries bool // the cache has a deliveries table
+	position   store.Position
+}
+
+func newFold(cache store.Cache, deliveries bool) *fold {
+	state := dispatch.NewState(source{&spec.Records{Global: &spec.Global{}}, cache})
+	return &fold{state: state, cache: cache, deliveries: deliveries}
+}
+
+// run applies each entry, until before returns false for one.
+func (f *fold) run(ctx context.Context, snapshot *store.Snapshot, progress func(done, total int64), before func(*spec.Entry) bool) error {
+	var failure error
+	err := snapshot.Scan(ctx, func(entry *spec.Entry) bool {
+		if !before(entry) {
+			return false
+		}
+		failure = cmp.Or(f.state.Apply(&entry.Event, entry.Decisions), knownRules(f.state.Global()), f.cache.Err())
+		if f.position.Advance(&entry.Event); f.position.Seq%spillEvery == 0 {
+			if f.spill(); progress != nil {
+				progress(f.position.Seq, snapshot.LastSeq)
+			}
+		}
+		return failure == nil
+	})
+	return cmp.Or(err, failure)
+}
+
+func (f *fold) spill() {
+	changed := &f.state.Changed
+	finished := spec.Records{Items: map[spec.Ref]*spec.Item{}, Heads: changed.Heads}
+	if f.deliveries {
+		finished.Deliveries = changed.Deliveries
+	}
+	for ref, it := range changed.Items {
+		if !it.Open() {
+			finished.Items[ref] = it
+		}
+	}
+	f.cache.Save(&finished)
+	*changed = *f.open()
+}
+
+// open returns what a daemon would hold in memory.
+func (f *fold) open() *spec.Records {
+	open := &spec.Records{Global: f.state.Global(), Items: map[spec.Ref]*spec.Item{}, Posts: map[string]*spec.Post{}}
+	maps.Copy(open.Items, f.state.Changed.Items)
+	maps.Copy(open.Posts, f.state.Changed.Posts)
+	maps.DeleteFunc(open.Items, func(_ spec.Ref, it *spec.Item) bool { return !it.Open() })
+	maps.DeleteFunc(open.Posts, func(_ string, post *spec.Post) bool { return post == nil })
+	return open
+}

@@ -1,0 +1,180 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"loop/dispatch"
+	"loop/spec"
+	"loop/store"
+)
+
+// ReplayOptions narrow or vary a replay. The zero value checks the whole ledger.
+type ReplayOptions struct {
+	Item  spec.Ref // judge only the events of this item and its pull requests
+	Until int64    // stop after this event
+	// With turns each recorded policy into another. Differences are then the
+	// answer, not a failure: they go to Visit and the replay carries on.
+	With     func(recorded spec.Policy) spec.Policy
+	Visit    func(*Step)             // called for each event that is judged
+	Progress func(done, total int64) // called now and then
+}
+
+// Step is one event, decided again against the state as recorded.
+type Step struct {
+	Event    spec.Event      `json:"event"`
+	Recorded []spec.Decision `json:"recorded"`
+	Replayed []spec.Decision `json:"replayed"`
+	Differs  bool            `json:"differs"`
+	Drift    bool            `json:"drift"` // it differs, but was decided under older rules
+}
+
+// Report is what a replay found.
+type Report struct {
+	Events  int64 `json:"events"`  // judged
+	Drift   int64 `json:"drift"`   // decided differently under older rules: no failure
+	Changed int64 `json:"changed"` // decided differently under ReplayOptions.With
+	// Difference is the first event whose recorded decisions these rules do not make.
+	Difference *Step `json:"difference,omitempty"`
+	// Problem is a gap in the events, or a cache that is not their fold.
+	Problem string `json:"problem,omitempty"`
+
+	// The state where the replay ended: the open items, or ReplayOptions.Item.
+	Seq    int64        `json:"seq"`
+	Global *spec.Global `json:"-"`
+	Items  []*spec.Item `json:"-"`
+}
+
+// Agrees reports whether the ledger is what its events make it.
+func (r *Report) Agrees() bool { return r.Difference == nil && r.Problem == "" }
+
+// Replay decides the ledger's events again and compares. It writes nothing to the
+// ledger, and its memory depends on open work only.
+func Replay(ctx context.Context, ledger *store.Reader, opts ReplayOptions) (*Report, error) {
+	snapshot, err := ledger.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer snapshot.Close()
+	scratch, err := store.NewScratch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer scratch.Close()
+
+	f, report := newFold(scratch.Cache, false), &Report{}
+	err = f.run(ctx, snapshot, opts.Progress, func(entry *spec.Entry) bool {
+		if opts.Until > 0 && entry.Event.Seq > opts.Until {
+			return false
+		}
+		if entry.Event.Seq != f.position.Seq+1 {
+			report.Problem = fmt.Sprintf("event %d is missing", f.position.Seq+1)
+			return false
+		}
+		return judge(f.state, entry, &opts, report)
+	})
+	if err != nil {
+		return nil, err
+	}
+	report.Seq, report.Global = f.position.Seq, f.state.Global()
+	open := f.open()
+	if report.Items = slices.SortedFunc(maps.Values(open.Items), itemOrder); opts.Item != "" {
+		report.Items = nil
+		if it := f.state.Item(opts.Item); it != nil {
+			report.Items = []*spec.Item{it}
+		}
+	}
+	if report.Agrees() && report.Seq == snapshot.LastSeq && opts.With == nil && opts.Item == "" {
+		report.Problem, err = compareCache(ctx, snapshot, open, report.Seq)
+	}
+	return report, errors.Join(err, scratch.Err())
+}
+
+// judge decides one event again, and reports whether to go on.
+func judge(state *dispatch.State, entry *spec.Entry, opts *ReplayOptions, report *Report) bool {
+	var from dispatch.Source = state
+	if opts.With != nil {
+		from = withPolicy(state, opts.With, &entry.Event)
+	}
+	replayed := dispatch.Decide(from, &entry.Event)
+	if opts.Item != "" && !concerns(entry, replayed, opts.Item) {
+		return true
+	}
+	report.Events++
+	differs := !reflect.DeepEqual(replayed, entry.Decisions)
+	if !differs && opts.Visit == nil {
+		return true
+	}
+	step := &Step{Event: entry.Event, Recorded: entry.Decisions, Replayed: replayed, Differs: differs}
+	switch rules := state.Global().Policy.Rules; {
+	case !differs:
+	case opts.With != nil:
+		report.Changed++
+	case rules != 0 && rules < dispatch.Rules:
+		step.Drift = true
+		report.Drift++
+	default:
+		report.Difference = step
+	}
+	if opts.Visit != nil {
+		opts.Visit(step)
+	}
+	return report.Difference == nil
+}
+
+func concerns(entry *spec.Entry, replayed []spec.Decision, item spec.Ref) bool {
+	routed := func(d spec.Decision) bool { return d.Item == item }
+	return entry.Event.Item == item || slices.ContainsFunc(entry.Decisions, routed) || slices.ContainsFunc(replayed, routed)
+}
+
+// withPolicy is the state as recorded, under another policy.
+func withPolicy(state *dispatch.State, with func(spec.Policy) spec.Policy, e *spec.Event) dispatch.Source {
+	policy := with(state.Global().Policy)
+	set := spec.Event{At: e.At, Source: spec.SourceLoop, Kind: spec.PolicySet, Data: spec.Data{Policy: &policy}}
+	other := dispatch.NewState(state)
+	_ = other.Apply(&set, []spec.Decision{{Kind: spec.DecideTrack, Reason: spec.PolicyChanged}}) // these always fit
+	return other
+}
+
+// compareCache checks that the daemon would start from the fold of the events.
+func compareCache(ctx context.Context, snapshot *store.Snapshot, folded *spec.Records, seq int64) (string, error) {
+	const problem = "the state cache is not the fold of the events: stop the daemon and run `loop replay --rebuild`"
+	cached, err := snapshot.OpenWork(ctx)
+	if errors.Is(err, store.ErrBadCache) {
+		return problem, nil
+	} else if err != nil {
+		return "", err
+	}
+	want, err1 := json.Marshal(folded)
+	got, err2 := json.Marshal(cached.Records)
+	if cached.Seq != seq || !bytes.Equal(want, got) {
+		return problem, errors.Join(err1, err2)
+	}
+	return "", nil
+}
+
+// Rebuild recreates the caches from the events and their recorded decisions, in
+// one transaction, and returns the number of events. progress may be nil.
+func Rebuild(ctx context.Context, st *store.Store, progress func(done, total int64)) (int64, error) {
+	snapshot, err := st.Snapshot(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer snapshot.Close()
+	tx := st.Begin()
+	tx.ClearCaches()
+	f := newFold(tx.Cache, true)
+	if err := f.run(ctx, snapshot, progress, func(*spec.Entry) bool { return true }); err != nil {
+		tx.Rollback()
+		return 0, err
+	}
+	tx.Save(&f.state.Changed)
+	tx.SavePosition(f.position)
+	return f.position.Seq, tx.Commit()
+}

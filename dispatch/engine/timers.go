@@ -1,0 +1,66 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"loop/dispatch"
+	"loop/spec"
+)
+
+const (
+	// maxSleep bounds the delay after a suspend or a jump of the clock, which Go's timers do not see.
+	maxSleep = 10 * time.Second
+	// minSleep keeps a busy writer from having every item's waits looked at after each commit.
+	minSleep = 10 * time.Millisecond
+	// afterError is the pause before a timer that could not be recorded is tried again.
+	afterError = time.Second
+)
+
+// Run turns the ends of waits into events, until ctx ends.
+func (e *Engine) Run(ctx context.Context) error {
+	changed := make(chan struct{}, 1)
+	defer e.Subscribe(func(spec.Change) {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	})()
+	for {
+		sleep, err := e.Tick(ctx)
+		if err != nil {
+			sleep = afterError
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(sleep):
+		case <-changed:
+			time.Sleep(minSleep)
+		}
+	}
+}
+
+// Tick records a timer.due event for each item with a wait that is over, and
+// returns how soon to call it again.
+func (e *Engine) Tick(ctx context.Context) (time.Duration, error) {
+	now, sleep := e.now(), maxSleep
+	var due []spec.Event
+	e.mu.RLock()
+	for _, it := range slices.SortedFunc(maps.Values(e.work.Items), itemOrder) {
+		// Due reads only open items, so it needs no cache.
+		if left, needed := dispatch.Due(source{open: &e.work.Records}, it, now); needed {
+			if sleep = min(sleep, max(left, time.Millisecond)); left == 0 {
+				due = append(due, spec.Event{Source: spec.SourceLoop, Kind: spec.TimerDue, Item: it.Ref})
+			}
+		}
+	}
+	e.mu.RUnlock()
+	if len(due) == 0 {
+		return sleep, nil
+	}
+	_, err := e.Submit(ctx, due...)
+	return sleep, err
+}
