@@ -1,0 +1,110 @@
+// Package model is a stand-in for the three model services. It records what
+// each agent really sent, and answers as a test tells it to.
+package model
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+)
+
+// Reply is one answer. The zero Reply says "Noted." and ends the turn.
+type Reply struct {
+	Text   string
+	Run    string          // a shell command to ask for
+	Status int             // an HTTP error to answer with instead
+	After  <-chan struct{} // the answer waits until this is closed
+}
+
+// Request is what an agent sent for one step of its conversation.
+type Request struct {
+	// Said holds the text of the whole conversation but for the model's own part,
+	// message by message: prompts, tool results and what the agent added.
+	Said []string
+	Body string
+}
+
+// Count is how often text occurs in the conversation.
+func (r Request) Count(text string) int { return strings.Count(strings.Join(r.Said, "\n"), text) }
+
+// Server is an http.Handler. The zero Server is ready to use.
+type Server struct {
+	mu       sync.Mutex
+	requests []Request
+	cues     []cue
+}
+
+type cue struct {
+	word  string
+	reply Reply
+}
+
+// On answers the next request whose conversation holds word with reply, once.
+func (s *Server) On(word string, reply Reply) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cues = append(s.cues, cue{word, reply})
+}
+
+// Requests returns the steps so far, without side requests such as those for a title.
+func (s *Server) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	at := slices.IndexFunc(dialects, func(d dialect) bool { return strings.HasSuffix(r.URL.Path, d.route) })
+	if err != nil || at < 0 {
+		http.NotFound(w, r)
+		return
+	}
+	d, request := dialects[at], gjson.ParseBytes(body)
+	reply, step := Reply{}, 0
+	if strings.Contains(request.Get("tools").Raw, `"`+d.shell+`"`) {
+		reply, step = s.record(Request{Said: d.said(request), Body: string(body)})
+	}
+	if reply.After != nil {
+		select {
+		case <-reply.After:
+		case <-r.Context().Done():
+			return
+		}
+	}
+	if reply.Status != 0 {
+		w.Header().Set("Content-Type", "application/json")
+		for name, value := range d.limitHeader {
+			w.Header().Set(name, value)
+		}
+		w.WriteHeader(reply.Status)
+		fmt.Fprint(w, d.failure[reply.Status])
+		return
+	}
+	if reply.Text == "" {
+		reply.Text = "Noted."
+	}
+	w.Header().Set("Content-Type", "text/event-stream")
+	for _, event := range d.answer(reply, step) {
+		if name := gjson.Get(event, "type").Str; name != "" {
+			fmt.Fprintf(w, "event: %s\n", name)
+		}
+		fmt.Fprintf(w, "data: %s\n\n", event)
+	}
+}
+
+func (s *Server) record(request Request) (reply Reply, step int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requests = append(s.requests, request)
+	if i := slices.IndexFunc(s.cues, func(c cue) bool { return request.Count(c.word) > 0 }); i >= 0 {
+		reply = s.cues[i].reply
+		s.cues = slices.Delete(s.cues, i, i+1)
+	}
+	return reply, len(s.requests)
+}
