@@ -1,3 +1,47 @@
 package main
 
-type hookCommands struct{}
+import (
+	"context"
+	"os"
+	"time"
+
+	"loop/spec"
+	"loop/spec/api"
+	"loop/tmux/agent"
+	"loop/tmux/environ"
+)
+
+type hookCommands struct {
+	Hook hookCmd `cmd:"" help:"Report one of an agent's own signals. loop wires this into each agent."`
+}
+
+// hookCmd takes any arguments, because an agent reads a hook's exit status 2 as "block this prompt".
+type hookCmd struct {
+	Signal []string `arg:"" optional:"" passthrough:"all" help:"started, prompt, stopped or dialog."`
+}
+
+// hookNudgeTimeout is all that a hung daemon can cost the agent. It reads the spool anyway.
+const hookNudgeTimeout = 200 * time.Millisecond
+
+func (hookCmd) Help() string {
+	return `Reads the hook's JSON on stdin, appends it to the session's spool and wakes the daemon.
+It prints nothing and exits 0, whether or not the daemon runs. Outside a session it does nothing.
+
+Example:
+
+	echo '{"session_id": "…"}' | loop hook stopped`
+}
+
+// Run reads no configuration, so that a broken one cannot fail the agent.
+func (c *hookCmd) Run(a *app) error {
+	spool := os.Getenv(agent.SpoolEnv)
+	if spool == "" || len(c.Signal) != 1 {
+		return nil
+	}
+	if stateDir, err := agent.Record(spool, c.Signal[0], a.stdin); err == nil {
+		ctx, cancel := context.WithTimeout(a.ctx, hookNudgeTimeout)
+		defer cancel()
+		_ = api.NewClient(stateDir).Nudge(ctx, spec.Ref(os.Getenv(environ.WorkItem)))
+	}
+	return nil
+}

@@ -1,43 +1,74 @@
 package agent
 
 import (
-	"encoding/json"
+	"path/filepath"
+	"slices"
 
 	"github.com/tidwall/gjson"
 )
 
+// claude is Claude Code. A paste and its CR that meet a dialog are queued as a
+// prompt; only a CR alone would answer it.
 var claude = Profile{
 	Name:     "claude",
 	Confirms: true,
 	MidTurn:  true,
+
 	ownsID:   true,
 	start:    startClaude,
-	trust:    func(Launch, *Command) error { return nil },
-	box:      &box{hint: mustCompile(`for shortcuts`)},
-	consumed: claudeConsumed,
+	allow:    allowClaude,
+	trust:    func(l Launch, _ *Command) error { return setClaudeTrust(l, true) },
+	distrust: func(l Launch, _ *Command) error { return setClaudeTrust(l, false) },
+	read:     readClaude,
+
+	busyTitle: mustCompile(`^[◐◑◒◓⠀-⣿] `),
+	box: &box{
+		marker:      mustCompile(`^[❯!]\x{a0}`),
+		prompt:      mustCompile(`^❯`),
+		indent:      2,
+		placeholder: mustCompile(`^❯.(Try "|Press up to edit|Once fixed, send)`),
+		folded:      mustCompile(`^\[Pastedtext#\d+(\+\d+lines?)?\]$`),
+		option:      mustCompile(`^ +❯ `),
+		working:     mustCompile(`esc to interrupt`),
+	},
+}
+
+var claudeHooks = []hook{
+	{"SessionStart", SignalStarted},
+	{"UserPromptSubmit", SignalPrompt},
+	{"Stop", SignalStopped},
+	{"StopFailure", SignalStopped},
+	{"PermissionRequest", SignalDialog},
 }
 
 func startClaude(l Launch, c *Command) error {
-	hooks := map[string]any{}
-	for event, signal := range map[string]string{"SessionStart": SignalStarted, "UserPromptSubmit": SignalPrompt, "Stop": SignalStopped, "PermissionRequest": SignalDialog} {
-		hooks[event] = []any{map[string]any{"hooks": []any{map[string]any{"type": "command", "command": hookCommand(l, signal)}}}}
-	}
-	var allow []string
-	for _, verb := range verbs {
-		allow = append(allow, "Bash("+verb+" *)")
-	}
-	settings, err := json.Marshal(map[string]any{"hooks": hooks, "permissions": map[string]any{"allow": allow}})
-	flag := "--session-id"
-	if c.Resumed {
-		flag = "--resume"
-	}
-	c.Argv = append(c.Argv, "--settings", string(settings), flag, c.Conversation)
-	return err
+	plugin := filepath.Join(itemDir(l.StateDir, l.Item), pluginName)
+	c.add("--plugin-dir", plugin)
+	c.addConversation()
+	// Without colours, a suggested prompt cannot be told from a draft.
+	c.Env = append(c.Env, "CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION=false")
+	return writePlugin(l, plugin, ".claude-plugin/plugin.json", claudeHooks)
 }
 
-func claudeConsumed(line []byte) []string {
-	if entry := gjson.ParseBytes(line); entry.Get("type").Str == "user" {
-		return []string{entry.Get("message.content").Str}
+func allowClaude(_ Launch, c *Command) error {
+	c.add("--allowedTools")
+	for _, verb := range verbs {
+		c.add("Bash(loop " + verb + " *)")
 	}
 	return nil
+}
+
+// readClaude leaves out the queue's own entries: what is only queued dies with the process.
+func readClaude(line gjson.Result) entry {
+	switch line.Get("type").Str {
+	case "user":
+		return entry{prompts: texts(line.Get("message.content"))}
+	case "attachment":
+		if line.Get("attachment.type").Str == "queued_command" { // taken in the middle of a turn
+			return entry{prompts: texts(line.Get("attachment.prompt"))}
+		}
+	case "assistant":
+		return entry{refused: slices.Contains([]string{"rate_limit", "authentication_failed", "billing_error"}, line.Get("error").Str)}
+	}
+	return entry{}
 }

@@ -1,17 +1,112 @@
 package agent
 
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// codex is Codex CLI. It would take a CR at once, but any dialog would too, so
+// the CR waits until the paste shows in the box.
 var codex = Profile{
-	Name:        "codex",
-	Confirms:    true,
-	start:       startCodex,
-	trust:       func(Launch, *Command) error { return nil },
-	box:         &box{hint: mustCompile(`Ask Codex`)},
-	dialogTitle: mustCompile(`Action Required`),
+	Name:     "codex",
+	Gap:      50 * time.Millisecond,
+	Confirms: true,
+
+	start: startCodex,
+	allow: allowCodex,
+	trust: func(l Launch, c *Command) error {
+		c.add("-c", "projects={"+quote(l.Dir)+`={trust_level="trusted"}}`)
+		return nil
+	},
+	read: readCodex,
+
+	dialogTitle: mustCompile(`^\[ . \] Action Required`),
+	busyTitle:   mustCompile(`^[⠀-⣿] `),
+	box: &box{
+		marker:  mustCompile(`^[›!] `),
+		prompt:  mustCompile(`^›`),
+		indent:  2,
+		folded:  mustCompile(`^\[PastedContent\d+chars\](#\d+)?$`),
+		option:  mustCompile(`^› \d+\. `),
+		working: mustCompile(`esc to interrupt\)`),
+		cursor:  true,
+	},
 }
 
-func startCodex(_ Launch, c *Command) error {
+var codexHooks = []hook{
+	{"SessionStart", SignalStarted},
+	{"UserPromptSubmit", SignalPrompt},
+	{"Stop", SignalStopped},
+	{"PermissionRequest", SignalDialog},
+}
+
+func startCodex(l Launch, c *Command) error {
+	c.addOnce("--no-daemon")               // a shared server would run turns with another pane's environment
+	c.add("-c", "allow_login_shell=false") // a login shell resets PATH, and loses loop
+	var reviewed []string
+	for _, h := range codexHooks {
+		command := quote(h.command(l))
+		setting, group := "hooks."+h.event+"=[", `{hooks=[{type="command",command=`+command+`}]}`
+		if i := slices.IndexFunc(c.Argv, func(arg string) bool { return strings.HasPrefix(arg, setting) }); i >= 0 {
+			c.Argv[i] = setting + group + "," + strings.TrimPrefix(c.Argv[i], setting) // a second setting would replace the user's
+		} else {
+			c.add("-c", setting+group+"]")
+		}
+		reviewed = append(reviewed, codexReview(h.event, command))
+	}
+	c.add("-c", "hooks.state={"+strings.Join(reviewed, ",")+"}")
 	if c.Resumed {
-		c.Argv = append(c.Argv, "resume", c.Conversation)
+		c.add("resume", c.Conversation)
 	}
 	return nil
+}
+
+var wordStart = regexp.MustCompile(`\B[A-Z]`)
+
+// codexReview marks one of loop's own hooks as reviewed, for this launch. Any
+// other hook still needs a person, and so does this one if the hash changes.
+func codexReview(event, quotedCommand string) string {
+	name := strings.ToLower(wordStart.ReplaceAllString(event, "_$0"))
+	identity := `{"event_name":"` + name + `","hooks":[{"async":false,"command":` + quotedCommand + `,"timeout":600,"type":"command"}]}`
+	return fmt.Sprintf(`"/<session-flags>/config.toml:%s:0:0"={trusted_hash="sha256:%x"}`, name, sha256.Sum256([]byte(identity)))
+}
+
+// allowCodex writes a rule that runs the verbs outside the sandbox, which
+// blocks the control socket. Codex takes rules only from files, and one in the
+// workspace, hidden from git, leaves the user's other sessions alone.
+func allowCodex(l Launch, _ *Command) error {
+	root, err := os.OpenRoot(l.Dir) // no link in the checkout leads out of it
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	const dir = ".codex/rules/"
+	if err := root.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	if _, err := root.Lstat(dir + ".gitignore"); errors.Is(err, fs.ErrNotExist) {
+		if err := root.WriteFile(dir+".gitignore", []byte("/.gitignore\n/loop.rules\n"), 0o644); err != nil {
+			return err
+		}
+	}
+	return root.WriteFile(dir+"loop.rules", []byte(`prefix_rule(pattern=["loop", `+quotedVerbs("")+`], decision="allow")`+"\n"), 0o644)
+}
+
+var codexRefusal = regexp.MustCompile(`usage_limit|unauthorized|"http_status_code":(401|429)`)
+
+func readCodex(line gjson.Result) entry {
+	payload := line.Get("payload")
+	if line.Get("type").Str == "response_item" && payload.Get("role").Str == "user" {
+		return entry{prompts: texts(payload.Get("content"))}
+	}
+	return entry{refused: codexRefusal.MatchString(payload.Get("error.codex_error_info").Raw)}
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -64,16 +65,65 @@ func (p *Profile) Command(l Launch) (Command, error) {
 	if p.ownsID && !c.Resumed {
 		c.Conversation = newConversation()
 	}
+	dir, err := filepath.EvalSymlinks(l.Dir) // agents know a folder by its real path
+	if err != nil {
+		return Command{}, fmt.Errorf("find the agent's directory: %w", err)
+	}
+	l.Dir = dir
+
+	// Without these two the agent still runs, and its dialog is reported like any other.
+	if err := p.allow(l, &c); err != nil {
+		l.Log.Warn("the agent will ask before it runs loop's commands", "item", l.Item, "error", err)
+	}
+	if p.trustWorkspace && !l.Fork {
+		if err := p.trust(l, &c); err != nil {
+			l.Log.Warn("the agent will ask whether to trust its folder", "item", l.Item, "dir", l.Dir, "error", err)
+		}
+	}
+	if l.Fork && p.distrust != nil { // the item's folder may have held other code before
+		if err := p.distrust(l, &c); err != nil {
+			return Command{}, fmt.Errorf("make sure that %s does not trust a fork: %w", p.Name, err)
+		}
+	}
 	if err := p.start(l, &c); err != nil {
 		return Command{}, fmt.Errorf("prepare %s: %w", p.Name, err)
 	}
-	if p.trustWorkspace && !l.Fork {
-		// The agent can still start, and its dialog is held and reported like any other.
-		if err := p.trust(l, &c); err != nil {
-			l.Log.Warn("could not trust the folder; the agent will ask", "item", l.Item, "dir", l.Dir, "error", err)
-		}
-	}
 	return c, nil
+}
+
+// add appends arguments.
+func (c *Command) add(args ...string) { c.Argv = append(c.Argv, args...) }
+
+// has reports whether one of the flags is among the arguments.
+func (c *Command) has(flags ...string) bool {
+	return slices.ContainsFunc(c.Argv, func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return slices.Contains(flags, name)
+	})
+}
+
+// addOnce appends a switch that the user has not given.
+func (c *Command) addOnce(flag string) {
+	if !c.has(flag) {
+		c.add(flag)
+	}
+}
+
+// addConversation names the conversation as Claude Code and Gemini take it.
+func (c *Command) addConversation() {
+	if c.Resumed {
+		c.add("--resume", c.Conversation)
+	} else {
+		c.add("--session-id", c.Conversation)
+	}
+}
+
+// home returns a folder of the agent's: the one in a variable, or else HOME.
+func (l Launch) home(variable string) (string, error) {
+	if dir := cmp.Or(l.Getenv(variable), l.Getenv("HOME")); filepath.IsAbs(dir) {
+		return dir, nil
+	}
+	return "", fmt.Errorf("neither %s nor HOME is an absolute path", variable)
 }
 
 // Forget removes the files that were kept for an item's launches. Call it once
@@ -87,15 +137,9 @@ func itemDir(stateDir string, item spec.Ref) string {
 	return filepath.Join(stateDir, spoolDir, strings.NewReplacer("/", "+", "#", "+").Replace(string(item)))
 }
 
-// verbs are the commands that an agent may run without asking. They reach only
-// the configured repositories, and none of them steers a session.
-var verbs = []string{"loop ask", "loop comment", "loop ticket", "loop pr"}
-
-// hookCommand is the shell command that reports a signal. It is the same for
-// every launch, so that an agent that has hooks reviewed asks only once.
-func hookCommand(l Launch, signal string) string {
-	return "'" + strings.ReplaceAll(l.Executable, "'", `'\''`) + "' hook " + signal
-}
+// verbs are the loop commands that an agent may run without asking. They reach
+// only the configured repositories, and none of them steers a session.
+var verbs = []string{"ask", "comment", "ticket", "pr"}
 
 // writeFile replaces a private file in one step.
 func writeFile(path string, data []byte) error {

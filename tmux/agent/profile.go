@@ -26,6 +26,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"loop/spec/config"
 )
 
@@ -42,20 +44,23 @@ type Profile struct {
 
 	// start adds the profile's arguments and environment to the user's.
 	start func(Launch, *Command) error
-	// trust spares the agent its folder-trust dialog in Launch.Dir.
-	trust func(Launch, *Command) error
+	// trust spares the agent its folder-trust dialog in Launch.Dir, and distrust
+	// takes that back, if it outlasts a launch.
+	trust, distrust func(Launch, *Command) error
+	// allow lets the agent run the verbs without asking.
+	allow func(Launch, *Command) error
 	// ownsID says that loop chooses the conversation id, not the agent.
 	ownsID bool
 	// box recognises the input box. It is nil if the screen is unknown.
 	box *box
 	// dialogTitle and busyTitle match the terminal's title, if the agent sets one.
 	dialogTitle, busyTitle *pattern
-	// consumed returns the prompts that one line of the transcript shows to be
-	// consumed. If it is nil, the prompt hook fires only on consumption.
-	consumed func(line []byte) []string
+	// read says what one line of the agent's transcript means.
+	read func(line gjson.Result) entry
 
 	command        []string
 	trustWorkspace bool
+	blockedAfter   time.Duration
 	ready, blocked *pattern // the user's
 }
 
@@ -76,7 +81,7 @@ func New(cfg config.Agent) (*Profile, error) {
 	if len(cfg.Command) == 0 {
 		return nil, fmt.Errorf("agent.command is empty: name the program that the %s profile runs", p.Name)
 	}
-	p.command, p.trustWorkspace = cfg.Command, cfg.TrustWorkspace
+	p.command, p.trustWorkspace, p.blockedAfter = cfg.Command, cfg.TrustWorkspace, cfg.BlockedAfter.Duration
 	var err error
 	if p.ready, err = compile(cfg.ReadyPattern); err != nil {
 		return nil, fmt.Errorf("agent.readyPattern: %w", err)

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"regexp"
 	"strings"
 
 	"loop/spec"
@@ -31,15 +30,19 @@ func (p *Profile) Phase(s Screen, turn Turn, ready bool) spec.Phase {
 	case p.box == nil:
 		return spec.PhaseIdle
 	}
+	in, found := p.box.find(s, lines)
 	switch {
-	case !p.box.shows(s, lines) && !ready:
+	case !found && !ready && !p.box.option.matchesAny(lines):
 		return spec.PhaseStarting
-	case !p.box.shows(s, lines):
+	case !found:
 		return spec.PhaseBlocked
-	case !p.box.empty(s, lines):
+	case !in.empty():
 		return spec.PhaseTyping
-	case turn.Working || p.busyTitle.matches(s.Title):
+	// No hook fires when a turn is interrupted, and the title can be turned off.
+	case p.busyTitle.matches(s.Title) || turn.Working && in.showsWork():
 		return spec.PhaseWorking
+	case turn.Refused:
+		return spec.PhaseBlocked
 	}
 	return spec.PhaseIdle
 }
@@ -57,8 +60,12 @@ func (p *Profile) started(s Screen, lines []string) bool {
 // any character but a newline, so pass it as one argument. Do not give it to
 // display-message, which also expands %.
 func (p *Profile) PasteGuard(s Screen) (format string, ok bool) {
+	conditions := p.conditions(s)
+	if p.busyTitle != nil && !p.MidTurn {
+		conditions = append(conditions, equal(p.busyTitle.inTitle(), 0))
+	}
 	phase := p.Phase(s, Turn{}, true)
-	return p.guard(s), phase == spec.PhaseIdle || phase == spec.PhaseWorking && p.MidTurn
+	return all(conditions...), phase == spec.PhaseIdle || phase == spec.PhaseWorking && p.MidTurn
 }
 
 // SubmitGuard is PasteGuard for a CR that does not go in the same call as its
@@ -66,18 +73,22 @@ func (p *Profile) PasteGuard(s Screen) (format string, ok bool) {
 // the text stays in the input box. See also Emptied.
 func (p *Profile) SubmitGuard(s Screen) (format string, ok bool) {
 	phase := p.Phase(s, Turn{}, true)
-	return p.guard(s), phase == spec.PhaseTyping || p.box == nil && phase != spec.PhaseBlocked
+	return all(p.conditions(s)...), phase == spec.PhaseTyping || p.box == nil && phase != spec.PhaseBlocked
 }
 
 // Emptied reports that the input box shows and holds nothing. If a CR has been
 // owed for some seconds, a person has then submitted or erased the paste, and
 // no CR is to be sent: count it as pasted, and confirmation tells which it was.
 func (p *Profile) Emptied(s Screen) bool {
-	lines := s.lines()
-	return p.box != nil && p.box.shows(s, lines) && p.box.empty(s, lines)
+	if p.box == nil {
+		return false
+	}
+	in, found := p.box.find(s, s.lines())
+	return found && in.empty()
 }
 
-func (p *Profile) guard(s Screen) string {
+// conditions hold while no dialog has opened since s.
+func (p *Profile) conditions(s Screen) []string {
 	var conditions []string
 	if p.blocked != nil {
 		conditions = append(conditions, equal(p.blocked.onScreen(), 0))
@@ -86,26 +97,7 @@ func (p *Profile) guard(s Screen) string {
 		conditions = append(conditions, equal(p.dialogTitle.inTitle(), 0))
 	}
 	if p.box != nil {
-		conditions = append(conditions, equal("#{cursor_x}", s.CursorX), equal("#{cursor_y}", s.CursorY))
+		conditions = append(conditions, p.box.conditions(s, s.lines())...)
 	}
-	return all(conditions...)
+	return conditions
 }
-
-var attributes = regexp.MustCompile("\x1b\\[[0-9;:]*m|\x1b\\][^\x1b\a]*(\a|\x1b\\\\)|[\x0e\x0f]")
-
-func (s Screen) lines() []string {
-	lines := strings.Split(attributes.ReplaceAllString(s.Text, ""), "\n")
-	for i, line := range lines {
-		lines[i] = strings.TrimRight(line, " ")
-	}
-	return lines
-}
-
-// box describes an agent's input box.
-type box struct {
-	hint *pattern // shows while the box is empty
-}
-
-func (b *box) shows(_ Screen, lines []string) bool { return b.hint.matchesAny(lines) }
-
-func (b *box) empty(_ Screen, lines []string) bool { return b.hint.matchesAny(lines) }

@@ -9,7 +9,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"time"
+
+	"github.com/tidwall/gjson"
 
 	"loop/spec"
 )
@@ -31,11 +35,14 @@ func spoolPath(stateDir string, item spec.Ref, launch int64) string {
 	return filepath.Join(itemDir(stateDir, item), strconv.FormatInt(launch, 10)+".jsonl")
 }
 
-// record is one line of a spool. The agents share these names in a hook's input.
+// record is one line of a spool. After the first two, the names are those of a hook's input.
 type record struct {
-	Signal       string `json:"signal"`
+	Signal string    `json:"signal"`
+	At     time.Time `json:"at"`
+
 	Conversation string `json:"session_id,omitempty"`
 	Transcript   string `json:"transcript_path,omitempty"`
+	Source       string `json:"source,omitempty"`
 	Prompt       string `json:"prompt,omitempty"`
 }
 
@@ -43,9 +50,12 @@ type record struct {
 // stdin, and returns the state directory that the spool is in. A spool that is
 // gone is not made again: its launch is over.
 func Record(spool, signal string, input io.Reader) (stateDir string, err error) {
+	if !slices.Contains([]string{SignalStarted, SignalPrompt, SignalStopped, SignalDialog}, signal) {
+		return "", fmt.Errorf("%q is not a signal", signal)
+	}
 	var r record
 	_ = json.NewDecoder(input).Decode(&r) // the signal counts even without its details
-	r.Signal = signal
+	r.Signal, r.At = signal, time.Now()
 	line, err := json.Marshal(r)
 	if err != nil {
 		return "", err
@@ -64,12 +74,21 @@ type Spool struct {
 	profile           *Profile
 	hooks, transcript tail
 	conversation      string
-	turn              Turn
+	working           bool
+	prompts           []string  // of the turn, as its hooks gave them
+	prompted, refused time.Time // the last of each
+}
+
+// entry is what a line of a transcript means.
+type entry struct {
+	prompts []string // that the agent consumed
+	refused bool     // the service ended the turn for want of a sign-in or of quota
 }
 
 // Turn is what the hooks read so far say of the agent.
 type Turn struct {
 	Working bool // a prompt was submitted, and no turn has ended since
+	Refused bool // the last turn has lately failed for want of a sign-in or of quota
 }
 
 // Signal is one firing of a hook.
@@ -98,18 +117,26 @@ func (p *Profile) Spool(stateDir string, item spec.Ref, launch int64) *Spool {
 	return &Spool{profile: p, hooks: tail{path: spoolPath(stateDir, item, launch)}}
 }
 
+// refusalMargin keeps a refusal standing until the ticket has been told of it.
+// It then lapses: nothing on the screen changes when a quota comes back, and a
+// comment must be able to try again.
+const refusalMargin = time.Minute
+
 // Turn is as of the last Read.
-func (s *Spool) Turn() Turn { return s.turn }
+func (s *Spool) Turn() Turn {
+	refused := !s.prompted.IsZero() && !s.refused.Before(s.prompted.Truncate(time.Millisecond))
+	return Turn{Working: s.working, Refused: refused && time.Since(s.refused) < s.profile.blockedAfter+refusalMargin}
+}
 
 // Read returns what is new since the last call, even beside an error. It is
-// cheap when there is nothing. Claude Code consumes a queued prompt with no
+// cheap when there is nothing. An agent consumes a prompt some time after its
 // hook, so call it on every look and not only after a nudge. Each piece of news
 // comes once: keep it until it is committed, or take a new Spool.
 func (s *Spool) Read() (News, error) {
 	var news News
 	err := s.hooks.read(func(line []byte, offset int64) {
 		var r record
-		if json.Unmarshal(line, &r) == nil {
+		if json.Unmarshal(line, &r) == nil && s.follow(r, &news) {
 			news.Signals = append(news.Signals, Signal{Name: r.Signal, Offset: offset})
 			s.apply(r, &news)
 		}
@@ -119,32 +146,57 @@ func (s *Spool) Read() (News, error) {
 	return news, err
 }
 
-func (s *Spool) apply(r record, news *News) {
-	if r.Conversation != "" {
-		s.conversation = r.Conversation
+// follow keeps track of the conversation, and reports whether r is about it. A
+// subagent, or a second agent that the first one runs, fires the same hooks.
+func (s *Spool) follow(r record, news *News) bool {
+	switch {
+	case r.Signal == SignalStarted && (s.conversation == "" || r.Source != "startup"):
+		s.conversation = r.Conversation // Gemini's other hooks give ids that it cannot resume
+	case r.Transcript != "" && s.transcript.path != "":
+		return r.Transcript == s.transcript.path
 	}
 	if r.Transcript != "" && r.Transcript != s.transcript.path {
 		_ = s.readTranscript(news) // a last look at a conversation that was left
 		s.transcript = tail{path: r.Transcript}
 	}
+	return true
+}
+
+func (s *Spool) apply(r record, news *News) {
 	switch r.Signal {
 	case SignalPrompt:
-		s.turn.Working = true
-		if s.profile.consumed == nil {
-			news.Consumed = append(news.Consumed, r.Prompt)
-		}
+		s.working, s.prompted, s.prompts = true, r.At, append(s.prompts, r.Prompt)
 	case SignalStopped:
-		s.turn.Working = false
+		// Where the prompt hook fires on taking a prompt, a finished turn proves
+		// it consumed, even in a transcript whose format has changed.
+		if !s.profile.MidTurn {
+			news.Consumed = append(news.Consumed, s.prompts...)
+		}
+		s.working, s.prompts = false, nil
 	}
 }
 
 func (s *Spool) readTranscript(news *News) error {
-	if s.profile.consumed == nil {
-		return nil
-	}
-	return s.transcript.read(func(line []byte, _ int64) {
-		news.Consumed = append(news.Consumed, s.profile.consumed(line)...)
+	return s.transcript.read(func(text []byte, _ int64) {
+		line := gjson.ParseBytes(text)
+		e := s.profile.read(line)
+		news.Consumed = append(news.Consumed, e.prompts...)
+		if e.refused {
+			s.refused = line.Get("timestamp").Time()
+		}
 	})
+}
+
+// texts returns a message's content, which is a string or a list of parts.
+func texts(content gjson.Result) []string {
+	if content.Type == gjson.String {
+		return []string{content.Str}
+	}
+	var found []string
+	for _, text := range content.Get("#.text").Array() {
+		found = append(found, text.Str)
+	}
+	return found
 }
 
 // tail reads the lines that are appended to a file.

@@ -1,0 +1,148 @@
+package agent
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// box describes an agent's input box. A dialog takes the box's place and the
+// cursor with it, which no words in the conversation can do. So the box is
+// looked for at the cursor, and whatever else is there counts as a dialog.
+type box struct {
+	// marker matches the start of the box's first line in any mode, and prompt
+	// only in the mode that talks to the model, not a shell.
+	marker, prompt *pattern
+	indent         int // the column at which text starts, on every line
+	// placeholder matches the first line of an empty box, where its words are not dim.
+	placeholder *pattern
+	// folded matches the whole of the text, without spaces, that stands for a long paste.
+	folded *pattern
+	// option matches the selected line of a dialog.
+	option *pattern
+	// working matches a line near the box during a turn.
+	working *pattern
+	// cursor says that the box shows the terminal's own cursor, and dialogs hide it.
+	cursor bool
+}
+
+// input is a box as it stands on a screen.
+type input struct {
+	*box
+	screen Screen
+	lines  []string
+	top    int
+}
+
+// find looks upwards from the cursor for the box's first line.
+func (b *box) find(s Screen, lines []string) (input, bool) {
+	if s.CursorY >= len(lines) || s.CursorX < b.indent {
+		return input{}, false
+	}
+	margin := strings.Repeat(" ", b.indent)
+	for y := s.CursorY; y >= 0; y-- {
+		line := lines[y] + margin
+		if b.marker.matches(line) && !b.option.matches(line) {
+			return input{box: b, screen: s, lines: lines, top: y}, true
+		}
+		if !strings.HasPrefix(line, margin) {
+			break
+		}
+	}
+	return input{}, false
+}
+
+func (in input) talksToModel() bool { return in.prompt.matches(in.lines[in.top] + " ") }
+
+// text is what stands in the box from its first line to the cursor's, without
+// spaces, which wrapping adds and removes.
+func (in input) text() string {
+	first := []rune(in.lines[in.top])
+	rest := in.lines[in.top+1 : in.screen.CursorY+1]
+	return squeeze(string(first[min(in.indent, len(first)):]) + strings.Join(rest, ""))
+}
+
+func (in input) empty() bool {
+	if in.screen.CursorY != in.top || in.screen.CursorX != in.indent || !in.talksToModel() {
+		return false
+	}
+	if in.text() == "" { // a draft may start with an empty line
+		return in.top+1 < len(in.lines) && strings.HasPrefix(in.lines[in.top+1], "─")
+	}
+	return in.placeholder.matches(in.lines[in.top]) || in.screen.dim(in.top, in.indent+1)
+}
+
+// hintLines is how far above the box an agent's spinner can be, past a tip and a rule.
+const hintLines = 6
+
+func (in input) showsWork() bool {
+	return in.working.matchesAny(in.lines[max(0, in.top-hintLines):])
+}
+
+// conditions hold while the screen is still as it was. None has any of its text.
+func (b *box) conditions(s Screen, lines []string) []string {
+	conditions := []string{
+		equal("#{cursor_x}", s.CursorX), equal("#{cursor_y}", s.CursorY),
+		equal(b.option.onScreen(), slices.IndexFunc(lines, b.option.matches)+1),
+	}
+	if b.cursor {
+		conditions = append(conditions, equal("#{cursor_flag}", 1))
+	}
+	return conditions
+}
+
+func squeeze(text string) string { return strings.Join(strings.FieldsFunc(text, unicode.IsSpace), "") }
+
+// escape matches what `capture-pane -e` adds: attributes, links and shifts of character set.
+var escape = regexp.MustCompile("\x1b\\[([0-9;:]*)m|\x1b\\][^\x1b\a]*(?:\a|\x1b\\\\)|[\x0e\x0f]")
+
+func (s Screen) lines() []string {
+	lines := strings.Split(escape.ReplaceAllString(s.Text, ""), "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimRight(line, " ")
+	}
+	return lines
+}
+
+// dim reports whether the x-th character of line y is dim. Attributes carry over from line to line.
+func (s Screen) dim(y, x int) bool {
+	dim, row, column := false, 0, 0
+	for text := s.Text; text != ""; {
+		plain, codes := text, ""
+		text = ""
+		if at := escape.FindStringSubmatchIndex(plain); at != nil {
+			if at[2] >= 0 {
+				codes = plain[at[2]:at[3]] + ";"
+			}
+			plain, text = plain[:at[0]], plain[at[1]:]
+		}
+		for _, r := range plain {
+			switch {
+			case r == '\n':
+				row, column = row+1, 0
+			case row == y && column == x:
+				return dim
+			default:
+				column++
+			}
+		}
+		dim = dimAfter(dim, codes)
+	}
+	return false
+}
+
+// attribute matches one code and its semicolon. A colour's numbers are not codes.
+var attribute = regexp.MustCompile(`[345]8;(?:5;\d+|2;\d+;\d+;\d+);|[^;]*;`)
+
+func dimAfter(dim bool, codes string) bool {
+	for _, code := range attribute.FindAllString(codes, -1) {
+		switch code {
+		case "2;":
+			dim = true
+		case ";", "0;", "22;":
+			dim = false
+		}
+	}
+	return dim
+}
