@@ -16,6 +16,7 @@ import (
 	"time"
 
 	gh "github.com/google/go-github/v66/github"
+	"github.com/tidwall/gjson"
 
 	"loop/spec"
 )
@@ -86,11 +87,11 @@ func (c *Client) Login(ctx context.Context) (string, error) {
 	if known != nil {
 		return *known, nil
 	}
-	user, _, err := c.api.Users.Get(ctx, "")
+	page, err := c.Get(ctx, "user", "")
 	if err != nil && !lacksPermission(err) {
-		return "", fmt.Errorf("ask GitHub whose token this is: %w", Explain(err))
+		return "", fmt.Errorf("ask GitHub whose token this is: %w", err)
 	}
-	login := user.GetLogin()
+	login := gjson.GetBytes(page.Body, "login").Str
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.login = &login

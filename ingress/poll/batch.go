@@ -21,10 +21,11 @@ const maxCommit = 500
 type rank int
 
 const (
-	rankDeletion rank = iota
+	rankDeletion   rank = iota
+	rankIssueStart      // a pull request from loop's branch links only to an issue that was started
 	rankOpened
 	rankPush // or an edit
-	rankStart
+	rankPullStart
 	rankComment
 	rankReview
 	rankCI

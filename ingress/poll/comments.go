@@ -50,7 +50,7 @@ func (c *cycle) addComments(ctx context.Context, rows []gjson.Result) error {
 			e.at = updated
 			c.add(e, c.wrap("issue_comment.edited", author, fields{"issue": issue, "comment": raw(row)}))
 		}
-		c.resuming = c.resuming || c.mayCommand(row, spec.CommandResume)
+		c.resuming = c.resuming || c.mayCommand(row, spec.CommandResume) || c.mayCommand(row, spec.CommandStart)
 	}
 	return nil
 }

@@ -70,7 +70,7 @@ func (c *cycle) addEvents(ctx context.Context, rows []gjson.Result, ticket gjson
 		if !issue.Exists() {
 			issue = row.Get("issue")
 		}
-		e := entry{at: row.Get("created_at").Time(), rank: rankStart, id: row.Get("id").Int(), number: int(issue.Get("number").Int())}
+		e := entry{at: row.Get("created_at").Time(), rank: rankIssueStart, id: row.Get("id").Int(), number: int(issue.Get("number").Int())}
 		switch now := (moment{e.number, e.at.Unix()}); row.Get("event").Str {
 		case "labeled", "reopened":
 			started[now] = true
@@ -91,7 +91,7 @@ func (c *cycle) addEvents(ctx context.Context, rows []gjson.Result, ticket gjson
 func (c *cycle) addEvent(ctx context.Context, e entry, row, ticket gjson.Result) (err error) {
 	name, container := "issues", "issue"
 	if ticket.Get("pull_request").IsObject() || ticket.Get("head").IsObject() {
-		name, container = "pull_request", "pull_request"
+		name, container, e.rank = "pull_request", "pull_request", max(e.rank, rankPullStart)
 		if ticket, err = c.pullObject(ctx, e.number); err != nil {
 			return err
 		}

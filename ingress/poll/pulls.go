@@ -72,10 +72,8 @@ func (c *cycle) see(object gjson.Result) {
 			c.addChange("pull_request.edited", object, fields{})
 		}
 	case t.State == "open" || !object.Get("closed_at").Time().Before(c.cursor.Since):
-		// If it has been closed since, the event that says so follows.
-		opened := with(object, fields{"state": "open", "merged": false})
 		c.add(entry{at: t.Created, rank: rankOpened, id: int64(t.Number), number: t.Number},
-			c.wrap("pull_request.opened", object.Get("user"), fields{"pull_request": opened, "created_at": t.Created}))
+			c.wrap("pull_request.opened", object.Get("user"), fields{"pull_request": raw(object), "created_at": t.Created}))
 		c.candidates[t.Number] = c.candidates[t.Number] || !t.Created.Before(c.cursor.Since)
 	}
 	if t.Updated.After(p.Updated) && !t.Updated.Before(c.cursor.Since) {
