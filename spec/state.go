@@ -174,6 +174,7 @@ type Process struct {
 	Pane         string `json:"pane,omitempty"`
 	Profile      string `json:"profile,omitempty"`
 	Dir          string `json:"dir,omitempty"`
+	Branch       string `json:"branch,omitempty"` // checked out in Dir
 	Conversation string `json:"conversation,omitempty"`
 	Transcript   string `json:"transcript,omitempty"`
 	Confirms     bool   `json:"confirms,omitempty"` // it signals what it consumed and when it is idle

@@ -46,7 +46,7 @@ type Boundary struct {
 
 // New reads env.file and warns of each passthrough that it will not honour.
 func New(cfg *config.Config, processEnv []string, log *slog.Logger) (*Boundary, error) {
-	b := &Boundary{cfg: cfg, credentials: credentialNames(cfg), process: variables{}}
+	b := &Boundary{cfg: cfg, credentials: cfg.CredentialNames(), process: variables{}}
 	for _, entry := range processEnv {
 		if name, value, ok := strings.Cut(entry, "="); ok && name != "" {
 			b.process[name] = value
@@ -168,12 +168,4 @@ func (b *Boundary) Redact(text string) string {
 		text = strings.ReplaceAll(text, secret, mark)
 	}
 	return githubToken.ReplaceAllString(text, mark)
-}
-
-func credentialNames(cfg *config.Config) []string {
-	names := []string{"GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "THE_LOOP_GH_WEBHOOK_SECRET"}
-	if cfg.Webhook != nil {
-		names = append(names, cfg.Webhook.SecretEnv)
-	}
-	return append(names, cfg.GitHub.TokenEnv...)
 }

@@ -1,0 +1,53 @@
+package deliver
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"loop/spec"
+	"loop/tmux/environ"
+)
+
+// Drift is a running session whose environment is not what a new one would get.
+type Drift struct {
+	Item  spec.Ref `json:"item"`
+	Names []string `json:"names"` // that it must not hold, or holds with an outdated value
+}
+
+// Stale returns the sessions that have drifted, in the order of their items.
+func (ws *Workers) Stale(ctx context.Context) ([]Drift, error) {
+	return Stale(ctx, ws.opts.Terminal, ws.opts.Boundary)
+}
+
+// Stale is Workers.Stale without a daemon: pass it Server(cfg, boundary).
+func Stale(ctx context.Context, terminal Terminal, boundary *environ.Boundary) ([]Drift, error) {
+	panes, err := terminal.Panes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	notes, err := terminal.Notes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var stale []Drift
+	for _, pane := range panes {
+		data, stillThere := notes[pane.Nonce]
+		if pane.Item == "" || pane.Dead || !stillThere {
+			continue
+		}
+		var n note
+		_ = json.Unmarshal(data, &n) // Drift refuses the empty seal
+		names, err := boundary.Drift(n.Seal)
+		if err != nil {
+			return nil, fmt.Errorf("check the session of %s: %w", pane.Item, err)
+		}
+		if len(names) > 0 {
+			stale = append(stale, Drift{Item: pane.Item, Names: names})
+		}
+	}
+	slices.SortFunc(stale, func(a, b Drift) int { return cmp.Compare(a.Item, b.Item) })
+	return stale, nil
+}
