@@ -1,0 +1,118 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"loop/spec"
+	"loop/spec/api"
+)
+
+const (
+	// defaultLines usually reaches from the end of a failed step back past its error.
+	defaultLines = 100
+	maxLines     = 2000
+	// maxLine cuts minified files and dumps, which would crowd out the rest.
+	maxLine = 500
+	// maxJobs: when more fail, it is nearly always a matrix with one cause.
+	maxJobs = 10
+	// logWindow is how much of a log's end is held: maxLines and the runner's clean-up fit.
+	logWindow = 1 << 20
+)
+
+// PullStatus reads the checks on a pull request's head, and its reviews.
+func (s *Server) PullStatus(ctx context.Context, req api.StatusRequest) (api.PullStatus, error) {
+	c, ref, pull, err := s.beginOnPull(ctx, req.PullRequest)
+	if err != nil {
+		return api.PullStatus{}, err
+	}
+	status := api.PullStatus{
+		Pull: ref, URL: spec.PrintableLine(pull.URL), State: state(pull), Head: spec.PrintableLine(pull.Head),
+		Checks: []api.Check{}, Reviews: []api.Remark{},
+	}
+	checks, err := s.opts.GitHub.HeadChecks(ctx, c.global.Remote(ref.Repo()), pull.Head)
+	if err != nil {
+		return api.PullStatus{}, githubFailure("read the checks of "+string(ref), err)
+	}
+	for _, check := range checks {
+		status.Checks = append(status.Checks, api.Check{
+			Name: spec.PrintableLine(check.Name), State: spec.PrintableLine(check.State), URL: spec.PrintableLine(check.URL),
+		})
+	}
+	reviews, err := s.opts.GitHub.Reviews(ctx, c.remote(ref))
+	if err != nil {
+		return api.PullStatus{}, githubFailure("read the reviews of "+string(ref), err)
+	}
+	for _, review := range slices.DeleteFunc(reviews, silent) {
+		if review = c.vet(review); review.Standing == api.Outsider && !req.All && review.Body != "" {
+			review.Body = ""
+			status.Withheld++
+		}
+		status.Reviews = append(status.Reviews, review)
+	}
+	return status, nil
+}
+
+// PullLogs reads the end of each job that failed on a pull request's head.
+func (s *Server) PullLogs(ctx context.Context, req api.LogsRequest) (api.PullLogs, error) {
+	if req.Lines < 0 || req.Lines > maxLines {
+		return api.PullLogs{}, fail(api.BadRequest, "ask for a number in that range", "%d lines are not between 1 and %d", req.Lines, maxLines)
+	}
+	c, ref, pull, err := s.beginOnPull(ctx, req.PullRequest)
+	if err != nil {
+		return api.PullLogs{}, err
+	}
+	repo := c.global.Remote(ref.Repo())
+	checks, err := s.opts.GitHub.HeadChecks(ctx, repo, pull.Head)
+	if err != nil {
+		return api.PullLogs{}, githubFailure("read the checks of "+string(ref), err)
+	}
+	logs := api.PullLogs{Pull: ref, Head: spec.PrintableLine(pull.Head), Jobs: []api.JobLog{}}
+	for _, check := range checks {
+		if !check.Failed() {
+			continue
+		}
+		if len(logs.Jobs) == maxJobs {
+			logs.Omitted++
+			continue
+		}
+		job := api.JobLog{Name: spec.PrintableLine(check.Name), URL: spec.PrintableLine(check.URL)}
+		if check.Job == 0 {
+			job.Missing = "it is not a GitHub Actions job"
+		} else if log, err := s.opts.GitHub.JobLog(ctx, repo, check.Job, logWindow); err != nil {
+			job.Missing = spec.PrintableLine(err.Error())
+		} else {
+			job.Tail = tail(log, cmp.Or(req.Lines, defaultLines))
+		}
+		logs.Jobs = append(logs.Jobs, job)
+	}
+	return logs, nil
+}
+
+// logNoise is the runner's time on each line, and the escape sequences that colour and link text.
+var logNoise = regexp.MustCompile(`(?m)^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b\n]*(?:\a|\x1b\\)`)
+
+// tail returns the last lines of a job's log, up to its last error: what
+// follows that is the runner cleaning up.
+func tail(log string, n int) string {
+	lines := strings.Split(strings.TrimRight(logNoise.ReplaceAllString(log, ""), "\r\n"), "\n")
+	for i, line := range slices.Backward(lines) {
+		if strings.HasPrefix(line, "##[error]") {
+			lines = lines[:i+1]
+			break
+		}
+	}
+	lines = lines[max(0, len(lines)-n):]
+	for i, line := range lines {
+		line = strings.TrimRight(line, "\r")
+		line = line[strings.LastIndexByte(line, '\r')+1:] // what a progress bar left on the screen
+		if runes := []rune(line); len(runes) > maxLine {
+			line = string(runes[:maxLine]) + " […]"
+		}
+		lines[i] = spec.Printable(line)
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,51 @@
+package control
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"loop/ingress/github"
+	"loop/spec"
+	"loop/spec/api"
+)
+
+const restartAdvice = "if loop was upgraded, restart the daemon"
+
+var statuses = map[api.Code]int{
+	api.BadRequest:   http.StatusBadRequest,
+	api.TooLarge:     http.StatusRequestEntityTooLarge,
+	api.UnknownRoute: http.StatusNotFound,
+	api.UnknownField: http.StatusBadRequest,
+	api.UnknownRepo:  http.StatusForbidden,
+	api.NotFound:     http.StatusNotFound,
+	api.NotPushed:    http.StatusConflict,
+	api.GitHubFailed: http.StatusBadGateway,
+	api.Unsure:       http.StatusGatewayTimeout,
+	api.LedgerFailed: http.StatusServiceUnavailable,
+}
+
+// fail builds an error that is safe to print, whatever GitHub or the caller put in it.
+func fail(code api.Code, fix, cause string, args ...any) *api.Error {
+	return &api.Error{Code: code, Cause: spec.PrintableLine(fmt.Sprintf(cause, args...)), Fix: spec.PrintableLine(fix)}
+}
+
+// advised is fail for an error that ends in its own fix, after a colon.
+func advised(code api.Code, err error) *api.Error {
+	text := err.Error()
+	cut := max(0, strings.LastIndex(text, ": "))
+	return fail(code, strings.TrimPrefix(text[cut:], ": "), "%s", text[:cut])
+}
+
+// githubFailure explains why a step, such as "read octo/app#7", failed.
+func githubFailure(step string, err error) error {
+	switch status := github.Status(err); {
+	case status == http.StatusNotFound || status == http.StatusGone:
+		return fail(api.NotFound, "check the number, and that the token can see the repository", "%s: GitHub has no such thing", step)
+	case status == http.StatusUnprocessableEntity:
+		return fail(api.GitHubFailed, "correct that and try again", "%s (%v)", step, err)
+	case github.Permanent(err) || status == http.StatusUnauthorized:
+		return fail(api.GitHubFailed, "the operator can check the token's access with `loop doctor`", "%s (%v)", step, err)
+	}
+	return fail(api.GitHubFailed, "try again in a moment", "%s (%v)", step, err)
+}
