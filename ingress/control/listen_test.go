@@ -1,0 +1,67 @@
+package control
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"loop/spec/api"
+	"loop/spec/config"
+)
+
+func TestTheSocketIsPrivateAndInTheStateDirectoryHoweverLong(t *testing.T) {
+	for name, dir := range map[string]string{
+		"short": t.TempDir(),
+		"long":  filepath.Join(t.TempDir(), strings.Repeat("long ", 30), strings.Repeat("é", 60)),
+	} {
+		t.Run(name, func(t *testing.T) {
+			defer syscall.Umask(syscall.Umask(0))
+			client := api.NewClient(dir)
+			if _, err := client.Health(t.Context()); !errors.Is(err, api.ErrNoDaemon) {
+				t.Fatalf("before the start: %v", err)
+			}
+			stop := serve(t, New(Options{Config: config.Default(), Version: "1.2.3"}), dir)
+
+			if mode := must(os.Lstat(filepath.Join(dir, "control.sock"))).Mode(); mode != fs.ModeSocket|0o600 {
+				t.Errorf("mode %v", mode)
+			}
+			if h := must(client.Health(t.Context())); h.Version != "1.2.3" || h.PID != os.Getpid() || h.Instance != "default" || h.Started.IsZero() {
+				t.Errorf("health %+v", h)
+			}
+			stop()
+			if left := must(os.ReadDir(dir)); len(left) > 0 {
+				t.Errorf("left behind: %v", left)
+			}
+		})
+	}
+}
+
+func TestADeadDaemonsSocketIsReplacedAndALiveOnesIsNot(t *testing.T) {
+	dir := t.TempDir()
+	must(bind(api.SocketPath(dir))).Close() // as after kill -9: the file stays
+	client := api.NewClient(dir)
+	if _, err := client.Health(t.Context()); !errors.Is(err, api.ErrNoDaemon) {
+		t.Fatalf("with a stale socket: %v", err)
+	}
+	serve(t, New(Options{Config: config.Default()}), dir)
+	if _, err := Listen(dir); err == nil || !strings.Contains(err.Error(), "another daemon") {
+		t.Errorf("a second Listen: %v", err)
+	}
+	if _, err := client.Health(t.Context()); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAFileInTheSocketsPlaceIsKept(t *testing.T) {
+	path := api.SocketPath(t.TempDir())
+	if err := os.WriteFile(path, []byte("notes"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Listen(filepath.Dir(path)); err == nil || string(must(os.ReadFile(path))) != "notes" {
+		t.Errorf("Listen: %v", err)
+	}
+}

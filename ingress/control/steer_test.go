@@ -1,0 +1,108 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/user"
+	"testing"
+
+	"loop/ingress/github/fake"
+	"loop/spec"
+	"loop/spec/api"
+)
+
+func TestEachCommandIsAnEventThatNamesItsCaller(t *testing.T) {
+	w := newWorld(t)
+	w.repo.OpenIssue(stranger, "Crash", "It crashes.")
+	actor := fmt.Sprintf("%s (pid %d)", must(user.Current()).Username, os.Getpid())
+	for _, step := range []struct {
+		send    func(context.Context, api.Target) (api.Outcome, error)
+		kind    spec.Kind
+		refused spec.Reason
+		status  spec.Status
+	}{
+		{w.Pause, spec.ControlPause, spec.NotStarted, ""},
+		{w.Start, spec.ControlStart, "", spec.Running},
+		{w.Start, spec.ControlStart, spec.AlreadyRunning, spec.Running},
+		{w.Pause, spec.ControlPause, "", spec.Paused},
+		{w.Resume, spec.ControlResume, "", spec.Running},
+		{w.Retry, spec.ControlRetry, spec.NothingToRetry, spec.Running},
+		{w.Restart, spec.ControlRestart, "", spec.Running},
+		{w.Cleanup, spec.ControlCleanup, spec.StillRunning, spec.Running},
+		{w.Stop, spec.ControlStop, "", spec.Stopped},
+	} {
+		outcome, e := must(step.send(w.ctx, api.Target{Item: "1"})), w.lastEvent()
+		if outcome.Refused() != step.refused || outcome.Seq != e.Seq || w.item("octo/app#1").Status != step.status {
+			t.Fatalf("%s: %+v, status %q", step.kind, outcome, w.item("octo/app#1").Status)
+		}
+		if e.Kind != step.kind || e.Source != spec.SourceControl || e.Item != "octo/app#1" || e.Data.Repo != "octo/app" || e.Actor != actor {
+			t.Errorf("%s: recorded %+v", step.kind, e)
+		}
+	}
+	must(w.Stop(w.ctx, api.Target{Item: "https://github.com/Octo/App/issues/1", Agent: "octo/app#9"}))
+	if got, want := w.lastEvent().Actor, fmt.Sprintf("agent:octo/app#9 (pid %d)", os.Getpid()); got != want {
+		t.Errorf("actor %q, want %q", got, want)
+	}
+}
+
+func TestStartRecordsTheTicketAsItStands(t *testing.T) {
+	w := newWorld(t)
+	w.repo.OpenIssue(stranger, "Crash", "It crashes.")
+	pull := w.repo.OpenPull(stranger, fake.Pull{Title: "Fix", Fork: true})
+
+	must(w.Start(w.ctx, api.Target{Item: "1"}))
+	if issue := w.lastEvent().Data.Issue; issue == nil || issue.Body != "It crashes." {
+		t.Errorf("issue %+v", issue)
+	}
+	must(w.Start(w.ctx, api.Target{Item: "2"}))
+	if got := w.lastEvent().Data.PullRequest; got == nil || got.Head != pull.Pull().Head {
+		t.Errorf("pull request %+v", got)
+	}
+	pull.Push(stranger, "")
+	w.hub.HoldWebhooks()
+	pull.Push(stranger, "")
+	if outcome := must(w.Start(w.ctx, api.Target{Item: "2"})); outcome.Refused() != spec.AlreadyRunning {
+		t.Errorf("a second start, which also brings a new head: %+v", outcome)
+	}
+
+	_, err := w.Start(w.ctx, api.Target{Item: "3"})
+	wantFailure(t, err, api.NotFound, "octo/app#3")
+	if w.item("octo/app#3").Status != "" {
+		t.Error("an issue that does not exist was started")
+	}
+}
+
+func TestARenamedRepositoryKeepsItsItems(t *testing.T) {
+	w := newWorld(t)
+	issue, _ := w.started(maintainer)
+	w.repo.Rename(maintainer, "octo/shop")
+	watched := spec.Event{Source: spec.SourcePoll, Kind: spec.RepoWatched, Data: spec.Data{Repo: "octo/app", RepoID: w.repo.ID, Watch: &spec.Watch{Name: "octo/shop"}}}
+	must(w.ledger.Submit(w.ctx, watched))
+
+	posted := must(w.Comment(w.ctx, api.TextRequest{Target: api.Target{Item: "octo/shop#1"}, Text: "Done."}))
+	if posted.Item != "octo/app#1" || len(issue.Comments()) != 1 {
+		t.Errorf("posted %+v", posted)
+	}
+	if log := w.hub.Requests(); len(log) != 1 || log[0].Path != "/repos/octo/shop/issues/1/comments" {
+		t.Errorf("requests %+v", log)
+	}
+}
+
+func TestACommandThatCannotBeRecordedFails(t *testing.T) {
+	w := newWorld(t)
+	_, target := w.started(maintainer)
+	w.ledger.full.Store(true)
+	_, err := w.Stop(w.ctx, target)
+	wantFailure(t, err, api.LedgerFailed, "nothing was done", "disk full")
+}
+
+func TestANudgeReachesTheWorkerAndRecordsNothing(t *testing.T) {
+	w := newWorld(t)
+	if err := w.Nudge(w.ctx, "octo/app#7"); err != nil {
+		t.Fatal(err)
+	}
+	if item := <-w.nudged; item != "octo/app#7" || w.ledger.last.Load() != nil {
+		t.Errorf("nudged %s, recorded %v", item, w.ledger.last.Load())
+	}
+}

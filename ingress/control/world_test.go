@@ -1,0 +1,134 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"loop/dispatch/engine/enginetest"
+	"loop/ingress"
+	"loop/ingress/github"
+	"loop/ingress/github/fake"
+	"loop/spec"
+	"loop/spec/api"
+	"loop/spec/config"
+)
+
+// The people: the token is the bot's, which is not authorized.
+const (
+	maintainer = "alice"
+	stranger   = "mallory"
+	bot        = "loop-bot"
+)
+
+// world is a control server on a real socket and ledger, with a fake GitHub whose webhooks reach that ledger.
+type world struct {
+	*api.Client
+	t      *testing.T
+	ctx    context.Context
+	dir    string
+	hub    *fake.Server
+	repo   *fake.Repo
+	ledger *watchedLedger
+	server *Server
+	nudged chan spec.Ref
+}
+
+// watchedLedger keeps the last entry that the server submitted, and can fail as a full disk does.
+type watchedLedger struct {
+	Ledger
+	full atomic.Bool
+	last atomic.Pointer[spec.Entry]
+}
+
+func (l *watchedLedger) Submit(ctx context.Context, events ...spec.Event) ([]spec.Entry, error) {
+	if l.full.Load() {
+		return nil, errors.New("disk full")
+	}
+	entries, err := l.Ledger.Submit(ctx, events...)
+	if err == nil {
+		l.last.Store(&entries[0])
+	}
+	return entries, err
+}
+
+func newWorld(t *testing.T) *world {
+	t.Helper()
+	cfg := config.Default()
+	cfg.Repos, cfg.AuthorizedUsers, cfg.GitHub.WriteInterval = []string{"octo/app"}, []string{maintainer}, config.Duration{}
+	w := &world{t: t, ctx: t.Context(), dir: t.TempDir(), nudged: make(chan spec.Ref, 1)}
+	w.ledger = &watchedLedger{Ledger: enginetest.New(t, cfg.Policy(bot))}
+
+	w.hub = must(fake.Start(fake.Options{Login: bot, Head: func(_, branch string) string {
+		if branch == "unpushed" {
+			return ""
+		}
+		return strings.Repeat("a", 40)
+	}}))
+	t.Cleanup(w.hub.Close)
+	w.repo = w.hub.AddRepo("octo/app")
+	w.hub.OnWebhook(func(hook fake.Webhook) {
+		if _, err := w.ledger.Ledger.Submit(context.Background(), must(ingress.Translate(spec.SourceWebhook, hook.Event, hook.Body))); err != nil {
+			t.Errorf("record a webhook: %v", err)
+		}
+	})
+
+	w.server = New(Options{
+		Ledger: w.ledger, Config: cfg, Version: "1.2.3", Nudge: func(item spec.Ref) { w.nudged <- item },
+		GitHub: must(github.New(github.Options{BaseURL: w.hub.URL(), Token: "dummy-token"})),
+	})
+	serve(t, w.server, w.dir)
+	w.Client = api.NewClient(w.dir)
+	return w
+}
+
+// serve runs a server on dir's socket until the test ends or stop is called.
+func serve(t *testing.T, s *Server, dir string) (stop func()) {
+	t.Helper()
+	listener := must(Listen(dir))
+	ctx, cancel := context.WithCancel(t.Context())
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		if err := s.Serve(ctx, listener); err != nil {
+			t.Errorf("Serve: %v", err)
+		}
+	}()
+	stop = func() { cancel(); <-ended }
+	t.Cleanup(stop)
+	return stop
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// started opens an issue and has the maintainer label it.
+func (w *world) started(by string) (*fake.Issue, api.Target) {
+	issue := w.repo.OpenIssue(by, "Crash on start", "It crashes.")
+	issue.Label(maintainer, "loop")
+	return issue, api.Target{Item: string(issue.Ref()), Agent: string(issue.Ref())}
+}
+
+func (w *world) item(ref spec.Ref) *spec.Item { return must(w.ledger.Item(w.ctx, ref)) }
+
+func (w *world) lastEvent() spec.Event { return w.ledger.last.Load().Event }
+
+// wantFailure checks an error's code, and that it says each of the words.
+func wantFailure(t *testing.T, err error, code api.Code, words ...string) {
+	t.Helper()
+	var failure *api.Error
+	if !errors.As(err, &failure) || failure.Code != code || failure.Cause == "" || failure.Fix == "" {
+		t.Fatalf("got %#v, want a %s error with a cause and a fix", err, code)
+	}
+	for _, word := range words {
+		if !strings.Contains(err.Error(), word) {
+			t.Errorf("%q does not say %q", err, word)
+		}
+	}
+}
