@@ -5,5 +5,6 @@ type sessionsCmd struct {
 	Stop    sessionsStopCmd    `cmd:"" help:"End an item's agent."`
 	Pause   sessionsPauseCmd   `cmd:"" help:"Hold an item's events."`
 	Resume  sessionsResumeCmd  `cmd:"" help:"Deliver what was held."`
+	Restart sessionsRestartCmd `cmd:"" help:"Launch an agent again, with the current environment."`
 	Cleanup sessionsCleanupCmd `cmd:"" help:"Remove a stopped item's worktree."`
 }

@@ -44,6 +44,7 @@ var refusals = map[spec.Reason]struct {
 	spec.NotStarted:      {"ITEM is not running: see `loop sessions list`, or start it with `loop sessions start ITEM`", false},
 	spec.NothingToResume: {"ITEM is not paused", true},
 	spec.NothingToRetry:  {"nothing was given up on ITEM: `loop ledger show ITEM` says what became of each event", false},
+	spec.NoSession:       {"ITEM has no live session: its next one starts with the current environment", true},
 	spec.StillRunning:    {"ITEM is still running: stop it first with `loop sessions stop ITEM`", false},
 }
 

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os/exec"
+	"strings"
+
+	"loop/spec"
+	"loop/spec/api"
+)
+
+type prCmd struct {
+	Create prCreateCmd `cmd:"" help:"Open a pull request from a pushed branch, and link it to the work item."`
+	Link   prLinkCmd   `cmd:"" help:"Link a pull request to the work item."`
+	Reply  prReplyCmd  `cmd:"" help:"Reply in a review thread."`
+	Status prStatusCmd `cmd:"" help:"Print a pull request's checks and reviews."`
+	Logs   prLogsCmd   `cmd:"" help:"Print the end of each failed job's log."`
+}
+
+type prCreateCmd struct {
+	Title freeText `short:"t" required:"" placeholder:"TEXT" help:"The title."`
+	textInput
+	Head  string `short:"H" placeholder:"BRANCH" help:"The branch to merge. Default: the current one, else the work item's."`
+	Base  string `short:"B" placeholder:"BRANCH" help:"The branch to merge into. Default: the repository's default."`
+	Draft bool   `short:"d" help:"Open it as a draft."`
+	verbFlags
+}
+
+func (prCreateCmd) Help() string {
+	return "Its comments, reviews and failed checks then reach the work item's agent. If the branch has an open pull request, " +
+		"that one is linked and left as it is. The URL is printed.\n\n" +
+		"Examples:\n\n\tgit push -u origin HEAD\n\tloop pr create --title 'Accept a BOM' --body 'Fixes #7'"
+}
+
+func (c *prCreateCmd) Run(a *app) error {
+	body, err := c.read(a)
+	if err != nil {
+		return err
+	}
+	if c.Head == "" {
+		branch, _ := exec.CommandContext(a.ctx, "git", "branch", "--show-current").Output() // none outside a checkout
+		c.Head = strings.TrimSpace(string(branch))
+	}
+	linked, err := runVerb(a, c.verbFlags, func(verbs api.Verbs, target api.Target) (api.Linked, error) {
+		return verbs.CreatePull(a.ctx, api.CreateRequest{Target: target, Title: string(c.Title), Body: body, Head: c.Head, Base: c.Base, Draft: c.Draft})
+	}, formatLinked)
+	if err != nil {
+		return err
+	}
+	if !linked.Created {
+		fmt.Fprintf(a.stderr, "loop: %s was open already; its title and body are unchanged\n", linked.Pull)
+	}
+	return linkFailure(linked)
+}
+
+type prLinkCmd struct {
+	Pull string `arg:"" help:"The pull request: owner/repo#N, a URL, or a number."`
+	verbFlags
+}
+
+func (prLinkCmd) Help() string {
+	return "From now on its comments, reviews and failed checks reach the work item's agent. A pull request belongs to the first item it is linked to.\n\n" +
+		"Examples:\n\n\tloop pr link 8\n\tloop pr link octo/app#8 --item octo/app#7"
+}
+
+func (c *prLinkCmd) Run(a *app) error {
+	linked, err := runVerb(a, c.verbFlags, func(verbs api.Verbs, target api.Target) (api.Linked, error) {
+		return verbs.LinkPull(a.ctx, api.PullRequest{Target: target, Pull: c.Pull})
+	}, formatLinked)
+	if err != nil {
+		return err
+	}
+	return linkFailure(linked)
+}
+
+func formatLinked(linked api.Linked) string { return linked.URL + "\n" }
+
+func linkFailure(l api.Linked) error {
+	switch {
+	case l.Unrecorded != "":
+		return fmt.Errorf("%s is open, but its link is not recorded (%s): later, run `loop pr link %[1]s --item %[3]s`", l.Pull, l.Unrecorded, l.Item)
+	case l.Owner != "":
+		return fmt.Errorf("%s belongs to %s, and a link cannot be moved: open another pull request for %s", l.Pull, l.Owner, l.Item)
+	case l.Refused == spec.AlreadyLinked:
+		return fmt.Errorf("%s is a work item of its own: stop it with `loop sessions stop %[1]s`, then link it", l.Pull)
+	case l.Refused != "":
+		return fmt.Errorf("%s was not linked to %s (%s): see `loop ledger show %[2]s`", l.Pull, l.Item, l.Refused)
+	}
+	return nil
+}
+
+type prReplyCmd struct {
+	Comment string `arg:"" help:"The URL or id of any inline comment in the thread."`
+	textInput
+	verbFlags
+}
+
+func (prReplyCmd) Help() string {
+	return "To answer a review as a whole, use `loop comment --item <pull request>`. The reply's URL is printed.\n\n" +
+		"Examples:\n\n\tloop pr reply 'https://github.com/octo/app/pull/8#discussion_r123' 'Renamed.'\n\tloop pr reply 123 --file answer.md"
+}
+
+func (c *prReplyCmd) Run(a *app) error {
+	c.Item = cmp.Or(c.Item, standsAlone(c.Comment))
+	return a.postText(c.verbFlags, c.textInput, func(verbs api.Verbs, target api.Target, text string) (api.Posted, error) {
+		return verbs.Reply(a.ctx, api.ReplyRequest{Target: target, Comment: c.Comment, Text: text})
+	})
+}
+
+// standsAlone returns a comment's URL, which names its pull request, and nothing for a bare id.
+func standsAlone(comment string) string {
+	if strings.Contains(comment, "/") {
+		return comment
+	}
+	return ""
+}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"loop/dispatch/deliver"
+	"loop/spec"
+	"loop/spec/api"
+	"loop/spec/config"
+	"loop/store"
+	"loop/tmux/environ"
+)
+
+type sessionsRestartCmd struct {
+	Issue string `arg:"" optional:"" help:"owner/repo#N, a URL, or a number."`
+	Stale bool   `help:"Every session that holds a variable it must not, or an outdated value."`
+	All   bool   `help:"Every live session."`
+	JSON  bool   `help:"Print the decisions as JSON; with --stale or --all, a list."`
+}
+
+func (sessionsRestartCmd) Help() string {
+	return "The agent is launched again with the daemon's current environment, and resumes its conversation. " +
+		"After a change to the configuration, reload the daemon first.\n\n" +
+		"Examples:\n\n\tloop sessions restart octo/app#7\n\tloop sessions restart --stale"
+}
+
+func (c *sessionsRestartCmd) Run(a *app) error {
+	restart := steering{(*api.Client).Restart, "restarting"}
+	switch several := c.Stale || c.All; {
+	case (c.Issue != "") == several, c.Stale && c.All:
+		return usageError{errors.New("give one of an issue, --stale and --all, as in `loop sessions restart --stale`")}
+	case !several:
+		return a.steer(steerArgs{c.Issue, c.JSON}, restart)
+	}
+	cfg, err := a.config()
+	if err != nil {
+		return err
+	}
+	client := api.NewClient(cfg.StateDir)
+	if _, err := client.Health(a.ctx); err != nil {
+		return controlFailure(err)
+	}
+	items, err := c.choose(a, cfg)
+	if err != nil {
+		return err
+	}
+	if len(items) == 0 {
+		fmt.Fprintln(a.stderr, "loop: no session needs a restart")
+	}
+	var failed error
+	outcomes := []api.Outcome{}
+	for _, item := range items {
+		outcome, err := client.Restart(a.ctx, controlTarget(string(item)))
+		if err == nil {
+			outcomes = append(outcomes, outcome)
+			err = a.reportOutcome(outcome, restart, c.JSON)
+		}
+		if err != nil { // one refusal must not leave the others holding a secret
+			fmt.Fprintf(a.stderr, "loop: %v\n", controlFailure(err))
+			failed = errReported
+		}
+	}
+	if c.JSON {
+		return errors.Join(json.NewEncoder(a.stdout).Encode(outcomes), failed)
+	}
+	return failed
+}
+
+func (c *sessionsRestartCmd) choose(a *app, cfg *config.Config) (items []spec.Ref, err error) {
+	if c.Stale {
+		boundary, err := environ.New(cfg, os.Environ(), nil)
+		if err != nil {
+			return nil, usageError{err}
+		}
+		stale, err := deliver.Stale(a.ctx, deliver.Server(cfg, boundary), boundary)
+		for _, drift := range stale {
+			items = append(items, drift.Item)
+		}
+		return items, err
+	}
+	reader, err := store.OpenReader(a.ctx, cfg.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	work, err := reader.OpenWork(a.ctx)
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(work.Items, func(_ spec.Ref, it *spec.Item) bool { return !it.Active() || !it.Session.Live() })
+	return slices.Sorted(maps.Keys(work.Items)), nil
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"loop/dispatch/engine"
+	"loop/ingress/control"
+	"loop/ingress/github"
+	"loop/spec"
+	"loop/spec/api"
+	"loop/spec/config"
+	"loop/store"
+)
+
+// inProcess runs the daemon's own code for a verb in this process, with its own token.
+func (a *app) inProcess(cfg *config.Config, use func(api.Verbs) error) error {
+	client, err := a.github(cfg)
+	if err != nil {
+		return err
+	}
+	ledger, release, err := a.borrowLedger(cfg, client)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return use(control.New(control.Options{Ledger: ledger, GitHub: client, Config: cfg, Version: version}))
+}
+
+// borrowLedger opens the ledger for one verb. It keeps the recorded policy, which
+// may have come from the daemon's flags, and only reads if another process is the writer.
+func (a *app) borrowLedger(cfg *config.Config, client *github.Client) (_ control.Ledger, release func() error, err error) {
+	st, err := store.Open(a.ctx, cfg.StateDir)
+	if locked := (*store.LockedError)(nil); errors.As(err, &locked) {
+		return a.readLedger(cfg, fmt.Errorf("another loop, pid %d, holds the ledger", locked.PID))
+	} else if err != nil {
+		return nil, nil, err
+	}
+	ledger, err := engine.New(a.ctx, st, engine.Options{})
+	if err == nil && ledger.Global().Policy.Rules == 0 {
+		err = a.firstPolicy(ledger, cfg, client)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, st.Close())
+	}
+	return ledger, st.Close, nil
+}
+
+func (a *app) firstPolicy(ledger *engine.Engine, cfg *config.Config, client *github.Client) error {
+	if len(cfg.Repos) == 0 {
+		return usageError{errors.New("no repository is configured: set `repos`, or run `loop init`")}
+	}
+	self, err := client.Login(a.ctx)
+	if err != nil {
+		return err
+	}
+	return ledger.SetPolicy(a.ctx, cfg.Policy(self))
+}
+
+func (a *app) readLedger(cfg *config.Config, why error) (_ control.Ledger, release func() error, err error) {
+	reader, err := store.OpenReader(a.ctx, cfg.StateDir)
+	if err != nil {
+		return nil, nil, err
+	}
+	work, err := reader.OpenWork(a.ctx)
+	if err != nil {
+		return nil, nil, errors.Join(err, reader.Close())
+	}
+	return readOnlyLedger{reader, work.Global, why}, reader.Close, nil
+}
+
+// readOnlyLedger is a ledger that another process writes.
+type readOnlyLedger struct {
+	*store.Reader
+	global *spec.Global
+	why    error
+}
+
+func (l readOnlyLedger) Global() *spec.Global { return l.global }
+
+func (l readOnlyLedger) Submit(context.Context, ...spec.Event) ([]spec.Entry, error) {
+	return nil, l.why
+}

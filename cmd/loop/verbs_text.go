@@ -1,0 +1,87 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/alecthomas/kong"
+	"golang.org/x/term"
+
+	"loop/dispatch/prompt"
+)
+
+// freeText is a flag's value that may start with a hyphen, as a list does.
+type freeText string
+
+func (t *freeText) Decode(ctx *kong.DecodeContext) error {
+	token := ctx.Scan.Pop()
+	if token.IsEOL() {
+		return errors.New("expected text")
+	}
+	*t = freeText(fmt.Sprint(token.Value))
+	return nil
+}
+
+// textInput is the ways to give a verb its text. The flags are spelled as gh's are.
+type textInput struct {
+	Text string   `arg:"" optional:"" help:"The text. Without it, or as -, it is read from stdin."`
+	Body freeText `short:"b" placeholder:"TEXT" help:"The text, even if it starts with a hyphen."`
+	File string   `short:"F" aliases:"body-file" placeholder:"FILE" help:"Read the text from a file; - is stdin."`
+}
+
+func (in textInput) read(a *app) (string, error) {
+	text, err := in.take(a)
+	switch {
+	case err != nil:
+		return "", err
+	case utf8.RuneCountInString(text) > prompt.MaxPost:
+		return "", usageError{fmt.Errorf("the text is too long, as GitHub takes %d characters: shorten it, or post it in parts", prompt.MaxPost)}
+	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
+		return "", usageError{errors.New("the text is not UTF-8: convert it, or name a text file")}
+	}
+	return strings.TrimPrefix(text, "\ufeff"), nil
+}
+
+func (in textInput) take(a *app) (string, error) {
+	given := in.Text + string(in.Body)
+	switch {
+	case in.Text != "" && in.Body != "", given != "" && in.File != "":
+		return "", usageError{errors.New("the text is given twice: use one of the argument, --body and --file")}
+	case in.Text == "-", in.File == "-":
+		return readBounded(a, a.stdin)
+	case given != "":
+		return given, nil
+	case in.File != "":
+		file, err := os.Open(in.File)
+		if err != nil {
+			return "", usageError{err}
+		}
+		defer file.Close()
+		return readBounded(a, file)
+	}
+	if file, ok := a.stdin.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		return "", nil // nobody should be left waiting at a prompt that they cannot see
+	}
+	return readBounded(a, a.stdin)
+}
+
+// readBounded reads just enough to tell a text that is too long, and gives way to an interrupt.
+func readBounded(a *app, r io.Reader) (string, error) {
+	var text []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		text, err = io.ReadAll(io.LimitReader(r, utf8.UTFMax*prompt.MaxPost+1))
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return string(text), err
+	case <-a.ctx.Done():
+		return "", errors.New("interrupted while reading the text")
+	}
+}
