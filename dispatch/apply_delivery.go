@@ -49,8 +49,15 @@ func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
 func (s *State) enqueue(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	delivery := spec.Delivery{ID: d.Detail.Deliveries[0], About: d.Detail.About}
 	if i := slices.IndexFunc(it.GaveUp, func(old spec.Delivery) bool { return old.ID == delivery.ID }); i >= 0 {
+		// A retried delivery takes its old place, ahead of later ones that still wait.
 		delivery.Repeat = it.GaveUp[i].Repeat
 		it.GaveUp = slices.Delete(it.GaveUp, i, i+1)
+		place := len(it.Queue)
+		for place > 0 && waits(it, it.Queue[place-1]) && it.Queue[place-1].ID > delivery.ID {
+			place--
+		}
+		it.Queue = slices.Insert(it.Queue, place, delivery)
+		return
 	}
 	it.Queue = append(it.Queue, delivery)
 	if !d.Detail.Until.IsZero() {

@@ -114,7 +114,7 @@ func (r *reducer) retry(it *spec.Item) {
 		r.emit(spec.DecideTrack, it.Ref, spec.WaitOver, spec.Detail{Cause: spec.BackingOff})
 	}
 	for _, d := range slices.Clone(it.GaveUp) {
-		r.deliver(it, d.ID, spec.Requested, spec.Detail{About: d.About})
+		r.emit(spec.DecideDeliver, it.Ref, spec.Requested, spec.Detail{Deliveries: []int64{d.ID}, About: d.About})
 	}
 	for _, pull := range r.muted(it) {
 		r.emit(spec.DecideTrack, it.Ref, spec.CIUnmuted, spec.Detail{Pull: pull.Ref})

@@ -1,0 +1,96 @@
+package dispatch_test
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"loop/dispatch"
+	"loop/spec"
+	"loop/spec/config"
+)
+
+// event builds what a transcript's input line describes.
+func (w *world) event(in input) spec.Event {
+	e := spec.Event{Source: spec.SourceLoop, Kind: spec.Kind(in.verb)}
+	repo := in.text("repo", "octo/app")
+	number, err := strconv.Atoi(strings.TrimPrefix(in.arg, "#"))
+	if err == nil {
+		e.Item = spec.NewRef(repo, number)
+	}
+	switch e.Kind.Name() {
+	case "policy":
+		e.Data.Policy = policyFrom(in)
+	case "session", "delivery", "agent", "workspace":
+		e.Data.Session = w.report(in, e.Item)
+	case "post":
+		e.Data.Post = &spec.PostReport{ID: w.post, Permanent: in.is("permanent")}
+	default:
+		w.fromOutside(&e, in, repo, number)
+	}
+	e.Source = spec.Source(in.text("via", string(e.Source)))
+	return e
+}
+
+func policyFrom(in input) *spec.Policy {
+	p := config.Default().Policy("loop-bot")
+	p.Repos, p.AuthorizedUsers = strings.Split(in.text("repos", "octo/app"), ","), strings.Split(in.text("users", "octocat"), ",")
+	p.Reactions, p.Attempts = in.is("reactions"), in.number("attempts", 3)
+	p.MaxSessions, p.MaxQueue, p.MaxFailingHeads = in.number("slots", 8), in.number("queue", 1000), in.number("heads", 5)
+	return &p
+}
+
+func (w *world) report(in input, ref spec.Ref) *spec.SessionReport {
+	it := w.state.Item(ref)
+	r := &spec.SessionReport{
+		Launch: int64(in.number("launch", int(it.Session.Launch))), Receipt: it.Receipt, Resumed: it.Session.Resumable,
+		Phase: spec.Phase(in.text("phase", "")), Attached: in.is("attached"), Offline: in.is("offline"), Head: in.text("head", ""),
+	}
+	if agent := in.text("agent", ""); agent != "" {
+		r.Process = spec.Process{Conversation: "c", Confirms: true, MidTurn: agent == "claude"}
+	}
+	r.Dir = "/work"
+	deliveries := it.Queue
+	if in.verb == string(spec.DeliveryPrepared) {
+		r.Receipt, deliveries = it.Receipt+1, dispatch.Waiting(it)
+	}
+	for _, d := range deliveries {
+		r.Deliveries = append(r.Deliveries, d.ID)
+	}
+	return r
+}
+
+func (w *world) fromOutside(e *spec.Event, in input, repo string, number int) {
+	at := func(key string) time.Time {
+		return epoch.Add(time.Duration(in.number(key, in.number("t", int(w.now.Sub(epoch).Seconds())))) * time.Second)
+	}
+	e.Source, e.Actor = spec.SourceWebhook, in.text("by", "octocat")
+	d := &e.Data
+	d.Repo, d.RepoID, d.Time, d.Label = repo, int64(in.number("repoID", 0)), at("t"), in.text("label", "loop")
+	d.Duplicate, d.Malformed = int64(in.number("duplicate", 0)), in.text("malformed", "")
+	comment := &spec.Comment{ID: int64(in.number("id", int(w.seq+1))), Body: in.text("body", ""), State: in.text("state", "commented"), URL: "url"}
+	merged := in.is("merged")
+	pull := &spec.Ticket{
+		Number: in.number("pull", number), Author: in.text("author", e.Actor), Body: in.text("text", ""), Created: at("created"), Updated: at("t"),
+		Head: in.text("head", ""), Before: in.text("before", ""), Branch: in.text("branch", ""), Fork: in.is("fork"), Merged: &merged,
+	}
+	check := &spec.Check{
+		Head: in.text("head", ""), Conclusion: in.text("is", "failure"), Name: in.text("job", "test"),
+		Suite: int64(in.number("suite", 1)), Attempt: in.number("attempt", 0),
+	}
+	switch e.Kind.Name() {
+	case "issues", "issue_comment":
+		d.Issue, d.Comment = &spec.Ticket{Number: number, IsPull: in.is("pull")}, comment
+	case "pull_request", "pull_request_review", "pull_request_review_comment":
+		d.PullRequest, d.Comment, d.Review = pull, comment, comment
+	case "control":
+		e.Source, d.Comment = spec.SourceControl, comment
+		if e.Kind == spec.ControlLink {
+			d.PullRequest = pull
+		}
+	case "repo":
+		e.Source, d.Watch = spec.SourcePoll, &spec.Watch{Name: in.text("name", repo), Since: at("t")}
+	default:
+		e.Actor, d.CheckRun, d.CheckSuite, d.WorkflowRun, d.Status = "ghost", check, check, check, check
+	}
+}
