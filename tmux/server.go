@@ -29,8 +29,8 @@ const (
 	socketName = "tmux.sock"
 	// maxSocketPath is what fits in sockaddr_un on macOS, the smaller one.
 	maxSocketPath = 103
-	// scratchDir, in the state directory, holds files for the length of one call.
-	scratchDir = "tmux-tmp"
+	// ScratchDir, in the state directory, holds files for the length of one call.
+	ScratchDir = "tmux-tmp"
 	// callTimeout is a thousand times what a call takes, so that only a hung server meets it.
 	callTimeout = 10 * time.Second
 	// callGrace lets a call finish at shutdown, so that it rarely leaves half a paste.
@@ -113,7 +113,7 @@ var missingMessages = []string{"no server running", "no current target", "no ses
 
 // scratch writes a private file and returns its name relative to the state directory.
 func (s *Server) scratch(text string) (name string, remove func(), err error) {
-	dir := filepath.Join(s.StateDir, scratchDir)
+	dir := filepath.Join(s.StateDir, ScratchDir)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", nil, err
 	}
@@ -127,13 +127,13 @@ func (s *Server) scratch(text string) (name string, remove func(), err error) {
 		remove()
 		return "", nil, err
 	}
-	return filepath.Join(scratchDir, filepath.Base(f.Name())), remove, nil
+	return filepath.Join(ScratchDir, filepath.Base(f.Name())), remove, nil
 }
 
 // Sweep removes the files and buffers that a killed daemon left. Call it before
 // any Launch or Paste, and only while holding the state directory's lock.
 func (s *Server) Sweep(ctx context.Context) error {
-	return errors.Join(os.RemoveAll(filepath.Join(s.StateDir, scratchDir)), s.dropBuffers(ctx, bufferPrefix))
+	return errors.Join(os.RemoveAll(filepath.Join(s.StateDir, ScratchDir)), s.dropBuffers(ctx, bufferPrefix))
 }
 
 func (s *Server) dropBuffers(ctx context.Context, prefix string) error {

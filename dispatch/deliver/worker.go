@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"loop/dispatch"
 	"loop/dispatch/prompt"
 	"loop/spec"
 	"loop/spec/config"
@@ -125,8 +124,11 @@ func (w *worker) news(it *spec.Item) []spec.Event {
 	wasConsumed := func(id int64) bool { return slices.Contains(w.consumed, id) }
 	var events []spec.Event
 	var pasted []int64
-	for _, d := range dispatch.Unconfirmed(it) {
-		pasted = append(pasted, d.ID)
+	for _, d := range it.Queue {
+		// A resumed transcript can show that a repeat is not needed.
+		if d.State == spec.Pasted || d.Repeat && it.Paste == nil {
+			pasted = append(pasted, d.ID)
+		}
 	}
 	if p := it.Paste; p != nil {
 		if len(p.Deliveries) > 0 && !slices.ContainsFunc(p.Deliveries, func(id int64) bool { return !wasConsumed(id) }) {
