@@ -23,12 +23,7 @@ func (s *Server) CreatePull(ctx context.Context, req api.CreateRequest) (api.Lin
 	if err != nil {
 		return api.Linked{}, err
 	}
-	item, err := s.opts.Ledger.Item(ctx, c.item)
-	if err != nil {
-		return api.Linked{}, err
-	}
-	head := cmp.Or(req.Head, item.Session.Branch, c.item.Branch())
-	draft := github.NewPull{Title: strings.TrimSpace(req.Title), Head: head, Base: req.Base, Draft: req.Draft}
+	draft := github.NewPull{Title: strings.TrimSpace(req.Title), Head: cmp.Or(req.Head, c.item.Branch()), Base: req.Base, Draft: req.Draft}
 	if n := utf8.RuneCountInString(draft.Title); n == 0 || n > maxTitle {
 		return api.Linked{}, fail(api.BadRequest, "give a short --title", "the title has %d characters, and GitHub takes 1 to %d", n, maxTitle)
 	}
