@@ -7,6 +7,7 @@ import "time"
 func Default() *Config {
 	return &Config{
 		Instance: "default",
+		Repos:    []string{},
 		Label:    "loop",
 		GitHub: GitHub{
 			BaseURL:       "https://api.github.com/",
@@ -28,6 +29,7 @@ func Default() *Config {
 		Workspace: Workspace{Mode: "worktree", CloseGrace: Duration{2 * time.Minute}},
 		Retry:     Retry{Attempts: 5, Backoff: Duration{5 * time.Second}},
 		Prompt:    Prompt{Interaction: "work-item", MaxText: 8000, ReviewWait: Duration{2 * time.Second}},
+		Env:       Env{SessionPassthrough: []string{}},
 		Tmux:      Tmux{Binary: "tmux"},
 		Ledger:    Ledger{KeepPayloads: Duration{30 * day}},
 	}

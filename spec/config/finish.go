@@ -48,6 +48,9 @@ func (c *Config) finish(p *problems) {
 	clean("env.file", &c.Env.File, c.path)
 	clean("tmux.binary", &c.Tmux.Binary, c.program)
 
+	if c.Agent.ConfirmAfter.Duration == 0 {
+		p.add("agent.confirmAfter", "must be above zero, or no prompt could be confirmed in time")
+	}
 	if c.Workspace.Mode == "dir" && c.Workspace.Dir == "" {
 		p.add("workspace.mode", "mode dir needs workspace.dir, the directory that every session runs in")
 	}
@@ -166,7 +169,7 @@ func baseURL(text string) (string, error) {
 		return "", errCredentials
 	case err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" || strings.ContainsAny(text, "?#"):
 		return "", errors.New("must be the API's root, such as https://api.github.com/ or https://HOST/api/v3/")
-	case isGitHubCom(u.Hostname()):
+	case gitHubCom.MatchString(u.Hostname()):
 		return "", errors.New("is GitHub's website, not its API: write https://api.github.com/, or remove it")
 	}
 	u.Host = strings.ToLower(u.Host)
@@ -209,10 +212,6 @@ func listenAddress(text string) (string, error) {
 	return text, nil
 }
 
-// letterEscape finds \d, \t and the like, on which Go and the C library disagree.
-var letterEscape = regexp.MustCompile(`(?:^|[^\\])(?:\\\\)*\\[A-Za-z0-9]`)
-
-// pattern accepts what means the same to Go and to tmux, which both match it against the screen.
 func pattern(text string) (string, error) {
 	text = strings.TrimRight(text, "\n") // a block scalar's last line end
 	if strings.Contains(text, "\n") {
@@ -224,9 +223,6 @@ func pattern(text string) (string, error) {
 			cause = bad.Code
 		}
 		return "", fmt.Errorf("not a regular expression (%s): put \\ before punctuation that is meant literally", cause)
-	}
-	if _, err := regexp.CompilePOSIX(text); err != nil || letterEscape.MatchString(text) {
-		return "", errors.New(`must be a POSIX extended regular expression, because tmux runs it: write [0-9] for \d, [[:space:]] for \s, [[:alnum:]_] for \w, [Yy] for (?i) and ( ) for (?: )`)
 	}
 	return text, nil
 }

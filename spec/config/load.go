@@ -112,6 +112,20 @@ func Parse(data []byte, path string) (*Config, error) {
 	return c, nil
 }
 
+// InFile adds the file and line to another package's error about a setting,
+// whose text starts with the key. It keeps nil.
+func InFile(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	data, _ := read(path) // without it there is only no line
+	p := &problems{lines: map[string]int{}}
+	readSettings(parseYAML(data, p), p)
+	key, _, _ := strings.Cut(err.Error(), ":")
+	p.found = []problem{{line: p.lines[key], text: err.Error()}}
+	return p.err(path)
+}
+
 // problems collects what is wrong with a file, so that one run shows all of it.
 type problems struct {
 	lines map[string]int // by key, such as "agent.command" and "agent.command.0"

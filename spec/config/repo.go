@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"net/url"
+	"regexp"
 	"strings"
 
 	"loop/spec"
@@ -23,23 +24,24 @@ func (c *Config) Repo(text string) (string, error) {
 		return "", err
 	}
 	web, err := url.Parse(c.WebURL())
-	if err == nil && host != "" && !isGitHubCom(host) && !strings.EqualFold(host, web.Hostname()) {
+	alias := !strings.Contains(host, ".") // from ssh's own configuration, or no host at all
+	if err == nil && !alias && !gitHubCom.MatchString(host) && !strings.EqualFold(host, web.Hostname()) {
 		return "", errors.New("is not on " + web.Host + ": for GitHub Enterprise Server, set github.baseURL to https://HOST/api/v3/")
 	}
 	return repo, nil
 }
 
-// splitRepo gives no host for an ssh address, where it may be an alias.
 func splitRepo(text string) (repo, host string, err error) {
 	path := strings.ToLower(strings.TrimSpace(text))
 	first, rest, _ := strings.Cut(path, "/")
 	switch u, err := url.Parse(path); {
 	case err == nil && u.Host != "":
-		if path = u.Path; strings.HasPrefix(u.Scheme, "http") {
-			host = u.Hostname()
-		}
+		host, path = u.Hostname(), u.Path
 	case strings.Contains(first, ":"):
-		_, path, _ = strings.Cut(path, ":")
+		host, path, _ = strings.Cut(path, ":")
+		host = host[strings.LastIndex(host, "@")+1:]
+	case first == "": // a local path
+		path = ""
 	case strings.Contains(first, "."):
 		host, path = first, rest
 	}
@@ -54,6 +56,5 @@ func splitRepo(text string) (repo, host string, err error) {
 	return repo, host, nil
 }
 
-func isGitHubCom(host string) bool {
-	return strings.TrimPrefix(strings.ToLower(host), "www.") == "github.com"
-}
+// gitHubCom includes the customary ssh alias for a second account, such as github.com-work.
+var gitHubCom = regexp.MustCompile(`(?i)^(www\.|ssh\.)?github\.com(-[\w-]+)?$`)

@@ -139,6 +139,8 @@ func (r reader) value(node ast.Node, t reflect.Type, key string) any {
 		r.add(key, "%v", err)
 	case strings.HasSuffix(key, "Pattern") || strings.HasSuffix(strings.ToLower(key), "template"):
 		return text
+	case key == "agent.profile" || key == "workspace.mode" || key == "prompt.interaction":
+		return strings.ToLower(r.word(text, key))
 	default:
 		return r.word(text, key)
 	}
@@ -174,7 +176,7 @@ func (r reader) list(node ast.Node, key string) any {
 		case key == "agent.command" && value == nil:
 			r.add(entry(key, len(list)), "is empty or null: remove it, or put it in 'single quotes'")
 		case value != nil && !ok:
-			r.add(entry(key, len(list)), "must be one value: if it has a colon or brackets, put it in 'single quotes'")
+			r.add(entry(key, len(list)), "must be one value: remove any empty `-` above, and put text with a colon or brackets in 'single quotes'")
 		case key != "agent.command":
 			words = strings.FieldsFunc(r.word(text, key), func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
 		}

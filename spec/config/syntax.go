@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"regexp"
 	"strings"
@@ -16,13 +17,16 @@ import (
 )
 
 var (
-	// Indentation that YAML has no use for: tabs, and the no-break spaces of a web page.
-	oddIndent = regexp.MustCompile(`(?m)^(?:\t+|[ \x{a0}]*\x{a0})`)
+	// YAML does not indent with tabs. One stands for the file's first indentation.
+	tabIndent   = regexp.MustCompile(`(?m)^\t+`)
+	spaceIndent = regexp.MustCompile(`(?m)^ +\b`)
+	// A label such as #go, which YAML reads as no label and a comment.
+	hashLabel = regexp.MustCompile(`(?m)^label: +#[^\s#]`)
 	// The key authorizedUsers with its value, in which YAML refuses an unquoted @login.
 	userList = regexp.MustCompile(`(?m)^ *authorizedUsers *:.*(?:\n(?:[ \t#\]-].*)?$)*`)
 	bareAt   = regexp.MustCompile(`([\s\[,])@`)
 	// The parser quotes parts of the file, which may be secret.
-	quotedText = regexp.MustCompile(`"[^"]{3,}"`)
+	quotedText = regexp.MustCompile(`(?s)".{3,}"|: .*`)
 )
 
 // parseYAML returns the file's one document, or nil if it is empty.
@@ -31,14 +35,17 @@ func parseYAML(data []byte, p *problems) ast.Node {
 	if len(p.found) > 0 {
 		return nil
 	}
-	text = oddIndent.ReplaceAllStringFunc(text, strings.NewReplacer("\t", "    ", "\u00a0", " ").Replace)
+	text = tabIndent.ReplaceAllStringFunc(text, strings.NewReplacer("\t", cmp.Or(spaceIndent.FindString(text), "  ")).Replace)
 	text = userList.ReplaceAllStringFunc(text, func(list string) string { return bareAt.ReplaceAllString(list, "$1") })
+	if at := hashLabel.FindStringIndex(text); at != nil {
+		p.at(1+strings.Count(text[:at[0]], "\n"), "label: a # starts a comment: put the label in 'single quotes'")
+	}
 
 	file, err := parser.ParseBytes([]byte(text), 0, parser.AllowDuplicateMapKey())
 	if err != nil {
 		line, cause := 1, "unreadable"
 		if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-			line, cause = syntax.GetToken().Position.Line, quotedText.ReplaceAllString(syntax.GetMessage(), "…")
+			line, cause = syntax.GetToken().Position.Line, quotedText.ReplaceAllString(syntax.GetMessage(), "")
 		}
 		p.at(line, "not valid YAML (%s): check the indentation, write `key: value` with the space, and put text with punctuation in 'single quotes'", cause)
 		return nil
@@ -68,8 +75,8 @@ func decodeText(data []byte, p *problems) string {
 	if decoded, _, err := transform.Bytes(encoding.BOMOverride(fallback), data); err == nil {
 		data = decoded
 	}
-	// Ctrl-Z ends a file for some Windows tools.
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimSuffix(string(data), "\x1a"))
+	// Ctrl-Z ends a file for some Windows tools; no-break spaces come from web pages.
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(strings.TrimSuffix(string(data), "\x1a"))
 	for i, line := range strings.Split(text, "\n") {
 		if strings.HasPrefix(strings.TrimSpace(line), "#") {
 			continue
