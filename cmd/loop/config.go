@@ -3,12 +3,21 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"log/slog"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
 
 	"github.com/goccy/go-yaml"
 
+	"loop/dispatch/prompt"
 	"loop/spec/config"
+	"loop/tmux/agent"
+	"loop/tmux/environ"
 )
 
 // config loads the configuration that the command line and environment name.
@@ -28,15 +37,45 @@ type configCmd struct {
 
 const noConfigFile = "built-in defaults (no configuration file)"
 
-type configValidateCmd struct{}
+type configValidateCmd struct {
+	JSON bool `help:"Print JSON."`
+}
+
+func (configValidateCmd) Help() string {
+	return "Exit status 2 lists every problem, with its line and its fix.\n\n" +
+		"Examples:\n\n\tloop config validate\n\tloop config validate --config new.yaml"
+}
 
 func (c *configValidateCmd) Run(a *app) error {
 	cfg, err := a.config()
+	if err == nil {
+		_, envErr := environ.New(cfg, os.Environ(), slog.New(slog.NewTextHandler(a.stderr, nil)))
+		if err = errors.Join(checkSettings(cfg), envErr); err != nil {
+			err = usageError{err}
+		}
+	}
+	if c.JSON {
+		result := struct {
+			Valid    bool     `json:"valid"`
+			Problems []string `json:"problems"`
+		}{err == nil, []string{}}
+		if err != nil {
+			result.Problems = strings.Split(err.Error(), "\n")
+		}
+		return errors.Join(err, json.NewEncoder(a.stdout).Encode(result))
+	}
 	if err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(a.stdout, "%s: valid\n", cmp.Or(cfg.Path, noConfigFile))
 	return err
+}
+
+// checkSettings checks the settings that only their own packages can judge.
+func checkSettings(cfg *config.Config) error {
+	_, promptErr := prompt.New(cfg.Prompt)
+	_, agentErr := agent.New(cfg.Agent)
+	return errors.Join(config.InFile(cfg.Path, promptErr), config.InFile(cfg.Path, agentErr))
 }
 
 type configShowCmd struct {
@@ -56,12 +95,22 @@ func (c *configShowCmd) Run(a *app) error {
 	if c.JSON {
 		return json.NewEncoder(a.stdout).Encode(cfg)
 	}
-	text, err := yaml.Marshal(cfg)
+	text, err := yaml.MarshalWithOptions(cfg, yaml.IndentSequence(true), yaml.CustomMarshaler(configString))
 	if err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(a.stdout, "# %s\n%s", cmp.Or(cfg.Path, noConfigFile), text)
 	return err
+}
+
+var plainYAML = regexp.MustCompile(`^(--?)?[A-Za-z/][\w./-]*$`)
+
+// configString quotes all but plain words, because the encoder's own styles lose white space.
+func configString(text string) ([]byte, error) {
+	if plainYAML.MatchString(text) {
+		return yaml.Marshal(text) // it quotes null, true and the like
+	}
+	return []byte(strconv.Quote(text)), nil
 }
 
 type configSchemaCmd struct {

@@ -1,0 +1,236 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
+	"loop/spec"
+	"loop/spec/config"
+	"loop/store"
+	"loop/tmux/environ"
+)
+
+// checkLimit is long for one program's version or one repository, and short for a person waiting.
+const checkLimit = 30 * time.Second
+
+type doctorCmd struct {
+	Repo []string `help:"Check this repository too, as for loop run." placeholder:"REPO"`
+	JSON bool     `help:"Print JSON."`
+}
+
+func (doctorCmd) Help() string {
+	return "It changes nothing. Exit status 1 means that a check failed; a warning is no failure.\n\n" +
+		"Examples:\n\n\tloop doctor\n\tloop doctor --repo octo/app\n\tloop doctor --json | jq '.checks[] | select(.status != \"ok\")'"
+}
+
+// checkStatus is how a check came out.
+type checkStatus string
+
+const (
+	checkOK   checkStatus = "ok"
+	checkWarn checkStatus = "warn"
+	checkFail checkStatus = "fail"
+)
+
+// checkResult is one line of the report. Fix is empty where Detail already holds it.
+type checkResult struct {
+	Name   string      `json:"name"`
+	Status checkStatus `json:"status"`
+	Detail string      `json:"detail"`
+	Fix    string      `json:"fix,omitempty"`
+}
+
+// doctor collects the results.
+type doctor struct {
+	*app
+	cfg      *config.Config
+	boundary *environ.Boundary
+	checks   []checkResult
+}
+
+func (d *doctor) note(status checkStatus, name, detail, fix string) {
+	d.checks = append(d.checks, checkResult{name, status, detail, fix})
+}
+
+func (d *doctor) pass(name, detail string)      { d.note(checkOK, name, detail, "") }
+func (d *doctor) fail(name, detail, fix string) { d.note(checkFail, name, detail, fix) }
+
+// failIf reports an error of loop's own, each line of which says its fix.
+func (d *doctor) failIf(name string, err error) bool {
+	if err != nil {
+		for line := range strings.SplitSeq(err.Error(), "\n") {
+			d.fail(name, line, "")
+		}
+	}
+	return err != nil
+}
+
+func (c *doctorCmd) Run(a *app) error {
+	d := &doctor{app: a}
+	var err error
+	if d.cfg, err = a.config(); !d.failIf("config", err) {
+		for _, text := range c.Repo {
+			repo, err := d.cfg.Repo(text)
+			if err != nil {
+				return usageError{fmt.Errorf("--repo: %w", err)}
+			}
+			if !slices.Contains(d.cfg.Repos, repo) {
+				d.cfg.Repos = append(d.cfg.Repos, repo)
+			}
+		}
+		d.checkAll()
+	}
+	healthy := !slices.ContainsFunc(d.checks, func(c checkResult) bool { return c.Status == checkFail })
+	if c.JSON {
+		err = json.NewEncoder(a.stdout).Encode(struct {
+			OK     bool          `json:"ok"`
+			Checks []checkResult `json:"checks"`
+		}{healthy, d.checks})
+	} else {
+		err = d.print()
+	}
+	if err == nil && !healthy {
+		return errReported
+	}
+	return err
+}
+
+func (d *doctor) checkAll() {
+	if !d.failIf("config", checkSettings(d.cfg)) {
+		d.pass("config", cmp.Or(d.cfg.Path, noConfigFile))
+	}
+	d.checkPrograms()
+	d.checkLedger()
+	var err error
+	d.boundary, err = environ.New(d.cfg, os.Environ(), slog.New(slog.NewTextHandler(d.stderr, nil)))
+	if d.failIf("env file", err) {
+		return // the rest needs the secrets
+	}
+	if file := d.cfg.Env.File; file != "" {
+		if info, err := os.Stat(file); err == nil && info.Mode()&0o077 != 0 {
+			d.note(checkWarn, "env file", file+" is open to other users", "chmod 600 "+initQuote(file))
+		} else {
+			d.pass("env file", file)
+		}
+	}
+	d.checkIngress()
+	d.checkGitHub()
+}
+
+// output runs a program that only prints something.
+func (d *doctor) output(program string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(d.ctx, checkLimit)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.WaitDelay = "/", time.Second
+	out, err := cmd.Output()
+	return strings.TrimSpace(string(out)), err
+}
+
+var versionNumber = regexp.MustCompile(`(\d+)\.(\d+)`)
+
+// checkVersion passes a build with no number, such as "tmux master".
+func (d *doctor) checkVersion(name, program, flag string, major, minor int) {
+	fix := fmt.Sprintf("install %s %d.%d or later: `sudo apt install %[1]s` or `brew install %[1]s`", name, major, minor)
+	out, err := d.output(program, flag)
+	if err != nil {
+		d.fail(name, err.Error(), fix)
+		return
+	}
+	if number := versionNumber.FindStringSubmatch(out); number != nil {
+		hasMajor, _ := strconv.Atoi(number[1]) // the pattern has only digits
+		hasMinor, _ := strconv.Atoi(number[2])
+		if cmp.Or(hasMajor-major, hasMinor-minor) < 0 {
+			d.fail(name, out+" is too old", fix)
+			return
+		}
+	}
+	d.pass(name, out)
+}
+
+func (d *doctor) checkPrograms() {
+	d.checkVersion("tmux", d.cfg.Tmux.Binary, "-V", 3, 2)
+	if d.cfg.Workspace.Mode == "worktree" {
+		d.checkVersion("git", "git", "--version", 2, 23) // for includeIf onbranch
+	} else if info, err := os.Stat(d.cfg.Workspace.Dir); err != nil || !info.IsDir() {
+		d.fail("workspace", d.cfg.Workspace.Dir+" is not a directory", "create it, or correct workspace.dir")
+	} else {
+		d.pass("workspace", d.cfg.Workspace.Dir)
+	}
+	if path, err := exec.LookPath(d.cfg.Agent.Command[0]); err != nil {
+		d.fail("agent", err.Error(), "install it and log in, or set agent.profile and agent.command")
+	} else {
+		d.pass("agent", path+", profile "+d.cfg.Agent.Profile)
+	}
+}
+
+func (d *doctor) checkLedger() {
+	dir := d.cfg.StateDir
+	info, err := os.Stat(dir)
+	for err != nil && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+		info, err = os.Stat(dir)
+	}
+	if err != nil || !info.IsDir() || unix.Access(dir, unix.W_OK) != nil {
+		d.fail("ledger", dir+" is not a directory that you can write", "set stateDir to one that is")
+		return
+	}
+	reader, err := store.OpenReader(d.ctx, d.cfg.StateDir)
+	if errors.Is(err, store.ErrNoLedger) {
+		d.pass("ledger", "none yet; `loop run` makes it in "+d.cfg.StateDir)
+	} else if !d.failIf("ledger", err) && !d.failIf("ledger", errors.Join(reader.Check(d.ctx), reader.Close())) {
+		d.pass("ledger", store.Path(d.cfg.StateDir))
+	}
+}
+
+func (d *doctor) checkIngress() {
+	switch hook := d.cfg.Webhook; {
+	case hook == nil && d.cfg.Poll.Interval.Duration == 0:
+		d.fail("events", "polling is off and there is no webhook, so nothing can arrive", "set poll.interval to 30s, or add a webhook section")
+	case hook == nil:
+	case d.boundary.Getenv(hook.SecretEnv) == "":
+		d.fail("webhook", hook.SecretEnv+" is not set", "set it, in the environment or env.file, to the secret of the webhook on GitHub")
+	default:
+		d.pass("webhook", "its secret is in "+hook.SecretEnv)
+	}
+	if users := d.cfg.AuthorizedUsers; users != nil && len(users) == 0 {
+		d.note(checkWarn, "users", "authorizedUsers is empty, so nobody can start or steer an agent from GitHub", "list your login, or remove the key")
+	}
+	if len(d.cfg.Repos) == 0 {
+		d.fail("repos", "there is no repository to watch", "run `loop init` in a clone, set repos, or add --repo owner/name")
+	}
+}
+
+func (d *doctor) print() error {
+	file, isFile := d.stdout.(*os.File)
+	coloured := isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	colours := map[checkStatus]int{checkOK: 32, checkWarn: 33, checkFail: 31}
+	var report strings.Builder
+	for _, check := range d.checks {
+		status := fmt.Sprintf("%-4s", check.Status)
+		if coloured {
+			status = fmt.Sprintf("\x1b[%dm%s\x1b[0m", colours[check.Status], status)
+		}
+		fmt.Fprintf(&report, "%s  %-9s  %s\n", status, check.Name, spec.PrintableLine(check.Detail))
+		if check.Fix != "" {
+			fmt.Fprintf(&report, "%17sfix: %s\n", "", spec.Printable(check.Fix))
+		}
+	}
+	_, err := fmt.Fprint(d.stdout, report.String())
+	return err
+}

@@ -1,0 +1,204 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template"
+
+	"loop/spec/config"
+)
+
+type initCmd struct {
+	Repo    []string `help:"A repository to watch, as owner/name or its URL. Default: this directory's git remote." placeholder:"REPO"`
+	Agent   string   `enum:",claude,codex,gemini" default:"" help:"claude, codex or gemini. Default: the first that is installed." placeholder:"NAME"`
+	Service string   `enum:",systemd,launchd" default:"" help:"Write a systemd or launchd user service. An existing configuration is kept." placeholder:"KIND"`
+	Force   bool     `help:"Overwrite the configuration or, with --service, the service."`
+}
+
+func (initCmd) Help() string {
+	return "Examples:\n\n\tloop init\n\tloop init --repo octo/app --agent codex\n\tloop init --service systemd"
+}
+
+func (c *initCmd) Run(a *app) error {
+	path, _, err := config.Locate(a.configFlag)
+	if err != nil {
+		return usageError{err}
+	}
+	if _, err := os.Lstat(path); err == nil && c.Service != "" {
+		if len(c.Repo) > 0 || c.Agent != "" {
+			return usageError{fmt.Errorf("%s exists, and --service keeps it: leave out --repo and --agent, and edit the file", path)}
+		}
+		return c.writeService(a)
+	}
+	if err := c.writeConfig(a, path); err != nil || c.Service == "" {
+		return err
+	}
+	fmt.Fprintln(a.stdout)
+	return c.writeService(a)
+}
+
+// starter fills starterTemplate.
+type starter struct {
+	Repos                       []string
+	Profile, BaseURL, CloneURL  string
+	AllowsEdits, AllowsAnything string
+}
+
+// starters holds, in order of preference, each agent's flags for working with fewer questions.
+var starters = []starter{
+	{Profile: "claude", AllowsEdits: "--permission-mode, acceptEdits", AllowsAnything: "--permission-mode, bypassPermissions"},
+	{Profile: "codex", AllowsEdits: "--sandbox, workspace-write", AllowsAnything: "--dangerously-bypass-approvals-and-sandbox"},
+	{Profile: "gemini", AllowsEdits: "--approval-mode, auto_edit", AllowsAnything: "--approval-mode, yolo"},
+}
+
+var starterTemplate = template.Must(template.New("").Parse("# `loop config show` prints every setting; `loop doctor` checks them." + `
+repos:
+{{- range .Repos}}
+  - {{.}}
+{{- end}}
+
+# Applying this label to an issue starts an agent on it.
+label: loop
+
+# Who may start and steer agents. Without this: only the token's own login.
+# authorizedUsers: [octocat]
+
+agent:
+  profile: {{.Profile}} # claude, codex or gemini
+  # loop never answers a permission dialog: the agent waits there for you.
+  # For unattended work, uncomment one of these.
+  # Edits files freely, but may still ask before a command:
+  # command: [{{.Profile}}, {{.AllowsEdits}}]
+  # Never asks, so it can do all that you can. Use it in a sandbox:
+  # command: [{{.Profile}}, {{.AllowsAnything}}]
+{{with .BaseURL}}
+github:
+  baseURL: {{printf "%q" .}}
+{{end}}
+{{- with .CloneURL}}
+# Agents push with your own git credentials, so this follows your remote.
+workspace:
+  cloneURL: {{printf "%q" .}}
+{{end}}
+# The token is $GH_TOKEN, $GITHUB_TOKEN or that of ` + "`gh auth login`" + `.
+# To keep it in a file, which agents are not given:
+# env:
+#   file: loop.env
+`))
+
+func (c *initCmd) writeConfig(a *app, path string) error {
+	s := starters[max(0, slices.IndexFunc(starters, func(s starter) bool {
+		_, err := exec.LookPath(s.Profile)
+		return s.Profile == c.Agent || c.Agent == "" && err == nil
+	}))]
+	if err := c.chooseRepos(a, &s); err != nil {
+		return usageError{err}
+	}
+	var text strings.Builder
+	if err := starterTemplate.Execute(&text, s); err != nil {
+		return err
+	}
+	if _, err := config.Parse([]byte(text.String()), path); err != nil {
+		return usageError{err}
+	}
+	if err := c.write(path, text.String()); err != nil {
+		return err
+	}
+	loop := "loop"
+	if a.configFlag != "" {
+		loop += " --config " + initQuote(path)
+	}
+	_, err := fmt.Fprintf(a.stdout, `Wrote %[1]s, for %[2]s with %[3]s.
+
+For unattended work, choose a permission mode under "agent" in that file:
+loop never answers a dialog, so as it stands %[3]s waits for you whenever it asks.
+
+Next:
+  1. %[4]s doctor
+  2. %[4]s run
+  3. Put the label "loop" on an issue.
+`, path, strings.Join(s.Repos, ", "), s.Profile, loop)
+	return err
+}
+
+// sshRemote matches an ssh address up to the repository's name.
+var sshRemote = regexp.MustCompile(`^(ssh://(\w+@)?[\w.:-]+/|(\w+@)?\w[\w.-]*:\b)`)
+
+func (c *initCmd) chooseRepos(a *app, s *starter) error {
+	cfg, addresses, source := config.Default(), c.Repo, "--repo"
+	if len(addresses) == 0 {
+		remote := gitRemote(a)
+		if remote == "" {
+			return errors.New("this directory has no git remote: run `loop init` in a clone, or add --repo owner/name")
+		}
+		addresses, source = []string{remote}, "this directory's git remote"
+	} else if u, err := url.Parse(addresses[0]); err == nil && u.Scheme == "https" {
+		// Only a server that the user names is sent the token, never one that a checkout names.
+		if _, err := cfg.Repo(addresses[0]); err != nil {
+			s.BaseURL = "https://" + u.Host + "/api/v3/"
+			if strings.HasSuffix(u.Host, ".ghe.com") {
+				s.BaseURL = "https://api." + u.Host + "/"
+			}
+		}
+	}
+	cfg.GitHub.BaseURL = cmp.Or(s.BaseURL, cfg.GitHub.BaseURL)
+	for _, address := range addresses {
+		repo, err := cfg.Repo(address)
+		if err != nil {
+			return fmt.Errorf("%s is not a repository on %s: give --repo owner/name or, on GitHub Enterprise, --repo https://HOST/owner/name", source, cfg.WebURL())
+		}
+		s.Repos = append(s.Repos, repo)
+	}
+	if prefix := sshRemote.FindString(addresses[0]); prefix != "" {
+		s.CloneURL = prefix + "{repo}.git"
+	}
+	return nil
+}
+
+// gitRemote returns the URL of origin, else of the first remote, else "".
+func gitRemote(a *app) (remote string) {
+	out, _ := exec.CommandContext(a.ctx, "git", "config", "--local", "--get-regexp", `^remote\..*\.url$`).Output() // it fails if there is none
+	for line := range strings.Lines(string(out)) {
+		if key, address, _ := strings.Cut(strings.TrimSpace(line), " "); remote == "" || key == "remote.origin.url" {
+			remote = address
+		}
+	}
+	return remote
+}
+
+func (c *initCmd) write(path, text string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	mode := os.O_EXCL
+	if c.Force {
+		mode = os.O_TRUNC
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|mode, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return usageError{fmt.Errorf("%s exists: edit it, or add --force to overwrite it", path)}
+	} else if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
+}
+
+var plainShellWord = regexp.MustCompile(`^[\w./-]+$`)
+
+// initQuote makes one shell word of text, for a command that the user is told to run.
+func initQuote(text string) string {
+	if plainShellWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"encoding/xml"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"loop/spec/config"
+)
+
+func TestInitFollowsTheRemote(t *testing.T) {
+	h := newSetupHome(t, "git")
+	h.write("bin/gemini", "")
+	h.has(h.loop(2, "init"), "no git remote", "--repo")
+	h.exec("git", "init")
+	h.exec("git", "remote", "add", "fork", "https://github.com/other/app")
+	h.exec("git", "remote", "add", "origin", "https://me:dummy@elsewhere.example/octo/app")
+	if out := h.loop(2, "init"); !strings.Contains(out, "not a repository on https://github.com") || strings.Contains(out, "dummy") {
+		t.Errorf("another server's remote: %s", out)
+	}
+	for remote, cloneURL := range map[string]string{
+		"https://me:dummy@github.com/Octo/App.git": "https://github.com/{repo}.git",
+		"git@github.com:Octo/App.git":              "git@github.com:{repo}.git",
+		"ssh://git@ssh.github.com:443/octo/app":    "ssh://git@ssh.github.com:443/{repo}.git",
+		"work:octo/app":                            "work:{repo}.git",
+	} {
+		h.exec("git", "remote", "set-url", "origin", remote)
+		h.has(h.loop(0, "init", "--force"), "for octo/app with gemini", "permission mode", "loop doctor")
+		if cfg := h.config(); !slices.Equal(cfg.Repos, []string{"octo/app"}) || cfg.Workspace.CloneURL != cloneURL {
+			t.Errorf("%s: repos %v, cloneURL %s", remote, cfg.Repos, cfg.Workspace.CloneURL)
+		}
+	}
+}
+
+func TestInitOverwritesOnlyWithForce(t *testing.T) {
+	h := newSetupHome(t)
+	h.write(setupConfigFile, "label: mine\n")
+	h.has(h.loop(2, "init", "--repo", "a/b"), "exists", "--force")
+	h.loop(0, "init", "--service", "systemd", "--force")
+	h.has(h.read(setupConfigFile), "label: mine")
+	h.has(h.loop(2, "init", "--service", "systemd"), "loop.service exists")
+
+	h.loop(0, "init", "--force", "--repo", "https://git.example/a/b", "--repo", "a/c")
+	if cfg := h.config(); cfg.GitHub.BaseURL != "https://git.example/api/v3/" || !slices.Equal(cfg.Repos, []string{"a/b", "a/c"}) {
+		t.Errorf("baseURL %s, repos %v", cfg.GitHub.BaseURL, cfg.Repos)
+	}
+}
+
+func TestInitSuggestsCommandsThatLoad(t *testing.T) {
+	h := newSetupHome(t)
+	for _, agent := range []string{"claude", "codex", "gemini"} {
+		h.loop(0, "init", "--force", "--repo", "a/b", "--agent", agent)
+		text := h.read(setupConfigFile)
+		suggestions := regexp.MustCompile(`# (command: .*)`).FindAllStringSubmatch(text, -1)
+		if len(suggestions) != 2 {
+			t.Fatalf("suggestions in:\n%s", text)
+		}
+		for _, line := range suggestions {
+			cfg, err := config.Parse([]byte(strings.Replace(text, line[0], line[1], 1)), "c.yaml")
+			if err != nil || cfg.Agent.Profile != agent || cfg.Agent.Command[0] != agent || !strings.HasPrefix(cfg.Agent.Command[1], "--") {
+				t.Errorf("%s: %+v, %v", line[1], cfg, err)
+			}
+		}
+	}
+}
+
+func TestInitWritesASystemdUnit(t *testing.T) {
+	analyze, missing := exec.LookPath("systemd-analyze")
+	h := newSetupHome(t)
+	t.Setenv("GH_TOKEN", "dummy")
+	h.has(h.loop(0, "init", "--repo", "a/b", "--service", "systemd"), "systemctl --user enable --now loop")
+	const file = ".config/systemd/user/loop.service"
+	unit, home := h.read(file), strings.ReplaceAll(h.dir, "%", "%%")
+	h.has(unit, `"--config" "`+home+"/"+setupConfigFile+`" "run"`, `Environment="PATH=`+home+"/bin:/usr/local/bin:",
+		"\nKillMode=process\n", "\nExecReload=kill -HUP $MAINPID\n")
+	if strings.Contains(unit, "dummy") {
+		t.Error("the unit holds the token")
+	}
+	if missing != nil {
+		t.Skip("systemd-analyze is not installed")
+	}
+	if out := h.exec(analyze, "verify", filepath.Join(h.dir, file)); strings.Contains(out, "loop.service") {
+		t.Errorf("systemd-analyze: %s", out)
+	}
+}
+
+func TestInitWritesALaunchAgent(t *testing.T) {
+	h := newSetupHome(t)
+	h.write(setupConfigFile, "instance: work")
+	h.has(h.loop(0, "init", "--service", "launchd"), "launchctl kill HUP gui/$(id -u)/loop-work")
+	text := h.read("Library/LaunchAgents/loop-work.plist")
+	h.has(text, "<key>AbandonProcessGroup</key><true/>")
+	var plist struct {
+		Argv []string `xml:"dict>array>string"`
+	}
+	executable, _ := os.Executable()
+	err := xml.Unmarshal([]byte(text), &plist)
+	if want := []string{executable, "--config", filepath.Join(h.dir, setupConfigFile), "run"}; err != nil || !slices.Equal(plist.Argv, want) {
+		t.Errorf("arguments = %q, %v", plist.Argv, err)
+	}
+}
