@@ -29,6 +29,7 @@ var codex = Profile{
 	},
 	read: readCodex,
 
+	readyTitle:  mustCompile(`codex$`),
 	dialogTitle: mustCompile(`^\[ . \] Action Required`),
 	busyTitle:   mustCompile(`^[⠀-⣿] `),
 	box: &box{
@@ -52,6 +53,7 @@ var codexHooks = []hook{
 func startCodex(l Launch, c *Command) error {
 	c.addOnce("--no-daemon")               // a shared server would run turns with another pane's environment
 	c.add("-c", "allow_login_shell=false") // a login shell resets PATH, and loses loop
+	c.add("-c", `tui.terminal_title=["activity","app-name"]`)
 	var reviewed []string
 	for _, h := range codexHooks {
 		command := quote(h.command(l))

@@ -53,8 +53,8 @@ type Profile struct {
 	ownsID bool
 	// box recognises the input box. It is nil if the screen is unknown.
 	box *box
-	// dialogTitle and busyTitle match the terminal's title, if the agent sets one.
-	dialogTitle, busyTitle *pattern
+	// These match the terminal's title. readyTitle is for an agent that shows its box too early.
+	readyTitle, dialogTitle, busyTitle *pattern
 	// read says what one line of the agent's transcript means.
 	read func(line gjson.Result) entry
 

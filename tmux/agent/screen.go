@@ -36,6 +36,8 @@ func (p *Profile) Phase(s Screen, turn Turn, ready bool) spec.Phase {
 		return spec.PhaseStarting
 	case !found:
 		return spec.PhaseBlocked
+	case !ready && p.readyTitle != nil && !p.readyTitle.matches(s.Title):
+		return spec.PhaseStarting
 	case !in.empty():
 		return spec.PhaseTyping
 	// No hook fires when a turn is interrupted, and the title can be turned off.
@@ -60,12 +62,8 @@ func (p *Profile) started(s Screen, lines []string) bool {
 // any character but a newline, so pass it as one argument. Do not give it to
 // display-message, which also expands %.
 func (p *Profile) PasteGuard(s Screen) (format string, ok bool) {
-	conditions := p.conditions(s)
-	if p.busyTitle != nil && !p.MidTurn {
-		conditions = append(conditions, equal(p.busyTitle.inTitle(), 0))
-	}
 	phase := p.Phase(s, Turn{}, true)
-	return all(conditions...), phase == spec.PhaseIdle || phase == spec.PhaseWorking && p.MidTurn
+	return p.guard(s), phase == spec.PhaseIdle || phase == spec.PhaseWorking && p.MidTurn
 }
 
 // SubmitGuard is PasteGuard for a CR that does not go in the same call as its
@@ -73,7 +71,23 @@ func (p *Profile) PasteGuard(s Screen) (format string, ok bool) {
 // the text stays in the input box. See also Emptied.
 func (p *Profile) SubmitGuard(s Screen) (format string, ok bool) {
 	phase := p.Phase(s, Turn{}, true)
-	return all(p.conditions(s)...), phase == spec.PhaseTyping || p.box == nil && phase != spec.PhaseBlocked
+	return p.guard(s), phase == spec.PhaseTyping || p.box == nil && phase != spec.PhaseBlocked
+}
+
+// pasteTail is how much of a prompt's end is looked for: loop's own closing words.
+const pasteTail = 12
+
+// Holds reports that the input box holds a pasted prompt, and that nobody has typed after it.
+func (p *Profile) Holds(s Screen, prompt string) bool {
+	if p.box == nil {
+		return false
+	}
+	in, found := p.box.find(s, s.lines())
+	if !found || !in.talksToModel() {
+		return false
+	}
+	prompt = squeeze(prompt)
+	return p.box.folded.matches(in.text()) || strings.HasSuffix(in.text(), prompt[max(0, len(prompt)-pasteTail):])
 }
 
 // Emptied reports that the input box shows and holds nothing. If a CR has been
@@ -87,8 +101,8 @@ func (p *Profile) Emptied(s Screen) bool {
 	return found && in.empty()
 }
 
-// conditions hold while no dialog has opened since s.
-func (p *Profile) conditions(s Screen) []string {
+// guard holds while no dialog has opened since s, and none is about to where that matters.
+func (p *Profile) guard(s Screen) string {
 	var conditions []string
 	if p.blocked != nil {
 		conditions = append(conditions, equal(p.blocked.onScreen(), 0))
@@ -96,8 +110,11 @@ func (p *Profile) conditions(s Screen) []string {
 	if p.dialogTitle != nil {
 		conditions = append(conditions, equal(p.dialogTitle.inTitle(), 0))
 	}
+	if p.busyTitle != nil && !p.MidTurn {
+		conditions = append(conditions, equal(p.busyTitle.inTitle(), 0))
+	}
 	if p.box != nil {
 		conditions = append(conditions, p.box.conditions(s, s.lines())...)
 	}
-	return conditions
+	return all(conditions...)
 }
