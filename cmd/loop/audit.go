@@ -1,3 +1,49 @@
 package main
 
-type auditCommands struct{}
+import (
+	"errors"
+	"time"
+
+	"loop/spec/api"
+	"loop/spec/config"
+	"loop/store"
+)
+
+type auditCommands struct {
+	Ledger ledgerCmd `cmd:"" help:"Read, back up and prune the ledger."`
+	Replay replayCmd `cmd:"" help:"Decide the ledger's events again, and compare."`
+}
+
+type ledgerCmd struct {
+	Show ledgerShowCmd `cmd:"" help:"Print the timeline of an issue and its pull requests."`
+}
+
+// ledger opens the configured ledger for reading. The caller closes it.
+func (a *app) ledger() (*config.Config, *store.Reader, error) {
+	cfg, err := a.config()
+	if err != nil {
+		return nil, nil, err
+	}
+	ledger, err := store.OpenReader(a.ctx, cfg.StateDir)
+	return cfg, ledger, err
+}
+
+// daemonDown reports that certainly no daemon runs, so that the ledger says how things were left.
+func (a *app) daemonDown(cfg *config.Config) bool {
+	_, err := api.NewClient(cfg.StateDir).Health(a.ctx)
+	return errors.Is(err, api.ErrNoDaemon)
+}
+
+// every calls f now and then at each interval, until it fails or the user interrupts, which is no failure.
+func (a *app) every(interval time.Duration, f func() error) error {
+	for {
+		if err := f(); err != nil && a.ctx.Err() == nil {
+			return err
+		}
+		select {
+		case <-a.ctx.Done():
+			return nil
+		case <-time.After(interval):
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package main
 
 type sessionsCmd struct {
+	List    sessionsListCmd    `cmd:"" help:"List the sessions and what each is doing."`
 	Start   sessionsStartCmd   `cmd:"" help:"Start an agent on an issue or pull request."`
 	Stop    sessionsStopCmd    `cmd:"" help:"End an item's agent."`
 	Pause   sessionsPauseCmd   `cmd:"" help:"Hold an item's events."`

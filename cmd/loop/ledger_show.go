@@ -1,0 +1,136 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"loop/cmd/loop/view"
+	"loop/spec"
+	"loop/spec/config"
+	"loop/store"
+)
+
+// followInterval feels immediate, and costs a few index look-ups.
+const followInterval = 250 * time.Millisecond
+
+type ledgerShowCmd struct {
+	Issue   string    `arg:"" help:"owner/repo#N, a URL, or a number."`
+	Follow  bool      `short:"f" help:"Keep printing events as they are recorded."`
+	Since   sinceFlag `placeholder:"WHEN" help:"Only what came after a time (2026-01-31, \"2026-01-31 14:00\") or in the last span (90m, 2d)."`
+	Prompts bool      `help:"Show each prompt as it was pasted."`
+	Verbose bool      `short:"v" help:"Show routine decisions too, and every detail."`
+	JSON    bool      `help:"Print JSON, with nothing left out. With --follow: one event a line."`
+}
+
+func (ledgerShowCmd) Help() string {
+	return "Each event has its time and number, and under it each decision: its kind, its reason, and what that means. " +
+		"A linked pull request shows its issue's timeline.\n\n" +
+		"Examples:\n\n\tloop ledger show 7\n\tloop ledger show octo/app#7 --follow\n\tloop ledger show 7 --since 2h --prompts\n" +
+		"\tloop ledger show 7 --json | jq '.events[].decisions[].reason'"
+}
+
+// sinceFlag is a moment, written as a time or as a span before now.
+type sinceFlag struct{ at time.Time }
+
+func (s *sinceFlag) UnmarshalText(text []byte) error {
+	for _, layout := range []string{time.RFC3339, time.DateTime, time.DateOnly, "2006-01-02 15:04", "2006-01-02T15:04:05", "2006-01-02T15:04"} {
+		if at, err := time.ParseInLocation(layout, string(text), time.Local); err == nil {
+			s.at = at
+			return nil
+		}
+	}
+	span, err := config.ParseDuration(strings.TrimSuffix(string(text), " ago"))
+	if err != nil {
+		return fmt.Errorf(`%q is neither a span nor a time: write 90m, 2d, 2026-01-31 or "2026-01-31 14:00"`, text)
+	}
+	s.at = time.Now().Add(-span)
+	return nil
+}
+
+func (c *ledgerShowCmd) Run(a *app) error {
+	cfg, ledger, err := a.ledger()
+	if err != nil {
+		return err
+	}
+	defer ledger.Close()
+	ref, err := a.recorded(cfg, ledger, c.Issue)
+	if err != nil && (!c.Follow || !errors.As(err, new(unrecordedError))) {
+		return err
+	}
+	story := itemStory{app: a, ledger: ledger, ref: ref, since: c.Since.at, told: map[int64]bool{}}
+	session, events, err := story.next()
+	if err != nil {
+		return err
+	}
+	p := view.NewPrinter(a.stdout)
+	if c.JSON && !c.Follow {
+		return p.JSON(struct {
+			view.Session
+			Events []view.Event `json:"events"`
+		}{session, events})
+	}
+	timeline := view.Timeline{Last: story.last, Verbose: c.Verbose, Prompts: c.Prompts}
+	if !c.JSON {
+		p.Heading(session)
+	}
+	show := func() error {
+		timeline.Items = story.refs
+		for i := range events {
+			if !c.JSON {
+				timeline.Print(p, &events[i])
+			} else if err := p.JSON(events[i]); err != nil {
+				return err
+			}
+		}
+		if !c.Follow {
+			timeline.Footer(p)
+		}
+		return p.Flush()
+	}
+	if err := show(); err != nil || !c.Follow {
+		return err
+	}
+	return a.every(followInterval, func() (err error) {
+		if _, events, err = story.next(); err != nil {
+			return err
+		}
+		return show()
+	})
+}
+
+// itemStory reads the events of an item and its pull requests, each once.
+type itemStory struct {
+	*app
+	ledger *store.Reader
+	ref    spec.Ref
+	since  time.Time
+
+	refs []spec.Ref
+	last int64
+	told map[int64]bool
+}
+
+// next returns how the item stands, and the events that it has not yet returned.
+func (s *itemStory) next() (session view.Session, events []view.Event, err error) {
+	work, err := s.ledger.OpenWork(s.ctx)
+	if err != nil {
+		return session, nil, err
+	}
+	it, err := s.owner(s.ledger, s.ref)
+	if err != nil {
+		return session, nil, err
+	}
+	after := s.last
+	if refs := append([]spec.Ref{it.Ref}, it.Pulls...); !slices.Equal(refs, s.refs) {
+		s.refs, after = refs, 0 // a pull request brings its past with it
+	}
+	entries, err := s.ledger.History(s.ctx, s.refs, after, s.since)
+	entries = slices.DeleteFunc(entries, func(entry spec.Entry) bool { return s.told[entry.Event.Seq] })
+	for _, entry := range entries {
+		s.told[entry.Event.Seq], s.last = true, max(s.last, entry.Event.Seq)
+	}
+	return view.NewSession(work.Global, it), view.Events(it.Ref, entries), err
+}

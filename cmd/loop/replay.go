@@ -1,0 +1,188 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"loop/cmd/loop/view"
+	"loop/dispatch/engine"
+	"loop/spec"
+	"loop/spec/config"
+	"loop/store"
+)
+
+type replayCmd struct {
+	Issue   string `arg:"" optional:"" help:"Compare only this issue and its pull requests."`
+	Until   *int64 `placeholder:"SEQ" help:"Stop after this event, and print the state there."`
+	Verbose bool   `short:"v" help:"Print each event and its decisions."`
+	With    string `placeholder:"CONFIG" help:"List the decisions that this configuration would have changed."`
+	Rebuild bool   `help:"Recreate the caches from the recorded decisions. The daemon must be stopped."`
+	JSON    bool   `help:"Print JSON. With --verbose: one step a line, then the report."`
+}
+
+func (replayCmd) Help() string {
+	return "It touches neither tmux nor GitHub, and only --rebuild writes. It exits 1 at the first difference, and shows it. " +
+		"A difference under older rules is drift, and no failure.\n\n" +
+		"With --with, each event is judged against the state as recorded, so a change does not cause further ones. " +
+		"It exits 1 if anything would have changed.\n\n" +
+		"Examples:\n\n\tloop replay\n\tloop replay 7 --verbose\n\tloop replay 7 --until 120\n\tloop replay --with stricter.yaml\n\tloop replay --rebuild"
+}
+
+func (c *replayCmd) Validate() error {
+	switch {
+	case c.Rebuild && (c.Issue != "" || c.Until != nil || c.Verbose || c.With != ""):
+		return errors.New("--rebuild takes the whole ledger as it is: run `loop replay --rebuild` alone")
+	case c.Until != nil && *c.Until < 1:
+		return errors.New("--until takes an event's number, from 1 on, as `loop ledger show` prints it")
+	}
+	return nil
+}
+
+func (c *replayCmd) Run(a *app) error {
+	cfg, ledger, err := a.ledger()
+	if err != nil {
+		return err
+	}
+	defer ledger.Close()
+	meter := newProgressMeter(a.stderr)
+	defer meter.clear()
+	if c.Rebuild {
+		return c.rebuild(a, cfg, meter)
+	}
+	opts, err := c.options(a, cfg, ledger)
+	if err != nil {
+		return err
+	}
+	p, timeline := view.NewPrinter(a.stdout), view.Timeline{}
+	if timeline.Last, err = ledger.LastSeq(a.ctx); err != nil {
+		return err
+	}
+	var changes []view.Step
+	if c.Verbose || c.With != "" {
+		opts.Visit = func(s *engine.Step) {
+			if !c.Verbose && !s.Differs {
+				return
+			}
+			switch step := view.NewStep(s); {
+			case !c.JSON:
+				meter.clear()
+				timeline.Step(p, &step)
+			case c.Verbose:
+				_ = p.JSON(step) // the printer keeps its error for the report
+			default:
+				changes = append(changes, step)
+			}
+		}
+	}
+	opts.Progress = func(done, total int64) {
+		_ = p.Flush() // whole lines first
+		meter.show(done, total)
+	}
+	report, err := engine.Replay(a.ctx, ledger, opts)
+	meter.clear()
+	if err != nil {
+		return errors.Join(err, p.Flush())
+	}
+	result := view.NewReplay(report, changes)
+	if c.Until != nil && report.Agrees() && report.Seq > 0 {
+		last, err := ledger.Events(a.ctx, report.Seq)
+		if err != nil {
+			return err
+		}
+		result.State = &view.ReplayState{At: last[0].At, Global: report.Global, Items: append([]*spec.Item{}, report.Items...)}
+	}
+	if c.JSON {
+		err = p.JSON(result)
+	} else {
+		if result.Difference != nil && !c.Verbose {
+			timeline.Step(p, result.Difference)
+		}
+		timeline.Verdict(p, &result, c.With)
+		err = p.Flush()
+	}
+	if err == nil && !result.Agrees {
+		return errReported
+	}
+	return err
+}
+
+func (c *replayCmd) options(a *app, cfg *config.Config, ledger *store.Reader) (opts engine.ReplayOptions, err error) {
+	if c.Until != nil {
+		opts.Until = *c.Until
+	}
+	if c.With != "" {
+		other, err := config.Load(c.With)
+		if err != nil {
+			return opts, usageError{err}
+		}
+		opts.With = func(recorded spec.Policy) spec.Policy {
+			policy := other.Policy(recorded.Self)
+			if policy.Rules = recorded.Rules; len(policy.Repos) == 0 {
+				policy.Repos = recorded.Repos // they came from `loop run --repo`
+			}
+			return policy
+		}
+	}
+	if c.Issue != "" {
+		opts.Item, err = a.recorded(cfg, ledger, c.Issue)
+	}
+	return opts, err
+}
+
+func (c *replayCmd) rebuild(a *app, cfg *config.Config, meter *progressMeter) error {
+	st, err := store.Open(a.ctx, cfg.StateDir)
+	if locked, ok := errors.AsType[*store.LockedError](err); ok {
+		return fmt.Errorf("the daemon (pid %d) is using the ledger: stop it, which keeps the agents, then try again", locked.PID)
+	} else if err != nil {
+		return err
+	}
+	events, err := engine.Rebuild(a.ctx, st, meter.show)
+	meter.clear()
+	if err := errors.Join(err, st.Close()); err != nil {
+		return err
+	}
+	if c.JSON {
+		return view.NewPrinter(a.stdout).JSON(struct {
+			Events int64 `json:"events"`
+		}{events})
+	}
+	_, err = fmt.Fprintf(a.stdout, "Recreated the caches from %s.\n", view.Count(events, "event"))
+	return err
+}
+
+// progressMeter says how far a long run is: in place on a terminal, else a line now and then.
+type progressMeter struct {
+	out      io.Writer
+	terminal bool
+	due      time.Time
+	showing  bool
+}
+
+// A run that is over within progressAfter shows nothing, and a log gets a line each progressEvery.
+const progressAfter, progressEvery = time.Second, 5 * time.Second
+
+func newProgressMeter(out io.Writer) *progressMeter {
+	return &progressMeter{out: out, terminal: view.IsTerminal(out), due: time.Now().Add(progressAfter)}
+}
+
+func (m *progressMeter) show(done, total int64) {
+	if time.Now().Before(m.due) {
+		return
+	}
+	text := fmt.Sprintf("replayed %d of %d events (%d%%)", done, total, 100*done/total)
+	if m.showing = m.terminal; m.terminal {
+		fmt.Fprint(m.out, "\r"+text)
+	} else {
+		fmt.Fprintln(m.out, text)
+		m.due = time.Now().Add(progressEvery)
+	}
+}
+
+func (m *progressMeter) clear() {
+	if m.showing {
+		fmt.Fprint(m.out, "\r\x1b[K")
+		m.showing = false
+	}
+}

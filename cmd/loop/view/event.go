@@ -1,0 +1,134 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"loop/spec"
+)
+
+// Event is a recorded event with its decisions, and words for both.
+type Event struct {
+	spec.Event
+	Summary   string     `json:"summary"`
+	Decisions []Decision `json:"decisions"`
+}
+
+// Decision is a decision with plain words for its reason.
+type Decision struct {
+	spec.Decision
+	Meaning string `json:"meaning"`
+}
+
+// Events words entries as they look from an item.
+func Events(from spec.Ref, entries []spec.Entry) []Event {
+	events := make([]Event, len(entries))
+	for i, entry := range entries {
+		events[i] = Event{entry.Event, summary(from, &entry.Event), worded(entry.Decisions)}
+	}
+	return events
+}
+
+func worded(decisions []spec.Decision) []Decision {
+	list := make([]Decision, len(decisions))
+	for i, d := range decisions {
+		list[i] = Decision{d, wordingOf(d.Kind, d.Reason).words}
+	}
+	return list
+}
+
+// deeds says what an actor did. TICKET is the event's own item.
+var deeds = map[spec.Kind]string{
+	"issue_comment.created":               "commented on TICKET",
+	"issue_comment.edited":                "edited a comment on TICKET",
+	"issue_comment.deleted":               "deleted a comment on TICKET",
+	"pull_request_review_comment.created": "commented on TICKET",
+	"pull_request_review_comment.edited":  "edited an inline comment on TICKET",
+	"pull_request_review_comment.deleted": "deleted an inline comment on TICKET",
+	"pull_request_review.submitted":       "reviewed TICKET",
+	"pull_request_review.edited":          "edited a review of TICKET",
+	"pull_request_review.dismissed":       "dismissed a review of TICKET",
+	"pull_request.synchronize":            "pushed to TICKET",
+	spec.ControlAsk:                       "asked on TICKET",
+	spec.ControlComment:                   "commented on TICKET",
+	spec.ControlReply:                     "replied in a review thread",
+}
+
+// summary says in one line what happened.
+func summary(from spec.Ref, e *spec.Event) string {
+	d := &e.Data
+	if check := cmp.Or(d.CheckRun, d.WorkflowRun, d.CheckSuite, d.Status); check != nil {
+		name := strings.ReplaceAll(e.Kind.Name(), "_", " ")
+		if check.Name != "" {
+			name += ` "` + snippet(check.Name) + `"`
+		}
+		return fmt.Sprintf("%s on %.7s: %s", name, check.Head, cmp.Or(check.Conclusion, check.Status, e.Kind.Action()))
+	}
+	if e.Source == spec.SourceLoop || e.Kind == spec.RepoWatched {
+		return strings.TrimSpace(string(e.Kind) + " " + cmp.Or(short(from, e.Item), d.Repo))
+	}
+	return cmp.Or(e.Actor, "someone") + " " + deed(e, cmp.Or(short(from, e.Item), d.Repo, "GitHub"))
+}
+
+func deed(e *spec.Event, ticket string) string {
+	d, action := &e.Data, e.Kind.Action()
+	onTicket := e.Kind.Name() == "issues" || e.Kind.Name() == "pull_request"
+	known := strings.Replace(deeds[e.Kind], "TICKET", ticket, 1)
+	switch {
+	case action == "submitted" && d.Review != nil && d.Review.State == "approved":
+		return "approved " + ticket
+	case action == "submitted" && d.Review != nil && d.Review.State == "changes_requested":
+		return "requested changes on " + ticket
+	case action == "created" && known != "" && d.Comment != nil && d.Comment.Path != "":
+		return known + " at " + strings.TrimSuffix(fmt.Sprintf("%s:%d", snippet(d.Comment.Path), d.Comment.Line), ":0")
+	case known != "":
+		return known
+	case e.Kind == spec.ControlLink && d.PullRequest != nil:
+		return fmt.Sprintf("linked #%d to %s", d.PullRequest.Number, ticket)
+	case e.Source == spec.SourceControl:
+		return "asked loop to " + action + " " + ticket
+	case onTicket && action == "labeled":
+		return `added the label "` + snippet(d.Label) + `" to ` + ticket
+	case onTicket && action == "unlabeled":
+		return `removed the label "` + snippet(d.Label) + `" from ` + ticket
+	case action == "closed" && d.PullRequest != nil && d.PullRequest.Merged != nil && *d.PullRequest.Merged:
+		return "merged " + ticket
+	case onTicket && strings.HasSuffix(action, "ed") && !strings.Contains(action, "_"):
+		return action + " " + ticket
+	}
+	return "caused " + string(e.Kind) + " on " + ticket
+}
+
+// short leaves out the repository where it is that of from.
+func short(from, ref spec.Ref) string {
+	if ref.Repo() == from.Repo() {
+		return strings.TrimPrefix(string(ref), ref.Repo())
+	}
+	return string(ref)
+}
+
+// quote is the start of what an event says, if it says anything.
+func quote(e *spec.Event) string {
+	switch d := &e.Data; {
+	case d.Comment != nil || d.Review != nil:
+		return snippet(strings.TrimPrefix(cmp.Or(d.Comment, d.Review).Body, spec.Marker))
+	case d.PullRequest != nil && (e.Kind.Action() == "opened" || e.Kind == spec.ControlLink):
+		return snippet(d.PullRequest.Title)
+	case d.CheckRun != nil || d.Status != nil:
+		check := cmp.Or(d.CheckRun, d.Status)
+		return snippet(cmp.Or(check.Title, check.Summary))
+	}
+	return ""
+}
+
+// failure is the error that an event reports, if any.
+func failure(e *spec.Event) string {
+	switch d := &e.Data; {
+	case d.Session != nil:
+		return d.Session.Error
+	case d.Post != nil:
+		return d.Post.Error
+	}
+	return e.Data.Malformed
+}

@@ -1,0 +1,183 @@
+// Package view words and lays out what the ledger holds, for people and as JSON.
+package view
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+
+	"loop/spec"
+)
+
+// tone is the parameter of an SGR escape sequence.
+type tone string
+
+const (
+	plain  tone = ""
+	bold   tone = "1"
+	dim    tone = "2"
+	red    tone = "31"
+	green  tone = "32"
+	yellow tone = "33"
+	cyan   tone = "36"
+)
+
+// span is text in one tone.
+type span struct {
+	tone tone
+	text string
+}
+
+// Printer writes for a terminal or a pipe. All text goes through its line
+// method, so nothing from GitHub or a pane can act on the terminal or forge a line.
+type Printer struct {
+	out      *bufio.Writer
+	terminal bool
+	colour   bool
+}
+
+// NewPrinter returns a printer that uses colour if w is a terminal and NO_COLOR is not set.
+func NewPrinter(w io.Writer) *Printer {
+	terminal := IsTerminal(w)
+	return &Printer{out: bufio.NewWriter(w), terminal: terminal, colour: terminal && os.Getenv("NO_COLOR") == ""}
+}
+
+// IsTerminal reports whether w understands escape sequences.
+func IsTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// Flush writes what was printed, and returns the first error in writing.
+func (p *Printer) Flush() error { return p.out.Flush() }
+
+// NewFrame clears a terminal for the next picture. In a pipe it leaves an empty line.
+func (p *Printer) NewFrame(first bool) {
+	if p.terminal {
+		fmt.Fprint(p.out, "\x1b[H\x1b[2J")
+	} else if !first {
+		p.line()
+	}
+}
+
+func (p *Printer) line(spans ...span) {
+	for _, s := range spans {
+		text := strings.ReplaceAll(spec.Printable(s.text), "\n", " ")
+		if p.colour && s.tone != plain && text != "" {
+			text = "\x1b[" + string(s.tone) + "m" + text + "\x1b[0m"
+		}
+		fmt.Fprint(p.out, text)
+	}
+	fmt.Fprintln(p.out)
+}
+
+// table aligns columns. Text whose width is not its length belongs in the last.
+func (p *Printer) table(indent string, rows [][]span) {
+	widths := map[int]int{}
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell.text))
+		}
+	}
+	for _, row := range rows {
+		for len(row) > 0 && row[len(row)-1].text == "" {
+			row = row[:len(row)-1]
+		}
+		spans := []span{{plain, indent}}
+		for i, cell := range row {
+			if i < len(row)-1 {
+				cell.text = fmt.Sprintf("%-*s", widths[i]+2, cell.text)
+			}
+			spans = append(spans, cell)
+		}
+		p.line(spans...)
+	}
+}
+
+// JSON prints a value on one line, or indented on a terminal, and flushes.
+func (p *Printer) JSON(value any) error {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if p.terminal {
+		encoder.SetIndent("", "  ")
+	}
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	// JSON lets through controls that a terminal obeys, such as U+009B.
+	for _, r := range text.String() {
+		if r <= '~' || spec.Printable(string(r)) == string(r) {
+			_, _ = p.out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(p.out, `\u%04x`, unit)
+		}
+	}
+	return p.Flush()
+}
+
+// snippetLength leaves a quoted line within 100 columns.
+const snippetLength = 76
+
+// snippet is the start of a text, on one line.
+func snippet(text string) string {
+	runes := []rune(spec.PrintableLine(text))
+	if len(runes) <= snippetLength {
+		return string(runes)
+	}
+	return strings.TrimRight(string(runes[:snippetLength-1]), " ") + "…"
+}
+
+// Count is a number with its noun: "1 event", "2 events".
+func Count[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// age is a span in its largest sensible unit.
+func age(d time.Duration) string {
+	switch d = max(d, 0); {
+	case d < time.Minute:
+		return fmt.Sprintf("%ds", d/time.Second)
+	case d < time.Hour:
+		return fmt.Sprintf("%dm", d/time.Minute)
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%dh", d/time.Hour)
+	}
+	return fmt.Sprintf("%dd", d/(24*time.Hour))
+}
+
+// ago is how long before now something last happened.
+func ago(t, now time.Time) string {
+	if t.IsZero() {
+		return "never"
+	}
+	return age(now.Sub(t)) + " ago"
+}
+
+// moment is a time in full, in the local zone.
+func moment(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05 MST") }
+
+// orEmpty keeps an empty list from becoming null in JSON.
+func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
+
+func joined[T any](list []T) string {
+	texts := make([]string, len(list))
+	for i, v := range list {
+		texts[i] = fmt.Sprint(v)
+	}
+	return strings.Join(texts, ", ")
+}

@@ -1,0 +1,195 @@
+package view
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"loop/spec"
+)
+
+// Timeline prints events in order, under a heading for each day.
+type Timeline struct {
+	Items   []spec.Ref // whose decisions to show: an item, then its pull requests; none means all
+	Last    int64      // the highest seq expected, for the width of its column
+	Verbose bool       // show routine decisions, and every detail
+	Prompts bool
+
+	keep    func(*Decision) bool // overrides the choice of decisions
+	day     string
+	left    int // decisions that were left out
+	margins []span
+}
+
+// Heading introduces an item's timeline.
+func (p *Printer) Heading(s Session) {
+	p.line(span{bold, strings.TrimSpace(string(s.Item) + "  " + spec.PrintableLine(s.Title))})
+	facts := []span{{states[s.State], string(s.State)}}
+	if s.Queue > 0 {
+		facts = append(facts, span{plain, fmt.Sprintf(", %d in its queue", s.Queue)})
+	}
+	if s.GaveUp > 0 {
+		facts = append(facts, span{plain, ", "}, span{red, fmt.Sprintf("%d given up", s.GaveUp)})
+	}
+	for _, pull := range s.Pulls {
+		facts = append(facts, span{plain, ", pull request " + short(s.Item, pull)})
+	}
+	p.line(facts...)
+}
+
+// Print adds an event: what came from outside under a headline, a worker's report as its decisions alone.
+func (t *Timeline) Print(p *Printer, e *Event) {
+	decisions := t.shown(e)
+	cause := failure(&e.Event)
+	ours := len(t.Items) == 0 || e.Source != spec.SourceLoop && e.Item == "" || slices.ContainsFunc(e.Decisions[:min(1, len(e.Decisions))], t.concerns)
+	if !ours {
+		cause = ""
+	}
+	if len(decisions) == 0 && cause == "" {
+		return
+	}
+	t.begin(p, &e.Event)
+	switch compact := e.Source == spec.SourceLoop || e.Data.Duplicate != 0 || !ours; {
+	case t.Verbose:
+		t.headline(p, e)
+	case !compact:
+		t.row(p, span{bold, e.Summary})
+		t.quote(p, quote(&e.Event))
+	}
+	for _, d := range decisions {
+		t.row(p, t.decision(&e.Event, d)...)
+		if t.Prompts && d.Kind == spec.DecidePaste && e.Data.Session != nil {
+			t.block(p, cyan, "| ", "| ", e.Data.Session.Prompt)
+		}
+	}
+	if cause != "" {
+		t.block(p, red, "error: ", "       ", strings.TrimSpace(cause))
+	}
+}
+
+// Footer says what was left out.
+func (t *Timeline) Footer(p *Printer) {
+	if t.left > 0 {
+		p.line()
+		p.line(span{dim, Count(t.left, "routine decision") + " left out: see --verbose"})
+	}
+}
+
+func (t *Timeline) concerns(d Decision) bool {
+	return len(t.Items) == 0 || d.Item == "" || slices.Contains(t.Items, d.Item)
+}
+
+func (t *Timeline) shown(e *Event) (shown []*Decision) {
+	for i := range e.Decisions {
+		switch d := &e.Decisions[i]; {
+		case t.keep != nil:
+			if t.keep(d) {
+				shown = append(shown, d)
+			}
+		case t.Verbose:
+			shown = append(shown, d)
+		case !t.concerns(*d):
+		case t.Prompts && d.Kind == spec.DecidePaste,
+			wordingOf(d.Kind, d.Reason).weight != routine && (e.Source != spec.SourceLoop || d.Reason != spec.Stale):
+			shown = append(shown, d)
+		default:
+			t.left++
+		}
+	}
+	return shown
+}
+
+// begin starts an event, whose time and seq go beside its first row.
+func (t *Timeline) begin(p *Printer, e *spec.Event) {
+	at := e.At.Local()
+	if day := at.Format("Mon 2 Jan 2006 (MST)"); day != t.day {
+		t.day = day
+		p.line()
+		p.line(span{dim, day})
+	}
+	t.Last = max(t.Last, e.Seq)
+	t.margins = []span{{dim, at.Format(time.TimeOnly)}, {cyan, fmt.Sprintf("  %*d  ", len(strconv.FormatInt(t.Last, 10)), e.Seq)}}
+}
+
+func (t *Timeline) row(p *Printer, spans ...span) {
+	p.line(append(t.margins, spans...)...)
+	width := 0
+	for _, s := range t.margins {
+		width += len(s.text)
+	}
+	t.margins = []span{{plain, strings.Repeat(" ", width)}}
+}
+
+func (t *Timeline) headline(p *Printer, e *Event) {
+	if e.Source == spec.SourceLoop {
+		t.row(p, span{plain, e.Summary})
+		return
+	}
+	t.row(p, span{bold, e.Summary}, span{dim, strings.TrimRight(fmt.Sprintf("  %s by %s  %s", e.Kind, e.Source, e.URL), " ")})
+	t.quote(p, quote(&e.Event))
+}
+
+func (t *Timeline) quote(p *Printer, text string) {
+	if text != "" {
+		t.row(p, span{dim, "  > "}, span{plain, text})
+	}
+}
+
+// block prints text of several lines, each behind a mark that no line of it can pass for a row without.
+func (t *Timeline) block(p *Printer, tone tone, first, rest, text string) {
+	for line := range strings.SplitSeq(spec.Printable(text), "\n") {
+		t.row(p, span{tone, "  " + first}, span{plain, line})
+		first = rest
+	}
+}
+
+// The widths of the longest kind and reason.
+const kindWidth, reasonWidth = len(spec.DecideDeliver), len(spec.NothingToResume)
+
+func (t *Timeline) decision(e *spec.Event, d *Decision) []span {
+	name := span{tones[wordingOf(d.Kind, d.Reason).weight], fmt.Sprintf("  %-*s %-*s ", kindWidth, d.Kind, reasonWidth, d.Reason)}
+	notes := particulars(e, d)
+	if t.Verbose {
+		notes = nil
+		if detail, _ := json.Marshal(d.Detail); string(detail) != "{}" { // it was decoded from JSON
+			notes = append(notes, string(detail))
+		}
+		if d.Item != "" && (len(t.Items) == 0 || d.Item != t.Items[0]) {
+			notes = slices.Insert(notes, 0, string(d.Item))
+		}
+	}
+	if len(notes) == 0 {
+		return []span{name, {plain, d.Meaning}}
+	}
+	return []span{name, {plain, d.Meaning}, {dim, " (" + strings.Join(notes, "; ") + ")"}}
+}
+
+// particulars are the details of a decision that a person wants to know.
+func particulars(e *spec.Event, d *Decision) (notes []string) {
+	switch ids := d.Detail.Deliveries; {
+	case e.Data.Duplicate != 0 && d.Reason == spec.Duplicate:
+		notes = append(notes, fmt.Sprintf("event %d", e.Data.Duplicate))
+	case len(ids) == 0, len(ids) == 1 && ids[0] == e.Seq:
+	case len(ids) == 1:
+		notes = append(notes, fmt.Sprintf("event %d", ids[0]))
+	case len(ids) <= 4:
+		notes = append(notes, "events "+joined(ids))
+	default:
+		notes = append(notes, fmt.Sprintf("%d events, %d to %d", len(ids), ids[0], ids[len(ids)-1]))
+	}
+	if d.Detail.Attempts > 0 && d.Kind != spec.DecideNotice {
+		notes = append(notes, fmt.Sprintf("attempt %d", d.Detail.Attempts))
+	}
+	if until := d.Detail.Until; !until.IsZero() && d.Kind != spec.DecideDeliver {
+		when := cmp.Or(map[spec.DecisionKind]string{spec.DecideStop: "the agent has "}[d.Kind], "again in ")
+		notes = append(notes, when+age(until.Sub(e.At)))
+	}
+	if d.Detail.Command != "" {
+		notes = append(notes, "/loop "+string(d.Detail.Command))
+	}
+	return notes
+}
