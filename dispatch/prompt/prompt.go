@@ -126,7 +126,7 @@ func (r *Renderer) part(req Request, i int) string {
 	}
 	t := r.template
 	switch {
-	case e.Kind == spec.SessionDied:
+	case e.Kind == spec.SessionDied, e.Kind == spec.SessionEnded:
 		t = interrupted
 	case req.First && i == 0:
 		t = r.spawn

@@ -1,0 +1,220 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"loop/dispatch/engine"
+	"loop/ingress/control"
+	"loop/store"
+)
+
+// daemon is what lasts through reloads: the ledger and the sockets.
+type daemon struct {
+	*app
+	flags   *runCmd
+	log     *slog.Logger
+	started time.Time
+
+	store   *store.Store
+	engine  *engine.Engine
+	control *sharedListener
+	webhook *sharedListener // nil if there is none
+}
+
+func (d *daemon) run(reloads <-chan os.Signal) error {
+	current, err := d.start()
+	if err != nil {
+		return err
+	}
+	if d.flags.Once {
+		return d.once(current)
+	}
+	for {
+		ctx, stop := context.WithCancel(d.ctx)
+		done := make(chan error, 1)
+		group := d.serve(ctx, current, d.continuous(current)...)
+		go func() { done <- group.Wait() }()
+		d.announce(current)
+
+		var next *services
+		for next == nil {
+			select {
+			case err := <-done:
+				stop()
+				return err
+			case <-reloads:
+				if next, err = d.reload(current); err != nil {
+					d.log.Error("the new configuration is refused, and the old one stays", "err", err)
+				}
+			}
+		}
+		stop()
+		if err := <-done; err != nil {
+			return err
+		}
+		current = next
+		d.log.Info("reloaded the configuration")
+	}
+}
+
+func (d *daemon) start() (*services, error) {
+	settings, err := d.loadSettings()
+	if err != nil {
+		return nil, err
+	}
+	if d.store, err = store.Open(d.ctx, settings.config.StateDir); err != nil {
+		return nil, err
+	}
+	if d.engine, err = engine.New(d.ctx, d.store, engine.Options{Log: d.log}); err != nil {
+		return nil, err
+	}
+	listener, err := control.Listen(settings.config.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	d.control = share(listener, "")
+	return d.adopt(settings)
+}
+
+func (d *daemon) reload(current *services) (*services, error) {
+	settings, err := d.loadSettings()
+	if err != nil {
+		return nil, err
+	}
+	if settings.config.StateDir != current.config.StateDir {
+		return nil, errors.New("stateDir cannot change while the daemon runs: restart it")
+	}
+	return d.adopt(settings)
+}
+
+// adopt puts settings into effect. If it fails, it has changed nothing.
+func (d *daemon) adopt(settings *settings) (*services, error) {
+	next, err := d.build(settings)
+	if err != nil {
+		return nil, err
+	}
+	policy, err := d.policy(settings)
+	if err != nil {
+		return nil, err
+	}
+	webhook := d.webhook
+	if hook := settings.config.Webhook; next.webhook == nil {
+		webhook = nil
+	} else if webhook == nil || webhook.address != hook.Listen {
+		listener, err := net.Listen("tcp", hook.Listen)
+		if err != nil {
+			return nil, fmt.Errorf("%w: set webhook.listen to a free address", err)
+		}
+		webhook = share(listener, hook.Listen)
+	}
+	unused := webhook
+	if err = d.engine.SetPolicy(d.ctx, policy); err == nil {
+		unused, d.webhook = d.webhook, webhook
+	}
+	if unused != d.webhook {
+		unused.close()
+	}
+	return next, err
+}
+
+func (d *daemon) announce(s *services) {
+	p := d.engine.Global().Policy
+	attrs := []any{"repos", strings.Join(p.Repos, ","), "label", p.Label, "users", strings.Join(p.AuthorizedUsers, ","), "poll", s.config.Poll.Interval.Duration}
+	if d.webhook != nil {
+		attrs = append(attrs, "webhook", "http://"+d.webhook.Addr().String()+"/webhook")
+	}
+	d.log.Info("ready", attrs...)
+	if len(p.AuthorizedUsers) == 0 {
+		d.log.Warn("authorizedUsers is empty, so nobody can start or steer an agent from GitHub")
+	}
+	if d.webhook == nil && s.config.Poll.Interval.Duration == 0 {
+		d.log.Warn("polling is off and there is no webhook, so nothing will come from GitHub")
+	}
+}
+
+// job runs until its context ends. An error ends the daemon.
+type job = func(context.Context) error
+
+// serve starts the jobs that every run needs, and more.
+func (d *daemon) serve(ctx context.Context, s *services, more ...job) *errgroup.Group {
+	group, ctx := errgroup.WithContext(ctx)
+	listener := d.control.lease()
+	for _, run := range append(more, d.engine.Run, s.workers.Run, func(ctx context.Context) error { return s.control.Serve(ctx, listener) }) {
+		group.Go(func() error { return run(ctx) })
+	}
+	return group
+}
+
+// continuous returns the jobs that --once does without, or does once.
+func (d *daemon) continuous(s *services) []job {
+	jobs := []job{s.outbox.Run, func(ctx context.Context) error { return repeat(ctx, pruneEvery, func() bool { d.prune(ctx, s); return true }) }}
+	if s.config.Poll.Interval.Duration > 0 {
+		jobs = append(jobs, s.poller.Run)
+	}
+	if s.webhook != nil {
+		listener := d.webhook.lease()
+		jobs = append(jobs, func(ctx context.Context) error { return s.webhook.Serve(ctx, listener) })
+	}
+	return jobs
+}
+
+// once polls, then waits until nothing is left but what a person, a timer or an agent's turn must end.
+func (d *daemon) once(s *services) error {
+	ctx, stop := context.WithCancel(d.ctx)
+	defer stop()
+	return d.serve(ctx, s, func(ctx context.Context) error {
+		defer stop()
+		polled := s.poller.Once(ctx) // one broken repository must not keep the others' work waiting
+		_ = repeat(ctx, settledEvery, func() bool { return !s.workers.Settled() })
+		d.prune(ctx, s)
+		return errors.Join(polled, s.outbox.Drain(ctx))
+	}).Wait()
+}
+
+const (
+	pruneEvery   = time.Hour // often enough that each round is small
+	settledEvery = 20 * time.Millisecond
+)
+
+// repeat calls again now and after each pause, until it returns false or ctx ends.
+func repeat(ctx context.Context, pause time.Duration, again func() bool) error {
+	for again() {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pause):
+		}
+	}
+	return nil
+}
+
+func (d *daemon) prune(ctx context.Context, s *services) {
+	keep := s.config.Ledger.KeepPayloads.Duration
+	if keep == 0 {
+		return
+	}
+	if n, err := store.Prune(ctx, s.config.StateDir, time.Now().Add(-keep)); err != nil && ctx.Err() == nil {
+		d.log.Warn("old payloads were not pruned", "err", err)
+	} else if n > 0 {
+		d.log.Info("pruned old payloads", "count", n)
+	}
+}
+
+func (d *daemon) close() {
+	d.webhook.close()
+	d.control.close()
+	if d.store != nil {
+		if err := d.store.Close(); err != nil {
+			d.log.Warn("close the ledger", "err", err)
+		}
+	}
+}

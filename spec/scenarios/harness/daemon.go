@@ -1,0 +1,135 @@
+package harness
+
+import (
+	"bytes"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// process is a running daemon.
+type process struct {
+	cmd    *exec.Cmd
+	exited chan struct{}
+}
+
+var readyLine = regexp.MustCompile(`msg=ready .*?(?:webhook=(\S+))?\n`)
+
+// Start writes the configuration, starts `loop run` and waits until it is ready.
+// If it listens, GitHub sends its webhooks there.
+func (w *World) Start(args ...string) {
+	w.T.Helper()
+	w.WriteConfig()
+	log, err := os.OpenFile(w.Path("daemon.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	w.Check(err)
+	defer log.Close()
+	before := len(w.DaemonLog())
+	p := &process{cmd: w.Command(append([]string{"run"}, args...)...), exited: make(chan struct{})}
+	p.cmd.Stdout, p.cmd.Stderr = log, log
+	w.Check(p.cmd.Start())
+	w.daemon = p
+	go func() {
+		_ = p.cmd.Wait() // ProcessState says it
+		close(p.exited)
+	}()
+	var ready []string
+	w.Wait("the daemon to be ready", func() bool {
+		select {
+		case <-p.exited:
+			w.daemon = nil
+			w.T.Fatalf("the daemon did not start: %s", p.cmd.ProcessState)
+		default:
+		}
+		ready = readyLine.FindStringSubmatch(w.DaemonLog()[before:])
+		return ready != nil
+	})
+	if w.webhook = ready[1]; w.webhook != "" {
+		w.GitHub.SendWebhooks(w.webhook, Secret)
+	}
+}
+
+// PID is the running daemon's.
+func (w *World) PID() int { return w.daemon.cmd.Process.Pid }
+
+// WebhookURL is where the daemon that was started last listens.
+func (w *World) WebhookURL() string { return w.webhook }
+
+// Stop sends SIGTERM, on which the daemon must exit cleanly.
+func (w *World) Stop() {
+	w.T.Helper()
+	if state := w.end(syscall.SIGTERM); !state.Success() {
+		w.T.Errorf("after SIGTERM: %s", state)
+	}
+}
+
+// Kill is kill -9.
+func (w *World) Kill() { w.end(syscall.SIGKILL) }
+
+func (w *World) end(signal os.Signal) *os.ProcessState {
+	p := w.daemon
+	w.daemon = nil
+	_ = p.cmd.Process.Signal(signal) // if it has already gone, its state says how
+	defer time.AfterFunc(patience, func() { _ = p.cmd.Process.Signal(syscall.SIGQUIT) }).Stop()
+	<-p.exited
+	w.GitHub.OnWebhook(nil) // its port may soon be someone else's
+	return p.cmd.ProcessState
+}
+
+// Reload sends SIGHUP, and reports whether the configuration file was taken.
+func (w *World) Reload() (taken bool) {
+	w.T.Helper()
+	before := len(w.DaemonLog())
+	w.Check(w.daemon.cmd.Process.Signal(syscall.SIGHUP))
+	w.Wait("the reload", func() bool {
+		news := w.DaemonLog()[before:]
+		taken = readyLine.MatchString(news)
+		return taken || strings.Contains(news, "is refused")
+	})
+	return taken
+}
+
+// DaemonLog is all that the world's daemons have logged.
+func (w *World) DaemonLog() string {
+	text, _ := os.ReadFile(w.Path("daemon.log")) // empty before the first start
+	return string(text)
+}
+
+// Signed is a webhook request as GitHub would make it.
+func Signed(url, event string, body []byte) *http.Request {
+	mac := hmac.New(sha256.New, []byte(Secret))
+	mac.Write(body)
+	req, _ := http.NewRequest(http.MethodPost, url, bytes.NewReader(body)) // the URL is the daemon's own
+	req.Header.Set("Content-Type", "application/json")
+	req.Header.Set("X-GitHub-Event", event)
+	req.Header.Set("X-Hub-Signature-256", "sha256="+hex.EncodeToString(mac.Sum(nil)))
+	return req
+}
+
+// Post sends a signed webhook and returns the status.
+func (w *World) Post(event string, body []byte) int {
+	w.T.Helper()
+	resp, err := http.DefaultClient.Do(Signed(w.webhook, event, body))
+	w.Check(err)
+	defer resp.Body.Close()
+	_, _ = io.Copy(io.Discard, resp.Body)
+	return resp.StatusCode
+}
+
+// awaitExit gives processes a moment to go. It is bounded tightly, since an orphan that nobody reaps never does.
+func awaitExit(pids []string) {
+	deadline := time.Now().Add(200 * time.Millisecond)
+	for _, text := range pids {
+		for pid, _ := strconv.Atoi(text); pid > 0 && syscall.Kill(pid, 0) == nil && time.Now().Before(deadline); {
+			time.Sleep(2 * time.Millisecond)
+		}
+	}
+}
