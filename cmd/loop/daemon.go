@@ -156,7 +156,9 @@ func (d *daemon) serve(ctx context.Context, s *services, more ...job) *errgroup.
 
 // continuous returns the jobs that --once does without, or does once.
 func (d *daemon) continuous(s *services) []job {
-	jobs := []job{s.outbox.Run, func(ctx context.Context) error { return repeat(ctx, pruneEvery, func() bool { d.prune(ctx, s); return true }) }}
+	jobs := []job{s.outbox.Run, func(ctx context.Context) error {
+		return repeat(ctx, pruneEvery, func() bool { d.prune(ctx, s); return true })
+	}}
 	if s.config.Poll.Interval.Duration > 0 {
 		jobs = append(jobs, s.poller.Run)
 	}

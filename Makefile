@@ -1,0 +1,68 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+BUILD   := -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
+LINTER_VERSION := v2.15.0
+LINTER  := .bin/golangci-lint-$(LINTER_VERSION)/golangci-lint
+TAGS    := agents,chaos,bench
+TARGETS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+.PHONY: build install demo test lint test-agents sim chaos fuzz bench dist clean
+
+build: ## .bin/loop
+	CGO_ENABLED=0 go build $(BUILD) -o .bin/loop ./cmd/loop
+
+install: ## loop, into GOBIN
+	CGO_ENABLED=0 go install $(BUILD) ./cmd/loop
+	@dir=$$(go env GOBIN); dir=$${dir:-$$(go env GOPATH)/bin}; echo "Installed $$dir/loop"; \
+	case ":$$PATH:" in *":$$dir:"*) ;; *) echo "Put it on your PATH: export PATH=\"$$dir:\$$PATH\"" ;; esac
+
+demo: build ## a short story on the real daemon; needs no account
+	@.ci/need tmux
+	@CGO_ENABLED=0 go build -trimpath -o .bin/loop-demo ./cmd/loop-demo
+	@.bin/loop-demo .bin/loop
+
+test: ## every test that needs no download; the race detector needs a C compiler
+	@.ci/need tmux git sqlite3 cc
+	go test -race -timeout 20m ./...
+
+lint: $(LINTER)
+	@test -z "$$(gofmt -l cmd dispatch ingress migrations spec store tmux | tee /dev/stderr)"
+	go vet -tags $(TAGS) ./...
+	$(LINTER) run
+
+$(LINTER):
+	GOBIN=$(abspath $(dir $@)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
+
+test-agents: ## the real Claude Code, Codex and Gemini against a stand-in model
+	@.ci/need tmux git npm
+	spec/scenarios/agents/run
+
+sim: ## the simulation, with 10,000 seeds
+	go test -count 1 -timeout 0 ./spec/scenarios/sim -seeds 10000 -v
+
+chaos: ## kill -9, a full disk, locks and clock jumps against the real binary
+	@.ci/need tmux sqlite3
+	go test -count 1 -timeout 30m -tags chaos -v ./spec/scenarios/chaos
+
+FUZZTIME ?= 20s
+fuzz: ## each fuzz target for FUZZTIME
+	@set -e; grep -r --include '*_test.go' -o '^func Fuzz[A-Za-z]*' cmd dispatch ingress spec store tmux | while IFS=: read -r file func; do \
+		echo "$${func#func } in $$(dirname $$file)"; \
+		go test "./$$(dirname $$file)" -run '^$$' -fuzz "^$${func#func }$$" -fuzztime $(FUZZTIME); \
+	done
+
+bench: build ## the figures, each beside its baseline
+	@.ci/need tmux
+	LOOP_TEST_BINARY=$(abspath .bin/loop) go test -tags bench -timeout 60m -run '^$$' -bench . -benchtime 1x ./spec/scenarios/bench
+
+dist: ## static archives and their checksums, in .dist
+	rm -rf .dist
+	@set -e; for target in $(TARGETS); do \
+		name=loop_$(VERSION)_$${target%/*}_$${target#*/}; echo ".dist/$$name.tar.gz"; \
+		mkdir -p .dist/$$name/spec; cp README.md .dist/$$name; cp -R spec/docs .dist/$$name/spec; \
+		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build $(BUILD) -o .dist/$$name/loop ./cmd/loop; \
+		tar -C .dist -czf .dist/$$name.tar.gz $$name; rm -r .dist/$$name; \
+	done
+	cd .dist && { sha256sum *.tar.gz 2>/dev/null || shasum -a 256 *.tar.gz; } > SHA256SUMS
+
+clean:
+	rm -rf .bin .dist .scratch
