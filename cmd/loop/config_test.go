@@ -107,7 +107,7 @@ func TestConfigValidateGivesEachProblemItsLine(t *testing.T) {
 	h.write(setupConfigFile, "repos: a/b\nlable: x\n")
 	h.has(h.loop(2, "config", "validate"), "config.yaml:2: unknown key lable: did you mean label?")
 	h.has(h.loop(2, "config", "validate", "--json"), `{"valid":false,"problems":["`)
-	h.write(setupConfigFile, "env: {file: missing.env}\nprompt:\n  template: $payload_exerpt\n")
+	h.write(setupConfigFile, "env: {file: missing.env}\nprompt:\n  template: $payload\n")
 	h.has(h.loop(2, "config", "validate"), "config.yaml:3: prompt.template: ", "missing.env")
 }
 

@@ -38,7 +38,7 @@ func TestDoctorPassesAndChangesNothing(t *testing.T) {
 	if strings.Count("\n"+out, "\nok ") != strings.Count(out, "\n") {
 		t.Errorf("not all is ok:\n%s", out)
 	}
-	if _, err := os.Stat("state"); err == nil || slices.ContainsFunc(hub.Requests(), func(r fake.Request) bool { return r.Method != "GET" }) {
+	if _, err := os.Stat("state"); err == nil || slices.ContainsFunc(hub.Requests(), func(r fake.Request) bool { return r.Method != http.MethodGet }) {
 		t.Error("it made the state directory, or wrote to GitHub")
 	}
 	ledger, err := store.Open(t.Context(), h.config().StateDir)

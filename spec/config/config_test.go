@@ -151,6 +151,7 @@ func TestProblemsNameTheLineAndTheFix(t *testing.T) {
 		"agent:\n  readyPattern: '(y/n'":           "2: agent.readyPattern: not a regular expression (missing closing )",
 		"agent:\n  blockedPattern: [y/n]":          "2: agent.blockedPattern: must be one value",
 		"agent: {confirmAfter: 0}":                 "1: agent.confirmAfter: must be above zero",
+		"agent:\n  readyPattern: > \nlabel: x":     "2: agent.readyPattern: YAML reads a lone >",
 		"poll: {interval: -5}":                     "1: poll.interval: not a duration",
 		"repos:\n- a/b\n- app":                     "3: repos, entry 2: not a repository",
 		"repos: https://git.example/a/b":           "1: repos, entry 1: is not on github.com",

@@ -117,6 +117,8 @@ func (r reader) value(node ast.Node, t reflect.Type, key string) any {
 		return r.list(node, key)
 	case !isScalar:
 		r.add(key, "must be one value: if it starts with [ or {, or has a colon, put it in 'single quotes'")
+	case node.Type() == ast.LiteralType && strings.TrimSpace(text) == "":
+		r.add(key, "YAML reads a lone > or | as an empty block of text: put it in 'single quotes'")
 	case t.Kind() == reflect.Bool:
 		if isBool {
 			return truth
@@ -221,7 +223,7 @@ func keysOf(t reflect.Type, prefix string) (keys []string) {
 }
 
 // plainKey is what a mistyped key looks like. Anything else may be a stray secret.
-var plainKey = regexp.MustCompile(`^[A-Za-z_. <-]{1,30}[0-9]?$`)
+var plainKey = regexp.MustCompile(`^[A-Za-z_. -]{1,30}[0-9]?$`)
 
 func unknownKey(prefix, name string) string {
 	if !plainKey.MatchString(name) {
