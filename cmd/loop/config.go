@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
+	"loop/cmd/loop/view"
 	"loop/dispatch/prompt"
 	"loop/spec/config"
 	"loop/tmux/agent"
@@ -62,7 +62,7 @@ func (c *configValidateCmd) Run(a *app) error {
 		if err != nil {
 			result.Problems = strings.Split(err.Error(), "\n")
 		}
-		return errors.Join(err, json.NewEncoder(a.stdout).Encode(result))
+		return errors.Join(err, view.NewPrinter(a.stdout).JSON(result))
 	}
 	if err != nil {
 		return err
@@ -93,7 +93,7 @@ func (c *configShowCmd) Run(a *app) error {
 		return err
 	}
 	if c.JSON {
-		return json.NewEncoder(a.stdout).Encode(cfg)
+		return view.NewPrinter(a.stdout).JSON(cfg)
 	}
 	text, err := yaml.MarshalWithOptions(cfg, yaml.IndentSequence(true), yaml.CustomMarshaler(configString))
 	if err != nil {

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -17,8 +16,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-	"golang.org/x/term"
 
+	"loop/cmd/loop/view"
 	"loop/spec"
 	"loop/spec/config"
 	"loop/store"
@@ -29,7 +28,7 @@ import (
 const checkLimit = 30 * time.Second
 
 type doctorCmd struct {
-	Repo []string `help:"Check this repository too, as for loop run." placeholder:"REPO"`
+	Repo []string `help:"Check this repository in place of the configured ones." placeholder:"REPO"`
 	JSON bool     `help:"Print JSON."`
 }
 
@@ -84,20 +83,14 @@ func (c *doctorCmd) Run(a *app) error {
 	d := &doctor{app: a}
 	var err error
 	if d.cfg, err = a.config(); !d.failIf("config", err) {
-		for _, text := range c.Repo {
-			repo, err := d.cfg.Repo(text)
-			if err != nil {
-				return usageError{fmt.Errorf("--repo: %w", err)}
-			}
-			if !slices.Contains(d.cfg.Repos, repo) {
-				d.cfg.Repos = append(d.cfg.Repos, repo)
-			}
+		if err := overrideRepos(d.cfg, c.Repo); err != nil {
+			return err
 		}
 		d.checkAll()
 	}
 	healthy := !slices.ContainsFunc(d.checks, func(c checkResult) bool { return c.Status == checkFail })
 	if c.JSON {
-		err = json.NewEncoder(a.stdout).Encode(struct {
+		err = view.NewPrinter(a.stdout).JSON(struct {
 			OK     bool          `json:"ok"`
 			Checks []checkResult `json:"checks"`
 		}{healthy, d.checks})
@@ -217,8 +210,7 @@ func (d *doctor) checkIngress() {
 }
 
 func (d *doctor) print() error {
-	file, isFile := d.stdout.(*os.File)
-	coloured := isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	coloured := view.IsTerminal(d.stdout) && os.Getenv("NO_COLOR") == ""
 	colours := map[checkStatus]int{checkOK: 32, checkWarn: 33, checkFail: 31}
 	var report strings.Builder
 	for _, check := range d.checks {

@@ -1,10 +1,11 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"runtime"
 	"runtime/debug"
+
+	"loop/cmd/loop/view"
 )
 
 // version is set by -ldflags "-X main.version=…", else from what the go command recorded.
@@ -35,7 +36,7 @@ func (c *versionCmd) Run(a *app) error {
 		Platform string `json:"platform"`
 	}{version, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
 	if c.JSON {
-		return json.NewEncoder(a.stdout).Encode(build)
+		return view.NewPrinter(a.stdout).JSON(build)
 	}
 	_, err := fmt.Fprintf(a.stdout, "loop %s (%s, %s)\n", build.Version, build.Go, build.Platform)
 	return err
