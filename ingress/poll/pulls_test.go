@@ -238,3 +238,13 @@ func TestUnreadableCIHoldsUpNoComment(t *testing.T) {
 		t.Errorf("still reported: %q", problem)
 	}
 }
+
+// No event of this story but the poller's own tells the ledger the head.
+func TestOnePollFollowsAPullRequestThatItStarts(t *testing.T) {
+	w := newWorld(t, fake.Quirks{}).watch()
+	pr := w.repo.OpenPull(stranger, fake.Pull{Fork: true})
+	w.settle()
+	w.inTurn(func() { pr.Comment(owner, "/loop start") }, func() { w.repo.SetStatus(pr.Pull().Head, "test", "failure", "") })
+	w.poll()
+	w.wantDelivered("/loop start", "test")
+}
