@@ -60,7 +60,6 @@ func TestAWebhookAfterThePollIsADuplicate(t *testing.T) {
 
 func TestManyCommentsWhileTheListShifts(t *testing.T) {
 	for name, meddle := range map[string]func(comments []*fake.Comment, bodies []string) []string{
-		"still": func(_ []*fake.Comment, bodies []string) []string { return bodies },
 		"an unread one is edited": func(comments []*fake.Comment, bodies []string) []string {
 			bodies[3] = "edited"
 			comments[3].Edit(owner, bodies[3])

@@ -116,9 +116,9 @@ func (p *Poller) runCycle(ctx context.Context, repo string, patient bool) (joine
 	if err := c.commit(ctx, next); err != nil {
 		return false, fmt.Errorf("record its events: %w", err)
 	}
-	switch {
-	case next.Error == last.Error:
-	case next.Error == "":
+	switch next.Error {
+	case last.Error:
+	case "":
 		p.Log.Info("polling works again", "repo", repo)
 	default:
 		p.Log.Warn("polling is incomplete", "repo", repo, "why", next.Error)

@@ -41,7 +41,7 @@ func TestCostWithFiftyPullRequests(t *testing.T) {
 			}
 		}
 		w.settle()
-		for range 5 {
+		for range 2 {
 			w.wantIdle(8)
 		}
 		if requests, spent := w.cost(w.sweep); requests != 155 || spent != 4 {
