@@ -124,11 +124,17 @@ func (b *body) load(ctx context.Context) ([]byte, error) {
 	return content, err
 }
 
+// shed gives back the garbage that a large body has caused, or the next
+// copies would come on top of it.
+func (b *body) shed() {
+	if b.turn == b.limits.large {
+		debug.FreeOSMemory()
+	}
+}
+
 func (b *body) close() {
 	b.closeFile()
-	if b.turn == b.limits.large {
-		debug.FreeOSMemory() // or the next one comes on top of this one's garbage
-	}
+	b.shed()
 	if b.turn != nil {
 		b.turn.Release(1)
 	}

@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -76,8 +77,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	defer server.Close()
 
+	var serving sync.WaitGroup
+	defer serving.Wait()
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	serving.Go(func() { failed <- server.Serve(listener) })
 	select {
 	case err := <-failed:
 		return fmt.Errorf("webhook listener: %w", err)
@@ -86,7 +89,6 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	grace, cancel := context.WithTimeout(commits, shutdownGrace)
 	defer cancel()
 	_ = server.Shutdown(grace) // whoever is left has not been acknowledged
-	<-failed
 	return nil
 }
 
@@ -156,6 +158,7 @@ func (s *Server) receive(ctx context.Context, r *http.Request) *refusal {
 	if err != nil {
 		return &refusal{status: http.StatusBadRequest, reason: err.Error()}
 	}
+	body.shed()
 	if _, err := s.ledger.Submit(ctx, event); err != nil {
 		return &refusal{http.StatusServiceUnavailable, "not recorded: the ledger could not be written; redeliver it", err}
 	}
