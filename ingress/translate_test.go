@@ -298,7 +298,7 @@ func checkTranslation(t rapid.TB, name string, body []byte) {
 	if err := json.Unmarshal(stored, &read); err != nil {
 		t.Fatalf("cannot be read back: %v", err)
 	}
-	read.Key, read.Payload = e.Key, e.Payload
+	read.Key, e.Payload = e.Key, nil
 	if diff := cmp.Diff(e, read); diff != "" {
 		t.Fatalf("the ledger would change it: %s", diff)
 	}
