@@ -28,7 +28,7 @@ type prCreateCmd struct {
 }
 
 func (prCreateCmd) Help() string {
-	return "Its comments, reviews and failed checks then reach the work item's agent. If the branch has an open pull request, " +
+	return "Push first. The pull request's comments, reviews and failed checks then reach the work item's agent. If the branch has an open pull request, " +
 		"that one is linked and left as it is. The URL is printed.\n\n" +
 		"Examples:\n\n\tgit push -u origin HEAD\n\tloop pr create --title 'Accept a BOM' --body 'Fixes #7'"
 }
@@ -39,8 +39,7 @@ func (c *prCreateCmd) Run(a *app) error {
 		return err
 	}
 	if c.Head == "" {
-		branch, _ := exec.CommandContext(a.ctx, "git", "branch", "--show-current").Output() // none outside a checkout
-		c.Head = strings.TrimSpace(string(branch))
+		c.Head = a.askGit("branch", "--show-current")
 	}
 	linked, err := runVerb(a, c.verbFlags, func(verbs api.Verbs, target api.Target) (api.Linked, error) {
 		return verbs.CreatePull(a.ctx, api.CreateRequest{Target: target, Title: string(c.Title), Body: body, Head: c.Head, Base: c.Base, Draft: c.Draft})
@@ -51,7 +50,16 @@ func (c *prCreateCmd) Run(a *app) error {
 	if !linked.Created {
 		fmt.Fprintf(a.stderr, "loop: %s was open already; its title and body are unchanged\n", linked.Pull)
 	}
+	if a.askGit("rev-list", "--max-count=1", "refs/heads/"+c.Head, "--not", "--remotes", "--") != "" {
+		fmt.Fprintf(a.stderr, "loop: %s has commits that are not pushed, and so not in the pull request: run `git push`\n", c.Head)
+	}
 	return linkFailure(linked)
+}
+
+// askGit returns git's answer about the current directory, or nothing outside a checkout.
+func (a *app) askGit(args ...string) string {
+	answer, _ := exec.CommandContext(a.ctx, "git", args...).Output()
+	return strings.TrimSpace(string(answer))
 }
 
 type prLinkCmd struct {

@@ -49,7 +49,7 @@ func (c *sessionsResumeCmd) Run(a *app) error {
 type sessionsCleanupCmd struct{ steerArgs }
 
 func (sessionsCleanupCmd) Help() string {
-	return "The item must be stopped. Uncommitted and unpushed work in the worktree is lost.\n\n" +
+	return "The item must be stopped. Uncommitted files are lost; unpushed commits stay in the clone.\n\n" +
 		"Examples:\n\n\tloop sessions stop 7 && loop sessions cleanup 7"
 }
 

@@ -171,6 +171,8 @@ func TestAnAgentOpensAndFollowsAPullRequest(t *testing.T) {
 	if again := r.loop(0, "was open already", "", "pr", "create", "-t", "Fix"); again != url {
 		t.Errorf("printed %q, then %q", url, again)
 	}
+	r.check(exec.Command("git", "-c", "user.name=a", "-c", "user.email=a@example.com", "commit", "--allow-empty", "-m", "Fix").Run())
+	r.loop(0, "fix-crash has commits that are not pushed", "", "pr", "create", "-t", "Fix")
 	r.repo.OpenIssue("octocat", "Another", "")
 	r.loop(1, "belongs to octo/app#1", "", "pr", "link", "2", "--item", "3")
 
