@@ -24,7 +24,7 @@ func (a *app) inProcess(cfg *config.Config, use func(api.Verbs) error) error {
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer release() //nolint:errcheck // what was recorded is durable by then
 	return use(control.New(control.Options{Ledger: ledger, GitHub: client, Config: cfg, Version: version}))
 }
 

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -207,6 +208,9 @@ func TestABadRequestIsExplainedAndRecordsNothing(t *testing.T) {
 			t.Errorf("%s %s %.30s: %d %s", c.method, c.path, c.body, status, answer)
 		}
 		wantFailure(t, &failure, c.code)
+		if old := c.code == api.UnknownRoute || c.code == api.UnknownField; errors.Is(&failure, api.ErrTooOld) != old {
+			t.Errorf("%s: is ErrTooOld: %v", c.code, !old)
+		}
 	}
 	if entry := w.ledger.last.Load(); entry != nil {
 		t.Errorf("recorded %+v", entry)

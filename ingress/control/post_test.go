@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -126,6 +127,20 @@ func TestAPostThatCannotBeRecordedStillHasItsURL(t *testing.T) {
 			t.Errorf("%+v, and %d posts", posted, posts())
 		}
 	})
+}
+
+func TestAPostUnderWayAtAStopIsFinishedAndRecorded(t *testing.T) {
+	w := newWorld(t)
+	_, target := w.started(maintainer)
+	w.hub.Before(func(fake.Request) {
+		go w.stop()
+		for err := error(nil); !errors.Is(err, api.ErrNoDaemon); {
+			_, err = w.Health(context.Background())
+		}
+	})
+	if posted := must(w.Comment(w.ctx, api.TextRequest{Target: target, Text: "Done."})); w.lastEvent().URL != posted.URL {
+		t.Errorf("answered %+v, recorded %+v", posted, w.lastEvent())
+	}
 }
 
 func TestAReplyJoinsTheThreadOfAnyCommentInIt(t *testing.T) {

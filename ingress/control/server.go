@@ -133,6 +133,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		ErrorLog:     slog.NewLogLogger(s.opts.Log.Handler(), slog.LevelWarn),
 	}
 	defer server.Close()
+	defer listener.Close() // now, even if the goroutine has not begun
 	ended := make(chan error, 1)
 	go func() { ended <- server.Serve(listener) }()
 	select {
@@ -145,7 +146,6 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	if err := server.Shutdown(drain); err != nil {
 		s.opts.Log.Warn("control requests were cut short", "error", err)
 	}
-	<-ended
 	return nil
 }
 

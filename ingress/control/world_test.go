@@ -33,6 +33,7 @@ type world struct {
 	repo   *fake.Repo
 	ledger *watchedLedger
 	server *Server
+	stop   func()
 	nudged chan spec.Ref
 }
 
@@ -61,7 +62,8 @@ func newWorld(t *testing.T) *world {
 	w := &world{t: t, ctx: t.Context(), dir: t.TempDir(), nudged: make(chan spec.Ref, 1)}
 	w.ledger = &watchedLedger{Ledger: enginetest.New(t, cfg.Policy(bot))}
 
-	w.hub = must(fake.Start(fake.Options{Login: bot, Head: func(_, branch string) string {
+	// With the webhook ahead of the answer, none is left on its way when a test ends.
+	w.hub = must(fake.Start(fake.Options{Login: bot, Quirks: fake.Quirks{WebhookFirst: true}, Head: func(_, branch string) string {
 		if branch == "unpushed" {
 			return ""
 		}
@@ -79,7 +81,7 @@ func newWorld(t *testing.T) *world {
 		Ledger: w.ledger, Config: cfg, Version: "1.2.3", Nudge: func(item spec.Ref) { w.nudged <- item },
 		GitHub: must(github.New(github.Options{BaseURL: w.hub.URL(), Token: "dummy-token"})),
 	})
-	serve(t, w.server, w.dir)
+	w.stop = serve(t, w.server, w.dir)
 	w.Client = api.NewClient(w.dir)
 	return w
 }
