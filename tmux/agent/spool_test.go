@@ -1,0 +1,139 @@
+package agent
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// run is a launch whose hooks and transcript the test writes.
+type run struct {
+	*machine
+	*Spool
+	path, transcript string
+}
+
+func newRun(t *testing.T, name string) *run {
+	m := newMachine(t)
+	path := strings.TrimPrefix(m.command(name).Env[0], SpoolEnv+"=")
+	return &run{m, profile(t, name).Spool(m.StateDir, item, m.ID), path, filepath.Join(m.home, "transcript")}
+}
+
+func (r *run) hook(signal, fields string) {
+	stateDir, err := Record(r.path, signal, strings.NewReader(fmt.Sprintf(`{%s"transcript_path":%q}`, fields, r.transcript)))
+	if r.check(err); stateDir != r.StateDir {
+		r.t.Fatalf("the state directory is not %s", stateDir)
+	}
+}
+
+func (r *run) add(path, text string) {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	r.check(err)
+	defer f.Close()
+	fmt.Fprint(f, text)
+}
+
+func (r *run) consumed(want ...string) News {
+	r.t.Helper()
+	news, err := r.Read()
+	if r.check(err); !slices.Equal(news.Consumed, want) {
+		r.t.Errorf("consumed %q, want %q", news.Consumed, want)
+	}
+	return news
+}
+
+func TestClaudeCodeConsumesInItsTranscriptAndNotInItsQueue(t *testing.T) {
+	r := newRun(t, "claude")
+	r.hook(SignalStarted, `"session_id":"abc",`)
+	r.hook(SignalPrompt, `"prompt":"one",`)
+	r.add(r.transcript, `{"type":"queue-operation","operation":"enqueue","content":"one"}`+"\n")
+	r.hook(SignalStopped, "") // of the turn before
+	if news := r.consumed(); len(news.Signals) != 3 || news.Conversation != "abc" || news.Transcript != r.transcript {
+		t.Errorf("%+v", news)
+	}
+	r.add(r.transcript, `{"type":"user","message":{"content":"one"}`)
+	r.consumed()
+	r.add(r.transcript, `}
+{"type":"user","message":{"content":[{"type":"tool_result","content":"a file that quotes a prompt"}]}}
+{"type":"assistant","message":{"content":[{"type":"text","text":"the model quotes one"}]}}
+{"type":"attachment","attachment":{"type":"queued_command","prompt":"two"}}
+`)
+	r.consumed("one", "two")
+	r.consumed()
+}
+
+func TestAPromptHookAloneConfirmsOnlyOnceItsTurnEnds(t *testing.T) {
+	r := newRun(t, "codex")
+	r.hook(SignalPrompt, `"prompt":"one",`)
+	if r.consumed(); !r.Turn().Working {
+		t.Error("it is not working")
+	}
+	r.hook(SignalStopped, "")
+	if r.consumed("one"); r.Turn().Working {
+		t.Error("it is still working")
+	}
+}
+
+func TestTheConversationIsTheAgentsOwn(t *testing.T) {
+	r := newRun(t, "gemini")
+	r.hook(SignalStarted, `"session_id":"own","source":"startup",`)
+	r.hook(SignalPrompt, `"session_id":"of one prompt",`)
+	r.transcript += "2"
+	r.hook(SignalStarted, `"session_id":"nested","source":"startup",`)
+	r.hook(SignalStopped, "")
+	if news := r.consumed(); news.Conversation != "own" || !r.Turn().Working {
+		t.Errorf("%+v", news)
+	}
+	r.hook(SignalStarted, `"session_id":"next","source":"clear",`)
+	if news := r.consumed(); news.Conversation != "next" || news.Transcript != r.transcript {
+		t.Errorf("%+v", news)
+	}
+}
+
+func TestARefusalStandsUntilTheNextPromptOrUntilTheTicketKnows(t *testing.T) {
+	for name, line := range map[string]string{
+		"claude": `{"type":"assistant","error":"rate_limit","timestamp":%q}`,
+		"codex":  `{"type":"event_msg","payload":{"error":{"codex_error_info":"usage_limit_exceeded"}},"timestamp":%q}`,
+		"gemini": `{"type":"error","content":"[API Error: UNAUTHENTICATED]","timestamp":%q}`,
+	} {
+		r := newRun(t, name)
+		expect := func(when string, want bool) {
+			if r.consumed(); r.Turn().Refused != want {
+				t.Errorf("%s, %s: refused is %t", name, when, !want)
+			}
+		}
+		refuse := func(ago time.Duration) {
+			r.add(r.transcript, fmt.Sprintf(line+"\n", time.Now().Add(-ago).Format(time.RFC3339Nano)))
+		}
+		r.hook(SignalStarted, "")
+		refuse(time.Hour)
+		r.add(r.path, fmt.Sprintf(`{"signal":"prompt","at":%q}`+"\n", time.Now().Add(-2*time.Hour).Format(time.RFC3339)))
+		expect("an hour later", false)
+		refuse(time.Second)
+		expect("at once", true)
+		r.hook(SignalPrompt, "")
+		expect("after a prompt", false)
+	}
+}
+
+func TestASpoolIsPrivateSurvivesATornLineAndGoesWithItsLaunch(t *testing.T) {
+	r := newRun(t, "claude")
+	if info, err := os.Stat(r.path); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("%v, %v", info, err)
+	}
+	r.add(r.path, `{"signal":"pro`)
+	r.hook(SignalDialog, "")
+	first := r.consumed().Signals
+	r.Spool = r.profile.Spool(r.StateDir, item, r.ID) // after a restart
+	if again := r.consumed().Signals; len(first) != 1 || first[0].Name != SignalDialog || !slices.Equal(first, again) {
+		t.Errorf("%v, then %v", first, again)
+	}
+	r.check(Forget(r.StateDir, item))
+	if _, err := Record(r.path, SignalStopped, strings.NewReader("")); err == nil {
+		t.Error("a late hook made the spool again")
+	}
+}
