@@ -1,0 +1,110 @@
+package mimic
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/tidwall/gjson"
+)
+
+// program is what tells one imitated agent from another.
+type program struct {
+	marker, placeholder, option, folded string
+	idle, busy, asking                  string // titles
+	// The names of its hooks' events.
+	started, prompt, stopped, dialog string
+	// Lines of its transcript: said takes a JSON string, and refused a time.
+	said, refused string
+	// queues says that a paste and its CR are a prompt even at a dialog, and
+	// that the prompt hook fires before the prompt is taken.
+	queues bool
+	// cursor says that its box shows the terminal's cursor.
+	cursor bool
+
+	trusts func(args []string, dir string) bool
+	hooks  func(args []string, event string) []string
+}
+
+var programs = map[string]program{
+	"claude": {
+		marker: "❯\u00a0", option: " ❯ 1. Yes", folded: "[Pasted text #1 +%d lines]",
+		idle: "✳ Claude Code", busy: "◐ Claude Code", asking: "✳ Claude Code",
+		started: "SessionStart", prompt: "UserPromptSubmit", stopped: "Stop", dialog: "PermissionRequest",
+		said:    `{"type":"user","message":{"content":%s}`,
+		refused: `{"type":"assistant","error":"authentication_failed","timestamp":%q`,
+		queues:  true,
+		trusts: func(_ []string, dir string) bool {
+			return readJSON(os.Getenv("HOME"), ".claude.json").Get("projects." + gjson.Escape(dir) + ".hasTrustDialogAccepted").Bool()
+		},
+		hooks: func(args []string, event string) []string { return pluginHooks(after(args, "--plugin-dir"), event) },
+	},
+	"codex": {
+		marker: "› ", placeholder: "\x1b[2mAsk Codex to do anything\x1b[0m", option: "› 1. Yes", folded: "[Pasted Content %d chars]",
+		idle: "codex", busy: "⠸ codex", asking: "[ ! ] Action Required | codex",
+		started: "SessionStart", prompt: "UserPromptSubmit", stopped: "Stop", dialog: "PermissionRequest",
+		said:    `{"type":"response_item","payload":{"role":"user","content":[{"text":%s}]}`,
+		refused: `{"type":"event_msg","payload":{"error":{"codex_error_info":"unauthorized"}},"timestamp":%q`,
+		cursor:  true,
+		trusts:  func(args []string, dir string) bool { return codexSettings(args).Projects[dir].TrustLevel == "trusted" },
+		hooks: func(args []string, event string) (commands []string) {
+			for _, arg := range args {
+				var value struct {
+					Groups []struct{ Hooks []struct{ Command string } }
+				}
+				if groups, ok := strings.CutPrefix(arg, "hooks."+event+"="); ok && toml.Unmarshal([]byte("groups="+groups), &value) == nil {
+					commands = append(commands, value.Groups[0].Hooks[0].Command)
+				}
+			}
+			return commands
+		},
+	},
+	"gemini": {
+		marker: " > ", placeholder: "  Type your message or @path/to/file", option: "│ ● 1. Yes", folded: "[Pasted Text: %d lines]",
+		idle: "◇  Ready", busy: "✦  Working…", asking: "✋  Action Required",
+		started: "SessionStart", prompt: "BeforeAgent", stopped: "AfterAgent", dialog: "Notification",
+		said:    `{"type":"user","content":[{"text":%s}]`,
+		refused: `{"type":"error","content":"UNAUTHENTICATED","timestamp":%q`,
+		trusts:  func(args []string, _ string) bool { return slices.Contains(args, "--skip-trust") },
+		hooks: func(_ []string, event string) []string {
+			return pluginHooks(filepath.Join(os.Getenv("HOME"), ".gemini/extensions/loop-hooks"), event)
+		},
+	},
+}
+
+type codexConfig struct {
+	Projects map[string]struct {
+		TrustLevel string `toml:"trust_level"`
+	}
+}
+
+func codexSettings(args []string) (settings codexConfig) {
+	for _, arg := range args {
+		_ = toml.Unmarshal([]byte(arg), &settings) // most arguments are not settings
+	}
+	return settings
+}
+
+func pluginHooks(dir, event string) (commands []string) {
+	for _, command := range readJSON(dir, "hooks/hooks.json").Get("hooks." + event + ".#.hooks.0.command").Array() {
+		commands = append(commands, command.Str)
+	}
+	return commands
+}
+
+func readJSON(dir, name string) gjson.Result {
+	data, _ := os.ReadFile(filepath.Join(dir, name)) // a missing file has no members
+	return gjson.ParseBytes(data)
+}
+
+// after returns the argument that follows one of the words.
+func after(args []string, words ...string) string {
+	for i, arg := range args[:max(0, len(args)-1)] {
+		if slices.Contains(words, arg) {
+			return args[i+1]
+		}
+	}
+	return ""
+}
