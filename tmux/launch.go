@@ -129,6 +129,9 @@ func (s *Server) spawn(ctx context.Context, l Launch, name string) error {
 	pane := Target{ID: "=" + name + ":"}
 	commands = append(commands, append(session, l.Argv...),
 		pane.set("remain-on-exit", "on"),
+		// Some versions size a new window by any client they have. One that attaches to it still may.
+		command{"resize-window", "-t", pane.ID, "-x", windowWidth, "-y", windowHeight},
+		command{"set-option", "-wu", "-t", pane.ID, "window-size"},
 		pane.set(optionClaimed, "0"), pane.set(optionPasted, "0"), pane.set(optionSent, "0"),
 		pane.set(optionItem, string(l.Item)),
 		pane.set(optionNote, base64.StdEncoding.EncodeToString(l.Note)),

@@ -65,7 +65,8 @@ type Pane struct {
 var paneFields = []string{
 	"pane_id", optionLaunch, optionItem, "s/[|]/_/:session_name", "pane_dead", "pane_dead_status", "pane_dead_signal",
 	"pane_input_off", "session_attached", optionPasted, optionSent, "cursor_x", "cursor_y",
-	"window_activity", "pane_tty", "pane_pid", "pane_title",
+	"?pane_id,#{window_activity},", // asking a missing pane for it crashes tmux 3.2a
+	"pane_tty", "pane_pid", "pane_title",
 }
 
 var paneFormat = "#{" + strings.Join(paneFields, "}|#{") + "}"

@@ -137,10 +137,10 @@ func (w *worker) step(ctx context.Context, it *spec.Item) error {
 	return nil
 }
 
-// targetOf names the pane of an item's launch. The nonce comes from the ledger,
+// Target names the pane of an item's launch. The nonce comes from the ledger,
 // so a daemon that died before it could report a start still finds the pane;
 // the time keeps it apart from the panes of an earlier ledger.
-func targetOf(it *spec.Item) tmux.Target {
+func Target(it *spec.Item) tmux.Target {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %d", it.Ref, it.Session.Launch, it.Session.LaunchedAt.UnixMilli()))
 	return tmux.Target{ID: it.Session.Pane, Nonce: fmt.Sprintf("%x", sum[:8])}
 }

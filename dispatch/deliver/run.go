@@ -108,7 +108,7 @@ func (ws *Workers) survey(ctx context.Context) {
 		}
 		for _, it := range live {
 			// tmux times output to the second, so a pane that changed gets one more look.
-			target := targetOf(it)
+			target := Target(it)
 			if s, ok := now[target]; !ok || s.changed || last[target].changed {
 				ws.Nudge(it.Ref)
 			}

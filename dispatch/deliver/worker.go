@@ -55,7 +55,7 @@ type session struct {
 
 // follow makes the worker's memory that of the item's present launch.
 func (w *worker) follow(it *spec.Item) error {
-	target := targetOf(it)
+	target := Target(it)
 	if target == w.target {
 		return nil
 	}

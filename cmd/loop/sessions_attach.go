@@ -1,0 +1,99 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"golang.org/x/term"
+
+	"loop/dispatch/deliver"
+	"loop/spec"
+	"loop/store"
+	"loop/tmux"
+	"loop/tmux/environ"
+)
+
+type sessionsAttachCmd struct {
+	Issue    string `arg:"" help:"owner/repo#N, a URL or a number."`
+	ReadOnly bool   `short:"r" help:"Watch without typing."`
+}
+
+func (*sessionsAttachCmd) Help() string {
+	return `Leave with Ctrl-b d (inside another tmux: Ctrl-b Ctrl-b d); the agent goes on. The daemon need not be running.
+
+Examples:
+
+    loop sessions attach 7
+    loop sessions attach octo/app#7 --read-only`
+}
+
+func (c *sessionsAttachCmd) Run(a *app) error {
+	cfg, err := a.config()
+	if err != nil {
+		return err
+	}
+	ref, err := a.ref(cfg, c.Issue)
+	if err != nil {
+		return err
+	}
+	ledger, err := store.OpenReader(a.ctx, cfg.StateDir)
+	if err != nil {
+		return err
+	}
+	it, err := a.owner(ledger, ref)
+	if err := errors.Join(err, ledger.Close()); err != nil {
+		return err
+	}
+	boundary, err := environ.New(cfg, os.Environ(), nil)
+	if err != nil {
+		return usageError{err}
+	}
+	server := deliver.Server(cfg, boundary)
+	panes, err := server.Panes(a.ctx)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(panes, func(p tmux.Pane) bool { return p.Nonce == deliver.Target(it).Nonce })
+	if i < 0 {
+		return noPaneError(cfg.StateDir, it)
+	}
+	if terminal, ok := a.stdin.(*os.File); !ok || !term.IsTerminal(int(terminal.Fd())) {
+		return usageError{errors.New("attaching needs a terminal: over ssh, use ssh -t")}
+	}
+
+	// With it, tmux refuses to be shown inside itself. Inside another server it is harmless.
+	server.Env = append(server.Env, "TMUX="+os.Getenv("TMUX"))
+	client, err := server.Attach(a.ctx, panes[i].Target, c.ReadOnly)
+	if err != nil {
+		return err
+	}
+	client.Stdin, client.Stdout, client.Stderr = a.stdin, a.stdout, a.stderr
+	if err := client.Run(); err != nil && a.ctx.Err() == nil {
+		return fmt.Errorf("tmux: %w", err)
+	}
+	return nil
+}
+
+// noPaneError says why an item has no terminal, and what brings one.
+func noPaneError(stateDir string, it *spec.Item) error {
+	var why string
+	switch phase := it.Session.Phase; {
+	case !it.Active():
+		why = fmt.Sprintf("is not running: start it with `loop sessions start %s`", it.Ref)
+	case it.Status == spec.Paused:
+		why = fmt.Sprintf("is paused and has no agent: `loop sessions resume %s` lets the next comment start one", it.Ref)
+	case phase == spec.PhaseLaunching || len(it.Queue) > 0:
+		why = "has no agent yet: `loop sessions list` shows what it waits for"
+	case phase == spec.PhaseParked:
+		why = "is parked to free its slot: comment on it, and its agent resumes the conversation"
+	default:
+		why = fmt.Sprintf("has lost its agent: its next comment starts one, and so does `loop sessions restart %s`", it.Ref)
+	}
+	dir := deliver.ScrollbackDir(stateDir, it.Ref)
+	if _, err := os.Stat(dir); err == nil {
+		why += "\nWhat its earlier sessions showed is in " + dir
+	}
+	return fmt.Errorf("%s %s", it.Ref, why)
+}
