@@ -105,7 +105,7 @@ var exported = regexp.MustCompile(`(?m)(?:[^\\]|\\\\)"; export (\S+);$`)
 
 func (s *Server) spawn(ctx context.Context, l Launch, name string) error {
 	// The server keeps the environment of whoever started it, perhaps long ago.
-	inherited, err := s.call(ctx, command{"show-environment", "-g", "-s"})
+	inherited, err := s.query(ctx, command{"show-environment", "-g", "-s"})
 	if unlessMissing(err) != nil {
 		return err
 	}
@@ -150,7 +150,7 @@ func (s *Server) spawn(ctx context.Context, l Launch, name string) error {
 
 // Notes returns every pane's Launch.Note by its nonce.
 func (s *Server) Notes(ctx context.Context) (map[string][]byte, error) {
-	out, err := s.call(ctx, command{"list-panes", "-a", "-F", "#{" + optionLaunch + "}|#{" + optionNote + "}"})
+	out, err := s.query(ctx, command{"list-panes", "-a", "-F", "#{" + optionLaunch + "}|#{" + optionNote + "}"})
 	notes := map[string][]byte{}
 	for line := range strings.FieldsSeq(out) {
 		nonce, note, _ := strings.Cut(line, "|")

@@ -169,3 +169,13 @@ func TestEndStopsTheAgentAndNothingElse(t *testing.T) {
 		return r.Command("run-shell", "! kill -0 "+pid).Run() == nil
 	})
 }
+
+func TestServerCaughtExitingHasNoPanes(t *testing.T) {
+	r := newRig(t)
+	check(t, os.WriteFile(tmux.SocketPath(r.StateDir), nil, 0o600))
+	r.Binary = writeProgram(t, filepath.Join(t.TempDir(), "tmux"),
+		`if mkdir asked 2>/dev/null; then echo 'server exited unexpectedly'; else echo 'no server running on x'; fi >&2; exit 1`)
+	if panes, err := r.Panes(t.Context()); err != nil || len(panes) > 0 {
+		t.Errorf("got %v, %v", panes, err)
+	}
+}

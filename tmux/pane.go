@@ -95,7 +95,7 @@ func parsePane(line string) (Pane, error) {
 
 // inspect runs commands whose output starts with that of t.describe, and returns the rest of it.
 func (s *Server) inspect(ctx context.Context, t Target, commands ...command) (Pane, string, error) {
-	out, err := s.call(ctx, commands...)
+	out, err := s.query(ctx, commands...)
 	if err != nil {
 		return Pane{}, "", err
 	}
@@ -113,7 +113,7 @@ func (t Target) read(out string) (Pane, string, error) {
 
 // Panes lists every pane in one call. With no server there are none.
 func (s *Server) Panes(ctx context.Context) ([]Pane, error) {
-	out, err := s.call(ctx, command{"list-panes", "-a", "-F", paneFormat})
+	out, err := s.query(ctx, command{"list-panes", "-a", "-F", paneFormat})
 	var panes []Pane
 	for line := range strings.Lines(out) {
 		pane, err := parsePane(line)

@@ -108,6 +108,16 @@ func (s *Server) call(ctx context.Context, commands ...command) (string, error) 
 	return "", fmt.Errorf("tmux: %s", message)
 }
 
+// query is call for commands that change nothing. It asks again if it caught the
+// server exiting with its last session, which says nothing about the pane.
+func (s *Server) query(ctx context.Context, commands ...command) (string, error) {
+	out, err := s.call(ctx, commands...)
+	if err != nil && strings.Contains(err.Error(), "server exited") {
+		return s.call(ctx, commands...)
+	}
+	return out, err
+}
+
 // missingMessages are how tmux says that there is no server, no session or no such pane.
 var missingMessages = []string{"no server running", "no current target", "no sessions", "can't find pane"}
 
@@ -137,7 +147,7 @@ func (s *Server) Sweep(ctx context.Context) error {
 }
 
 func (s *Server) dropBuffers(ctx context.Context, prefix string) error {
-	out, err := s.call(ctx, command{"list-buffers", "-F", "#{buffer_name}"})
+	out, err := s.query(ctx, command{"list-buffers", "-F", "#{buffer_name}"})
 	for name := range strings.FieldsSeq(out) {
 		if strings.HasPrefix(name, prefix) {
 			_, _ = s.call(ctx, command{"delete-buffer", "-b", name}) // its own call may have just used it up

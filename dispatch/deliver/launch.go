@@ -41,9 +41,10 @@ func (w *worker) adoptOrStart(ctx context.Context, it *spec.Item) (tmux.Pane, sp
 	for _, pane := range panes {
 		if pane.Nonce == w.target.Nonce {
 			notes, err := w.Terminal.Notes(ctx)
-			if err == nil {
-				err = json.Unmarshal(notes[pane.Nonce], &n)
+			if err != nil {
+				return pane, n.Started, errors.Join(tmux.ErrNoAnswer, err)
 			}
+			err = json.Unmarshal(notes[pane.Nonce], &n)
 			return pane, n.Started, err
 		}
 		if pane.Item == w.ref && pane.Dead { // its death was recorded just before a crash

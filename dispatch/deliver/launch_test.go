@@ -36,7 +36,6 @@ func TestStopEndsAStartThatWasNeverReported(t *testing.T) {
 	r := newRig(t)
 	r.control(spec.ControlStart, item)
 	r.stepOnFullDisk()
-	r.tmux.Do("set-option", "-g", "exit-empty", "off")
 	r.control(spec.ControlStop, item)
 	r.restart()
 	r.step()
@@ -49,7 +48,7 @@ func TestStopEndsAStartThatWasNeverReported(t *testing.T) {
 func TestStopSettlesThePasteAndKeepsTheScrollback(t *testing.T) {
 	r := newRig(t)
 	r.start()
-	r.prepare("hello")
+	r.prepare()
 	r.stepOnFullDisk()
 	r.prompts(item, 2)
 	r.ledger.take()

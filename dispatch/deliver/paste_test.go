@@ -90,7 +90,7 @@ func TestCrashAtEachPointOfAPaste(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			r.start()
-			r.prepare("hello")
+			r.prepare()
 			r.ledger.take()
 			before(r)
 			r.restart()
@@ -108,7 +108,7 @@ func TestCrashAtEachPointOfAPaste(t *testing.T) {
 func TestOwedCRWaitsForADialog(t *testing.T) {
 	r := newRig(t)
 	r.start()
-	r.prepare("hello")
+	r.prepare()
 	r.ledger.take()
 	r.pasteText()
 	r.tell(standin.OpenDialog)
@@ -144,8 +144,8 @@ func TestOnlyAnUnknownOutcomeIsMarkedAsARepeat(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			r.start()
-			r.tmux.Do("set-option", "-g", "exit-empty", "off") // a server caught exiting is unreachable for a step
-			r.prepare("hello")
+			r.tmux.Do("set-option", "-g", "exit-empty", "off") // a paste that catches the server exiting has an unknown outcome
+			r.prepare()
 			r.ledger.take()
 			for _, happen := range c.story {
 				happen(r)
@@ -163,7 +163,7 @@ func TestOnlyAnUnknownOutcomeIsMarkedAsARepeat(t *testing.T) {
 func TestHungTmuxHoldsAndLaunchesNothing(t *testing.T) {
 	r := newRig(t, func(r *rig) { r.tweak = func(o *deliver.Options) { o.Terminal = r.tmux.Server } })
 	r.start()
-	r.prepare("hello")
+	r.prepare()
 	r.ledger.take()
 	thaw := r.tmux.Hang()
 	r.tmux.Timeout = 50 * time.Millisecond

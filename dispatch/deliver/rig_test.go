@@ -166,10 +166,10 @@ func (r *rig) start() {
 	r.prompts(item, 1)
 }
 
-// prepare steps a new comment to where its paste is committed and not yet made.
-func (r *rig) prepare(body string) {
+// prepare steps a new comment, "hello", to where its paste is committed and not yet made.
+func (r *rig) prepare() {
 	r.t.Helper()
-	r.comment(item, body)
+	r.comment(item, "hello")
 	r.stepUntil("the paste to be decided", due(dispatch.Paste))
 }
 

@@ -114,7 +114,7 @@ func TestWhatADeadAgentConsumedIsNotRepeated(t *testing.T) {
 	p.stepOnFullDisk()
 	p.consume()
 	p.ledger.take()
-	p.tmux.Do("set-option", "-g", "exit-empty", "off", ";", "kill-pane", "-t", p.pane().ID)
+	p.tmux.Do("kill-pane", "-t", p.pane().ID)
 	p.restart()
 	p.step()
 	p.expectReports("pasted+confirmed+died")
