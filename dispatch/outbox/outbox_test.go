@@ -324,3 +324,16 @@ func TestRunOutlastsAFullDiskAndWakesAfterABackoff(t *testing.T) {
 	stop()
 	w.settled()
 }
+
+func TestAReactionUnderWayHoldsUpNoNotice(t *testing.T) {
+	w := newWorld(t)
+	w.hub.Fail(fake.Fault{Path: "/reactions", Hang: true, Stored: true})
+	w.run()
+	comment := w.issue.Comment(owner, "/loop start")
+	w.await("the reaction that hangs", func() bool { return len(comment.Reactions()) == 1 })
+	w.issue.Comment(owner, ambiguous)
+	w.await("the notice", func() bool { return len(w.reported()) > 0 })
+	if first := w.reported()[0]; first.Kind != spec.PostDone || first.URL != notices(w.issue)[0].URL() {
+		t.Errorf("the first outcome is %+v", first)
+	}
+}

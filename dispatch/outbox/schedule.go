@@ -15,8 +15,16 @@ const (
 	maxSleep = time.Minute
 )
 
-// Run sends posts as they fall due until ctx ends. Each repository has one
-// request under way at most, so one that hangs holds up no other.
+// lane has one request under way at most, so that a repository that hangs holds
+// up no other, and a reaction that waits its turn no notice.
+type lane struct {
+	repo    string
+	notices bool
+}
+
+func laneOf(p *spec.Post) lane { return lane{p.Item.Repo(), p.Notice != ""} }
+
+// Run sends posts as they fall due until ctx ends.
 func (o *Outbox) Run(ctx context.Context) error {
 	changed := make(chan struct{}, 1)
 	defer o.Ledger.Subscribe(func(c spec.Change) {
@@ -30,23 +38,23 @@ func (o *Outbox) Run(ctx context.Context) error {
 	var senders sync.WaitGroup
 	defer senders.Wait()
 
-	busy, freed := map[string]bool{}, make(chan string)
+	busy, freed := map[lane]bool{}, make(chan lane)
 	for ctx.Err() == nil {
-		post, sleep := o.next(func(p *spec.Post) bool { return busy[p.Item.Repo()] })
+		post, sleep := o.next(func(p *spec.Post) bool { return busy[laneOf(p)] })
 		if post != nil {
-			busy[post.Item.Repo()] = true
+			busy[laneOf(post)] = true
 			senders.Go(func() {
 				o.sendOrPause(ctx, post)
 				select {
-				case freed <- post.Item.Repo():
+				case freed <- laneOf(post):
 				case <-ctx.Done():
 				}
 			})
 			continue
 		}
 		select {
-		case repo := <-freed:
-			delete(busy, repo)
+		case free := <-freed:
+			delete(busy, free)
 		case <-changed:
 		case <-time.After(sleep):
 		case <-ctx.Done():
