@@ -44,7 +44,7 @@ func share(listener net.Listener, address string) *sharedListener {
 func (l *sharedListener) close() {
 	if l != nil {
 		close(l.closed)
-		l.Listener.Close()
+		l.Close()
 	}
 }
 

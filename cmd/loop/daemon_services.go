@@ -75,7 +75,7 @@ func overrideRepos(cfg *config.Config, flags []string) error {
 		cfg.Repos = nil
 	}
 	for _, flag := range flags {
-		repo, err := config.NormalizeRepo(flag)
+		repo, err := cfg.Repo(flag)
 		if err != nil {
 			return usageError{fmt.Errorf("--repo: %w", err)}
 		}

@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -53,12 +55,23 @@ func newParser(root *cli, stdout, stderr io.Writer) *kong.Kong {
 	)
 }
 
+// hyphenText matches an argument such as "- a list item", which no flag looks like.
+var hyphenText = regexp.MustCompile(`^-[^=]*\s`)
+
+func parse(args []string, stdout, stderr io.Writer) (*cli, *kong.Context, error) {
+	root := new(cli)
+	command, err := newParser(root, stdout, stderr).Parse(args)
+	if i := slices.IndexFunc(args, hyphenText.MatchString); err != nil && i >= 0 && !slices.Contains(args, "--") {
+		return parse(slices.Concat(args[:i], args[i+1:], []string{"--", args[i]}), stdout, stderr)
+	}
+	return root, command, err
+}
+
 func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
-	var root cli
-	command, err := newParser(&root, stdout, stderr).Parse(args)
+	root, command, err := parse(args, stdout, stderr)
 	if err != nil {
 		fmt.Fprintf(stderr, "loop: %v\nSee `loop --help`.\n", err)
 		return 2
