@@ -50,11 +50,9 @@ func Get(t testing.TB, name string) File {
 	return File{Name: name, Event: event, Path: path, Body: body}
 }
 
-// start is read before any test can change directory.
-var start, _ = os.Getwd()
-
-func dir(t testing.TB) string {
-	t.Helper()
+// found is the folder, if it is there. It is looked for before any test can change directory.
+var found = func() string {
+	start, _ := os.Getwd()
 	for root := start; root != filepath.Dir(root); root = filepath.Dir(root) {
 		if _, err := os.Stat(filepath.Join(root, "go.mod")); err != nil {
 			continue
@@ -65,6 +63,16 @@ func dir(t testing.TB) string {
 		}
 		break
 	}
-	t.Skip("needs real webhook bodies in ../shared/payloads, beside the module")
 	return ""
+}()
+
+// Present reports whether the bodies are on this machine.
+func Present() bool { return found != "" }
+
+func dir(t testing.TB) string {
+	t.Helper()
+	if !Present() {
+		t.Skip("needs real webhook bodies in ../shared/payloads, beside the module")
+	}
+	return found
 }
