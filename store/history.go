@@ -42,6 +42,15 @@ func (r *Reader) Knows(ctx context.Context, ref spec.Ref) (known bool, err error
 	return known, explain(r.path, err)
 }
 
+// Owner returns the item that events on ref act on: a linked pull request's issue, else itself.
+func (r *Reader) Owner(ctx context.Context, ref spec.Ref) (*spec.Item, error) {
+	it, err := r.Item(ctx, ref)
+	if err != nil || it.Pull.Owner == "" {
+		return it, err
+	}
+	return r.Item(ctx, it.Pull.Owner)
+}
+
 // History returns, in order, the events routed to any of the items after a seq and since a time.
 func (r *Reader) History(ctx context.Context, refs []spec.Ref, after int64, since time.Time) ([]spec.Entry, error) {
 	return r.entriesWhere(ctx, historyQuery, jsonList(refs), after, formatTime(since))

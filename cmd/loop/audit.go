@@ -10,12 +10,16 @@ import (
 )
 
 type auditCommands struct {
+	Status statusCmd `cmd:"" group:"Running" help:"Say what needs a person, and how the daemon and its sessions are."`
 	Ledger ledgerCmd `cmd:"" help:"Read, back up and prune the ledger."`
 	Replay replayCmd `cmd:"" help:"Decide the ledger's events again, and compare."`
 }
 
 type ledgerCmd struct {
-	Show ledgerShowCmd `cmd:"" help:"Print the timeline of an issue and its pull requests."`
+	Show   ledgerShowCmd   `cmd:"" help:"Print the timeline of an issue and its pull requests."`
+	Why    ledgerWhyCmd    `cmd:"" help:"Say what became of a comment or review, and what to do next."`
+	Backup ledgerBackupCmd `cmd:"" help:"Copy the ledger to a new file, also while the daemon runs."`
+	Prune  ledgerPruneCmd  `cmd:"" help:"Delete old raw payloads. Events and decisions stay."`
 }
 
 // ledger opens the configured ledger for reading. The caller closes it.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -60,8 +61,8 @@ func (c *ledgerShowCmd) Run(a *app) error {
 	if err != nil && (!c.Follow || !errors.As(err, new(unrecordedError))) {
 		return err
 	}
-	story := itemStory{app: a, ledger: ledger, ref: ref, since: c.Since.at, told: map[int64]bool{}}
-	session, events, err := story.next()
+	story := itemStory{ledger: ledger, ref: ref, since: c.Since.at, told: map[int64]bool{}}
+	session, events, err := story.next(a.ctx)
 	if err != nil {
 		return err
 	}
@@ -94,7 +95,7 @@ func (c *ledgerShowCmd) Run(a *app) error {
 		return err
 	}
 	return a.every(followInterval, func() (err error) {
-		if _, events, err = story.next(); err != nil {
+		if _, events, err = story.next(a.ctx); err != nil {
 			return err
 		}
 		return show()
@@ -103,7 +104,6 @@ func (c *ledgerShowCmd) Run(a *app) error {
 
 // itemStory reads the events of an item and its pull requests, each once.
 type itemStory struct {
-	*app
 	ledger *store.Reader
 	ref    spec.Ref
 	since  time.Time
@@ -114,12 +114,12 @@ type itemStory struct {
 }
 
 // next returns how the item stands, and the events that it has not yet returned.
-func (s *itemStory) next() (session view.Session, events []view.Event, err error) {
-	work, err := s.ledger.OpenWork(s.ctx)
+func (s *itemStory) next(ctx context.Context) (session view.Session, events []view.Event, err error) {
+	work, err := s.ledger.OpenWork(ctx)
 	if err != nil {
 		return session, nil, err
 	}
-	it, err := s.owner(s.ledger, s.ref)
+	it, err := s.ledger.Owner(ctx, s.ref)
 	if err != nil {
 		return session, nil, err
 	}
@@ -127,7 +127,7 @@ func (s *itemStory) next() (session view.Session, events []view.Event, err error
 	if refs := append([]spec.Ref{it.Ref}, it.Pulls...); !slices.Equal(refs, s.refs) {
 		s.refs, after = refs, 0 // a pull request brings its past with it
 	}
-	entries, err := s.ledger.History(s.ctx, s.refs, after, s.since)
+	entries, err := s.ledger.History(ctx, s.refs, after, s.since)
 	entries = slices.DeleteFunc(entries, func(entry spec.Entry) bool { return s.told[entry.Event.Seq] })
 	for _, entry := range entries {
 		s.told[entry.Event.Seq], s.last = true, max(s.last, entry.Event.Seq)

@@ -71,16 +71,12 @@ func likelyRepos(ctx context.Context, ledger *store.Reader, g *spec.Global, conf
 	return all, nil
 }
 
-// owner returns the item that events on ref act on: a linked pull request's issue, else itself.
+// owner returns the item that events on ref act on.
 func (a *app) owner(ledger *store.Reader, ref spec.Ref) (*spec.Item, error) {
-	it, err := ledger.Item(a.ctx, ref)
-	if err != nil || it.Pull.Owner == "" {
-		return it, err
-	}
-	return ledger.Item(a.ctx, it.Pull.Owner)
+	return ledger.Owner(a.ctx, ref)
 }
 
-// recorded is owner for <issue> as typed, and fails if the ledger has nothing on it.
+// recorded is ref, but gives a linked pull request's issue, and fails if the ledger has nothing on it.
 func (a *app) recorded(cfg *config.Config, ledger *store.Reader, text string) (spec.Ref, error) {
 	ref, err := a.ref(cfg, text)
 	if err != nil {

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -45,7 +44,8 @@ func (p *Printer) Heading(s Session) {
 func (t *Timeline) Print(p *Printer, e *Event) {
 	decisions := t.shown(e)
 	cause := failure(&e.Event)
-	ours := len(t.Items) == 0 || e.Source != spec.SourceLoop && e.Item == "" || slices.ContainsFunc(e.Decisions[:min(1, len(e.Decisions))], t.concerns)
+	// Another item's event is here only because it freed a slot.
+	ours := len(e.Decisions) == 0 || t.concerns(e.Decisions[0])
 	if !ours {
 		cause = ""
 	}
@@ -139,7 +139,7 @@ func (t *Timeline) quote(p *Printer, text string) {
 	}
 }
 
-// block prints text of several lines, each behind a mark that no line of it can pass for a row without.
+// block prints text of several lines, set off so that none can pass for a decision.
 func (t *Timeline) block(p *Printer, tone tone, first, rest, text string) {
 	for line := range strings.SplitSeq(spec.Printable(text), "\n") {
 		t.row(p, span{tone, "  " + first}, span{plain, line})
@@ -185,7 +185,10 @@ func particulars(e *spec.Event, d *Decision) (notes []string) {
 		notes = append(notes, fmt.Sprintf("attempt %d", d.Detail.Attempts))
 	}
 	if until := d.Detail.Until; !until.IsZero() && d.Kind != spec.DecideDeliver {
-		when := cmp.Or(map[spec.DecisionKind]string{spec.DecideStop: "the agent has "}[d.Kind], "again in ")
+		when := "again in "
+		if d.Kind == spec.DecideStop {
+			when = "the agent has "
+		}
 		notes = append(notes, when+age(until.Sub(e.At)))
 	}
 	if d.Detail.Command != "" {

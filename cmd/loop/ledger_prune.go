@@ -1,0 +1,50 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"loop/cmd/loop/view"
+	"loop/spec/config"
+	"loop/store"
+)
+
+type ledgerPruneCmd struct {
+	OlderThan *config.Duration `placeholder:"AGE" help:"Such as 7d or 12h; 0s means all. Default: ledger.keepPayloads."`
+	JSON      bool             `help:"Print JSON."`
+}
+
+func (ledgerPruneCmd) Help() string {
+	return "A payload is GitHub's raw JSON, kept for audit only: no command needs it. " +
+		"It is safe beside the daemon, which does the same by itself. The file does not shrink; new events reuse the space.\n\n" +
+		"Examples:\n\n\tloop ledger prune\n\tloop ledger prune --older-than 7d"
+}
+
+func (c *ledgerPruneCmd) Run(a *app) error {
+	cfg, err := a.config()
+	if err != nil {
+		return err
+	}
+	if c.OlderThan == nil && cfg.Ledger.KeepPayloads.Duration == 0 {
+		return usageError{errors.New("ledger.keepPayloads keeps payloads for ever: give an age, as in `loop ledger prune --older-than 30d`")}
+	}
+	age := cmp.Or(c.OlderThan, &cfg.Ledger.KeepPayloads)
+	before := time.Now().Add(-age.Duration).UTC()
+	pruned, err := store.Prune(a.ctx, cfg.StateDir, before)
+	if err != nil {
+		if pruned > 0 {
+			err = fmt.Errorf("after %s: %w", view.Count(pruned, "payload"), err)
+		}
+		return err
+	}
+	if c.JSON {
+		return view.NewPrinter(a.stdout).JSON(struct {
+			Pruned int64     `json:"pruned"`
+			Before time.Time `json:"before"`
+		}{pruned, before})
+	}
+	_, err = fmt.Fprintf(a.stdout, "Pruned %s older than %s.\n", view.Count(pruned, "payload"), age)
+	return err
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"fmt"
+
+	"loop/cmd/loop/view"
+	"loop/spec"
+)
+
+type ledgerWhyCmd struct {
+	URL  string `arg:"" help:"The address of a comment, inline comment or review: \"Copy link\" in its menu on GitHub."`
+	JSON bool   `help:"Print JSON."`
+}
+
+func (ledgerWhyCmd) Help() string {
+	return "It answers with one of: delivered, unconfirmed, queued, held, retrying, given up, cancelled, ignored, " +
+		"command run, never seen. Each is an answer, so it exits 0.\n\n" +
+		"Examples:\n\n\tloop ledger why 'https://github.com/octo/app/issues/7#issuecomment-1234'\n" +
+		"\tloop ledger why 'https://github.com/octo/app/pull/12#discussion_r5678' --json | jq -r .outcome"
+}
+
+func (c *ledgerWhyCmd) Run(a *app) error {
+	cfg, ledger, err := a.ledger()
+	if err != nil {
+		return err
+	}
+	defer ledger.Close()
+	object, err := a.object(cfg, c.URL)
+	if err != nil {
+		return err
+	}
+	if object.Kind == spec.ObjectTicket {
+		return usageError{fmt.Errorf("%q is a whole ticket: give a comment's link, which ends like #issuecomment-1234, or run `loop ledger show %s`", c.URL, object.On)}
+	}
+	why, err := view.Explain(a.ctx, ledger, cfg, object, !a.daemonDown(cfg))
+	if err != nil {
+		return err
+	}
+	p := view.NewPrinter(a.stdout)
+	if c.JSON {
+		return p.JSON(why)
+	}
+	p.Why(why)
+	return p.Flush()
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"time"
+
+	"loop/cmd/loop/view"
+	"loop/dispatch/deliver"
+	"loop/spec/api"
+	"loop/spec/config"
+	"loop/store"
+	"loop/tmux/environ"
+)
+
+// watchInterval is that of watch(1).
+const watchInterval = 2 * time.Second
+
+type statusCmd struct {
+	Watch bool `short:"w" help:"Keep it on screen, up to date."`
+	JSON  bool `help:"Print JSON. With --watch: one status a line."`
+}
+
+func (statusCmd) Help() string {
+	return "It exits 1 when the daemon is down, and then shows how things were left.\n\n" +
+		"Examples:\n\n\tloop status\n\tloop status --watch\n\tloop status --json | jq '.attention'"
+}
+
+func (c *statusCmd) Run(a *app) error {
+	cfg, err := a.config()
+	if err != nil {
+		return err
+	}
+	p, first, running := view.NewPrinter(a.stdout), true, false
+	show := func() error {
+		status, err := a.status(cfg)
+		if err != nil {
+			return err
+		}
+		if running = status.Daemon.Running; c.JSON {
+			return p.JSON(status)
+		}
+		if c.Watch {
+			p.NewFrame(first)
+		}
+		first = false
+		p.Status(status, time.Now())
+		return p.Flush()
+	}
+	if c.Watch {
+		return a.every(watchInterval, show)
+	}
+	if err := show(); err != nil || running {
+		return err
+	}
+	return errReported
+}
+
+func (a *app) status(cfg *config.Config) (*view.Status, error) {
+	status := view.NewStatus(cfg.Repos)
+	if status.Polling = cfg.Poll.Interval.Duration > 0; cfg.Webhook != nil {
+		status.Listen = cfg.Webhook.Listen
+	}
+	switch health, err := api.NewClient(cfg.StateDir).Health(a.ctx); {
+	case err == nil:
+		status.Daemon = view.Daemon{Running: true, Health: &health}
+	case !errors.Is(err, api.ErrNoDaemon):
+		status.Daemon.Error = err.Error()
+	}
+	ledger, err := store.OpenReader(a.ctx, cfg.StateDir)
+	if errors.Is(err, store.ErrNoLedger) {
+		return status, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer ledger.Close()
+	if err := status.Read(a.ctx, ledger); err != nil {
+		return nil, err
+	}
+	if status.Slots > 0 {
+		status.AddStale(a.stale(cfg))
+	}
+	return status, nil
+}
+
+// stale asks tmux which sessions have an environment that a new one would not get.
+func (a *app) stale(cfg *config.Config) ([]deliver.Drift, error) {
+	boundary, err := environ.New(cfg, os.Environ(), nil)
+	if err != nil {
+		return nil, err
+	}
+	return deliver.Stale(a.ctx, deliver.Server(cfg, boundary), boundary)
+}

@@ -1,0 +1,159 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"loop/spec"
+	"loop/spec/api"
+	"loop/store"
+)
+
+// Status is what needs a person, and how the daemon and its work are.
+type Status struct {
+	Attention   []Need      `json:"attention"`
+	Daemon      Daemon      `json:"daemon"`
+	Repos       []spec.Poll `json:"repos"`
+	Polling     bool        `json:"polling"`
+	Listen      string      `json:"webhook_listen,omitempty"`
+	LastWebhook time.Time   `json:"last_webhook,omitzero"`
+	Quota       spec.Quota  `json:"quota,omitzero"`
+	Events      int64       `json:"events"`
+	Outbox      int         `json:"outbox"` // notices and reactions still to be posted
+	Slots       int         `json:"slots_taken"`
+	MaxSessions int         `json:"max_sessions"`
+	Sessions    []Session   `json:"sessions"`
+}
+
+// Daemon is whether a daemon answers, and which.
+type Daemon struct {
+	Running bool `json:"running"`
+	*api.Health
+	Error string `json:"error,omitempty"` // why one that may be running did not answer
+}
+
+// NewStatus is the status before anything has run.
+func NewStatus(repos []string) *Status {
+	s := &Status{Attention: []Need{}, Repos: []spec.Poll{}, Sessions: []Session{}}
+	for _, repo := range repos {
+		s.Repos = append(s.Repos, spec.Poll{Repo: repo})
+	}
+	return s
+}
+
+// Read fills in what the ledger knows.
+func (s *Status) Read(ctx context.Context, ledger *store.Reader) error {
+	work, err := ledger.OpenWork(ctx)
+	if err != nil {
+		return err
+	}
+	g := work.Global
+	s.LastWebhook, s.Events, s.Outbox, s.Slots, s.MaxSessions = work.LastWebhook, work.Seq, len(work.Posts), len(g.Slots), g.Policy.MaxSessions
+	s.Sessions = Sessions(g, slices.Collect(maps.Values(work.Items)))
+	s.Repos = s.Repos[:0] // the daemon's own list counts: it may have been given --repo
+	for _, repo := range g.Policy.Repos {
+		poll, err := lastPoll(ctx, ledger, g, repo)
+		if err != nil {
+			return err
+		}
+		// They share one token: the latest window counts, and the least that is left of it.
+		if q := poll.Quota; q.Limit > 0 && cmp.Or(q.Reset.Compare(s.Quota.Reset), s.Quota.Remaining-q.Remaining) > 0 {
+			s.Quota = q
+		}
+		s.Repos = append(s.Repos, poll)
+	}
+	return s.findNeeds(ctx, ledger, work)
+}
+
+// lastPoll returns a repository's polling record, under whichever of its names is the latest.
+func lastPoll(ctx context.Context, ledger *store.Reader, g *spec.Global, name string) (spec.Poll, error) {
+	names := []string{name}
+	if repo := g.FindRepo(name); repo != nil {
+		names = append([]string{repo.Name}, repo.Aliases...)
+	}
+	var latest spec.Poll
+	for _, alias := range names {
+		poll, err := ledger.Poll(ctx, alias)
+		if err != nil {
+			return poll, err
+		}
+		if poll.At.After(latest.At) || latest.At.IsZero() && latest.Error == "" {
+			latest = poll
+		}
+	}
+	latest.Repo = name
+	return latest, nil
+}
+
+// Status prints what needs a person first.
+func (p *Printer) Status(s *Status, now time.Time) {
+	if len(s.Attention) > 0 {
+		p.line(span{bold, "Needs a person"})
+		var rows [][]span
+		for _, need := range s.Attention {
+			rows = append(rows, []span{{cyan, string(need.Item)}, {yellow, need.Kind}, {plain, need.What}}, []span{{}, {}, {dim, need.Next}})
+		}
+		p.table("  ", rows)
+		p.line()
+	}
+	p.table("", s.facts(now))
+	if len(s.Repos) > 0 {
+		p.line()
+		p.line(span{bold, "Repositories"})
+		var rows [][]span
+		for _, poll := range s.Repos {
+			row := []span{{cyan, poll.Repo}, {plain, "last poll " + ago(poll.At, now)}, {red, spec.PrintableLine(poll.Error)}}
+			if !s.Polling {
+				row = []span{row[0], {plain, "polling is off"}}
+			}
+			rows = append(rows, row)
+		}
+		p.table("  ", rows)
+	}
+	p.line()
+	if len(s.Sessions) == 0 {
+		p.line(span{bold, "Sessions"}, span{plain, ": none"})
+		return
+	}
+	slots := fmt.Sprintf(" (%d of %s taken", s.Slots, Count(s.MaxSessions, "slot"))
+	if !s.Daemon.Running {
+		slots += ", as the daemon left them"
+	}
+	p.line(span{bold, "Sessions"}, span{plain, slots + ")"})
+	p.sessions("  ", s.Sessions, now)
+}
+
+func (s *Status) facts(now time.Time) (rows [][]span) {
+	add := func(name string, tone tone, format string, args ...any) {
+		rows = append(rows, []span{{bold, name}, {tone, fmt.Sprintf(format, args...)}})
+	}
+	switch d := s.Daemon; {
+	case d.Running:
+		add("Daemon", green, "running for %s (pid %d, version %s, instance %s)", age(now.Sub(d.Started)), d.PID, d.Version, d.Instance)
+	case d.Error != "":
+		add("Daemon", red, "%s", d.Error)
+	default:
+		add("Daemon", red, "not running: start it with `loop run`")
+	}
+	if s.Listen != "" {
+		add("Webhook", plain, "%s, last delivery %s", s.Listen, ago(s.LastWebhook, now))
+	}
+	switch q := s.Quota; {
+	case q.Limit == 0:
+	case q.Reset.Before(now):
+		add("Quota", plain, "%d requests, renewed since the last poll", q.Limit)
+	case q.Remaining == 0:
+		add("Quota", red, "all %d requests used, renewed in %s", q.Limit, age(q.Reset.Sub(now)))
+	default:
+		add("Quota", plain, "%d of %d requests left, renewed in %s", q.Remaining, q.Limit, age(q.Reset.Sub(now)))
+	}
+	add("Ledger", plain, "%s", Count(s.Events, "event"))
+	if s.Outbox > 0 {
+		add("Outbox", plain, "%s waiting", Count(s.Outbox, "post"))
+	}
+	return rows
+}

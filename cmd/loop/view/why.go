@@ -1,0 +1,309 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"loop/spec"
+	"loop/spec/config"
+	"loop/store"
+)
+
+// Outcome is what became of a comment or review.
+type Outcome string
+
+// The outcomes.
+const (
+	Delivered   Outcome = "delivered"
+	Unconfirmed Outcome = "unconfirmed" // pasted, and not yet taken by an agent that says what it takes
+	Queued      Outcome = "queued"
+	Held        Outcome = "held"
+	Retrying    Outcome = "retrying"
+	GaveUp      Outcome = "gaveUp"
+	Cancelled   Outcome = "cancelled"
+	Ignored     Outcome = "ignored"
+	Commanded   Outcome = "command" // its command was run, and it had nothing to deliver
+	Unseen      Outcome = "unseen"
+)
+
+// Why is what became of a comment or review, and what to do about it.
+type Why struct {
+	URL     string      `json:"url"`
+	Item    spec.Ref    `json:"item"` // where it was, or would be, routed
+	Outcome Outcome     `json:"outcome"`
+	Reason  spec.Reason `json:"reason,omitempty"`
+	At      time.Time   `json:"at,omitzero"`
+	Answer  string      `json:"answer"`
+	Notes   []string    `json:"notes"`
+	Errors  []Failure   `json:"errors"` // one for each failed attempt
+	Next    string      `json:"next"`
+
+	DaemonRunning bool      `json:"daemon_running"`
+	LastPoll      time.Time `json:"last_poll,omitzero"`
+	LastWebhook   time.Time `json:"last_webhook,omitzero"`
+	Events        []Event   `json:"events"`
+
+	trail *trail
+}
+
+// Failure is a failed attempt at a delivery.
+type Failure struct {
+	Seq    int64       `json:"seq"`
+	At     time.Time   `json:"at"`
+	Reason spec.Reason `json:"reason"`
+	Error  string      `json:"error,omitempty"`
+}
+
+// Explain finds out what became of a comment or review.
+func Explain(ctx context.Context, ledger *store.Reader, cfg *config.Config, object spec.Object, daemonRunning bool) (*Why, error) {
+	work, err := ledger.OpenWork(ctx)
+	if err != nil {
+		return nil, err
+	}
+	t, err := readTrail(ctx, ledger, work.Global, object)
+	if err != nil {
+		return nil, err
+	}
+	poll, err := lastPoll(ctx, ledger, work.Global, t.object.On.Repo())
+	if err != nil {
+		return nil, err
+	}
+	w := &Why{
+		URL: t.object.URL(cfg.WebURL()), Item: t.item.Ref, Notes: []string{}, Errors: []Failure{}, trail: t,
+		DaemonRunning: daemonRunning, LastPoll: poll.At, LastWebhook: work.LastWebhook, Events: Events(t.item.Ref, t.entries),
+	}
+	switch {
+	case t.first == nil:
+		w.unseen(cfg, work.Global, poll)
+	case t.delivery != nil:
+		w.delivery()
+	default:
+		w.undelivered(work.Global)
+	}
+	w.addNotes()
+	waits := slices.Contains([]Outcome{Unconfirmed, Queued, Held, Retrying}, w.Outcome)
+	if waits && !daemonRunning {
+		w.Next = "The daemon is not running, so nothing moves: start it with `loop run`. " + w.Next
+	}
+	w.Next = strings.NewReplacer("ITEM", string(w.Item), "REPO", t.object.On.Repo(), "LABEL", work.Global.Policy.Label).Replace(w.Next)
+	return w, nil
+}
+
+const (
+	nothingToDo = "Nothing to do."
+	itWillGo    = "It goes by itself; `loop ledger show ITEM --follow` shows when."
+	attach      = "`loop sessions attach ITEM`"
+	postAgain   = "To send it, post it again as a new comment."
+	startFirst  = "Start the item with the label \"LABEL\" or the comment `/loop start`, then post it again."
+)
+
+var whenHeld = map[spec.Reason]string{
+	spec.HoldPaused:      "Comment `/loop resume`, or run `loop sessions resume ITEM`.",
+	spec.HoldNoSlot:      "It goes when a slot is free. To make room, stop an item of `loop sessions list`, or raise agent.maxSessions.",
+	spec.HoldStarting:    "It goes when the agent is ready. If that takes long, look at it with " + attach + ".",
+	spec.HoldDialog:      "Answer the dialog with " + attach + "; then it goes by itself.",
+	spec.HoldTyping:      "Send or clear that text with " + attach + "; then it goes by itself.",
+	spec.HoldBusy:        "It goes when the agent's turn ends.",
+	spec.HoldUnreachable: "Check tmux with `loop doctor`. It goes when tmux answers again.",
+	spec.HoldOffline:     "It goes when the network is back.",
+}
+
+var whenIgnored = map[spec.Reason]string{
+	spec.UnknownRepo:     "Add REPO to repos and reload the daemon, then post it again.",
+	spec.SelfAuthored:    "Nothing to do, if loop or an agent wrote it. If a person did, post it again without the line " + spec.Marker + ".",
+	spec.Ambiguous:       "Post one command in a comment.",
+	spec.Stale:           "A later command or label came first. If it is still wanted, post it again.",
+	spec.BeforeWatch:     "Old comments are never acted on. " + postAgain,
+	spec.EmptyReview:     "Nothing to do: its inline comments are delivered on their own. Ask about one of them by its own URL.",
+	spec.Malformed:       "GitHub sent something unexpected. " + postAgain,
+	spec.Unhandled:       "Report this, with the output of `loop ledger show ITEM --json`. " + postAgain,
+	spec.AlreadyRunning:  nothingToDo,
+	spec.AlreadyPaused:   "Nothing to do; `/loop resume` ends the pause.",
+	spec.NothingToResume: nothingToDo,
+	spec.NothingToRetry:  "Nothing to do; `loop ledger show ITEM` says what became of each event.",
+	spec.NothingToClean:  nothingToDo,
+	spec.StillRunning:    "Comment `/loop stop` first.",
+}
+
+// say gives the verdict: "Held since TIME: words (reason)."
+func (w *Why) say(outcome Outcome, verb string, at time.Time, kind spec.DecisionKind, reason spec.Reason, next string) {
+	w.Outcome, w.Reason, w.At, w.Next = outcome, reason, at, next
+	w.Answer = fmt.Sprintf("%s %s: %s (%s).", verb, moment(at), wordingOf(kind, reason).words, reason)
+}
+
+func (w *Why) delivery() {
+	t, row := w.trail, w.trail.delivery
+	for _, entry := range t.entries {
+		for _, d := range entry.Decisions {
+			if (d.Kind == spec.DecideRetry || d.Kind == spec.DecideGaveUp) && d.Detail.Attempts > 0 && t.about(&d) {
+				w.Errors = append(w.Errors, Failure{entry.Event.Seq, entry.Event.At, d.Reason, failure(&entry.Event)})
+			}
+		}
+	}
+	switch {
+	case row.State == spec.Confirmed:
+		w.say(Delivered, "Delivered at", row.At, spec.DecideConfirm, row.Reason, nothingToDo)
+	case row.State == spec.Pasted && t.queued():
+		w.say(Unconfirmed, "Unconfirmed since", row.At, spec.DecidePasted, row.Reason,
+			"A busy agent takes it later. If it is idle, look with "+attach+"; if it did not arrive, post it again.")
+		w.Notes = append(w.Notes, "The agent has not yet said that it took it. It is never pasted twice into one process.")
+	case row.State == spec.Pasted:
+		w.say(Delivered, "Delivered at", row.At, spec.DecidePasted, row.Reason, nothingToDo)
+	case row.State == spec.Held:
+		w.say(Held, "Held since", row.At, spec.DecideHold, row.Reason, cmp.Or(whenHeld[row.Reason], itWillGo))
+	case row.State == spec.Cancelled:
+		w.say(Cancelled, "Cancelled at", row.At, spec.DecideCancel, row.Reason, w.sendAgain())
+	case row.State == spec.GaveUp && t.item.Active() && slices.ContainsFunc(t.item.GaveUp, t.isIt):
+		w.say(GaveUp, "Given up at", row.At, spec.DecideGaveUp, row.Reason,
+			"Fix the cause (`loop doctor` may find it), then run `loop retry ITEM` or comment `/loop retry`.")
+	case row.State == spec.GaveUp:
+		w.say(GaveUp, "Given up at", row.At, spec.DecideGaveUp, row.Reason, "Fix the cause (`loop doctor` may find it). "+w.sendAgain())
+	case row.Attempts > 0 && len(w.Errors) > 0:
+		last := w.Errors[len(w.Errors)-1]
+		w.say(Retrying, "Retrying after a failure at", last.At, spec.DecideRetry, last.Reason, itWillGo)
+		if due := t.item.Backoff.Until; !due.IsZero() {
+			w.Next = "The next attempt is due at " + moment(due) + "; `loop retry ITEM` makes it now."
+		}
+	default:
+		_, d := t.find(func(d *spec.Decision) bool { return d.Reason == row.Reason && d.Kind != spec.DecidePaste })
+		w.say(Queued, "Queued since", row.At, cmp.Or(d, &spec.Decision{}).Kind, row.Reason, itWillGo)
+	}
+}
+
+func (w *Why) sendAgain() string {
+	switch t := w.trail; {
+	case t.has(spec.Deleted):
+		return nothingToDo
+	case t.item.Active():
+		return "The item is running now. " + postAgain
+	}
+	return startFirst
+}
+
+func (w *Why) undelivered(g *spec.Global) {
+	t := w.trail
+	if name, ran := t.command(); ran != nil {
+		w.Outcome, w.Reason, w.At, w.Next = Commanded, spec.Requested, ran.At, nothingToDo
+		w.Answer = fmt.Sprintf("Command run at %s: `/loop %s`. A command is for loop, and is not sent to the agent.", moment(ran.At), name)
+		return
+	}
+	if e, d := t.find(func(d *spec.Decision) bool { return d.Kind == spec.DecideCancel }); e != nil {
+		w.say(Cancelled, "Cancelled at", e.At, d.Kind, d.Reason, nothingToDo)
+		return
+	}
+	e, d := &t.first.Event, cmp.Or(t.refusal(), &spec.Decision{Reason: spec.Unhandled})
+	w.say(Ignored, "Ignored at", e.At, spec.DecideIgnore, d.Reason, cmp.Or(whenIgnored[d.Reason], postAgain))
+	onPull := t.object.Kind != spec.ObjectComment || e.Data.Issue != nil && e.Data.Issue.IsPull
+	switch {
+	case d.Reason == spec.Unauthorized && g.Policy.Authorized(e.Actor):
+		w.Next = e.Actor + " is authorized now. " + postAgain
+	case d.Reason == spec.Unauthorized:
+		w.Next = "To pass it on, post it yourself. To trust " + cmp.Or(e.Actor, "its author") + ", add them to authorizedUsers and reload the daemon."
+	case d.Reason != spec.NotStarted:
+	case onPull && t.item.Ref == t.object.On && t.item.Start == 0:
+		w.Next = "The pull request belongs to no item. Put \"Closes #N\" in its description, or start it with `/loop start`; then post it again."
+	default:
+		w.Next = w.sendAgain()
+	}
+	if t.early != nil && slices.ContainsFunc(t.item.Early, func(m spec.Early) bool { return m.ID == e.Seq }) {
+		w.Notes = append(w.Notes, "If the start or link came first on GitHub and is merely late here, it is still delivered.")
+	}
+}
+
+func (w *Why) unseen(cfg *config.Config, g *spec.Global, poll spec.Poll) {
+	w.Outcome, w.Answer = Unseen, "Never seen: no webhook or poll has brought it."
+	if len(w.trail.mentions) > 0 {
+		w.Answer = "Never seen as new: only an edit or its deletion has arrived."
+	}
+	last := func(t time.Time) string {
+		if t.IsZero() {
+			return "never"
+		}
+		return moment(t) + ", " + ago(t, time.Now())
+	}
+	w.Notes = append(w.Notes, "Last poll of "+w.trail.object.On.Repo()+": "+last(poll.At)+".", "Last webhook: "+last(w.LastWebhook)+".")
+	if poll.Error != "" {
+		w.Notes = append(w.Notes, "Polling fails: "+spec.PrintableLine(poll.Error))
+	}
+	switch polling := cfg.Poll.Interval.Duration > 0; {
+	case !g.Watches(w.trail.object.On.Repo()):
+		w.Next = "The daemon does not watch REPO. " + whenIgnored[spec.UnknownRepo]
+	case !w.DaemonRunning && polling:
+		w.Next = "The daemon is not running: start it with `loop run`, and its first poll catches up."
+	case !w.DaemonRunning:
+		w.Next = "The daemon is not running: start it with `loop run`, then redeliver it in the repository's webhook settings."
+	case !polling:
+		w.Next = "Polling is off, so a missed webhook stays missed. Redeliver it in the repository's webhook settings, or set poll.interval."
+	case poll.Error != "":
+		w.Next = "Fix what polling fails on (`loop doctor` may find it); the next poll catches up."
+	default:
+		w.Next = "If it is newer than the last poll, wait " + cfg.Poll.Interval.String() + ". If not, it is older than the watch, " +
+			"deleted, part of a review that is not submitted, or on a ticket that loop does not follow: post it again on a running item."
+	}
+}
+
+var noticeNotes = map[spec.Reason]string{
+	spec.PostSent:      "A notice on the ticket says so.",
+	spec.PostRetried:   "A notice for the ticket is still to be posted.",
+	spec.PostAbandoned: "GitHub refused the notice, so the ticket was not told.",
+}
+
+// addNotes adds what happened besides the verdict.
+func (w *Why) addNotes() {
+	t := w.trail
+	if t.first == nil {
+		return
+	}
+	note := func(applies bool, format string, args ...any) {
+		if applies {
+			w.Notes = append(w.Notes, fmt.Sprintf(format, args...))
+		}
+	}
+	name, ran := t.command()
+	note(ran != nil && w.Outcome != Commanded, "Its command, `/loop %s`, was run.", name)
+	if d := t.refusal(); d != nil && ran == nil {
+		note(name != "", "Its command, `/loop %s`, was not run (%s).", name, d.Reason)
+		note(d.Reason == spec.Ambiguous && t.delivery != nil, "It has different commands, so none was run (ambiguous).")
+	}
+	note(t.has(spec.CameEarly), "It came early, before the start or link that it needed, and was queued when that arrived.")
+	note(t.has(spec.PossibleRepeat), "An agent went away with it, so it was queued again, marked as a possible repeat.")
+	note(len(w.Errors) > 0, "%s failed.", Count(len(w.Errors), "attempt"))
+	note(t.notice() != "" && (w.Outcome == GaveUp || w.Outcome == Ignored || w.Outcome == Unconfirmed), "%s", noticeNotes[t.notice()])
+	edited := false
+	for _, m := range t.mentions {
+		e := &m.Event
+		note(isNew(e) && e.Data.Duplicate != 0, "It came a second time by %s (event %d), and that duplicate was ignored.", e.Source, e.Seq)
+		edited = edited || e.Kind.Action() == "edited"
+	}
+	note(edited, "It was edited later. An edit is not delivered: post a new comment instead.")
+}
+
+var outcomes = map[Outcome]tone{Delivered: green, Commanded: green, GaveUp: red}
+
+// Why prints the answer, the next step, and the events that lead there.
+func (p *Printer) Why(w *Why) {
+	verdict, rest, _ := strings.Cut(w.Answer, ": ")
+	p.line(span{bold + ";" + cmp.Or(outcomes[w.Outcome], yellow), verdict}, span{plain, ": " + rest})
+	for _, note := range w.Notes {
+		p.line(span{plain, note})
+	}
+	p.line()
+	p.line(span{bold, "Next: "}, span{plain, w.Next})
+	if len(w.Events) == 0 {
+		return
+	}
+	t := w.trail
+	timeline := Timeline{Items: append([]spec.Ref{w.Item, t.object.On}, t.item.Pulls...), Last: w.Events[len(w.Events)-1].Seq}
+	for i := range w.Events {
+		e := &w.Events[i]
+		own := slices.ContainsFunc(t.mentions, func(m spec.Entry) bool { return m.Event.Seq == e.Seq })
+		timeline.keep = func(d *Decision) bool {
+			return t.about(&d.Decision) && d.Kind != spec.DecidePaste || own && timeline.concerns(*d) && wordingOf(d.Kind, d.Reason).weight != routine
+		}
+		timeline.Print(p, e)
+	}
+}
