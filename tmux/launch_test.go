@@ -69,9 +69,11 @@ func TestOneWordCommandRunsWithoutAShellOrTheUsersConfig(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(home, ".tmux.conf"), []byte("set -g destroy-unattached on\n"), 0o600))
 	r.Env = append(r.Env, "HOME="+home)
 	l := r.launchOf("octo/app#1")
-	l.Argv = []string{writeProgram(t, filepath.Join(home, "my agent; $(false)"), `until [ "$(stty size)" = "50 200" ]; do sleep 0.05; done; echo roomy; exit 7`)}
+	l.Argv = []string{writeProgram(t, filepath.Join(home, "my agent; $(false)"), `until [ "$(stty size)" = "50 200" ]; do sleep 0.05; done; echo roomy; read -r line; exit 7`)}
 	pane, err := r.Launch(t.Context(), l)
 	check(t, err)
+	r.await(pane, "a roomy window", func(v tmux.View) bool { return strings.Contains(v.Text, "roomy") })
+	r.expect(1, 1)(r.Paste(t.Context(), pasteOf(pane, 1, "go")))
 	r.await(pane, "its exit", func(v tmux.View) bool { return v.Dead })
 	pane, text, err := r.Scrollback(t.Context(), pane.Target)
 	check(t, err)

@@ -148,7 +148,8 @@ func isRaw(tty string) bool {
 	return err == nil && mode.Lflag&unix.ICANON == 0
 }
 
-// Scrollback returns a pane and its whole history as plain text.
+// Scrollback returns a pane and its whole history as plain text. On a busy machine
+// tmux can drop what a program printed in the instant before it exited.
 func (s *Server) Scrollback(ctx context.Context, t Target) (Pane, string, error) {
 	capture := command{"capture-pane", "-p", "-J", "-S", "-", "-t", t.ID}
 	pane, text, err := s.inspect(ctx, t, t.describe(), capture)

@@ -85,7 +85,7 @@ func TestIdlePaneIsWatchedUnasked(t *testing.T) {
 	r.check(r.agent.Tell(item, standin.Die))
 	r.await(item, "the death to be seen", inPhase(spec.PhaseDead))
 
-	if got := r.last(spec.SessionDied).Error; got != "the agent exited with status 3" || !strings.Contains(r.scrollback(), "told to die") {
+	if got := r.last(spec.SessionDied).Error; got != "the agent exited with status 3" || !strings.Contains(r.scrollback(), standin.DialogText) {
 		t.Errorf("the error is %q and the scrollback:\n%s", got, r.scrollback())
 	}
 }

@@ -40,6 +40,9 @@ type Agent struct {
 // ExitStatus is the agent's when it dies or fails to start.
 const ExitStatus = 3
 
+// lastWords lets tmux read the reason: it may drop output that an exit follows at once.
+const lastWords = 100 * time.Millisecond
+
 const mainArg = "stand-in-agent"
 
 // Command is the agent.command that runs this program as the agent.
@@ -63,6 +66,9 @@ func Main() {
 		err = a.run(spec.Ref(os.Getenv("THE_LOOP_WORK_ITEM")))
 	}
 	fmt.Printf("%v\r\n", err)
+	if a.FailStart != "" {
+		time.Sleep(lastWords)
+	}
 	os.Exit(ExitStatus)
 }
 
