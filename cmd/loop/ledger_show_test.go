@@ -2,9 +2,7 @@ package main
 
 import (
 	"bufio"
-	"context"
 	"encoding/json"
-	"io"
 	"os"
 	"strings"
 	"testing"
@@ -75,14 +73,7 @@ func TestLedgerShowKeepsItemsApart(t *testing.T) {
 func TestLedgerShowFollows(t *testing.T) {
 	t.Parallel()
 	r := newAuditRig(t)
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	output, input := io.Pipe()
-	go func() {
-		command := ledgerShowCmd{Issue: "7", Follow: true, JSON: true}
-		input.CloseWithError(command.Run(&app{ctx: ctx, stdout: input, configFlag: r.path}))
-	}()
-	events := json.NewDecoder(output)
+	events, interrupt := r.stream(&ledgerShowCmd{Issue: "7", Follow: true, JSON: true})
 	expect := func(summaries ...string) {
 		t.Helper()
 		for _, want := range summaries {
@@ -95,13 +86,12 @@ func TestLedgerShowFollows(t *testing.T) {
 	r.comment(12, "stranger", "Before the link")
 	r.label(7)
 	expect(`octocat added the label "loop" to #7`)
-	r.pull("opened", 12, "loop/7", "a")
+	r.pull("opened", "loop/7", "a")
 	expect("stranger commented on #12", "octocat opened #12")
 	r.comment(12, "octocat", "After it")
 	expect("octocat commented on #12")
-	cancel()
-	if rest, err := io.ReadAll(output); len(rest) > 0 || err != nil {
-		t.Errorf("after the interrupt: %q, %v", rest, err)
+	if rest := interrupt(); len(rest) > 0 {
+		t.Errorf("after the interrupt: %q", rest)
 	}
 }
 

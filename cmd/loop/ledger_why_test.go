@@ -108,7 +108,7 @@ func TestLedgerWhy(t *testing.T) {
 			return "https://github.com/octo/app/pull/12#pullrequestreview-101"
 		}, view.Ignored, spec.NotStarted, []string{"belongs to no item", "octocat approved #12"}},
 		{"on a linked pull request", func(r *auditRig) string {
-			r.pull("opened", 12, "loop/9", "a")
+			r.pull("opened", "loop/9", "a")
 			r.submit(r.event(spec.SourceWebhook, "pull_request_review_comment", "created", "octocat",
 				`"pull_request":{"number":12},"comment":{"id":101,"body":"Why?","path":"a.go","line":3,"user":{"login":"octocat"},"created_at":NOW}`))
 			r.comment(9, "stranger", "The same id, in another space")

@@ -1,9 +1,6 @@
 package main
 
 import (
-	"context"
-	"encoding/json"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -72,9 +69,9 @@ func TestStatus(t *testing.T) {
 	r.giveUp(3)
 	r.post(spec.PostFailed, spec.PostReport{Error: "403 the issue is locked", Permanent: true})
 	r.running(4)
-	r.pull("opened", 12, "loop/4", "a")
+	r.pull("opened", "loop/4", "a")
 	r.check("a", "failure")
-	r.pull("synchronize", 12, "loop/4", "b")
+	r.pull("synchronize", "loop/4", "b")
 	r.check("b", "failure")
 	r.post(spec.PostFailed, spec.PostReport{Error: "502"})
 	r.running(5)
@@ -135,14 +132,7 @@ func TestStatusFindsStaleSessions(t *testing.T) {
 func TestStatusWatches(t *testing.T) {
 	t.Parallel()
 	r := newAuditRig(t)
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	output, input := io.Pipe()
-	go func() {
-		command := statusCmd{Watch: true, JSON: true}
-		input.CloseWithError(command.Run(&app{ctx: ctx, stdout: input, configFlag: r.path}))
-	}()
-	frames := json.NewDecoder(output)
+	frames, interrupt := r.stream(&statusCmd{Watch: true, JSON: true})
 	var status view.Status
 	if r.must(frames.Decode(&status)); status.Daemon.Running {
 		t.Fatal("no daemon runs yet")
@@ -150,7 +140,5 @@ func TestStatusWatches(t *testing.T) {
 	for r.serve(); !status.Daemon.Running; {
 		r.must(frames.Decode(&status))
 	}
-	cancel()
-	_, err := io.ReadAll(output)
-	r.must(err)
+	interrupt()
 }
