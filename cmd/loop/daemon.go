@@ -14,6 +14,7 @@ import (
 
 	"loop/dispatch/engine"
 	"loop/ingress/control"
+	"loop/ingress/webhook"
 	"loop/store"
 )
 
@@ -26,8 +27,9 @@ type daemon struct {
 
 	store   *store.Store
 	engine  *engine.Engine
-	control *sharedListener
-	webhook *sharedListener // nil if there is none
+	control *socket[*control.Server]
+	webhook *socket[*webhook.Server] // nil if there is none
+	failed  chan error               // why a socket is no longer served
 }
 
 func (d *daemon) run(reloads <-chan os.Signal) error {
@@ -81,7 +83,7 @@ func (d *daemon) start() (*services, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.control = share(listener, "")
+	d.control, d.failed = &socket[*control.Server]{listener: listener}, make(chan error, 1)
 	return d.adopt(settings)
 }
 
@@ -106,19 +108,20 @@ func (d *daemon) adopt(settings *settings) (*services, error) {
 	if err != nil {
 		return nil, err
 	}
-	webhook := d.webhook
+	hooks := d.webhook
 	if hook := settings.config.Webhook; next.webhook == nil {
-		webhook = nil
-	} else if webhook == nil || webhook.address != hook.Listen {
+		hooks = nil
+	} else if hooks == nil || hooks.address != hook.Listen {
 		listener, err := net.Listen("tcp", hook.Listen)
 		if err != nil {
 			return nil, fmt.Errorf("%w: set webhook.listen to a free address", err)
 		}
-		webhook = share(listener, hook.Listen)
+		hooks = &socket[*webhook.Server]{listener: listener, address: hook.Listen}
 	}
-	unused := webhook
+	unused := hooks
 	if err = d.engine.SetPolicy(d.ctx, policy); err == nil {
-		unused, d.webhook = d.webhook, webhook
+		unused, d.webhook = d.webhook, hooks
+		d.answer(next)
 	}
 	if unused != d.webhook {
 		unused.close()
@@ -126,11 +129,25 @@ func (d *daemon) adopt(settings *settings) (*services, error) {
 	return next, err
 }
 
+// answer hands the sockets' requests to s.
+func (d *daemon) answer(s *services) {
+	fail := func(err error) {
+		select {
+		case d.failed <- err:
+		default: // the first is enough to end the daemon
+		}
+	}
+	d.control.answerAs(d.ctx, s.control, fail)
+	if d.webhook != nil {
+		d.webhook.answerAs(d.ctx, s.webhook, fail)
+	}
+}
+
 func (d *daemon) announce(s *services) {
 	p := d.engine.Global().Policy
 	attrs := []any{"repos", strings.Join(p.Repos, ","), "label", p.Label, "users", strings.Join(p.AuthorizedUsers, ","), "poll", s.config.Poll.Interval.Duration}
 	if d.webhook != nil {
-		attrs = append(attrs, "webhook", "http://"+d.webhook.Addr().String()+"/webhook")
+		attrs = append(attrs, "webhook", "http://"+d.webhook.listener.Addr().String()+"/webhook")
 	}
 	d.log.Info("ready", attrs...)
 	if len(p.AuthorizedUsers) == 0 {
@@ -147,11 +164,19 @@ type job = func(context.Context) error
 // serve starts the jobs that every run needs, and more.
 func (d *daemon) serve(ctx context.Context, s *services, more ...job) *errgroup.Group {
 	group, ctx := errgroup.WithContext(ctx)
-	listener := d.control.lease()
-	for _, run := range append(more, d.engine.Run, s.workers.Run, func(ctx context.Context) error { return s.control.Serve(ctx, listener) }) {
+	for _, run := range append(more, d.engine.Run, s.workers.Run, d.watchSockets) {
 		group.Go(func() error { return run(ctx) })
 	}
 	return group
+}
+
+func (d *daemon) watchSockets(ctx context.Context) error {
+	select {
+	case err := <-d.failed:
+		return err
+	case <-ctx.Done():
+		return nil
+	}
 }
 
 // continuous returns the jobs that --once does without, or does once.
@@ -161,10 +186,6 @@ func (d *daemon) continuous(s *services) []job {
 	}}
 	if s.config.Poll.Interval.Duration > 0 {
 		jobs = append(jobs, s.poller.Run)
-	}
-	if s.webhook != nil {
-		listener := d.webhook.lease()
-		jobs = append(jobs, func(ctx context.Context) error { return s.webhook.Serve(ctx, listener) })
 	}
 	return jobs
 }

@@ -1,75 +1,50 @@
 package main
 
 import (
-	"errors"
+	"context"
 	"net"
-	"sync"
 )
 
-// sharedListener keeps a socket open while one server gives way to the next, so
-// that a reload refuses no connection: GitHub never sends a webhook twice.
-type sharedListener struct {
-	net.Listener
+// server is the webhook's or the control API's.
+type server[S any] interface {
+	Serve(context.Context, net.Listener) error
+	Follow(next S)
+}
+
+// socket is served by one server from start to end, through every reload. One
+// that shut down would drop the connections whose request it had not read yet,
+// and GitHub never sends a webhook twice.
+type socket[S server[S]] struct {
+	listener net.Listener
 	address  string // as configured
-	accepted chan accepted
-	closed   chan struct{}
+	server   S
+	stop     func() // nil until it is served
 }
 
-type accepted struct {
-	conn net.Conn
-	err  error
-}
-
-func share(listener net.Listener, address string) *sharedListener {
-	l := &sharedListener{Listener: listener, address: address, accepted: make(chan accepted), closed: make(chan struct{})}
+// answerAs has the socket answered as next would answer it. A failure to serve goes to fail.
+func (s *socket[S]) answerAs(ctx context.Context, next S, fail func(error)) {
+	if s.stop != nil {
+		s.server.Follow(next)
+		return
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	s.server, s.stop = next, func() { cancel(); <-done }
 	go func() {
-		for {
-			conn, err := listener.Accept()
-			if errors.Is(err, net.ErrClosed) {
-				return
-			}
-			select {
-			case l.accepted <- accepted{conn, err}:
-			case <-l.closed:
-				if conn != nil {
-					conn.Close()
-				}
-			}
+		defer close(done)
+		if err := next.Serve(ctx, s.listener); err != nil {
+			fail(err)
 		}
 	}()
-	return l
 }
 
-// close closes the socket itself, if there is one.
-func (l *sharedListener) close() {
-	if l != nil {
-		close(l.closed)
-		l.Close()
+// close lets the requests under way finish, if there is a socket.
+func (s *socket[S]) close() {
+	switch {
+	case s == nil:
+	case s.stop != nil:
+		s.stop()
+	default:
+		s.listener.Close()
 	}
-}
-
-// lease returns a listener that a server may close without closing the socket.
-func (l *sharedListener) lease() net.Listener {
-	ended := make(chan struct{})
-	return &lease{l, ended, sync.OnceFunc(func() { close(ended) })}
-}
-
-type lease struct {
-	*sharedListener
-	ended chan struct{}
-	end   func()
-}
-
-func (l *lease) Accept() (net.Conn, error) {
-	select {
-	case next := <-l.accepted:
-		return next.conn, next.err
-	case <-l.ended:
-		return nil, net.ErrClosed
-	}
-}
-
-func (l *lease) Close() error {
-	l.end()
-	return nil
 }

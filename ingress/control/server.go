@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"loop/ingress/github"
@@ -54,6 +55,7 @@ type Server struct {
 	opts   Options
 	routes map[string]route // by "METHOD path"
 	unsure unsurePosts
+	next   atomic.Pointer[Server] // answers in its place, if set
 }
 
 // route is one operation. req and res are zero values of its bodies, for the contract test.
@@ -149,8 +151,11 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	return nil
 }
 
+// Follow has next answer the requests that come to s from now on.
+func (s *Server) Follow(next *Server) { s.next.Store(next) }
+
 func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
-	res, err := s.answer(w, r)
+	res, err := cmp.Or(s.next.Load(), s).answer(w, r)
 	w.Header().Set("Content-Type", "application/json")
 	if err != nil {
 		// Whatever the handlers did not classify came from reading the ledger.

@@ -36,7 +36,7 @@ const (
 // Server answers POST /webhook and GET /healthz.
 type Server struct {
 	ledger spec.Ledger
-	secret []byte
+	secret atomic.Pointer[[]byte]
 	log    *slog.Logger
 	bodies *bodies
 	conns  *conns
@@ -51,8 +51,13 @@ func New(ledger spec.Ledger, secret string, log *slog.Logger) (*Server, error) {
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}
-	return &Server{ledger: ledger, secret: []byte(secret), log: log, bodies: newBodies(), conns: newConns()}, nil
+	s := &Server{ledger: ledger, log: log, bodies: newBodies(), conns: newConns()}
+	s.secret.Store(new([]byte(secret)))
+	return s, nil
 }
+
+// Follow makes s check signatures as next would, and keeps its connections.
+func (s *Server) Follow(next *Server) { s.secret.Store(next.secret.Load()) }
 
 // Serve answers on listener until ctx ends, and closes it.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
@@ -134,7 +139,7 @@ func (s *Server) receive(ctx context.Context, r *http.Request) *refusal {
 		return &refusal{status: http.StatusUnauthorized, reason: "no sha256= signature in X-Hub-Signature-256: give the webhook a secret on GitHub"}
 	}
 
-	mac := hmac.New(sha256.New, s.secret)
+	mac := hmac.New(sha256.New, *s.secret.Load())
 	body, refused := s.bodies.read(io.TeeReader(r.Body, mac), r.ContentLength)
 	if refused != nil {
 		return refused
