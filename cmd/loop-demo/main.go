@@ -38,7 +38,7 @@ type stage struct {
 	interrupted context.Context
 	cleanups    []func()
 	failed      bool
-	leaving bool
+	leaving     bool
 }
 
 func (s *stage) Cleanup(f func()) { s.cleanups = append(s.cleanups, f) }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"loop/dispatch/deliver"
@@ -60,7 +61,7 @@ func (d *daemon) loadSettings() (*settings, error) {
 		return nil, usageError{err}
 	}
 	if cfg.Webhook != nil && !d.flags.Once {
-		if s.secret = s.boundary.Getenv(cfg.Webhook.SecretEnv); s.secret == "" {
+		if s.secret = s.boundary.Getenv(cfg.Webhook.SecretEnv); strings.TrimSpace(s.secret) == "" {
 			return nil, usageError{fmt.Errorf("the webhook has no secret, so anyone could steer an agent: set %s, or remove `webhook` from %s",
 				cfg.Webhook.SecretEnv, cfg.Path)}
 		}
