@@ -229,7 +229,9 @@ func (ws *Workers) Settled() bool {
 		if !current[it.Ref] {
 			return true // the ledger's view of its pane may be old
 		}
-		return phase != spec.PhaseUnreachable && (phase == spec.PhaseStarting ||
+		// A start can last for ever, as at a sign-in screen, so it counts only until the ticket is told.
+		awaited := phase == spec.PhaseStarting && it.Status == spec.Running && len(it.Queue) > 0 && !it.Session.Told
+		return phase != spec.PhaseUnreachable && (awaited ||
 			task != dispatch.Watch && (task != dispatch.Paste || phase != spec.PhaseBlocked))
 	})
 }
