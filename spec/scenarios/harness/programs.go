@@ -1,0 +1,59 @@
+package harness
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// Write saves a file under the world's home, and returns its path.
+func (w *World) Write(name, text string) string {
+	w.T.Helper()
+	w.Check(os.WriteFile(w.Path(name), []byte(text), 0o600))
+	return w.Path(name)
+}
+
+// Install puts a shell script first on the world's PATH, and returns its path.
+func (w *World) Install(name, script string) string {
+	w.T.Helper()
+	// A child forked meanwhile would hold the file open, and it could not be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	temp, path := w.Write("bin/."+name, "#!/bin/sh\n"+script+"\n"), w.Path("bin/"+name)
+	w.Check(os.Chmod(temp, 0o700))
+	w.Check(os.Rename(temp, path))
+	return path
+}
+
+// Unsetenv takes a variable out of Env.
+func (w *World) Unsetenv(name string) {
+	w.Env = slices.DeleteFunc(w.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+}
+
+// Run runs a program, which must succeed, and returns its output without the last newline.
+func (w *World) Run(program string, args ...string) string {
+	w.T.Helper()
+	cmd := exec.Command(program, args...)
+	cmd.Env, cmd.Dir = w.Env, w.Home
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		w.T.Fatalf("%s %q: %v\n%s", program, args, err, out)
+	}
+	return strings.TrimSuffix(string(out), "\n")
+}
+
+// AddRemote makes the bare repository that workspace.cloneURL names for repo, with one commit on main.
+func (w *World) AddRemote(repo string) string {
+	w.T.Helper()
+	remote, draft := w.Path("remotes/"+repo+".git"), w.Path("drafts/"+repo)
+	w.Run("git", "config", "--global", "user.name", "Test")
+	w.Run("git", "config", "--global", "user.email", "test@example.com")
+	w.Run("git", "init", "--initial-branch=main", draft)
+	w.Run("git", "-C", draft, "commit", "--allow-empty", "-m", "Begin")
+	w.Run("git", "clone", "--bare", draft, draft+".git")
+	w.mkdir("remotes/" + repo[:strings.Index(repo, "/")])
+	w.Check(os.Rename(draft+".git", remote)) // a running daemon sees all of it or none
+	return remote
+}
