@@ -29,6 +29,6 @@ type Ledger interface {
 
 // Change says what a commit touched.
 type Change struct {
-	Items []Ref
+	Items []Ref // those that are open, or were
 	Posts bool
 }

@@ -123,14 +123,14 @@ func (s *Snapshot) OpenWork(ctx context.Context) (*OpenWork, error) {
 	return work, explain(s.path, err)
 }
 
-// Scan calls visit with every event and its decisions, in order, until it returns false.
-func (s *Snapshot) Scan(ctx context.Context, visit func(*spec.Entry) bool) error {
-	events, err := s.tx.QueryContext(ctx, `SELECT `+eventColumns+` FROM events ORDER BY seq`)
+// Scan calls visit with each event after seq and its decisions, in order, until it returns false.
+func (s *Snapshot) Scan(ctx context.Context, seq int64, visit func(*spec.Entry) bool) error {
+	events, err := s.tx.QueryContext(ctx, `SELECT `+eventColumns+` FROM events WHERE seq > ? ORDER BY seq`, seq)
 	if err != nil {
 		return explain(s.path, err)
 	}
 	defer events.Close()
-	decisions, err := s.tx.QueryContext(ctx, `SELECT `+decisionColumns+` FROM decisions ORDER BY event_seq, id`)
+	decisions, err := s.tx.QueryContext(ctx, `SELECT `+decisionColumns+` FROM decisions WHERE event_seq > ? ORDER BY event_seq, id`, seq)
 	if err != nil {
 		return explain(s.path, err)
 	}

@@ -113,7 +113,7 @@ func (e *Engine) commit(group []*request) error {
 		tx.Rollback()
 		return errMoved
 	}
-	state := dispatch.NewState(source{&e.work.Records, tx})
+	state := dispatch.NewState(source{&e.work.Records, behind{e.unsaved, tx}})
 	for _, req := range group {
 		for i := range req.entries {
 			if err := e.record(tx, state, &position, &req.entries[i]); err != nil {
@@ -125,14 +125,11 @@ func (e *Engine) commit(group []*request) error {
 			tx.SavePoll(req.poll)
 		}
 	}
-	if position != e.work.Position {
-		tx.Save(&state.Changed)
-		tx.SavePosition(position)
-	}
+	saved := e.save(tx, &state.Changed, position)
 	if err := tx.Commit(); err != nil {
 		return err
 	}
-	e.publish(&state.Changed, position)
+	e.publish(&state.Changed, position, saved)
 	for _, req := range group {
 		for i := range req.entries {
 			e.log(&req.entries[i])

@@ -40,6 +40,7 @@ type Engine struct {
 	mu          sync.RWMutex // the writer alone changes work, and reads it without the lock
 	work        *store.OpenWork
 	posts       []*spec.Post // work.Posts, oldest first
+	unsaved     *unsaved
 	subscribers map[*func(spec.Change)]struct{}
 }
 
@@ -64,11 +65,12 @@ func (e *Engine) load(ctx context.Context) error {
 		return err
 	}
 	work, err := e.store.OpenWork(ctx)
-	if errors.Is(err, store.ErrBadCache) || err == nil && work.Seq != last {
+	switch {
+	case errors.Is(err, store.ErrBadCache), err == nil && !usable(work, last):
 		e.opts.Log.Warn("the ledger's caches do not match its events; recreating them")
-		if _, err = Rebuild(ctx, e.store, nil); err == nil {
-			work, err = e.store.OpenWork(ctx)
-		}
+		work, err = refresh(ctx, e.store, &store.OpenWork{}, nil)
+	case err == nil && work.Seq < last:
+		work, err = refresh(ctx, e.store, work, nil)
 	}
 	if err != nil {
 		return err
@@ -79,6 +81,7 @@ func (e *Engine) load(ctx context.Context) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.work, e.posts = work, slices.SortedFunc(maps.Values(work.Posts), postOrder)
+	e.unsaved = newUnsaved(work.Seq)
 	return nil
 }
 
@@ -118,7 +121,7 @@ func (e *Engine) Global() *spec.Global {
 // Item implements spec.Ledger.
 func (e *Engine) Item(ctx context.Context, ref spec.Ref) (*spec.Item, error) {
 	e.mu.RLock()
-	it := e.work.Items[ref]
+	it := cmp.Or(e.work.Items[ref], e.unsaved.Items[ref])
 	e.mu.RUnlock()
 	if it != nil {
 		return it, nil
@@ -165,10 +168,19 @@ func (e *Engine) Subscribe(f func(spec.Change)) (cancel func()) {
 }
 
 // publish makes committed changes visible, and lets finished work leave memory.
-func (e *Engine) publish(changed *spec.Records, position store.Position) {
+func (e *Engine) publish(changed *spec.Records, position store.Position, saved bool) {
+	var items []spec.Ref
 	e.mu.Lock()
+	if e.unsaved.add(changed); saved {
+		recent := e.unsaved.Items
+		e.unsaved = newUnsaved(position.Seq)
+		e.unsaved.recent = recent
+	}
 	e.work.Position, e.work.Global = position, cmp.Or(changed.Global, e.work.Global)
 	for ref, it := range changed.Items {
+		if it.Open() || e.work.Items[ref] != nil {
+			items = append(items, ref)
+		}
 		if it.Open() {
 			e.work.Items[ref] = it
 		} else {
@@ -187,8 +199,9 @@ func (e *Engine) publish(changed *spec.Records, position store.Position) {
 		}
 	}
 	e.mu.Unlock()
-	if changed.Global != nil || len(changed.Items)+len(changed.Posts) > 0 {
-		e.announce(spec.Change{Items: slices.Sorted(maps.Keys(changed.Items)), Posts: len(changed.Posts) > 0})
+	if changed.Global != nil || len(items)+len(changed.Posts) > 0 {
+		slices.Sort(items)
+		e.announce(spec.Change{Items: items, Posts: len(changed.Posts) > 0})
 	}
 }
 

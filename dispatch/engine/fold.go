@@ -16,21 +16,23 @@ const spillEvery = 4096
 
 // fold builds state from events and their recorded decisions.
 type fold struct {
-	state      *dispatch.State
-	cache      store.Cache
-	deliveries bool // the cache has a deliveries table
-	position   store.Position
+	state    *dispatch.State
+	cache    store.Cache
+	whole    bool // the cache is the ledger's own, with deliveries and posts
+	position store.Position
 }
 
-func newFold(cache store.Cache, deliveries bool) *fold {
+// newFold continues from work, which it takes over.
+func newFold(work *store.OpenWork, cache store.Cache, whole bool) *fold {
 	state := dispatch.NewState(source{&spec.Records{Global: &spec.Global{}}, cache})
-	return &fold{state: state, cache: cache, deliveries: deliveries}
+	state.Changed = work.Records
+	return &fold{state: state, cache: cache, whole: whole, position: work.Position}
 }
 
 // run applies each entry, until before returns false for one.
 func (f *fold) run(ctx context.Context, snapshot *store.Snapshot, progress func(done, total int64), before func(*spec.Entry) bool) error {
 	var failure error
-	err := snapshot.Scan(ctx, func(entry *spec.Entry) bool {
+	err := snapshot.Scan(ctx, f.position.Seq, func(entry *spec.Entry) bool {
 		if !before(entry) {
 			return false
 		}
@@ -48,8 +50,8 @@ func (f *fold) run(ctx context.Context, snapshot *store.Snapshot, progress func(
 func (f *fold) spill() {
 	changed := &f.state.Changed
 	finished := spec.Records{Items: map[spec.Ref]*spec.Item{}, Heads: changed.Heads}
-	if f.deliveries {
-		finished.Deliveries = changed.Deliveries
+	if f.whole {
+		finished.Deliveries, finished.Posts = changed.Deliveries, changed.Posts
 	}
 	for ref, it := range changed.Items {
 		if !it.Open() {

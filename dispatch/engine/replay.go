@@ -68,8 +68,21 @@ func Replay(ctx context.Context, ledger *store.Reader, opts ReplayOptions) (*Rep
 	}
 	defer scratch.Close()
 
-	f, report := newFold(scratch.Cache, false), &Report{}
+	cached, err := snapshot.OpenWork(ctx)
+	if errors.Is(err, store.ErrBadCache) {
+		cached = &store.OpenWork{}
+	} else if err != nil {
+		return nil, err
+	}
+
+	f, report, cacheAgrees := newFold(&store.OpenWork{}, scratch.Cache, false), &Report{}, false
+	compareCache := func() {
+		if f.position.Seq == cached.Seq && usable(cached, snapshot.LastSeq) {
+			cacheAgrees = sameJSON(f.open(), &cached.Records)
+		}
+	}
 	err = f.run(ctx, snapshot, opts.Progress, func(entry *spec.Entry) bool {
+		compareCache()
 		if opts.Until > 0 && entry.Event.Seq > opts.Until {
 			return false
 		}
@@ -83,17 +96,16 @@ func Replay(ctx context.Context, ledger *store.Reader, opts ReplayOptions) (*Rep
 		return nil, err
 	}
 	report.Seq, report.Global = f.position.Seq, f.state.Global()
-	open := f.open()
-	if report.Items = slices.SortedFunc(maps.Values(open.Items), itemOrder); opts.Item != "" {
+	if report.Items = slices.SortedFunc(maps.Values(f.open().Items), itemOrder); opts.Item != "" {
 		report.Items = nil
 		if it := f.state.Item(opts.Item); it != nil {
 			report.Items = []*spec.Item{it}
 		}
 	}
-	if report.Agrees() && report.Seq == snapshot.LastSeq && opts.With == nil && opts.Item == "" {
-		report.Problem, err = compareCache(ctx, snapshot, open, report.Seq)
+	if compareCache(); !cacheAgrees && report.Agrees() && report.Seq == snapshot.LastSeq && opts.With == nil && opts.Item == "" {
+		report.Problem = "the state cache is not the fold of the events: stop the daemon and run `loop replay --rebuild`"
 	}
-	return report, errors.Join(err, scratch.Err())
+	return report, scratch.Err()
 }
 
 // judge decides one event again, and reports whether to go on.
@@ -142,39 +154,8 @@ func withPolicy(state *dispatch.State, with func(spec.Policy) spec.Policy, e *sp
 	return other
 }
 
-// compareCache checks that the daemon would start from the fold of the events.
-func compareCache(ctx context.Context, snapshot *store.Snapshot, folded *spec.Records, seq int64) (string, error) {
-	const problem = "the state cache is not the fold of the events: stop the daemon and run `loop replay --rebuild`"
-	cached, err := snapshot.OpenWork(ctx)
-	if errors.Is(err, store.ErrBadCache) {
-		return problem, nil
-	} else if err != nil {
-		return "", err
-	}
-	want, err1 := json.Marshal(folded)
-	got, err2 := json.Marshal(cached.Records)
-	if cached.Seq != seq || !bytes.Equal(want, got) {
-		return problem, errors.Join(err1, err2)
-	}
-	return "", nil
-}
-
-// Rebuild recreates the caches from the events and their recorded decisions, in
-// one transaction, and returns the number of events. progress may be nil.
-func Rebuild(ctx context.Context, st *store.Store, progress func(done, total int64)) (int64, error) {
-	snapshot, err := st.Snapshot(ctx)
-	if err != nil {
-		return 0, err
-	}
-	defer snapshot.Close()
-	tx := st.Begin()
-	tx.ClearCaches()
-	f := newFold(tx.Cache, true)
-	if err := f.run(ctx, snapshot, progress, func(*spec.Entry) bool { return true }); err != nil {
-		tx.Rollback()
-		return 0, err
-	}
-	tx.Save(&f.state.Changed)
-	tx.SavePosition(f.position)
-	return f.position.Seq, tx.Commit()
+func sameJSON(a, b *spec.Records) bool {
+	textA, errA := json.Marshal(a)
+	textB, errB := json.Marshal(b)
+	return errA == nil && errB == nil && bytes.Equal(textA, textB)
 }

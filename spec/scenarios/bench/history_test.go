@@ -167,7 +167,7 @@ func BenchmarkHistory(b *testing.B) {
 		snapshot, err := reader.Snapshot(b.Context())
 		w.Check(err)
 		defer snapshot.Close()
-		w.Check(snapshot.Scan(b.Context(), func(*spec.Entry) bool { events++; return true }))
+		w.Check(snapshot.Scan(b.Context(), 0, func(*spec.Entry) bool { events++; return true }))
 	})
 	replay := timed(func() {
 		report, err := engine.Replay(b.Context(), reader, engine.ReplayOptions{})
