@@ -23,8 +23,9 @@ const timeLayout = "2006-01-02T15:04:05.000Z"
 // A person's sqlite3 may hold the write lock. Five seconds outlasts a statement
 // and still lets a webhook be answered within GitHub's ten.
 const (
-	readOnly  = "mode=ro&_pragma=busy_timeout(5000)"
-	readWrite = "_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
+	lockWait  = "busy_timeout(5000)"
+	readOnly  = "mode=ro&_pragma=" + lockWait
+	readWrite = "_pragma=" + lockWait + "&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
 		"&_pragma=journal_size_limit(67108864)&_txlock=immediate"
 )
 
@@ -83,6 +84,8 @@ type Store struct {
 	lock   *flock.Flock
 	writes *sqlx.DB
 	conn   *conn
+
+	lockedOut time.Time // when the last transaction failed to begin; zero if it did not
 }
 
 // LockedError says that another process is the writer of a state directory.

@@ -1,12 +1,18 @@
 package store
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"time"
 
 	"loop/spec"
 )
+
+// lockMemory is how long after being locked out a transaction does not wait for
+// the lock. Those that queued behind the last have had their five seconds, and
+// waits one after another would pass GitHub's ten.
+const lockMemory = time.Second
 
 // Tx is a write transaction. Its methods return no errors: Commit reports the first.
 type Tx struct {
@@ -17,8 +23,23 @@ type Tx struct {
 // Begin starts a transaction. End it with Commit or Rollback.
 func (s *Store) Begin() *Tx {
 	s.conn.err = nil
-	s.conn.exec(`BEGIN IMMEDIATE`)
+	if time.Since(s.lockedOut) < lockMemory {
+		s.conn.beginAtOnce()
+	} else {
+		s.conn.exec(`BEGIN IMMEDIATE`)
+	}
+	if s.lockedOut = (time.Time{}); s.conn.err != nil {
+		s.lockedOut = time.Now()
+	}
 	return &Tx{Cache: Cache{s.conn}, path: s.path}
+}
+
+// beginAtOnce does not wait for the write lock. A pragma acts as it is prepared, so these are not kept.
+func (c *conn) beginAtOnce() {
+	_, c.err = c.raw.ExecContext(context.Background(), `PRAGMA busy_timeout(0)`)
+	c.exec(`BEGIN IMMEDIATE`)
+	_, err := c.raw.ExecContext(context.Background(), `PRAGMA `+lockWait)
+	c.fail(err)
 }
 
 // Commit makes the transaction durable, or undoes it and says why.
