@@ -24,6 +24,8 @@ func (w *worker) launch(ctx context.Context, it *spec.Item) error {
 	switch {
 	case errors.Is(err, tmux.ErrNoAnswer):
 		return err // it may be running: a failure would launch a second agent
+	case diskFull(err):
+		return err
 	case err != nil:
 		report := spec.SessionReport{Error: err.Error(), Offline: errors.Is(err, workspace.ErrOffline)}
 		return w.report(ctx, w.event(spec.SessionFailed, report))

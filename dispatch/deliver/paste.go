@@ -155,7 +155,7 @@ func (w *worker) notPasted(ctx context.Context, it *spec.Item, cause error) erro
 	switch {
 	case err != nil || view.Dead:
 		return w.lost(ctx, it, err)
-	case view.Pasted == it.Paste.Receipt:
+	case view.Pasted == it.Paste.Receipt, diskFull(cause):
 		return cause // the next step finishes it
 	case cause != nil:
 		return w.report(ctx, w.outcome(spec.DeliveryFailed, it.Paste, spec.SessionReport{Error: cause.Error()}))

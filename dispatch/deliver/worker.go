@@ -2,10 +2,12 @@ package deliver
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 
 	"loop/dispatch/prompt"
 	"loop/spec"
@@ -80,6 +82,11 @@ func (w *worker) event(kind spec.Kind, report spec.SessionReport) spec.Event {
 		report.Error = strings.ToValidUTF8(report.Error[:maxError], "") + "…"
 	}
 	return spec.Event{Source: spec.SourceLoop, Kind: kind, Item: w.ref, Data: spec.Data{Session: &report}}
+}
+
+// diskFull errors are waited out, like those of the ledger, and spend no attempt.
+func diskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
 // report records events in one transaction. What a cancelled task ran into is not reported.
