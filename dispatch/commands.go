@@ -2,7 +2,6 @@ package dispatch
 
 import (
 	"slices"
-	"time"
 
 	"loop/spec"
 )
@@ -31,8 +30,7 @@ func (r *reducer) control() {
 	it := r.owner(own)
 	switch r.e.Kind {
 	case spec.ControlStart, spec.ControlStop, spec.ControlPause, spec.ControlResume, spec.ControlRetry, spec.ControlCleanup:
-		at := spec.Stamp{Time: r.e.At.Truncate(time.Second), Source: spec.SourceControl}
-		r.command(it, order{command: spec.Command(r.e.Kind.Action()), about: ticket(own.Ref), at: at})
+		r.command(it, order{command: spec.Command(r.e.Kind.Action()), about: ticket(own.Ref), at: stampOf(r.e)})
 	case spec.ControlRestart:
 		r.restart(it)
 	case spec.ControlLink:

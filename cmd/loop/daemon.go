@@ -222,10 +222,15 @@ func repeat(ctx context.Context, pause time.Duration, again func() bool) error {
 
 func (d *daemon) prune(ctx context.Context, s *services) {
 	keep := s.config.Ledger.KeepPayloads.Duration
-	if keep == 0 {
+	// A deletion cannot be undone, so both clocks must say that it is due.
+	now, known := s.github.Clock()
+	if keep == 0 || !known {
 		return
 	}
-	if n, err := store.Prune(ctx, s.config.StateDir, time.Now().Add(-keep)); err != nil && ctx.Err() == nil {
+	if local := time.Now(); local.Before(now) {
+		now = local
+	}
+	if n, err := store.Prune(ctx, s.config.StateDir, now.Add(-keep)); err != nil && ctx.Err() == nil {
 		d.log.Warn("old payloads were not pruned", "err", err)
 	} else if n > 0 {
 		d.log.Info("pruned old payloads", "count", n)

@@ -209,7 +209,7 @@ func (w *worker) pace(it *spec.Item) <-chan time.Time {
 	if w.prepared.At.After(since) {
 		since = w.prepared.At
 	}
-	return time.After(min(max(now.Sub(since)/4, minPace), maxPace))
+	return time.After(min(max(now.Sub(since).Abs()/4, minPace), maxPace)) // the clock may have been set back
 }
 
 // Settled reports that Run has nothing left to do but wait for a person, a

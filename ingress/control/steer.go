@@ -13,6 +13,9 @@ import (
 // recordTimeout bounds a commit that no longer depends on its caller staying.
 const recordTimeout = 10 * time.Second
 
+// maxAhead is how far this machine's clock may seem ahead of GitHub's through whole seconds and latency alone.
+const maxAhead = 5 * time.Second
+
 // call is a request whose item and caller are known.
 type call struct {
 	*Server
@@ -110,6 +113,10 @@ func (s *Server) steer(kind spec.Kind) func(context.Context, api.Target) (api.Ou
 			} else {
 				e.Data.Issue = &ticket
 			}
+		}
+		// Dated in GitHub's future, it would make every command from there stale.
+		if now, known := s.opts.GitHub.Clock(); known && time.Since(now) > maxAhead {
+			e.Data.Time = now.Truncate(time.Second)
 		}
 		outcome, err := c.record(ctx, e)
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/user"
 	"testing"
+	"time"
 
 	"loop/ingress/github/fake"
 	"loop/spec"
@@ -104,5 +105,17 @@ func TestANudgeReachesTheWorkerAndRecordsNothing(t *testing.T) {
 	}
 	if item := <-w.nudged; item != "octo/app#7" || w.ledger.last.Load() != nil {
 		t.Errorf("nudged %s, recorded %v", item, w.ledger.last.Load())
+	}
+}
+
+func TestAClockThatIsAheadMakesNoLaterCommandStale(t *testing.T) {
+	w := newWorld(t)
+	w.hub.Advance(-5 * time.Hour)
+	issue := w.repo.OpenIssue(stranger, "Crash", "It crashes.")
+	must(w.Start(w.ctx, api.Target{Item: "1"}))
+	must(w.Pause(w.ctx, api.Target{Item: "1"}))
+	issue.Comment(maintainer, "/loop resume")
+	if status := w.item(issue.Ref()).Status; status != spec.Running {
+		t.Errorf("after /loop resume it is %s", status)
 	}
 }

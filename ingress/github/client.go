@@ -79,6 +79,16 @@ func (c *Client) API() *gh.Client { return c.api }
 // Quota is the primary limit as last seen; zero if the server has none.
 func (c *Client) Quota() spec.Quota { return c.guard.pace.lastQuota() }
 
+// Clock is GitHub's time, if it has answered yet: that of its last answer, plus
+// what has passed since. Setting the machine's clock does not move it, and after
+// a suspend it is behind until the next answer.
+func (c *Client) Clock() (now time.Time, known bool) {
+	p := c.guard.pace
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.date.Add(p.now().Sub(p.dateAt)), !p.date.IsZero()
+}
+
 // Login returns the token's user, or "" for an App's or an Actions token, which has none.
 func (c *Client) Login(ctx context.Context) (string, error) {
 	c.mu.Lock()

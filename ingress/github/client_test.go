@@ -347,3 +347,17 @@ func TestAHangingCallEndsWithItsContext(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestTheClockIsGitHubs(t *testing.T) {
+	r := newRig(t, fake.Options{}, 0)
+	r.hub.Advance(-5 * time.Hour)
+	if _, known := r.Clock(); known {
+		t.Error("it is known before any answer")
+	}
+	_, err := r.Login(t.Context())
+	must(t, err)
+	r.now = r.now.Add(time.Minute)
+	if now, known := r.Clock(); !known || !now.Equal(r.hub.Now()) {
+		t.Errorf("got %v (%v), want %v", now, known, r.hub.Now())
+	}
+}

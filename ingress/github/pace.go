@@ -53,6 +53,8 @@ type pacer struct {
 
 	mu      sync.Mutex
 	quota   spec.Quota
+	date    time.Time     // GitHub's, in its last answer
+	dateAt  time.Time     // ours, at that answer
 	limit   string        // the last limit met
 	limited spec.Wait     // how long it holds
 	backoff time.Duration // the last wait that we chose ourselves
@@ -134,6 +136,9 @@ func (p *pacer) observe(status int, header http.Header, refusal string) *LimitEr
 	}
 	// The reset is on GitHub's clock, which need not be ours, and in whole seconds.
 	date, _ := http.ParseTime(header.Get("Date"))
+	if !date.IsZero() {
+		p.date, p.dateAt = date, now
+	}
 	untilReset := reset.Sub(cmp.Or(date, now)) + time.Second
 	spent := counted && remaining == 0
 	retryAfter, told := number("Retry-After")

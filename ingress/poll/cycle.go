@@ -109,7 +109,11 @@ func (c *cycle) readRepo(ctx context.Context) error {
 		if skew.Abs() < minSkew {
 			skew = 0
 		}
-		c.cursor.Since = cmp.Or(known.Since, known.Added.Add(skew)).UTC().Truncate(time.Second)
+		added := known.Added.Add(skew)
+		if added.After(c.cut.Add(minSkew)) { // the clock has been set back since, and nothing would ever be new
+			added = earlier(known.Added, c.cut)
+		}
+		c.cursor.Since = cmp.Or(known.Since, added).UTC().Truncate(time.Second)
 		c.cursor.Swept = c.cut
 	}
 	if name != c.cursor.Name {

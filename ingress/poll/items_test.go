@@ -202,3 +202,19 @@ func TestIssuesTurnedOffBesideAHealthyRepository(t *testing.T) {
 		}
 	}
 }
+
+func TestAClockSetBackBeforeTheFirstPoll(t *testing.T) {
+	const jump = 9000 * time.Hour
+	for _, wasAhead := range []time.Duration{0, jump} {
+		w := newWorld(t, fake.Quirks{})
+		w.hub.Advance(-wasAhead)
+		issue := w.watch().repo.OpenIssue(owner, "Crash", "")
+		issue.Label(owner, "loop")
+		w.pass(-jump)
+		w.hub.Advance(jump)
+		w.poll()
+		issue.Comment(owner, "new")
+		w.poll()
+		w.wantRecorded("repo.watched: repo", "issues.labeled: labelled", "new: comment")
+	}
+}
