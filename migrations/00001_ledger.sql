@@ -59,6 +59,7 @@ CREATE TABLE state (
     PRIMARY KEY (kind, key)
 ) STRICT;
 CREATE INDEX state_open ON state (kind) WHERE open;
+CREATE INDEX state_kept ON state (kind, key) WHERE NOT open AND instr(value, ',"leftover":');
 
 -- The insert triggers stop INSERT OR REPLACE, which slips past the other two.
 -- +goose StatementBegin

@@ -21,19 +21,18 @@ func (r *Reader) AbandonedNotices(ctx context.Context, refs []spec.Ref) ([]spec.
 
 // FinishedItems returns the items that were started and have no work left. It reads every item.
 func (r *Reader) FinishedItems(ctx context.Context) ([]*spec.Item, error) {
-	return r.finishedWith(ctx, "status")
+	return r.finished(ctx, `state`, `',"status":'`)
 }
 
-// KeptWorkspaces returns the finished items whose workspace was not removed. It reads every item.
+// KeptWorkspaces returns the finished items whose workspace was not removed.
 func (r *Reader) KeptWorkspaces(ctx context.Context) ([]*spec.Item, error) {
-	return r.finishedWith(ctx, "leftover")
+	return r.finished(ctx, `state INDEXED BY state_kept`, `',"leftover":'`)
 }
 
-func (r *Reader) finishedWith(ctx context.Context, field string) ([]*spec.Item, error) {
+func (r *Reader) finished(ctx context.Context, from, field string) ([]*spec.Item, error) {
 	var values [][]byte
 	// Quotes inside a JSON string are escaped, so only a key matches; parsing each row costs several times more.
-	err := r.db.SelectContext(ctx, &values, `SELECT value FROM state WHERE kind = ? AND NOT open AND instr(value, ?) ORDER BY key`,
-		kindItem, `,"`+field+`":`)
+	err := r.db.SelectContext(ctx, &values, `SELECT value FROM `+from+` WHERE kind = ? AND NOT open AND instr(value, `+field+`) ORDER BY key`, kindItem)
 	if err != nil {
 		return nil, explain(r.path, err)
 	}

@@ -5,15 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 
-	"loop/dispatch/deliver"
 	"loop/spec"
 	"loop/spec/api"
 	"loop/spec/config"
 	"loop/store"
-	"loop/tmux/environ"
 )
 
 type sessionsRestartCmd struct {
@@ -73,11 +70,7 @@ func (c *sessionsRestartCmd) Run(a *app) error {
 
 func (c *sessionsRestartCmd) choose(a *app, cfg *config.Config) (items []spec.Ref, err error) {
 	if c.Stale {
-		boundary, err := environ.New(cfg, os.Environ(), nil)
-		if err != nil {
-			return nil, usageError{err}
-		}
-		stale, err := deliver.Stale(a.ctx, deliver.Server(cfg, boundary), boundary)
+		stale, err := a.stale(cfg)
 		for _, drift := range stale {
 			items = append(items, drift.Item)
 		}

@@ -87,7 +87,7 @@ func (a *app) status(cfg *config.Config) (*view.Status, error) {
 func (a *app) stale(cfg *config.Config) ([]deliver.Drift, error) {
 	boundary, err := environ.New(cfg, os.Environ(), nil)
 	if err != nil {
-		return nil, err
+		return nil, usageError{err}
 	}
 	return deliver.Stale(a.ctx, deliver.Server(cfg, boundary), boundary)
 }

@@ -23,7 +23,7 @@ const (
 	// maxInput bounds one paste, far above any prompt.
 	maxInput = 64 << 20
 	// shownLines is how much of a prompt goes on the screen.
-	shownLines = 12
+	shownLines = 30
 )
 
 // process is a running agent.
