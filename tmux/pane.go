@@ -19,6 +19,7 @@ const (
 	optionClaimed = "@loop-claimed" // the highest receipt that was pasted or refused
 	optionPasted  = "@loop-pasted"
 	optionSent    = "@loop-sent"
+	optionAgain   = "@loop-again" // the last further CR
 )
 
 // Target names an agent's pane. Pane ids start again with the server, so every

@@ -22,6 +22,9 @@ type Paste struct {
 	Guard string
 	// TextOnly leaves the CR to Submit.
 	TextOnly bool
+	// Again, if not 0, numbers a further CR for Submit, after one that the agent
+	// is seen to have taken for a new line. A pane takes each number once.
+	Again int
 }
 
 // Paste tests the pane, pastes the text and the CR, and leaves a receipt for
@@ -74,10 +77,14 @@ func (s *Server) submission(p Paste, guards ...string) ([]command, func(), error
 		return nil, nil, fmt.Errorf("write the CR for tmux: %w", err)
 	}
 	n, buffer := p.number(), p.buffers()+"cr"
-	owed := all(p.isOurs(), is(optionPasted, n), below(optionSent, n), takesInput)
+	unsent, receipt := below(optionSent, n), p.set(optionSent, n)
+	if again := n + "-" + strconv.Itoa(p.Again); p.Again > 0 {
+		unsent, receipt = "#{!=:#{"+optionAgain+"},"+again+"}", p.set(optionAgain, again)
+	}
+	owed := all(p.isOurs(), is(optionPasted, n), unsent, takesInput)
 	return []command{
 		{"load-buffer", "-b", buffer, file},
-		p.when(all(owed, guards...), command{"paste-buffer", "-d", "-b", buffer, "-t", p.ID}, p.set(optionSent, n), done),
+		p.when(all(owed, guards...), command{"paste-buffer", "-d", "-b", buffer, "-t", p.ID}, receipt, done),
 	}, remove, nil
 }
 

@@ -46,7 +46,7 @@ func (w *worker) died(ctx context.Context, it *spec.Item) error {
 // lastNews is news of a pane that will take no more input. The open paste stays
 // open only if it may have been submitted.
 func (w *worker) lastNews(it *spec.Item, pane tmux.Pane, missing bool) []spec.Event {
-	w.readReceipts(it, pane)
+	w.readReceipts(it, pane, false)
 	events := w.news(it)
 	if p := it.Paste; p != nil && w.sent != p.Receipt && (!missing || w.untried == p.Receipt) {
 		events = append(events, w.outcome(spec.DeliveryRefused, p, spec.SessionReport{}))

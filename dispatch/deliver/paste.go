@@ -14,11 +14,8 @@ import (
 const (
 	// maxParts bounds the events loaded for one prompt: about what fits in it when all are short.
 	maxParts = 200
-	// echoTime is how long a busy agent may take to clear a submitted paste from its box.
+	// echoTime is how long a busy agent may take to show a paste, or to clear it from its box.
 	echoTime = time.Second
-	// emptiedTime is how long a busy agent may take to show a paste. A box that is
-	// empty for longer, with the CR owed, was submitted or erased by a person.
-	emptiedTime = 5 * time.Second
 	// never is a guard that refuses, which also spends the receipt.
 	never = "0"
 )
@@ -54,7 +51,7 @@ func (w *worker) prepare(ctx context.Context, it *spec.Item) error {
 	if err != nil {
 		return err
 	}
-	w.prepared, w.untried, w.gap, w.emptied = entries[0].Event, report.Receipt, spec.Wait{}, spec.Wait{}
+	w.prepared, w.untried, w.submission = entries[0].Event, report.Receipt, submission{}
 	return nil
 }
 
@@ -63,7 +60,14 @@ func (w *worker) paste(ctx context.Context, it *spec.Item) error {
 	if w.gap.Left(w.Now()) > 0 {
 		return nil
 	}
-	p := tmux.Paste{Target: w.target, Receipt: it.Paste.Receipt, TextOnly: w.profile.Gap > 0}
+	if w.prepared.Seq != it.Paste.Seq {
+		events, err := w.Ledger.Events(ctx, it.Paste.Seq)
+		if err != nil {
+			return err
+		}
+		w.prepared = events[0]
+	}
+	p := tmux.Paste{Target: w.target, Receipt: it.Paste.Receipt, Text: w.prepared.Data.Session.Prompt, TextOnly: w.profile.Gap > 0}
 	if w.untried == p.Receipt && !w.profile.Confirms {
 		p.Guard, _ = w.profile.PasteGuard(screenOf(tmux.View{}))
 	} else {
@@ -76,14 +80,6 @@ func (w *worker) paste(ctx context.Context, it *spec.Item) error {
 		}
 		p.Guard = w.pasteGuard(it, *view)
 	}
-	if w.prepared.Seq != it.Paste.Seq {
-		events, err := w.Ledger.Events(ctx, it.Paste.Seq)
-		if err != nil {
-			return err
-		}
-		w.prepared = events[0]
-	}
-	p.Text = w.prepared.Data.Session.Prompt
 
 	pane, err := w.Terminal.Paste(ctx, p)
 	if errors.Is(err, tmux.ErrMissing) {
@@ -96,7 +92,7 @@ func (w *worker) paste(ctx context.Context, it *spec.Item) error {
 	case err != nil || pane.Pasted != p.Receipt:
 		return w.notPasted(ctx, it, err)
 	}
-	w.refusals, w.gap = 0, spec.WaitFor(w.Now(), w.profile.Gap)
+	w.refusals = 0
 	return w.afterCall(ctx, it, pane)
 }
 
@@ -108,42 +104,14 @@ func (w *worker) pasteGuard(it *spec.Item, view tmux.View) string {
 	return never
 }
 
-// submit sends the CR of a paste whose text is in, once that is safe.
-func (w *worker) submit(ctx context.Context, it *spec.Item, p tmux.Paste, view tmux.View) error {
-	var ok bool
-	if p.Guard, ok = w.profile.SubmitGuard(screenOf(view)); ok && !view.InputOff {
-		pane, err := w.Terminal.Submit(ctx, p)
-		if err != nil {
-			return w.lost(ctx, it, err)
-		}
-		return w.afterCall(ctx, it, pane)
-	}
-	switch {
-	case !w.profile.Emptied(screenOf(view)):
-		w.emptied = spec.Wait{}
-	case w.emptied.IsZero():
-		w.emptied = spec.WaitFor(w.Now(), emptiedTime)
-	case w.emptied.Left(w.Now()) == 0:
-		w.sent = p.Receipt // confirmation tells whether it was submitted or erased
-		return w.report(ctx, w.news(it)...)
-	}
-	return nil
-}
-
 func (w *worker) afterCall(ctx context.Context, it *spec.Item, pane tmux.Pane) error {
-	if w.readReceipts(it, pane); w.sent != it.Paste.Receipt {
-		return nil
-	}
 	if w.profile.Confirms {
 		w.echo = spec.WaitFor(w.Now(), echoTime)
 	}
-	return w.report(ctx, w.news(it)...)
-}
-
-func (w *worker) readReceipts(it *spec.Item, pane tmux.Pane) {
-	if it.Paste != nil && pane.Sent == it.Paste.Receipt {
-		w.sent = pane.Sent
+	if w.readReceipts(it, pane, true); w.sent != it.Paste.Receipt {
+		return nil // the next look tells
 	}
+	return w.report(ctx, w.news(it)...)
 }
 
 // notPasted reports a call that was refused, or that failed with cause, once the receipt shows that nothing went in.

@@ -153,8 +153,45 @@ func TestCRWaitsForTheGap(t *testing.T) {
 	}
 	p.now = p.now.Add(time.Second)
 	p.step()
-	p.expectReports("pasted")
 	tmuxtest.Wait(t, "the CR", func() bool { return strings.HasSuffix(p.read("input"), "\x1b[201~\r") })
+	p.draw("")
+	p.step()
+	p.expectReports("pasted")
+}
+
+// expectCRs lets time pass, and checks how many CRs have followed the paste.
+func (p *puppet) expectCRs(n int) {
+	p.t.Helper()
+	for range 6 {
+		p.now = p.now.Add(time.Second)
+		p.step()
+	}
+	mark := fmt.Sprint("mark", p.comments.Add(1))
+	p.tmux.Do("send-keys", "-t", p.pane().ID, mark)
+	tmuxtest.Wait(p.t, "the input", func() bool { return strings.HasSuffix(p.read("input"), mark) })
+	if _, after, _ := strings.Cut(p.read("input"), "\x1b[201~"); strings.Count(after, "\r") != n {
+		p.t.Fatalf("after the paste came %q, want %d CRs", after, n)
+	}
+}
+
+func TestCRGoesOnlyWhileTheBoxShowsThePasteAlone(t *testing.T) {
+	p := newPuppet(t, "gemini")
+	p.stepUntil("the paste to be decided", due(dispatch.Paste))
+	p.step()
+	p.draw("\x1b[J\r│ ● 1. Allow once\r\n")
+	p.expectCRs(0)
+	p.draw("[Pasted Text: 9 lines] and my words")
+	p.expectCRs(0)
+	if phase := p.item(item).Session.Phase; phase != spec.PhaseTyping {
+		t.Errorf("the agent is %s, so nobody would be told", phase)
+	}
+	p.draw("[Pasted Text: 9 lines]")
+	p.expectCRs(1)
+
+	p.draw("[Pasted Text: 9 lines]\r\n\x1b[K   ") // it took the CR for a new line
+	p.expectCRs(2)
+	p.restart()
+	p.expectCRs(2)
 }
 
 func TestNoCRFollowsAPasteThatAPersonCleared(t *testing.T) {

@@ -13,20 +13,38 @@ import (
 // there was nothing, so that the item as given still holds.
 func (w *worker) watch(ctx context.Context, it *spec.Item) (*tmux.View, error) {
 	w.lookDue.Store(false)
-	view, err := w.Terminal.Look(ctx, w.target)
+	view, err := w.look(ctx, it)
 	if err != nil || view.Dead {
 		return nil, w.lost(ctx, it, err)
 	}
-	w.readReceipts(it, view.Pane)
+	w.readReceipts(it, view.Pane, !w.profile.Emptied(screenOf(view)))
 	events := w.news(it)
 	w.seen = w.phase(it, view)
-	if w.seen == spec.PhaseTyping && (it.Paste != nil && view.Pasted == it.Paste.Receipt || w.echo.Left(w.Now()) > 0) {
+	if w.seen == spec.PhaseTyping && (w.echo.Left(w.Now()) > 0 || w.owesCR(it, view)) {
 		w.seen = it.Session.Phase // the text is loop's own
 	}
 	if events = append(events, w.change(it, w.seen, view.Attached)...); len(events) > 0 {
 		return nil, w.report(ctx, events...)
 	}
 	return &view, nil
+}
+
+// look looks twice before it believes in a new dialog: a screen that is half redrawn has no input box either.
+func (w *worker) look(ctx context.Context, it *spec.Item) (tmux.View, error) {
+	view, err := w.Terminal.Look(ctx, w.target)
+	if err == nil && w.profile.Confirms && it.Session.Phase != spec.PhaseBlocked && w.phase(it, view) == spec.PhaseBlocked {
+		return w.Terminal.Look(ctx, w.target)
+	}
+	return view, err
+}
+
+// owesCR reports that the box holds the open paste alone, and its CR is yet to go.
+func (w *worker) owesCR(it *spec.Item, view tmux.View) bool {
+	if it.Paste == nil || it.Paste.Seq != w.prepared.Seq || view.Pasted != it.Paste.Receipt || view.Sent == view.Pasted {
+		return false
+	}
+	_, holds := w.profile.Holds(screenOf(view), w.prepared.Data.Session.Prompt)
+	return holds
 }
 
 func (w *worker) phase(it *spec.Item, view tmux.View) spec.Phase {

@@ -48,8 +48,7 @@ type session struct {
 	untried  int64      // a receipt of which certainly nothing went in
 	sent     int64      // the last receipt that was seen to be submitted
 
-	gap      spec.Wait // between the text and its CR
-	emptied  spec.Wait // from when the box was first seen empty with a CR owed
+	submission
 	echo     spec.Wait // in which text in the box is still the last paste
 	rest     spec.Wait // after a refusal
 	refusals int       // in a row

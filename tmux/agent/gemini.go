@@ -26,8 +26,9 @@ var gemini = Profile{
 	},
 	read: readGemini,
 
-	dialogTitle: mustCompile(`^✋ +Action Required`),
-	busyTitle:   mustCompile(`^(✦|⏲) `),
+	startsByHook: true,
+	dialogTitle:  mustCompile(`^✋ +Action Required`),
+	busyTitle:    mustCompile(`^(✦|⏲) `),
 	box: &box{
 		marker:      mustCompile(`^ [>*!] `),
 		prompt:      mustCompile(`^ [>*]`),

@@ -11,12 +11,12 @@
 //	phase := p.Phase(screen, spool.Turn(), ready)
 //
 //	guard, ok := p.PasteGuard(screen)     // screen: captured just before
-//	guard, ok = p.SubmitGuard(screen)     // for a CR in a call of its own
+//	guard, ok = p.SubmitGuard(screen, prompt)
 //
 // With no Gap, the paste and the CR go in one call under PasteGuard. With one,
-// paste, wait Gap, capture again and send the CR under SubmitGuard; the same
-// goes for a CR that a crash left over. Pasted text looks like a draft, so while
-// a CR is owed, Phase says typing and SubmitGuard alone decides.
+// paste, wait until the box Holds the text, wait Gap and send the CR under
+// SubmitGuard; the same goes for a CR that a crash left over. Pasted text looks
+// like a draft, so while a CR is owed, Phase says typing and SubmitGuard decides.
 package agent
 
 import (
@@ -34,7 +34,7 @@ import (
 // Profile is one agent, as data. Each has a file of its own.
 type Profile struct {
 	Name string
-	// Gap is how long the agent needs between a paste and its CR.
+	// Gap is how long the agent needs between showing a paste and taking its CR.
 	Gap time.Duration
 	// Confirms says that the agent signals what it consumed and when it is idle.
 	Confirms bool
@@ -51,6 +51,8 @@ type Profile struct {
 	allow func(Launch, *Command) error
 	// ownsID says that loop chooses the conversation id, not the agent.
 	ownsID bool
+	// startsByHook says that the agent shows its box before it is ready, and only its first hook tells.
+	startsByHook bool
 	// box recognises the input box. It is nil if the screen is unknown.
 	box *box
 	// These match the terminal's title. readyTitle is for an agent that shows its box too early.

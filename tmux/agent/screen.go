@@ -36,7 +36,7 @@ func (p *Profile) Phase(s Screen, turn Turn, ready bool) spec.Phase {
 		return spec.PhaseStarting
 	case !found:
 		return spec.PhaseBlocked
-	case !ready && p.readyTitle != nil && !p.readyTitle.matches(s.Title):
+	case !ready && (p.readyTitle != nil && !p.readyTitle.matches(s.Title) || p.startsByHook && !turn.Started):
 		return spec.PhaseStarting
 	case !in.empty():
 		return spec.PhaseTyping
@@ -67,27 +67,31 @@ func (p *Profile) PasteGuard(s Screen) (format string, ok bool) {
 }
 
 // SubmitGuard is PasteGuard for a CR that does not go in the same call as its
-// paste. If it is false, or tmux finds the format false, look again later:
-// the text stays in the input box. See also Emptied.
-func (p *Profile) SubmitGuard(s Screen) (format string, ok bool) {
-	phase := p.Phase(s, Turn{}, true)
-	return p.guard(s), phase == spec.PhaseTyping || p.box == nil && phase != spec.PhaseBlocked
+// paste. It is offered only while the box Holds the prompt. If it is not, or
+// tmux finds it false, look again later: the text stays in the box.
+func (p *Profile) SubmitGuard(s Screen, prompt string) (format string, ok bool) {
+	_, holds := p.Holds(s, prompt)
+	return p.guard(s), (holds || p.box == nil) && p.Phase(s, Turn{}, true) != spec.PhaseBlocked
 }
 
 // pasteTail is how much of a prompt's end is looked for: loop's own closing words.
 const pasteTail = 12
 
-// Holds reports that the input box holds a pasted prompt, and that nobody has typed after it.
-func (p *Profile) Holds(s Screen, prompt string) bool {
+// Holds reports that the input box holds a pasted prompt, and that nobody has
+// typed after it. newlines counts the CRs that the agent took for a new line.
+func (p *Profile) Holds(s Screen, prompt string) (newlines int, ok bool) {
 	if p.box == nil {
-		return false
+		return 0, false
 	}
 	in, found := p.box.find(s, s.lines())
 	if !found || !in.talksToModel() {
-		return false
+		return 0, false
+	}
+	for y := s.CursorY; y > in.top && in.lines[y] == ""; y-- {
+		newlines++
 	}
 	prompt = squeeze(prompt)
-	return p.box.folded.matches(in.text()) || strings.HasSuffix(in.text(), prompt[max(0, len(prompt)-pasteTail):])
+	return newlines, p.box.folded.matches(in.text()) || strings.HasSuffix(in.text(), prompt[max(0, len(prompt)-pasteTail):])
 }
 
 // Emptied reports that the input box shows and holds nothing. If a CR has been

@@ -78,7 +78,8 @@ func TestPhase(t *testing.T) {
 		{profile: "codex", name: "the placeholder's words, typed", picture: "› ‸Ask Codex to do anything\n────", want: typing},
 		{profile: "codex", name: "shell mode", picture: "! ‸\n────", want: typing},
 
-		{profile: "gemini", name: "the box", picture: geminiIdle, first: true, want: idle},
+		{profile: "gemini", name: "the box before the trust dialog", picture: geminiIdle, first: true, want: starting},
+		{profile: "gemini", name: "the box", picture: geminiIdle, turn: Turn{Started: true}, first: true, want: idle},
 		{profile: "gemini", name: "yolo mode", picture: " * ‸  Type your message\n────", want: idle},
 		{profile: "gemini", name: "a narrow window", picture: " > ‸  Type your\n   message", want: idle},
 		{profile: "gemini", name: "a turn", title: "✦  Working… (app)", picture: geminiIdle, want: working},
@@ -156,7 +157,7 @@ func TestACRGoesOnlyToLoopsOwnPaste(t *testing.T) {
 		{"gemini", " > [Pasted Text: 13\n   lines]‸", true},
 		{"gemini", " > End of update from loop.\n" + geminiQuota, false},
 	} {
-		if got := profile(t, c.profile).Holds(screen("", c.picture), prompt); got != c.want {
+		if _, got := profile(t, c.profile).SubmitGuard(screen("", c.picture), prompt); got != c.want {
 			t.Errorf("%s, %q: %t", c.profile, c.picture, got)
 		}
 	}

@@ -74,6 +74,7 @@ type Spool struct {
 	profile           *Profile
 	hooks, transcript tail
 	conversation      string
+	nested            []string // the transcripts of other agents
 	working           bool
 	prompts           []string  // of the turn, as its hooks gave them
 	prompted, refused time.Time // the last of each
@@ -87,6 +88,7 @@ type entry struct {
 
 // Turn is what the hooks read so far say of the agent.
 type Turn struct {
+	Started bool // a conversation has begun, or it is too late to wait for word of that
 	Working bool // a prompt was submitted, and no turn has ended since
 	Refused bool // the last turn has lately failed for want of a sign-in or of quota
 }
@@ -122,10 +124,18 @@ func (p *Profile) Spool(stateDir string, item spec.Ref, launch int64) *Spool {
 // comment must be able to try again.
 const refusalMargin = time.Minute
 
+// startPatience is several times the slowest start seen. An agent whose hooks
+// are off, as in a folder that a person would not trust, never says that it has started.
+const startPatience = time.Minute
+
 // Turn is as of the last Read.
 func (s *Spool) Turn() Turn {
 	refused := !s.prompted.IsZero() && !s.refused.Before(s.prompted.Truncate(time.Millisecond))
-	return Turn{Working: s.working, Refused: refused && time.Since(s.refused) < s.profile.blockedAfter+refusalMargin}
+	return Turn{
+		Started: s.hooks.offset > 0 || time.Since(s.hooks.written) > startPatience,
+		Working: s.working,
+		Refused: refused && time.Since(s.refused) < s.profile.blockedAfter+refusalMargin,
+	}
 }
 
 // Read returns what is new since the last call, even beside an error. It is
@@ -146,14 +156,18 @@ func (s *Spool) Read() (News, error) {
 	return news, err
 }
 
-// follow keeps track of the conversation, and reports whether r is about it. A
-// subagent, or a second agent that the first one runs, fires the same hooks.
+// follow keeps track of the conversation, and reports whether r is about it: a
+// second agent that the first one runs may fire the same hooks. Gemini gives a
+// resumable id only at the start, and a resumed transcript's path only after it.
 func (s *Spool) follow(r record, news *News) bool {
-	switch {
-	case r.Signal == SignalStarted && (s.conversation == "" || r.Source != "startup"):
-		s.conversation = r.Conversation // Gemini's other hooks give ids that it cannot resume
-	case r.Transcript != "" && s.transcript.path != "":
-		return r.Transcript == s.transcript.path
+	if r.Signal == SignalStarted && r.Source == "startup" && s.conversation != "" && r.Conversation != s.conversation {
+		s.nested = append(s.nested, r.Transcript)
+	}
+	if slices.Contains(s.nested, r.Transcript) {
+		return false
+	}
+	if r.Signal == SignalStarted {
+		s.conversation = r.Conversation
 	}
 	if r.Transcript != "" && r.Transcript != s.transcript.path {
 		_ = s.readTranscript(news) // a last look at a conversation that was left
@@ -201,8 +215,9 @@ func texts(content gjson.Result) []string {
 
 // tail reads the lines that are appended to a file.
 type tail struct {
-	path   string
-	offset int64
+	path    string
+	offset  int64
+	written time.Time
 }
 
 // read calls f with each new whole line. A file that is not there has none.
@@ -215,6 +230,8 @@ func (t *tail) read(f func(line []byte, offset int64)) error {
 		return err
 	case !info.Mode().IsRegular():
 		return fmt.Errorf("%s is not a regular file", t.path)
+	}
+	switch t.written = info.ModTime(); {
 	case info.Size() == t.offset:
 		return nil
 	case info.Size() < t.offset: // it was rewritten

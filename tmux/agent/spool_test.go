@@ -78,6 +78,21 @@ func TestAPromptHookAloneConfirmsOnlyOnceItsTurnEnds(t *testing.T) {
 	}
 }
 
+func TestAnAgentHasStartedWhenItSaysSoOrNeverWill(t *testing.T) {
+	r := newRun(t, "gemini")
+	started := func() bool {
+		r.consumed()
+		return r.Turn().Started
+	}
+	atOnce := started()
+	r.check(os.Chtimes(r.path, time.Time{}, time.Now().Add(-2*startPatience)))
+	later := started()
+	r.hook(SignalStarted, "")
+	if atOnce || !later || !started() {
+		t.Errorf("at once %t, with no hook later %t, after a hook %t", atOnce, later, started())
+	}
+}
+
 func TestTheConversationIsTheAgentsOwn(t *testing.T) {
 	r := newRun(t, "gemini")
 	r.hook(SignalStarted, `"session_id":"own","source":"startup",`)
@@ -88,7 +103,10 @@ func TestTheConversationIsTheAgentsOwn(t *testing.T) {
 	if news := r.consumed(); news.Conversation != "own" || !r.Turn().Working {
 		t.Errorf("%+v", news)
 	}
-	r.hook(SignalStarted, `"session_id":"next","source":"clear",`)
+	r.transcript += "3"
+	r.hook(SignalStarted, `"session_id":"next","source":"resume",`)
+	r.transcript += "4"
+	r.hook(SignalPrompt, "")
 	if news := r.consumed(); news.Conversation != "next" || news.Transcript != r.transcript {
 		t.Errorf("%+v", news)
 	}

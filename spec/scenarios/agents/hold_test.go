@@ -17,12 +17,14 @@ func TestACommentWaitsAtAPermissionDialog(t *testing.T) {
 		r.Config.Agent.BlockedAfter.Duration = time.Second
 		r.model.On("make the file", model.Reply{Run: "touch " + r.Path("approved")})
 		r.begin()
+		earlier := len(r.posts(blockedNotice)) // a slow start is reported too
 		r.deliver("make the file")
 		r.await(spec.PhaseBlocked)
 
 		comment := r.say("yes, go ahead")
 		r.held(comment, spec.HoldDialog)
-		notice := r.told(blockedNotice).Body()
+		r.Wait("the notice", func() bool { return len(r.posts(blockedNotice)) > earlier })
+		notice := r.posts(blockedNotice)[earlier].Body()
 		if r.exists("approved") || strings.Contains(notice, "touch") || !strings.Contains(notice, "loop sessions attach") {
 			r.T.Fatalf("approved: %t; the notice:\n%s", r.exists("approved"), notice)
 		}

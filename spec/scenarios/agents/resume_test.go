@@ -88,7 +88,7 @@ func TestParkingServesMoreIssuesThanSlots(t *testing.T) {
 			r.issue = issue
 			conversation := r.deliver(fmt.Sprintf("wake %d", i))
 			if conversation.Count(fmt.Sprintf("Title %d.", i)) != 1 || len(heard(conversation)) != 1 {
-				r.T.Errorf("%s was not resumed in its own conversation: %q", issue.Ref(), heard(conversation))
+				r.T.Fatalf("%s was not resumed in its own conversation: %q", issue.Ref(), conversation.Said)
 			}
 		}
 	})

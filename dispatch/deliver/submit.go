@@ -1,0 +1,75 @@
+package deliver
+
+import (
+	"context"
+	"time"
+
+	"loop/spec"
+	"loop/tmux"
+)
+
+const (
+	// emptiedTime is how long a busy agent may take to show a paste. A box that is
+	// empty for longer, with the CR owed, was submitted or erased by a person.
+	emptiedTime = 5 * time.Second
+	// maxCRs bounds the CRs that an agent may take for new lines. Gemini does so
+	// with one when the machine is busy; after this many, a person is needed.
+	maxCRs = 5
+)
+
+// submission is what a worker remembers of a paste whose CR goes in a call of its own.
+type submission struct {
+	shown   bool      // the box has been seen to hold it
+	gap     spec.Wait // from then until the CR
+	emptied spec.Wait // from when the box was first seen empty with the CR owed
+}
+
+// submit sends the CR of a paste whose text is in, while the screen shows that
+// text in the input box. It sends another only after seeing the last become a new line.
+func (w *worker) submit(ctx context.Context, it *spec.Item, p tmux.Paste, view tmux.View) error {
+	screen := screenOf(view)
+	guard, ok := w.profile.SubmitGuard(screen, p.Text)
+	if !ok || view.InputOff {
+		return w.awaitBox(ctx, it, view)
+	}
+	p.Guard = guard
+	if view.Sent == p.Receipt {
+		if p.Again, _ = w.profile.Holds(screen, p.Text); p.Again == 0 || p.Again >= maxCRs {
+			return nil
+		}
+	}
+	if !w.shown && w.profile.Gap > 0 {
+		w.shown, w.gap = true, spec.WaitFor(w.Now(), w.profile.Gap)
+		return nil
+	}
+	w.shown = false
+	pane, err := w.Terminal.Submit(ctx, p)
+	switch {
+	case err != nil:
+		return w.lost(ctx, it, err)
+	case p.Again > 0:
+		return nil // the next look tells
+	}
+	return w.afterCall(ctx, it, pane)
+}
+
+// awaitBox settles a paste that has left the box without loop's CR.
+func (w *worker) awaitBox(ctx context.Context, it *spec.Item, view tmux.View) error {
+	switch {
+	case !w.profile.Emptied(screenOf(view)):
+		w.emptied = spec.Wait{}
+	case w.emptied.IsZero():
+		w.emptied = spec.WaitFor(w.Now(), emptiedTime)
+	case w.emptied.Left(w.Now()) == 0:
+		w.sent = it.Paste.Receipt // confirmation tells whether it was submitted or erased
+		return w.report(ctx, w.news(it)...)
+	}
+	return nil
+}
+
+// readReceipts notes that the open paste was submitted, if its CR went in and it is not still in the box.
+func (w *worker) readReceipts(it *spec.Item, pane tmux.Pane, inBox bool) {
+	if it.Paste != nil && pane.Sent == it.Paste.Receipt && (!inBox || w.profile.Gap == 0) {
+		w.sent = pane.Sent
+	}
+}
