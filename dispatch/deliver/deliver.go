@@ -119,6 +119,9 @@ func (w *worker) step(ctx context.Context, it *spec.Item) error {
 	if err := w.follow(it); err != nil {
 		return err
 	}
+	if w.failure != nil {
+		return w.fail(ctx, *w.failure)
+	}
 	switch task {
 	case dispatch.Launch:
 		return w.launch(ctx, it)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"runtime"
 	"strings"
 
@@ -12,6 +13,10 @@ import (
 	"loop/tmux"
 	"loop/tmux/agent"
 )
+
+// listTries is how often in a row tmux must fail to list its panes before a launch
+// fails. A passing error may hide an agent that has started; the ticket must hear of a lasting one.
+const listTries = 5
 
 // note is what a pane is told about itself, for a daemon that finds it later.
 type note struct {
@@ -28,7 +33,7 @@ func (w *worker) launch(ctx context.Context, it *spec.Item) error {
 		return err
 	case err != nil:
 		report := spec.SessionReport{Error: err.Error(), Offline: errors.Is(err, workspace.ErrOffline)}
-		return w.report(ctx, w.event(spec.SessionFailed, report))
+		return w.fail(ctx, w.event(spec.SessionFailed, report))
 	}
 	started.Name, started.Pane = pane.Session, pane.ID
 	return w.report(ctx, w.event(spec.SessionStarted, started))
@@ -38,8 +43,12 @@ func (w *worker) adoptOrStart(ctx context.Context, it *spec.Item) (tmux.Pane, sp
 	var n note
 	panes, err := w.Terminal.Panes(ctx)
 	if err != nil {
+		if w.unlisted++; w.unlisted < listTries {
+			err = fmt.Errorf("%w: %w", tmux.ErrNoAnswer, err)
+		}
 		return tmux.Pane{}, n.Started, err
 	}
+	w.unlisted = 0
 	for _, pane := range panes {
 		if pane.Nonce == w.target.Nonce {
 			notes, err := w.Terminal.Notes(ctx)

@@ -126,7 +126,7 @@ func (w *worker) notPasted(ctx context.Context, it *spec.Item, cause error) erro
 	case view.Pasted == it.Paste.Receipt, diskFull(cause):
 		return cause // the next step finishes it
 	case cause != nil:
-		return w.report(ctx, w.outcome(spec.DeliveryFailed, it.Paste, spec.SessionReport{Error: cause.Error()}))
+		return w.fail(ctx, w.outcome(spec.DeliveryFailed, it.Paste, spec.SessionReport{Error: cause.Error()}))
 	}
 	w.seen = w.phase(it, view)
 	if w.pasteGuard(it, view) != never {

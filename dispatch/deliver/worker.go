@@ -44,6 +44,8 @@ type session struct {
 	consumed []int64    // deliveries that the agent took, until that is recorded
 	seen     spec.Phase // at the last look
 
+	failure *spec.Event // until it is recorded
+
 	prepared spec.Event // the last delivery.prepared
 	untried  int64      // a receipt of which certainly nothing went in
 	sent     int64      // the last receipt that was seen to be submitted
@@ -52,6 +54,7 @@ type session struct {
 	echo     spec.Wait // in which text in the box is still the last paste
 	rest     spec.Wait // after a refusal
 	refusals int       // in a row
+	unlisted int       // failures in a row to look for its pane
 }
 
 // follow makes the worker's memory that of the item's present launch.
@@ -96,6 +99,16 @@ func (w *worker) report(ctx context.Context, events ...spec.Event) error {
 	}
 	if err != nil {
 		w.rewind() // any signal among them is read again
+	}
+	return err
+}
+
+// fail reports that a launch or a paste was not made, and holds the worker to that
+// until it is recorded: a commit that returns an error may yet have reached the disk.
+func (w *worker) fail(ctx context.Context, e spec.Event) error {
+	err := w.report(ctx, e)
+	if w.failure = nil; err != nil && ctx.Err() == nil {
+		w.failure = &e
 	}
 	return err
 }
