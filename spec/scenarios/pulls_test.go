@@ -63,3 +63,29 @@ func TestAPullRequestReachesItsIssuesAgent(t *testing.T) {
 		})
 	}
 }
+
+func TestALabelledPullRequestIsWorkedOnAtItsHeadThroughARename(t *testing.T) {
+	w := newWorld(t)
+	pollOnly(w)
+	remote := useWorktrees(w)
+	head := w.Run("git", "-C", remote, "commit-tree", "-p", "main", "-m", "Half done", "main^{tree}")
+	w.Run("git", "-C", remote, "update-ref", "refs/heads/feature", head)
+	w.Run("git", "-C", remote, "update-ref", "refs/pull/1/head", head)
+	w.Agent.Script = `grep -q 'Standing rules' || exit 0; git commit --allow-empty -m Finish && git push`
+	w.Start()
+	pull := w.Repo.OpenPull("outsider", fake.Pull{Title: "Half done", Branch: "feature", Head: head})
+	item := pull.Ref()
+	pull.Label(user, "loop")
+	ran(w, pull, 1)
+	expect(w, "its branch", w.Run("git", "-C", remote, "log", "--format=%s", "feature"), "Finish\nHalf done\nBegin")
+
+	w.Repo.Rename(user, "octo/renamed")
+	w.Repo.SetStatus(pull.Push(user, w.Run("git", "-C", remote, "rev-parse", "feature")), "build", "failure", tagged("failed"))
+	w.WaitPrompt(item, tagged("failed"))
+	pull.Comment(user, "/loop stop\n/loop pause")
+	pull.Comment(user, tagged("renamed"))
+	expect(w, "what the agent heard", heard(w, item, "renamed"), []string{"failed", "renamed"})
+	settle(w)
+	expectIn(w, "the refusal", onlyNotice(w, pull), "more than one command", "/octo/renamed/")
+	expect(w, "the sessions", w.Query(`SELECT item || ' ' || status FROM sessions`), []string{"octo/app#1 running"})
+}
