@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"loop/ingress/github"
@@ -360,4 +361,15 @@ func TestTheClockIsGitHubs(t *testing.T) {
 	if now, known := r.Clock(); !known || !now.Equal(r.hub.Now()) {
 		t.Errorf("got %v (%v), want %v", now, known, r.hub.Now())
 	}
+}
+
+func TestAPostThatIsNeverAnsweredTimesOutAndIsNotSentAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, fake.Options{}, 0)
+		r.hub.Fail(fake.Fault{Hang: true, Stored: true})
+		_, err := r.Comment(t.Context(), r.issue.Ref(), "Hello")
+		if !github.Offline(err) || github.Permanent(err) || len(r.issue.Comments()) != 1 {
+			t.Errorf("%d comments, and the error %v", len(r.issue.Comments()), err)
+		}
+	})
 }
