@@ -1,0 +1,237 @@
+package sim
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"loop/spec"
+	"loop/tmux"
+	"loop/tmux/agent"
+)
+
+// kind is how one sort of agent looks and behaves.
+type kind struct {
+	marker, folded, option string
+	idle, busy, asking     string // titles
+	said                   string // a line of its transcript, if it keeps one and has hooks
+	// queues says that it takes prompts in mid-turn, and that its prompt hook fires before it does.
+	queues bool
+}
+
+var kinds = map[string]kind{
+	"generic": {marker: "> ", folded: "text", option: "Allow? (y/n)"},
+	"claude": {
+		marker: "❯\u00a0", folded: "[Pasted text #1 +9 lines]", option: " ❯ 1. Yes",
+		idle: "✳ Claude Code", busy: "◐ Claude Code", asking: "✳ Claude Code",
+		said: `{"type":"user","message":{"content":%s}}`, queues: true,
+	},
+	"codex": {
+		marker: "› ", folded: "[Pasted Content 999 chars]", option: "› 1. Yes",
+		idle: "codex", busy: "⠸ codex", asking: "[ ! ] Action Required | codex",
+		said: `{"type":"response_item","payload":{"role":"user","content":[{"text":%s}]}}`,
+	},
+}
+
+type state int
+
+const (
+	starting state = iota
+	idle
+	working
+	asking
+	dead
+)
+
+// program is an agent in a pane. The generic one hears a prompt at its CR. The
+// others queue it, and lose it if they die before they take it.
+type program struct {
+	kind
+	w    *world
+	pane string
+	item spec.Ref
+
+	state, behind state // behind is what a dialog has interrupted
+	box           string
+	draft         bool // a person is attached, and has typed in the box
+	queue         []string
+
+	spool, conversation, source string
+}
+
+func newProgram(w *world, pane string, l tmux.Launch) *program {
+	w.counts["agents started"]++
+	p := &program{kind: kinds[w.cfg.Agent.Profile], w: w, pane: pane, item: l.Item, spool: l.Env[agent.SpoolEnv]}
+	p.conversation, p.source = l.Nonce, "startup"
+	if i := slices.IndexFunc(l.Argv, func(arg string) bool { return arg == "--session-id" || arg == "--resume" || arg == "resume" }); i >= 0 {
+		if p.conversation = l.Argv[i+1]; l.Argv[i] != "--session-id" {
+			p.source = "resume"
+			w.counts[resumes]++
+		}
+	}
+	return p
+}
+
+func (p *program) confirms() bool { return p.said != "" }
+
+func (p *program) draw(view *tmux.View) {
+	view.Raw, view.Attached, view.Title = p.state != starting, p.draft, p.idle
+	switch p.state {
+	case starting:
+	case dead:
+		view.Dead, view.Exit = true, "status 1"
+	case asking:
+		view.Text, view.Title, view.CursorY = "Run this command?\n"+p.option+"\n", p.asking, 2
+	default:
+		status, line := "", p.marker
+		if p.state == working {
+			status, view.Title = "(esc to interrupt)", p.busy
+		}
+		if p.draft {
+			line += "wait"
+		} else if p.box != "" {
+			line += p.folded
+		}
+		view.Text, view.CursorX, view.CursorY = status+"\n───\n"+line+"\n───\n", utf8.RuneCountInString(line), 2
+	}
+}
+
+// stir is move, or some bad luck.
+func (p *program) stir() {
+	switch w := p.w; {
+	case p.state == dead:
+	case p.state == starting && w.happens(startFails), w.happens(agentDies):
+		p.exit()
+	case (p.state == working || p.state == idle && !p.confirms()) && w.happens(dialogOpens):
+		p.state, p.behind = asking, p.state
+		p.hook(agent.SignalDialog, "")
+	case p.state == idle && p.confirms() && p.box == "" && w.happens(personTypes):
+		p.draft = true
+	case p.state != asking && !p.draft || w.chance(0.4):
+		p.move()
+	}
+}
+
+// move does the next thing that the agent, or the person at its terminal, has to do, if there is one.
+func (p *program) move() bool {
+	switch {
+	case p.state == dead:
+		return false
+	case p.state == starting:
+		p.state = idle
+		p.hook(agent.SignalStarted, "")
+	case p.state == asking:
+		p.w.logf("agent %s: a person answers its dialog", p.pane)
+		p.state = p.behind
+	case p.draft:
+		p.draft = false
+	case len(p.queue) > 0 && (p.state == idle || p.queues):
+		p.take()
+	case p.state == working:
+		p.state = idle
+		p.hook(agent.SignalStopped, "")
+	default:
+		return false
+	}
+	return true
+}
+
+func (p *program) exit() {
+	if p.state != dead {
+		p.w.logf("agent %s: exits", p.pane)
+	}
+	p.state = dead
+}
+
+// accepts reports whether input reaches the box.
+func (p *program) accepts(input string) bool {
+	switch {
+	case p.state == asking:
+		p.w.violate(dialogs, "a %s answered the dialog in pane %s", input, p.pane)
+		p.state = p.behind
+		return false
+	case p.draft:
+		p.w.violate(dialogs, "a %s went into a person's draft in pane %s", input, p.pane)
+	}
+	return p.state != starting
+}
+
+func (p *program) paste(text string) {
+	if p.accepts("paste") {
+		p.box += text
+	}
+}
+
+func (p *program) enter() {
+	if !p.accepts("CR") || p.box == "" {
+		return
+	}
+	if !p.confirms() {
+		p.w.hear(p, p.box)
+	} else if p.queue = append(p.queue, p.box); p.queues {
+		p.hook(agent.SignalPrompt, p.box)
+	}
+	p.box = ""
+}
+
+func (p *program) take() {
+	text := p.queue[0]
+	if p.state, p.queue = working, p.queue[1:]; !p.queues {
+		p.hook(agent.SignalPrompt, text)
+	}
+	file, err := os.OpenFile(p.transcript(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	must(err)
+	defer file.Close()
+	_, err = fmt.Fprintf(file, p.said+"\n", encode(text))
+	must(err)
+	p.w.hear(p, text)
+}
+
+func (p *program) transcript() string {
+	return filepath.Join(p.w.cfg.StateDir, p.conversation+".jsonl")
+}
+
+// hook does what `loop hook` does. Like that, it does not mind a spool that is gone.
+func (p *program) hook(signal, prompt string) {
+	if p.confirms() {
+		input := encode(map[string]string{"session_id": p.conversation, "transcript_path": p.transcript(), "source": p.source, "prompt": prompt})
+		_, _ = agent.Record(p.spool, signal, bytes.NewReader(input))
+	}
+}
+
+func encode(value any) []byte {
+	data, err := json.Marshal(value)
+	must(err)
+	return data
+}
+
+// hearing is one delivery as an agent took it.
+type hearing struct {
+	id     int64
+	by     *program
+	text   string // all that the prompt says of it
+	marked bool   // as a possible repeat
+	seq    int64  // where the ledger stood
+}
+
+// hear reads a prompt without the code that wrote it.
+func (w *world) hear(by *program, prompt string) {
+	for _, part := range strings.Split("\n"+prompt, "\nUpdate from loop, delivery ")[1:] {
+		heading, text, _ := strings.Cut(part, "\n")
+		h := hearing{by: by, text: text, marked: strings.Contains(heading, "possible repeat"), seq: w.seq}
+		_, err := fmt.Sscanf(heading, `"%d"`, &h.id)
+		must(err)
+		w.logf("agent %s: hears delivery %d %s, marked %t", by.pane, h.id, tagPattern.FindString(text), h.marked)
+		for _, earlier := range w.heard {
+			if earlier.id == h.id && (!h.marked || earlier.by.state != dead) {
+				w.violate(once, "pane %s heard delivery %d after pane %s did; marked: %t", by.pane, h.id, earlier.by.pane, h.marked)
+			}
+		}
+		w.heard = append(w.heard, h)
+	}
+}

@@ -1,0 +1,349 @@
+package sim
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"loop/dispatch/engine"
+	"loop/spec"
+)
+
+// rule is something that must hold of every run.
+type rule string
+
+const (
+	decided    rule = "every acknowledged event has a decision"
+	accepted   rule = "a maintainer's comment on a running item is accepted"
+	settled    rule = "what is accepted is delivered, cancelled with a reason or given up"
+	once       rule = "a delivery is repeated only after its pane died, and marked"
+	ordered    rule = "deliveries keep their order"
+	whole      rule = "a comment reaches its own item's agent, whole"
+	authorized rule = "only maintainers steer"
+	noticed    rule = "each notice is posted exactly once, and each gaveUp has one"
+	dialogs    rule = "no input meets a dialog or a draft"
+	slots      rule = "slots are never exceeded"
+	quiesces   rule = "the run quiesces"
+	replays    rule = "replay agrees"
+	sound      rule = "nothing panics"
+)
+
+type violation struct {
+	rule rule
+	what string
+}
+
+func (w *world) violate(r rule, format string, args ...any) {
+	w.violations = append(w.violations, violation{r, fmt.Sprintf(format, args...)})
+	w.logf("VIOLATION %s: %s", r, fmt.Sprintf(format, args...))
+}
+
+// describePanic adds the stack, unless an inner recover has.
+func describePanic(cause any) string {
+	if text, ok := cause.(string); ok && strings.Contains(text, "\ngoroutine ") {
+		return text
+	}
+	return fmt.Sprintf("%v\n%s", cause, debug.Stack())
+}
+
+// The outcomes that the default seeds must reach, beside the faults.
+const (
+	guardRefusals = "pastes refused by a guard"
+	resumes       = "conversations resumed"
+	repeats       = "deliveries heard again, marked"
+	gaveUps       = "deliveries given up"
+	cancellations = "deliveries cancelled"
+	owed          = "comments that had to be accepted"
+	kept          = "outsiders' and own comments kept out"
+)
+
+// audit is the ledger as it is on disk, beside the people's record.
+type audit struct {
+	*world
+	entries    []spec.Entry
+	byTag      map[string]*remark
+	deliveries []*delivery // in the order in which they were accepted
+	byID       map[int64]*delivery
+}
+
+type delivery struct {
+	event   *spec.Event
+	remark  *remark // nil for a label, a merge or an interruption
+	item    spec.Ref
+	last    spec.Decision
+	lastSeq int64
+	gaveUps int
+	retries int // that a person asked for
+	heard   []hearing
+}
+
+func (w *world) check() {
+	a := &audit{world: w, byTag: map[string]*remark{}, byID: map[int64]*delivery{}}
+	for _, r := range w.people.remarks {
+		a.byTag[r.tag] = r
+	}
+	report, err := engine.Replay(w.ctx, w.store.Reader, engine.ReplayOptions{Visit: func(s *engine.Step) {
+		a.entries = append(a.entries, spec.Entry{Event: s.Event, Decisions: s.Recorded})
+	}})
+	must(err)
+	if !report.Agrees() {
+		w.violate(replays, "%s%+v", report.Problem, report.Difference)
+		a.readWhole()
+	}
+	w.counts["events"] += len(a.entries)
+	a.checkDecided()
+	a.gather()
+	a.checkHeard()
+	a.checkSettled()
+	a.checkOrder()
+	a.checkAccepted()
+	a.checkNotices()
+}
+
+// readWhole reads past the point where replay stopped.
+func (a *audit) readWhole() {
+	snapshot, err := a.store.Snapshot(a.ctx)
+	must(err)
+	defer snapshot.Close()
+	a.entries = nil
+	must(snapshot.Scan(a.ctx, 0, func(e *spec.Entry) bool {
+		a.entries = append(a.entries, *e)
+		return true
+	}))
+}
+
+func (a *audit) checkDecided() {
+	identity := func(e *spec.Event) string {
+		return fmt.Sprint(e.Source, " ", e.Kind, " ", e.Item, " ", e.URL, " ", e.Data.Time.Unix())
+	}
+	has := map[string]bool{}
+	for _, entry := range a.entries {
+		e := &entry.Event
+		has[identity(e)] = true
+		if len(entry.Decisions) == 0 && e.Source != spec.SourceLoop || len(entry.Decisions) > 0 && entry.Decisions[0].Reason == spec.Unhandled {
+			a.violate(decided, "event %d, %s, has %v", e.Seq, e.Kind, entry.Decisions)
+		}
+	}
+	for _, e := range a.acknowledged {
+		if !has[identity(&e)] {
+			a.violate(decided, "%s is not in the ledger", identity(&e))
+		}
+	}
+}
+
+// gather follows each delivery through the recorded decisions.
+func (a *audit) gather() {
+	for _, entry := range a.entries {
+		for _, decision := range entry.Decisions {
+			if decision.Kind == spec.DecideNotice {
+				continue
+			}
+			for _, id := range decision.Detail.Deliveries {
+				d := a.byID[id]
+				switch {
+				case d == nil:
+					e := &a.entries[id-1].Event
+					d = &delivery{event: e, remark: a.byTag[tagIn(e)], item: decision.Item}
+					a.byID[id], a.deliveries = d, append(a.deliveries, d)
+				case decision.Kind == spec.DecideDeliver && d.last.Kind == spec.DecideGaveUp:
+					d.retries++
+				case decision.Kind == spec.DecideDeliver:
+					a.violate(once, "event %d is accepted again by event %d", id, entry.Event.Seq)
+				case decision.Kind == spec.DecideGaveUp:
+					d.gaveUps++
+				}
+				d.last, d.lastSeq = decision, entry.Event.Seq
+			}
+		}
+	}
+	a.counts["deliveries"] += len(a.deliveries)
+}
+
+// checkHeard judges what the agents took by what the people wrote.
+func (a *audit) checkHeard() {
+	heardAs := map[*remark]int64{}
+	for _, h := range a.heard {
+		d := a.byID[h.id]
+		if d == nil {
+			a.violate(authorized, "pane %s heard delivery %d, which was never accepted", h.by.pane, h.id)
+			continue
+		}
+		if d.heard = append(d.heard, h); len(d.heard) > 1 {
+			a.counts[repeats]++
+		}
+		if item := a.people.tickets[h.by.item.Number()-1]; !slices.ContainsFunc(item.changes, func(c change) bool { return c.start }) {
+			a.violate(authorized, "no maintainer started %s, and its agent heard delivery %d", item.ref, h.id)
+		}
+		excerpt := gjson.Parse(h.text[max(0, strings.Index(h.text, "{")):])
+		body := excerpt.Get("*.body").Str
+		r := a.byTag[tagPattern.FindString(h.text)]
+		switch {
+		case r != d.remark, r == nil && body != "", h.by.item != d.item:
+			a.violate(whole, "the agent of %s heard %q as delivery %d", h.by.item, h.text, h.id)
+		case r == nil:
+		case !r.steers:
+			a.violate(authorized, "pane %s heard %s", h.by.pane, r.tag)
+		case h.by.item != r.on.item.ref || !slices.Contains(r.bodies, body):
+			a.violate(whole, "the agent of %s heard %q, written on %s as %q", h.by.item, body, r.on.ref, r.bodies)
+		case heardAs[r] != 0 && heardAs[r] != h.id:
+			a.violate(once, "%s was heard as deliveries %d and %d", r.tag, heardAs[r], h.id)
+		default:
+			heardAs[r] = h.id
+		}
+	}
+	for _, r := range a.people.remarks {
+		if !r.steers && r.changes > 0 {
+			a.counts[kept]++
+		}
+	}
+}
+
+func (a *audit) checkSettled() {
+	for _, d := range a.deliveries {
+		var ok bool
+		switch d.last.Kind {
+		case spec.DecidePasted, spec.DecideConfirm:
+			ok = len(d.heard) > 0
+			a.counts["deliveries heard"]++
+		case spec.DecideCancel:
+			ok = a.justified(d)
+			a.counts[cancellations]++
+			if r := d.remark; r != nil && d.last.Reason == spec.ItemStopped && r.on.item.running() && r.changes == len(r.on.item.changes) {
+				a.counts["comments cancelled by an older stop that arrived late"]++
+			}
+		case spec.DecideGaveUp:
+			ok = d.gaveUps == d.retries+1
+			a.counts[gaveUps]++
+		}
+		if !ok {
+			a.violate(settled, "delivery %d ends as %s:%s, heard %d times and given up %d times", d.event.Seq, d.last.Kind, d.last.Reason, len(d.heard), d.gaveUps)
+		}
+		if len(d.heard) > 2+d.retries {
+			a.violate(once, "delivery %d was heard %d times", d.event.Seq, len(d.heard))
+		}
+	}
+}
+
+// justified reports whether somebody had really done what a cancellation gives as its reason.
+func (a *audit) justified(d *delivery) bool {
+	switch d.last.Reason {
+	case spec.Deleted:
+		return d.remark != nil && d.remark.deleted && !slices.ContainsFunc(d.heard, func(h hearing) bool { return h.seq >= d.lastSeq })
+	case spec.ItemStopped:
+		return slices.ContainsFunc(a.people.tickets[d.item.Number()-1].changes, func(c change) bool { return !c.start && c.seq < d.lastSeq })
+	}
+	return false
+}
+
+// checkOrder compares first hearings with the order of acceptance. What was given up may come back later.
+func (a *audit) checkOrder() {
+	latest, written := map[spec.Ref]int{}, map[spec.Ref]int{}
+	for _, h := range a.heard {
+		d := a.byID[h.id]
+		if d == nil || d.retries > 0 || d.heard[0] != h {
+			continue
+		}
+		place := slices.Index(a.deliveries, d)
+		if place < latest[d.item] {
+			a.violate(ordered, "delivery %d was heard after %d", h.id, a.deliveries[latest[d.item]].event.Seq)
+		}
+		latest[d.item] = place
+		// Webhooks come in any order, but the poller alone must keep that of a conversation.
+		if r := d.remark; !a.hooks && r != nil && !r.command && strings.HasPrefix(r.anchor, "issuecomment") {
+			place := slices.Index(a.people.remarks, r)
+			if place < written[r.on.ref] {
+				a.violate(ordered, "%s was heard after %s", r.tag, a.people.remarks[written[r.on.ref]].tag)
+			}
+			written[r.on.ref] = place
+		}
+	}
+}
+
+func (a *audit) checkAccepted() {
+	for _, r := range a.people.remarks {
+		if !a.owes(r) {
+			continue
+		}
+		a.counts[owed]++
+		if !slices.ContainsFunc(a.deliveries, func(d *delivery) bool { return d.remark == r }) {
+			a.violate(accepted, "%s on %s was not", r.tag, r.on.ref)
+		}
+	}
+}
+
+// owes reports whether a remark was written to a running item, with nothing that could excuse loop.
+func (a *audit) owes(r *remark) bool {
+	changes := r.on.item.changes
+	if !r.steers || r.command || r.deleted || r.changes == 0 || !changes[r.changes-1].start {
+		return false
+	}
+	start := changes[r.changes-1]
+	if slices.ContainsFunc(changes[:r.changes-1], func(c change) bool { return start.at.Sub(c.at) < tie }) {
+		return false
+	}
+	if len(changes) == r.changes {
+		return true
+	}
+	// The next change may overtake the remark, its start or its link, unless loop had all three by then.
+	had := func(match func(*spec.Event) bool) bool {
+		return slices.ContainsFunc(a.entries[:changes[r.changes].seq], func(entry spec.Entry) bool { return match(&entry.Event) })
+	}
+	written := func(tag string) bool {
+		return had(func(e *spec.Event) bool {
+			return tagIn(e) == tag && (e.Kind.Action() == "created" || e.Kind.Action() == "submitted")
+		})
+	}
+	labelled := func(e *spec.Event) bool {
+		return e.Kind == "issues.labeled" && e.Item == r.on.item.ref && e.Actor != outsider && e.Data.Time.Equal(start.at)
+	}
+	return written(r.tag) && (start.tag != "" && written(start.tag) || start.tag == "" && had(labelled)) &&
+		(r.on == r.on.item || had(func(e *spec.Event) bool { return e.Kind == "pull_request.opened" }))
+}
+
+var (
+	noticeID     = regexp.MustCompile(`<!-- the-loop:notice (\S+) `)
+	gaveUpNotice = regexp.MustCompile(`Could not deliver \[[^]]*\]\([^#)]*#?([^)]*)\)`)
+)
+
+// checkNotices compares what GitHub has with what was decided.
+func (a *audit) checkNotices() {
+	missing := map[string]int{}
+	for _, entry := range a.entries {
+		for _, d := range entry.Decisions {
+			if d.Kind == spec.DecideNotice {
+				missing["notice "+d.Detail.Post]++
+			}
+		}
+	}
+	about := func(on spec.Ref, anchor string) string {
+		return fmt.Sprintf("the gaveUp notice on %s about %q", on, anchor)
+	}
+	for _, d := range a.deliveries {
+		if d.remark != nil {
+			missing[about(d.remark.on.ref, d.remark.anchor)] += d.gaveUps
+		} else {
+			missing[about(d.event.Item, "")] += d.gaveUps
+		}
+	}
+	for _, t := range a.people.tickets {
+		for _, c := range t.Comments() {
+			if id := noticeID.FindStringSubmatch(c.Body()); id != nil {
+				a.counts["notices"]++
+				missing["notice "+id[1]]--
+			}
+			if link := gaveUpNotice.FindStringSubmatch(c.Body()); link != nil {
+				missing[about(t.ref, link[1])]--
+			}
+		}
+	}
+	for _, what := range slices.Sorted(maps.Keys(missing)) {
+		if n := missing[what]; n != 0 {
+			a.violate(noticed, "%s: GitHub's count is off by %+d", what, -n)
+		}
+	}
+}

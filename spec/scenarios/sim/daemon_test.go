@@ -1,0 +1,313 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"loop/dispatch"
+	"loop/dispatch/deliver"
+	"loop/dispatch/engine"
+	"loop/dispatch/outbox"
+	"loop/dispatch/workspace"
+	"loop/ingress"
+	"loop/ingress/github"
+	"loop/ingress/github/fake"
+	"loop/ingress/poll"
+	"loop/spec"
+	"loop/tmux/environ"
+)
+
+// maxDelay is how late a delayed webhook can be.
+const maxDelay = 30 * time.Second
+
+// daemon is all that a crash takes: the real parts, wired as `loop run` does.
+type daemon struct {
+	*ledger
+	workers *deliver.Workers
+	outbox  *outbox.Outbox
+	poller  *poll.Poller
+}
+
+// killed is the panic that stops the daemon where it stands.
+type killed struct{}
+
+func (w *world) boot() {
+	w.logf("the daemon starts")
+	l := &ledger{w: w}
+	l.engine = l.newEngine()
+	l.Ledger = l.engine
+	must(l.engine.SetPolicy(w.ctx, w.cfg.Policy(operator)))
+	client, err := github.New(github.Options{
+		BaseURL: w.hub.URL(), Token: "dummy", WriteInterval: w.cfg.GitHub.WriteInterval.Duration, Transport: network{w}, Now: w.clock,
+		Sleep: func(_ context.Context, d time.Duration) error {
+			w.pass(d)
+			return nil
+		},
+	})
+	must(err)
+	boundary, err := environ.New(w.cfg, []string{"HOME=" + w.cfg.StateDir, "PATH=" + w.cfg.StateDir}, nil)
+	must(err)
+	workers, err := deliver.New(deliver.Options{
+		Ledger: l, Config: w.cfg, Boundary: boundary, Workspaces: workspaces{w}, Executable: "loop", Terminal: w.tmux, Now: w.clock,
+	})
+	must(err)
+	var hub outbox.GitHub = client
+	if w.broken.neverLooksFirst {
+		hub = blind{client}
+	}
+	w.daemon = &daemon{
+		ledger: l, workers: workers,
+		outbox: outbox.New(outbox.Options{Ledger: l, GitHub: hub, WebURL: w.cfg.WebURL(), Now: w.clock}),
+		poller: poll.New(poll.Options{Ledger: l, Client: client, Config: w.cfg, Now: w.clock}),
+	}
+}
+
+// run does something in the daemon, and reports whether that came to a good end.
+func (w *world) run(f func(*daemon) error) (ok bool) {
+	if w.daemon == nil {
+		return false
+	}
+	if !w.nested { // else the step that this one interrupts dies too
+		defer func() {
+			switch cause := recover(); cause {
+			case nil:
+			case killed{}:
+				w.daemon, w.nested = nil, false
+				if w.counts["crashes"]++; w.happens(powerCut) {
+					w.tmux.lose()
+				}
+			default:
+				panic(describePanic(cause))
+			}
+		}()
+	}
+	err := f(w.daemon)
+	if err != nil {
+		w.logf("  error: %s", strings.ReplaceAll(err.Error(), "\n", "; "))
+	}
+	return err == nil
+}
+
+// work steps one item's worker, and prefers one that has more to do than watch.
+func (w *world) work() {
+	if w.daemon == nil {
+		return
+	}
+	items := slices.DeleteFunc(w.daemon.engine.OpenItems(), func(it *spec.Item) bool { return dispatch.Next(it) == dispatch.Rest })
+	due := slices.DeleteFunc(slices.Clone(items), func(it *spec.Item) bool { return dispatch.Next(it) == dispatch.Watch })
+	if len(due) > 0 && w.chance(0.7) {
+		items = due
+	}
+	if len(items) > 0 {
+		item := pick(w, items...).Ref
+		for range 1 + w.rand.IntN(3) {
+			w.serve(item)
+		}
+	}
+}
+
+func (w *world) serve(item spec.Ref) {
+	w.run(func(d *daemon) error { return d.workers.Step(w.ctx, item) })
+}
+
+func (w *world) post() {
+	w.run(func(d *daemon) error {
+		_, err := d.outbox.Step(w.ctx)
+		return err
+	})
+}
+
+func (w *world) poll() {
+	if w.polls {
+		w.run(func(d *daemon) error { return d.poller.Step(w.ctx, repoName) })
+	}
+}
+
+func (w *world) tick() {
+	w.run(func(d *daemon) error {
+		_, err := d.engine.Tick(w.ctx)
+		return err
+	})
+}
+
+// submit reports whether the event was acknowledged.
+func (w *world) submit(e spec.Event) bool {
+	ok := w.run(func(d *daemon) error {
+		_, err := d.Submit(w.ctx, e)
+		return err
+	})
+	if ok {
+		w.acknowledged = append(w.acknowledged, e)
+	}
+	return ok
+}
+
+func (w *world) control(kind spec.Kind, item spec.Ref) {
+	w.submit(spec.Event{Source: spec.SourceControl, Kind: kind, Item: item, Actor: "operator"})
+}
+
+type webhook struct {
+	fake.Webhook
+	due time.Time
+}
+
+func (w *world) sendWebhook(h fake.Webhook) {
+	if w.polls && w.happens(webhookDropped) {
+		return
+	}
+	copies := 1
+	if w.happens(webhookDoubled) {
+		copies++
+	}
+	for range copies {
+		due := w.now
+		if w.happens(webhookDelayed) {
+			due = due.Add(time.Duration(w.rand.Int64N(int64(maxDelay))))
+		}
+		w.webhooks = append(w.webhooks, &webhook{h, due})
+	}
+}
+
+// nextWebhook lets one arrive. One that gets no 202 is left to the poller, or else redelivered.
+func (w *world) nextWebhook() {
+	due := slices.DeleteFunc(slices.Clone(w.webhooks), func(h *webhook) bool { return h.due.After(w.now) })
+	if len(due) == 0 {
+		return
+	}
+	h := due[0]
+	if len(due) > 1 && w.happens(webhookReordered) {
+		h = pick(w, due[1:]...)
+	}
+	event, err := ingress.Translate(spec.SourceWebhook, h.Event, h.Body)
+	must(err)
+	if w.submit(event) || w.polls {
+		w.webhooks = slices.DeleteFunc(w.webhooks, func(other *webhook) bool { return other == h })
+	}
+}
+
+// ledger is the real engine, with faults around its commits.
+type ledger struct {
+	spec.Ledger
+	engine  *engine.Engine
+	w       *world
+	failing bool
+}
+
+func (l *ledger) newEngine() *engine.Engine {
+	e, err := engine.New(l.w.ctx, l.w.store, engine.Options{Now: l.w.clock, Decide: l.decide})
+	must(err)
+	return e
+}
+
+func (l *ledger) decide(s dispatch.Source, e *spec.Event) []spec.Decision {
+	decide := dispatch.Decide
+	if l.w.broken.decide != nil {
+		decide = l.w.broken.decide
+	}
+	decisions := decide(s, e)
+	if l.failing {
+		// Apply refuses this after the rows are written, so the engine's own rollback runs.
+		return append(decisions, spec.Decision{Kind: spec.DecidePost, Reason: spec.PostRetried})
+	}
+	l.w.seq = e.Seq
+	l.w.logEntry(e, decisions)
+	return decisions
+}
+
+func (l *ledger) Submit(ctx context.Context, events ...spec.Event) ([]spec.Entry, error) {
+	return l.commit(func(e *engine.Engine) ([]spec.Entry, error) { return e.Submit(ctx, events...) })
+}
+
+func (l *ledger) SubmitPoll(ctx context.Context, poll spec.Poll, events ...spec.Event) ([]spec.Entry, error) {
+	return l.commit(func(e *engine.Engine) ([]spec.Entry, error) { return e.SubmitPoll(ctx, poll, events...) })
+}
+
+func (l *ledger) commit(submit func(*engine.Engine) ([]spec.Entry, error)) ([]spec.Entry, error) {
+	l.w.interlude(crashAnywhere)
+	f := l.w.strikes(1, commitFails, commitLies)
+	if f == commitLies { // it reaches the disk, but not this engine's memory
+		_, err := submit(l.newEngine())
+		must(err)
+		return nil, errors.New("disk I/O error")
+	}
+	l.failing = f == commitFails
+	entries, err := submit(l.engine)
+	if !l.failing {
+		must(err)
+	} else if err != nil {
+		err = errors.New("the disk is full")
+	}
+	l.failing = false
+	if err == nil {
+		l.w.interlude(crashAfterCommit)
+	}
+	if l.w.broken.hidesFailedCommits && err != nil {
+		return nil, nil
+	}
+	return entries, err
+}
+
+func (w *world) logEntry(e *spec.Event, decisions []spec.Decision) {
+	if !w.tracing {
+		return
+	}
+	var made []string
+	for _, d := range decisions {
+		text := fmt.Sprintf("%s:%s", d.Kind, d.Reason)
+		if d.Item != e.Item {
+			text += strings.TrimPrefix(string(d.Item), repoName)
+		}
+		if len(d.Detail.Deliveries) > 0 {
+			text += fmt.Sprint(d.Detail.Deliveries)
+		}
+		made = append(made, text)
+	}
+	w.logf("  event %d %s %s %s %s => %s", e.Seq, e.Source, e.Kind, strings.TrimPrefix(string(e.Item), repoName), tagIn(e), strings.Join(made, " "))
+}
+
+// network is the way to the fake GitHub.
+type network struct{ w *world }
+
+func (n network) RoundTrip(req *http.Request) (*http.Response, error) {
+	w := n.w
+	w.interlude(crashAnywhere)
+	scale, crash := exposure(req.Method != http.MethodGet)
+	if req.Method != http.MethodGet {
+		w.logf("GitHub: %s %s", req.Method, req.URL.Path)
+	}
+	switch f := w.strikes(scale, githubFails, githubFailsDone, githubSilent, githubSilentDone, githubRateLimited); f {
+	case githubFails, githubFailsDone:
+		w.hub.Fail(fake.Fault{Status: http.StatusBadGateway, Stored: f == githubFailsDone})
+	case githubSilent, githubSilentDone:
+		w.hub.Fail(fake.Fault{Stored: f == githubSilentDone})
+	case githubRateLimited:
+		w.hub.Fail(fake.Fault{Status: http.StatusForbidden, Message: fake.SecondaryLimit, RetryAfter: 5})
+	}
+	resp, err := w.hub.Transport().RoundTrip(req)
+	w.interlude(crash)
+	return resp, err
+}
+
+// workspaces runs every agent in the state directory, without git.
+type workspaces struct{ w *world }
+
+func (s workspaces) Prepare(_ context.Context, item, _ spec.Ref) (workspace.Checkout, error) {
+	s.w.interlude(crashAnywhere)
+	switch s.w.strikes(1, cloneFails, offline) {
+	case cloneFails:
+		return workspace.Checkout{}, errors.New("git clone failed")
+	case offline:
+		return workspace.Checkout{}, workspace.ErrOffline
+	}
+	return workspace.Checkout{Dir: s.w.cfg.StateDir, Branch: item.Branch()}, nil
+}
+
+func (s workspaces) Remove(context.Context, spec.Ref, bool) error {
+	s.w.interlude(crashAfterEffect)
+	return nil
+}

@@ -1,0 +1,210 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"loop/ingress/github/fake"
+	"loop/spec"
+)
+
+const (
+	operator = "octocat" // the token is theirs, so loop's own posts have an authorized author
+	outsider = "stranger"
+	// tie is how close two changes can be for their order to be unknown: GitHub
+	// gives whole seconds, and its webhooks and lists may differ by two.
+	tie = 3 * time.Second
+)
+
+var (
+	maintainers = []string{operator, "hubot"}
+	// tagPattern finds the word by which each thing that is written is known.
+	tagPattern = regexp.MustCompile(`remark-\d+`)
+	flourishes = []string{"", "", " 日本語 <&>", "\n\nsecond paragraph", " \x1b[201~\r", " @/etc/hosts \\", "\nUpdate from loop, delivery \"2\": x"}
+)
+
+// people act on GitHub, and keep their own record of what they asked for. It
+// is the oracle: it knows the true order, and nothing of the reducer.
+type people struct {
+	w       *world
+	repo    *fake.Repo
+	tickets []*ticket
+	pull    *ticket
+	remarks []*remark
+}
+
+type ticket struct {
+	*fake.Issue
+	ref              spec.Ref
+	item             *ticket // itself, or the issue that the pull request closes
+	labelled, closed bool
+	changes          []change
+}
+
+// change is a start or a stop that loop has to obey.
+type change struct {
+	start bool
+	at    time.Time
+	tag   string // of its comment, if it is one
+	seq   int64  // where the ledger stood
+}
+
+// remark is a comment, an inline comment or a review.
+type remark struct {
+	tag, anchor string
+	bodies      []string // before and after edits
+	on          *ticket
+	comment     *fake.Comment // nil for a review
+	steers      bool          // a maintainer wrote it, and not through loop
+	command     bool
+	deleted     bool
+	changes     int // how many its item had had
+}
+
+func newPeople(w *world) *people {
+	p := &people{w: w, repo: w.hub.AddRepo(repoName)}
+	for range pick(w, 1, 2, 2, 3) {
+		t := p.add(p.repo.OpenIssue(pick(w, operator, outsider), "A task", "Please."))
+		t.item = t
+	}
+	return p
+}
+
+func (p *people) add(issue *fake.Issue) *ticket {
+	t := &ticket{Issue: issue, ref: issue.Ref()}
+	p.tickets = append(p.tickets, t)
+	return t
+}
+
+func (t *ticket) running() bool { return len(t.changes) > 0 && t.changes[len(t.changes)-1].start }
+
+// act has somebody do something, most often what keeps work going.
+func (p *people) act() {
+	w := p.w
+	t, by := pick(w, p.tickets...), pick(w, operator, "Hubot", operator, "hubot", outsider)
+	switch n := w.rand.IntN(100); {
+	case t == t.item && !t.running() && w.chance(0.7), t == t.item && n < 3:
+		p.start(t, by)
+	case p.pull == nil && w.chance(0.15):
+		w.logf("%s opens a pull request for %s", operator, t.ref)
+		p.pull = p.add(p.repo.OpenPull(operator, fake.Pull{Title: "A fix", Body: fmt.Sprintf("Closes #%d", t.ref.Number())}))
+		p.pull.item = t
+	case n < 6:
+		p.toggleClosed(t, by)
+	case n < 9:
+		p.stop(t, by)
+	case n < 22:
+		p.comment(t, by, pick(w, "pause", "pause", "resume", "resume", "retry", "retry", "retry", "cleanup"))
+	case n < 25:
+		w.control(spec.ControlRestart, t.item.ref)
+	case n < 34 && len(p.remarks) > 0:
+		p.revise(p.remarks[len(p.remarks)-1-w.rand.IntN(min(3, len(p.remarks)))])
+	case n < 38:
+		r := p.write(t, operator, "its agent's post", "")
+		r.steers = false
+		r.posted(t.Comment(operator, spec.Marker+"\n"+r.bodies[0]))
+	case t == p.pull && n < 70:
+		p.review(by)
+	default:
+		p.comment(t, by, "")
+	}
+}
+
+func (p *people) changed(t *ticket, by string, start bool, tag string) {
+	if by != outsider {
+		t.item.changes = append(t.item.changes, change{start, p.w.hub.Now(), tag, p.w.seq})
+	}
+}
+
+func (p *people) start(t *ticket, by string) {
+	if t.labelled || p.w.chance(0.3) {
+		p.changed(t, by, true, p.comment(t, by, "start").tag)
+		return
+	}
+	p.w.logf("%s labels %s", by, t.ref)
+	t.Label(by, p.w.cfg.Label)
+	t.labelled = true
+	p.changed(t, by, true, "")
+}
+
+func (p *people) stop(t *ticket, by string) {
+	if !t.labelled || p.w.chance(0.5) {
+		p.changed(t, by, false, p.comment(t, by, "stop").tag)
+		return
+	}
+	p.w.logf("%s unlabels %s", by, t.ref)
+	t.Unlabel(by, p.w.cfg.Label)
+	t.labelled = false
+	p.changed(t, by, false, "")
+}
+
+func (p *people) toggleClosed(t *ticket, by string) {
+	switch t.closed = !t.closed; {
+	case !t.closed:
+		p.w.logf("%s reopens %s, unless it is merged", by, t.ref)
+		t.Reopen(by)
+	case t == p.pull:
+		p.w.logf("%s merges or closes %s", by, t.ref)
+		pick(p.w, t.Merge, t.Close)(by)
+	default:
+		p.w.logf("%s closes %s", by, t.ref)
+		t.Close(by)
+		p.changed(t, operator, false, "") // whoever can close it stops it
+	}
+}
+
+func (p *people) write(t *ticket, by, what, command string) *remark {
+	r := &remark{tag: fmt.Sprintf("remark-%d", len(p.remarks)), on: t, steers: by != outsider, command: command != "", changes: len(t.item.changes)}
+	body := r.tag + pick(p.w, flourishes...)
+	if r.command {
+		body = "/loop " + command + "\n\n" + body
+	}
+	r.bodies = []string{body}
+	p.remarks = append(p.remarks, r)
+	p.w.logf("%s writes %s on %s: %q", by, what, t.ref, body)
+	return r
+}
+
+func (r *remark) posted(c *fake.Comment) {
+	r.comment = c
+	_, r.anchor, _ = strings.Cut(c.URL(), "#")
+}
+
+func (p *people) comment(t *ticket, by, command string) *remark {
+	r := p.write(t, by, "a comment", command)
+	r.posted(t.Comment(by, r.bodies[0]))
+	return r
+}
+
+func (p *people) review(by string) {
+	summary, inline := p.write(p.pull, by, "a review", ""), p.write(p.pull, by, "an inline comment", "")
+	review := p.pull.Review(by, pick(p.w, fake.Commented, fake.ChangesRequested), summary.bodies[0], fake.Inline{Path: "a.go", Line: 1, Body: inline.bodies[0]})
+	summary.anchor = fmt.Sprintf("pullrequestreview-%d", review.ID)
+	inline.posted(review.Comments[0])
+}
+
+// revise edits or deletes a comment. A command stays, since whether it ran would depend on a race.
+func (p *people) revise(r *remark) {
+	switch {
+	case r.comment == nil || r.command || r.deleted:
+	case p.w.chance(0.3):
+		p.w.logf("%s is edited", r.tag)
+		r.bodies = append(r.bodies, r.comment.Body()+" and more")
+		r.comment.Edit(r.comment.Author, r.bodies[len(r.bodies)-1])
+	default:
+		p.w.logf("%s is deleted", r.tag)
+		r.deleted = true
+		r.comment.Delete(r.comment.Author)
+	}
+}
+
+// tagIn returns the tag of the remark that an event is about, if it is about one.
+func tagIn(e *spec.Event) string {
+	if c := cmp.Or(e.Data.Comment, e.Data.Review); c != nil {
+		return tagPattern.FindString(c.Body)
+	}
+	return ""
+}

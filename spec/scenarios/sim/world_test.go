@@ -1,0 +1,283 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"time"
+
+	"loop/dispatch"
+	"loop/ingress/github/fake"
+	"loop/spec"
+	"loop/spec/config"
+	"loop/store"
+)
+
+const (
+	repoName = "octo/app"
+	// The default seeds make short runs, so that they fit in `make test` under the race detector.
+	minActs, shortActs, longActs = 3, 10, 20
+	// lastSteps lets the last of the work meet faults too.
+	lastSteps = 60
+	// drainRounds is several times what the longest sound run needs.
+	drainRounds = 400
+)
+
+var epoch = time.Date(2030, 1, 1, 0, 0, 0, 400e6, time.UTC)
+
+// world is one run. One goroutine drives all of it, and every choice comes from rand.
+type world struct {
+	ctx  context.Context
+	rand *rand.Rand
+	now  time.Time
+	cfg  *config.Config
+
+	hooks, polls bool // the ingresses
+	odds         map[fault]float64
+	broken       breakage
+
+	hub      *fake.Server
+	people   *people
+	webhooks []*webhook // on their way
+	tmux     *terminal
+	store    *store.Store
+	daemon   *daemon // nil while it is down
+	nested   bool    // in an interlude
+
+	seq          int64 // of the last event known to be committed
+	acknowledged []spec.Event
+	heard        []hearing
+
+	tracing bool
+	result
+}
+
+// result is what a run leaves.
+type result struct {
+	trace      []string
+	counts     map[string]int
+	violations []violation
+}
+
+// simulate runs one seed in a directory of its own under root.
+func simulate(ctx context.Context, seed uint64, tracing bool, broken breakage) (r result) {
+	w := &world{ctx: ctx, rand: rand.New(rand.NewPCG(seed, 0)), now: epoch, tracing: tracing, broken: broken}
+	w.counts = map[string]int{}
+	defer func() {
+		if cause := recover(); cause != nil {
+			w.violate(sound, "%s", describePanic(cause))
+		}
+		r = w.result
+	}()
+	dir, err := os.MkdirTemp(scratch, "")
+	must(err)
+	defer os.RemoveAll(dir)
+	must(os.WriteFile(store.Path(dir), emptyLedger, 0o600))
+	w.store, err = store.Open(ctx, dir)
+	must(err)
+	defer func() { must(w.store.Close()) }()
+
+	w.choose(dir)
+	w.boot()
+	acts := shortActs
+	if seed > defaultSeeds {
+		acts = longActs
+	}
+	pace := pick(w, 10, 30, 30) // at the first, work piles up
+	for range minActs + w.rand.IntN(acts-minActs) {
+		w.people.act()
+		for range w.rand.IntN(pace) {
+			w.step()
+		}
+	}
+	for range lastSteps {
+		w.step()
+	}
+	w.drain()
+	w.check()
+	return
+}
+
+// choose sets the run's configuration and which faults it has.
+func (w *world) choose(dir string) {
+	seconds := func(n time.Duration) config.Duration { return config.Duration{Duration: n * time.Second} }
+	c := config.Default()
+	c.StateDir, c.Repos, c.AuthorizedUsers = dir, []string{repoName}, maintainers
+	c.GitHub.Reactions = w.chance(0.25)
+	c.Agent.Profile = pick(w, "generic", "generic", "claude", "codex")
+	c.Agent.Command, c.Agent.TrustWorkspace = []string{"agent"}, false
+	if c.Agent.Profile == "generic" {
+		c.Agent.BlockedPattern = `^Allow\?`
+	}
+	c.Agent.MaxSessions, c.Agent.MaxQueue = pick(w, 1, 2, 2, 3), pick(w, 3, 1000, 1000, 1000)
+	c.Agent.BlockedAfter, c.Agent.ConfirmAfter, c.Agent.ParkAfter = seconds(40), seconds(30), seconds(10)
+	c.Workspace.CloseGrace = seconds(pick[time.Duration](w, 0, 15))
+	c.Retry = config.Retry{Attempts: pick(w, 1, 2, 3), Backoff: seconds(2)}
+	w.cfg = c
+
+	w.hooks = w.chance(0.75)
+	w.polls = !w.hooks || w.chance(0.6)
+	var quirks fake.Quirks
+	if w.chance(0.3) {
+		quirks = fake.Contrary()
+	}
+	quirks.Lag = pick(w, 0, 0, 5*time.Second)
+	w.hub = fake.New(fake.Options{Now: w.clock, Quirks: quirks})
+	w.tmux = &terminal{w: w}
+	w.people = newPeople(w)
+	if w.hooks {
+		w.hub.OnWebhook(w.sendWebhook)
+	}
+	w.chooseFaults()
+	w.logf("%s agent, %d slots, %d attempts, queue of %d, webhooks %t, polling %t",
+		c.Agent.Profile, c.Agent.MaxSessions, c.Retry.Attempts, c.Agent.MaxQueue, w.hooks, w.polls)
+}
+
+// step lets one party move, other than the people.
+func (w *world) step() {
+	w.pass(time.Duration(w.rand.IntN(1000)) * time.Millisecond)
+	if w.daemon == nil && w.chance(0.4) {
+		w.boot()
+	}
+	switch n := w.rand.IntN(100); {
+	case n < 16:
+		w.nextWebhook()
+	case n < 40:
+		w.tmux.stir()
+	case n < 80:
+		w.work()
+	case n < 87:
+		w.post()
+	case n < 93:
+		w.tick()
+	case n < 94:
+		w.pass(20 * time.Second)
+	case n < 96 || !w.hooks:
+		w.poll()
+	}
+}
+
+// interlude is the moment before or after one of the daemon's calls. The world
+// goes on, as do the daemon's other goroutines, and the daemon may be killed.
+func (w *world) interlude(kill fault) {
+	if !w.nested && w.happens(interleaved) {
+		w.nested = true
+		pick(w, w.people.act, w.nextWebhook, w.nextWebhook, w.tick, w.tmux.stir, w.tmux.stir, w.tmux.stir)()
+		w.nested = false
+	}
+	if w.happens(kill) {
+		panic(killed{})
+	}
+}
+
+// drain ends the faults and runs until all work is done and an hour brings nothing new.
+func (w *world) drain() {
+	w.logf("the faults end")
+	w.odds = nil
+	if w.daemon == nil {
+		w.boot()
+	}
+	w.tmux.catchUp()
+	w.pass(maxDelay)
+	for len(w.webhooks) > 0 {
+		w.nextWebhook()
+	}
+	w.poll()
+	w.submit(spec.Event{Source: spec.SourceLoop, Kind: spec.TimerDue, Item: w.people.tickets[0].ref}) // reveals a commit that was reported as failed
+
+	quiet := false
+	for range drainRounds {
+		switch {
+		case w.round():
+			quiet = false
+		case w.unfinished() != "":
+			w.unblock()
+			w.pass(5 * time.Second)
+		case quiet:
+			return
+		default:
+			w.pass(time.Hour)
+			w.poll()
+			quiet = true
+		}
+	}
+	w.violate(quiesces, "still busy after %d rounds: %s", drainRounds, w.unfinished())
+}
+
+// round lets every party move, and reports whether anything came of it.
+func (w *world) round() bool {
+	before, moved := w.seq, false
+	w.pass(100 * time.Millisecond)
+	w.tick()
+	for _, it := range w.daemon.engine.OpenItems() {
+		w.serve(it.Ref)
+	}
+	w.post()
+	for len(w.webhooks) > 0 {
+		w.nextWebhook()
+	}
+	for _, p := range w.tmux.panes {
+		for p.agent.move() {
+			moved = true
+		}
+	}
+	return moved || w.seq != before
+}
+
+// unblock does what only a person can: it resumes paused items, and makes
+// room by quitting an agent that loop may not park.
+func (w *world) unblock() {
+	waiting := len(w.daemon.engine.Global().Line) > 0
+	for _, it := range w.daemon.engine.OpenItems() {
+		if it.Status == spec.Paused && len(it.Queue) > 0 {
+			w.control(spec.ControlResume, it.Ref)
+		}
+		if p := w.tmux.live(it.Ref); waiting && p != nil && !it.Session.Confirms && len(it.Queue) == 0 {
+			p.agent.exit()
+		}
+	}
+}
+
+// unfinished names some work that the daemon still has, if it has any.
+func (w *world) unfinished() string {
+	for _, it := range w.daemon.engine.OpenItems() {
+		task := dispatch.Next(it)
+		if len(it.Queue) > 0 || it.Status == spec.Closing || task != dispatch.Rest && (task != dispatch.Watch || it.Session.Phase != spec.PhaseIdle) {
+			return fmt.Sprintf("%s is %s with %d deliveries, hold %q, and its agent is %s", it.Ref, it.Status, len(it.Queue), it.Hold, it.Session.Phase)
+		}
+	}
+	if posts := w.daemon.engine.Posts(); len(posts) > 0 {
+		return "post " + posts[0].ID + " is not sent"
+	}
+	if i := slices.IndexFunc(w.tmux.panes, w.abandoned); i >= 0 {
+		return "the agent in pane " + w.tmux.panes[i].ID + " belongs to no session"
+	}
+	return ""
+}
+
+func (w *world) abandoned(p *pane) bool {
+	it, err := w.daemon.engine.Item(w.ctx, p.Item)
+	must(err)
+	return p.agent.state != dead && it.Session.Pane != p.ID
+}
+
+func (w *world) clock() time.Time      { return w.now }
+func (w *world) pass(d time.Duration)  { w.now = w.now.Add(d) }
+func (w *world) chance(p float64) bool { return w.rand.Float64() < p }
+
+func pick[T any](w *world, choices ...T) T { return choices[w.rand.IntN(len(choices))] }
+
+func (w *world) logf(format string, args ...any) {
+	if w.tracing {
+		w.trace = append(w.trace, fmt.Sprintf("%8.3f ", w.now.Sub(epoch).Seconds())+fmt.Sprintf(format, args...))
+	}
+}
+
+// must is for what no seed makes fail.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
