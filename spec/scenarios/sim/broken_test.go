@@ -16,6 +16,7 @@ type breakage struct {
 	decide             func(dispatch.Source, *spec.Event) []spec.Decision
 	forgetsReceipts    bool
 	ignoresGuards      bool
+	readsBackwards     bool
 	neverLooksFirst    bool
 	hidesFailedCommits bool
 
@@ -38,13 +39,28 @@ func altered(alter func(*spec.Event)) func(dispatch.Source, *spec.Event) []spec.
 	}
 }
 
-// roomy is the state with slots to spare.
-type roomy struct{ dispatch.Source }
+// miscounted is the state with another number of slots.
+type miscounted struct {
+	dispatch.Source
+	slots int
+}
 
-func (r roomy) Global() *spec.Global {
-	g := *r.Source.Global()
-	g.Policy.MaxSessions = 100
+func (m miscounted) Global() *spec.Global {
+	g := *m.Source.Global()
+	g.Policy.MaxSessions = m.slots
 	return &g
+}
+
+func withSlots(n int) breakage {
+	return breakage{decide: func(s dispatch.Source, e *spec.Event) []spec.Decision { return dispatch.Decide(miscounted{s, n}, e) }}
+}
+
+func (l *ledger) Events(ctx context.Context, seqs ...int64) ([]spec.Event, error) {
+	events, err := l.engine.Events(ctx, seqs...)
+	if l.w.broken.readsBackwards {
+		slices.Reverse(events)
+	}
+	return events, err
 }
 
 func TestBrokenRulesAreCaught(t *testing.T) {
@@ -68,9 +84,14 @@ func TestBrokenRulesAreCaught(t *testing.T) {
 				e.Kind = spec.DeliveryPasted
 			}
 		})}, settled},
-		{"a reducer that ignores the slots", breakage{decide: func(s dispatch.Source, e *spec.Event) []spec.Decision {
-			return dispatch.Decide(roomy{s}, e)
-		}}, slots},
+		{"a reducer that ignores the slots", withSlots(100), slots},
+		{"a reducer that never finds a slot", withSlots(0), quiesces},
+		{"a reducer that gives every comment to one item", breakage{decide: altered(func(e *spec.Event) {
+			if e.Kind == "issue_comment.created" {
+				e.Item = spec.NewRef(repoName, 1)
+			}
+		})}, whole},
+		{"a ledger that reads backwards", breakage{readsBackwards: true}, ordered},
 		{"a terminal that forgets receipts", breakage{forgetsReceipts: true, odds: map[fault]float64{tmuxSilentDone: 0.4}}, once},
 		{"a terminal that ignores guards", breakage{ignoresGuards: true, odds: map[fault]float64{dialogOpens: 0.8, interleaved: 0.5}}, dialogs},
 		{"an outbox that cannot look first", breakage{neverLooksFirst: true, odds: map[fault]float64{githubSilentDone: 0.8}}, noticed},
