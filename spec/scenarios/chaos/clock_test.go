@@ -165,12 +165,12 @@ func TestAClockThatJumps(t *testing.T) {
 		r, set := withClock(t, binary, 1)
 		r.begin()
 		th := r.threads[0]
-		for _, offset := range jumps {
+		for i, offset := range jumps {
 			set(offset)
 			r.Loop("sessions", "pause", string(th.ref))
 			r.accept(r.comment(th))
 			r.accept(r.catch("/loop resume", func() { th.Comment(user, "/loop resume") }))
-			if r.count(`sessions WHERE status = 'running'`) != 1 {
+			if r.count(`decisions WHERE kind = 'resume'`) != i+1 {
 				t.Fatalf("at %v, /loop resume did nothing", offset)
 			}
 		}

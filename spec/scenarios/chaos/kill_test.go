@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"encoding/json"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -36,10 +37,10 @@ func TestKillingTheDaemon(t *testing.T) {
 		time.Sleep(between(tr.rng, 0, 3*time.Millisecond))
 		unanswered := tr.unanswered.Load() > 0
 		r.restart(func() {
-			count(&working, unanswered || r.count(`sessions WHERE queue > 0`) > 0)
+			count(&working, unanswered || r.waiting() > 0)
 			count(&receiving, unanswered)
-			count(&pasting, r.count(`state WHERE kind = 'item' AND value -> '$.paste' IS NOT NULL`) > 0)
-			count(&launching, r.count(`sessions WHERE phase = 'launching'`) > 0)
+			count(&pasting, r.unsettled(spec.DecidePaste, spec.DecidePasted, spec.DecideRequeue, spec.DecideRetry))
+			count(&launching, r.unsettled(spec.DecideSpawn, spec.DecideSession))
 		})
 		tr.write(comments/kills-before, gap)
 	}
@@ -51,6 +52,14 @@ func TestKillingTheDaemon(t *testing.T) {
 	if working < kills*9/10 || pasting < kills/10 {
 		t.Error("too few kills met any work for this run to show anything")
 	}
+}
+
+// unsettled reports whether some item has a decision of one kind with none of its outcomes after it.
+func (r *rig) unsettled(kind spec.DecisionKind, outcomes ...spec.DecisionKind) bool {
+	kinds, err := json.Marshal(append(outcomes, kind))
+	r.Check(err)
+	return r.count(`decisions WHERE kind = ? AND id IN (
+		SELECT max(id) FROM decisions NOT INDEXED WHERE kind IN (SELECT value FROM json_each(?)) GROUP BY item)`, kind, string(kinds)) > 0
 }
 
 func count(n *int, happened bool) {

@@ -111,8 +111,11 @@ func (r *rig) begin() {
 // drain waits until no delivery is under way.
 func (r *rig) drain() {
 	r.t.Helper()
-	r.Wait("the queues to empty", func() bool { return r.count(`sessions WHERE queue > 0`) == 0 })
+	r.Wait("the queues to empty", func() bool { return r.waiting()+r.count(`sessions WHERE queue > 0`) == 0 })
 }
+
+// waiting counts the deliveries that are not yet pasted. Unlike the sessions view, their table never lags.
+func (r *rig) waiting() int { return r.count(`deliveries WHERE state IN ('queued', 'held')`) }
 
 func (r *rig) count(from string, args ...any) int {
 	r.t.Helper()
