@@ -90,11 +90,11 @@ func (r *rig) catch(text string, act func()) fake.Webhook {
 	return hooks[slices.IndexFunc(hooks, func(h fake.Webhook) bool { return bytes.Contains(h.Body, []byte(text)) })]
 }
 
-// comment writes a thread's next comment, with any more text, and returns its webhook.
-func (r *rig) comment(th *thread, more ...string) fake.Webhook {
+// comment writes a thread's next comment and returns its webhook.
+func (r *rig) comment(th *thread) fake.Webhook {
 	th.comments++
 	note := th.note(th.comments)
-	return r.catch(note, func() { th.Comment(user, note+strings.Join(more, "")) })
+	return r.catch(note, func() { th.Comment(user, note) })
 }
 
 func (th *thread) note(n int) string { return fmt.Sprintf("note %d on %s.", n, th.ref) }
