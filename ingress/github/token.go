@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"os/exec"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +17,8 @@ import (
 
 // ghTimeout leaves time to unlock a keychain.
 const ghTimeout = 30 * time.Second
+
+var ghsOwn = regexp.MustCompile(`^(GH|GITHUB)_(ENTERPRISE_)?TOKEN$`)
 
 // ErrNoToken is the cause of every failure of Token.
 var ErrNoToken = errors.New("no GitHub token")
@@ -36,6 +41,12 @@ func Token(ctx context.Context, cfg *config.Config, getenv func(string) string) 
 	defer cancel()
 	gh := exec.CommandContext(ctx, "gh", "auth", "token", "--hostname", host)
 	gh.WaitDelay = time.Second
+	// An agent can read a child's /proc environ, so gh gets no credential but its own.
+	credentials := cfg.CredentialNames()
+	gh.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains(credentials, name) && !ghsOwn.MatchString(name)
+	})
 	out, err := gh.Output()
 	if token := strings.TrimSpace(string(out)); err == nil && token != "" {
 		return token, nil

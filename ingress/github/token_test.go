@@ -28,6 +28,10 @@ func TestToken(t *testing.T) {
 
 	_, err := token()
 	wantError(t, err, "no GitHub token: set GH_TOKEN or GITHUB_TOKEN, or install gh and run `gh auth login`")
+	t.Setenv("THE_LOOP_GH_WEBHOOK_SECRET", "not for gh")
+	t.Setenv("GH_ENTERPRISE_TOKEN", "its own")
+	standIn(`echo "$GH_ENTERPRISE_TOKEN$THE_LOOP_GH_WEBHOOK_SECRET"`)
+	want("its own")
 	standIn(`echo "$*"`)
 	want("auth token --hostname github.com")
 	for base, host := range map[string]string{"https://api.octo.ghe.com/": "octo.ghe.com", "https://git.example.com/api/v3/": "git.example.com"} {
