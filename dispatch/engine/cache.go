@@ -4,16 +4,18 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"loop/spec"
 	"loop/store"
 )
 
-// While commits follow each other without a pause, the state table is written
+// During a burst the state table is written
 // only now and then, since a busy item's record costs more than its events do.
 // These bound how stale a reader finds it, and what a start after a crash folds.
 const (
+	burst            = 8 // submissions in one commit
 	maxUnsavedEvents = 1000
 	maxUnsavedTime   = 250 * time.Millisecond
 )
@@ -59,14 +61,32 @@ func (b behind) Head(key string) *spec.Head {
 	return b.table.Head(key)
 }
 
+// Flush brings the state table up to date, if a burst has left it behind.
+func (e *Engine) Flush(ctx context.Context) error {
+	if _, lagging := e.flushDue(); !lagging {
+		return nil
+	}
+	_, err := e.Submit(ctx)
+	return err
+}
+
+// flushDue returns how long the state table may still lag, if it does.
+func (e *Engine) flushDue() (left time.Duration, lagging bool) {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	return maxUnsavedTime - time.Since(e.unsaved.since), e.work.Seq > e.unsaved.after
+}
+
 // save writes the caches, and reports whether that included the state table.
-func (e *Engine) save(tx *store.Tx, changed *spec.Records, position store.Position) bool {
+func (e *Engine) save(tx *store.Tx, group []*request, changed *spec.Records, position store.Position) bool {
 	tx.Save(&spec.Records{Deliveries: changed.Deliveries})
-	e.queueMu.Lock()
-	busy := len(e.queue) > 0
-	e.queueMu.Unlock()
+	if len(group) >= burst {
+		e.lastBurst = time.Now()
+	}
+	flush := slices.ContainsFunc(group, func(req *request) bool { return len(req.entries) == 0 })
 	u := e.unsaved
-	if lag := position.Seq - u.after; lag == 0 || busy && u.after > 0 && lag < maxUnsavedEvents && time.Since(u.since) < maxUnsavedTime {
+	if lag := position.Seq - u.after; lag == 0 || !flush && u.after > 0 && lag < maxUnsavedEvents &&
+		time.Since(e.lastBurst) < maxUnsavedTime && time.Since(u.since) < maxUnsavedTime {
 		return false
 	}
 	all := newUnsaved(0) // a copy, as the commit may fail

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"loop/spec"
 	"loop/spec/config"
@@ -26,13 +27,14 @@ func TestACrashWhileTheStateTableLagsLosesNothing(t *testing.T) {
 	cfg.Repos = []string{"octo/app"}
 	check(e.SetPolicy(ctx, cfg.Policy("octocat")))
 
-	// busy commits one comment while another request waits, as under load.
+	// busy commits one comment as if in a burst that outlasts the test.
 	busy := func(number int, id int64, body string) {
-		e.queue, e.unsaved.since = []*request{{}}, e.unsaved.since.AddDate(1, 0, 0)
-		check(e.commit([]*request{{entries: []spec.Entry{{Event: spec.Event{
+		e.lastBurst, e.unsaved.since = time.Now().Add(time.Hour), time.Now().Add(time.Hour)
+		_, err := e.Submit(ctx, spec.Event{
 			Source: spec.SourceWebhook, Kind: "issue_comment.created", Item: spec.NewRef("octo/app", number), Actor: "octocat",
 			Data: spec.Data{Repo: "octo/app", Time: e.Global().Repos[0].Added, Comment: &spec.Comment{ID: id, Body: body}},
-		}}}}}))
+		})
+		check(err)
 	}
 	busy(7, 1, "early, and known only in memory")
 	busy(7, 2, "/loop start")

@@ -125,7 +125,7 @@ func (e *Engine) commit(group []*request) error {
 			tx.SavePoll(req.poll)
 		}
 	}
-	saved := e.save(tx, &state.Changed, position)
+	saved := e.save(tx, group, &state.Changed, position)
 	if err := tx.Commit(); err != nil {
 		return err
 	}

@@ -33,9 +33,10 @@ type Engine struct {
 	store *store.Store
 	opts  Options
 
-	writer  chan struct{} // held by the submitter that commits for everyone
-	queueMu sync.Mutex
-	queue   []*request
+	writer    chan struct{} // held by the submitter that commits for everyone
+	lastBurst time.Time     // the writer's
+	queueMu   sync.Mutex
+	queue     []*request
 
 	mu          sync.RWMutex // the writer alone changes work, and reads it without the lock
 	work        *store.OpenWork
@@ -56,7 +57,10 @@ func New(ctx context.Context, st *store.Store, opts Options) (*Engine, error) {
 	}
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
 	e := &Engine{store: st, opts: opts, writer: make(chan struct{}, 1), subscribers: map[*func(spec.Change)]struct{}{}}
-	return e, e.load(ctx)
+	if err := e.load(ctx); err != nil {
+		return nil, err
+	}
+	return e, nil
 }
 
 func (e *Engine) load(ctx context.Context) error {
@@ -171,6 +175,7 @@ func (e *Engine) Subscribe(f func(spec.Change)) (cancel func()) {
 func (e *Engine) publish(changed *spec.Records, position store.Position, saved bool) {
 	var items []spec.Ref
 	e.mu.Lock()
+	fellBehind := !saved && e.work.Seq == e.unsaved.after && position.Seq > e.work.Seq // Run must hear of it
 	if e.unsaved.add(changed); saved {
 		recent := e.unsaved.Items
 		e.unsaved = newUnsaved(position.Seq)
@@ -199,7 +204,7 @@ func (e *Engine) publish(changed *spec.Records, position store.Position, saved b
 		}
 	}
 	e.mu.Unlock()
-	if changed.Global != nil || len(items)+len(changed.Posts) > 0 {
+	if fellBehind || changed.Global != nil || len(items)+len(changed.Posts) > 0 {
 		slices.Sort(items)
 		e.announce(spec.Change{Items: items, Posts: len(changed.Posts) > 0})
 	}

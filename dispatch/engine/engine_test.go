@@ -92,7 +92,8 @@ func TestRepeatsAddNothingAndTheOtherSourceIsADuplicate(t *testing.T) {
 }
 
 func TestConcurrentSubmittersEachGetTheirOwnEntryInOrder(t *testing.T) {
-	e := enginetest.New(t, policy())
+	dir := t.TempDir()
+	e := enginetest.Open(t, dir, policy(), engine.Options{})
 	var group sync.WaitGroup
 	for number := 1; number <= 20; number++ {
 		group.Go(func() {
@@ -115,6 +116,12 @@ func TestConcurrentSubmittersEachGetTheirOwnEntryInOrder(t *testing.T) {
 	}
 	if n := len(e.OpenItems()); n != 20 {
 		t.Errorf("%d open items", n)
+	}
+	// No further event comes, yet readers must get to see the end of the burst.
+	for db, queued, deadline := person(t, dir), 0, time.Now().Add(time.Minute); queued != 220; time.Sleep(5 * time.Millisecond) {
+		if err := db.Get(&queued, `SELECT coalesce(sum(queue), 0) FROM sessions`); err != nil || time.Now().After(deadline) {
+			t.Fatalf("the sessions view has %d queued: %v", queued, err)
+		}
 	}
 }
 
