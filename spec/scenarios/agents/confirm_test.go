@@ -90,7 +90,7 @@ func TestASignInFailureIsReported(t *testing.T) {
 		r.Config.Agent.BlockedAfter.Duration = 500 * time.Millisecond
 		r.begin()
 		earlier := len(r.posts(blockedNotice)) // a slow start is reported too
-		for range 20 { // the agent tries again
+		for range 20 {                         // the agent tries again
 			r.model.On("once more", model.Reply{Status: http.StatusUnauthorized})
 		}
 		r.say("once more")

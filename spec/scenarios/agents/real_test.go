@@ -69,7 +69,11 @@ func TestAnInterruptedTurnIsOver(t *testing.T) {
 	each(t, all, func(r *rig) {
 		r.begin()
 		r.stall()
-		r.press("Escape") // no hook fires
+		r.press("Escape")       // no hook fires
+		if r.name == "claude" { // it puts the unanswered prompt back in its box
+			r.await("typing")
+			r.press("C-c")
+		}
 		r.await("idle")
 		r.deliver("after the interruption")
 	})
