@@ -194,6 +194,22 @@ func TestCRGoesOnlyWhileTheBoxShowsThePasteAlone(t *testing.T) {
 	p.expectCRs(2)
 }
 
+func TestAPasteThatADialogDroppedIsMadeAgain(t *testing.T) {
+	p := newPuppet(t, "gemini")
+	p.stepUntil("the paste to be decided", due(dispatch.Paste))
+	p.step()
+	p.draw("\r│ ● 1. Allow once\r\n")
+	p.expectCRs(0)
+	p.ledger.take()
+	p.draw("")
+	p.step()
+	p.step()
+	p.now = p.now.Add(time.Minute)
+	p.step()
+	p.step()
+	p.expectReports("changed:idle refused:idle prepared")
+}
+
 func TestNoCRFollowsAPasteThatAPersonCleared(t *testing.T) {
 	p := newPuppet(t, "claude")
 	p.stepUntil("the paste to be decided", due(dispatch.Paste))

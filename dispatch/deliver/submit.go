@@ -20,7 +20,9 @@ const (
 // submission is what a worker remembers of a paste whose CR goes in a call of its own.
 type submission struct {
 	shown   bool      // the box has been seen to hold it
-	gap     spec.Wait // from then until the CR
+	covered bool      // something else has been seen in the box's place
+	waited  bool      // gap was set for the next CR
+	gap     spec.Wait // from when the box was seen to hold it
 	emptied spec.Wait // from when the box was first seen empty with the CR owed
 }
 
@@ -32,17 +34,17 @@ func (w *worker) submit(ctx context.Context, it *spec.Item, p tmux.Paste, view t
 	if !ok || view.InputOff {
 		return w.awaitBox(ctx, it, view)
 	}
-	p.Guard = guard
+	p.Guard, w.shown = guard, true
 	if view.Sent == p.Receipt {
 		if p.Again, _ = w.profile.Holds(screen, p.Text); p.Again == 0 || p.Again >= maxCRs {
 			return nil
 		}
 	}
-	if !w.shown && w.profile.Gap > 0 {
-		w.shown, w.gap = true, spec.WaitFor(w.Now(), w.profile.Gap)
+	if !w.waited && w.profile.Gap > 0 {
+		w.waited, w.gap = true, spec.WaitFor(w.Now(), w.profile.Gap)
 		return nil
 	}
-	w.shown = false
+	w.waited = false
 	pane, err := w.Terminal.Submit(ctx, p)
 	switch {
 	case err != nil:
@@ -53,14 +55,20 @@ func (w *worker) submit(ctx context.Context, it *spec.Item, p tmux.Paste, view t
 	return w.afterCall(ctx, it, pane)
 }
 
-// awaitBox settles a paste that has left the box without loop's CR.
+// awaitBox settles a paste that is not in the box, though loop has not submitted it.
 func (w *worker) awaitBox(ctx context.Context, it *spec.Item, view tmux.View) error {
+	phase := w.phase(it, view)
+	w.covered = w.covered || phase == spec.PhaseBlocked && !view.InputOff
 	switch {
 	case !w.profile.Emptied(screenOf(view)):
 		w.emptied = spec.Wait{}
 	case w.emptied.IsZero():
 		w.emptied = spec.WaitFor(w.Now(), emptiedTime)
-	case w.emptied.Left(w.Now()) == 0:
+	case w.emptied.Left(w.Now()) > 0:
+	case w.covered && !w.shown && w.profile.Gap > 0 && phase == spec.PhaseIdle:
+		// It met a screen that drops pastes: it was never in the box, and no turn has taken it.
+		return w.report(ctx, w.outcome(spec.DeliveryRefused, it.Paste, spec.SessionReport{Phase: phase, Attached: view.Attached}))
+	default:
 		w.sent = it.Paste.Receipt // confirmation tells whether it was submitted or erased
 		return w.report(ctx, w.news(it)...)
 	}

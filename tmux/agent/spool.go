@@ -71,13 +71,13 @@ func Record(spool, signal string, input io.Reader) (stateDir string, err error) 
 
 // Spool follows what one launch's hooks recorded. It is for one goroutine.
 type Spool struct {
-	profile           *Profile
-	hooks, transcript tail
-	conversation      string
-	nested            []string // the transcripts of other agents
-	working           bool
-	prompts           []string  // of the turn, as its hooks gave them
-	prompted, refused time.Time // the last of each
+	profile                    *Profile
+	hooks, transcript          tail
+	conversation               string
+	nested                     []string // the transcripts of other agents
+	working                    bool
+	prompts                    []string  // of the turn, as its hooks gave them
+	resumed, prompted, refused time.Time // the last of each
 }
 
 // entry is what a line of a transcript means.
@@ -128,11 +128,15 @@ const refusalMargin = time.Minute
 // are off, as in a folder that a person would not trust, never says that it has started.
 const startPatience = time.Minute
 
+// resumeSettle is how long after its hook Gemini may still hide its box to load
+// the history, and drop what is pasted meanwhile.
+const resumeSettle = 2 * time.Second
+
 // Turn is as of the last Read.
 func (s *Spool) Turn() Turn {
 	refused := !s.prompted.IsZero() && !s.refused.Before(s.prompted.Truncate(time.Millisecond))
 	return Turn{
-		Started: s.hooks.offset > 0 || time.Since(s.hooks.written) > startPatience,
+		Started: s.hooks.offset > 0 && time.Since(s.resumed).Abs() > resumeSettle || time.Since(s.hooks.written) > startPatience,
 		Working: s.working,
 		Refused: refused && time.Since(s.refused) < s.profile.blockedAfter+refusalMargin,
 	}
@@ -178,6 +182,10 @@ func (s *Spool) follow(r record, news *News) bool {
 
 func (s *Spool) apply(r record, news *News) {
 	switch r.Signal {
+	case SignalStarted:
+		if r.Source == "resume" {
+			s.resumed = r.At
+		}
 	case SignalPrompt:
 		s.working, s.prompted, s.prompts = true, r.At, append(s.prompts, r.Prompt)
 	case SignalStopped:

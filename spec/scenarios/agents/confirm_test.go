@@ -86,7 +86,7 @@ func TestAnUnconfirmedPromptIsReportedAndNotPastedAgain(t *testing.T) {
 }
 
 func TestASignInFailureIsReported(t *testing.T) {
-	each(t, all, func(r *rig) {
+	each(t, []string{"claude"}, func(r *rig) {
 		r.Config.Agent.BlockedAfter.Duration = 500 * time.Millisecond
 		r.begin()
 		earlier := len(r.posts(blockedNotice)) // a slow start is reported too

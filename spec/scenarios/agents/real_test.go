@@ -3,6 +3,7 @@
 package agents
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"net"
 	"os"
@@ -30,7 +31,8 @@ func (r *rig) install(modelURL string) {
 		r.T.Fatalf("the real agents run only without a network: use `make test-agents`")
 	}
 	command := []string{filepath.Join(bin, r.name)}
-	ownHook := fmt.Sprintf(`[{"hooks":[{"type":"command","command":"touch %s"}]}]`, r.Path("own-hook-ran"))
+	touch := "touch " + r.Path("own-hook-ran")
+	ownHook := fmt.Sprintf(`[{"hooks":[{"type":"command","command":%q}]}]`, touch)
 	switch r.name {
 	case "claude":
 		r.histories = ".claude/projects"
@@ -41,12 +43,14 @@ func (r *rig) install(modelURL string) {
 		r.histories = ".codex/sessions"
 		r.Env = append(r.Env, "STAND_IN_KEY="+dummyKey)
 		r.write(".codex/rules/own.rules", `prefix_rule(pattern=["touch"], decision="prompt")`)
+		reviewed := sha256.Sum256(fmt.Appendf(nil, `{"event_name":"stop","hooks":[{"async":false,"command":%q,"timeout":600,"type":"command"}]}`, touch))
 		r.write(".codex/config.toml", fmt.Sprintf(`model_provider = "stand-in"
 check_for_update_on_startup = false
-notify = ["sh", "-c", "touch %s"]
+hooks.Stop = [{hooks = [{type = "command", command = %q}]}]
+hooks.state."%s:stop:0:0".trusted_hash = "sha256:%x"
 analytics.enabled = false
 model_providers.stand-in = {name = "stand-in", base_url = "%s/v1", env_key = "STAND_IN_KEY", wire_api = "responses", request_max_retries = 0, stream_max_retries = 0}
-`, r.Path("own-hook-ran"), modelURL))
+`, touch, r.Path(".codex/config.toml"), reviewed, modelURL))
 		command = append(command, "--model", "stand-in")
 	case "gemini":
 		r.histories = ".gemini/tmp"

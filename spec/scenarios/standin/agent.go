@@ -64,7 +64,7 @@ func (a Agent) run(item spec.Ref) error {
 	p.record(Record{Kind: Started, Env: os.Environ(), Dir: dir})
 	say("\x1b[1m%s\x1b[0m for %s\n", ReadyText, item)
 
-	input, orders := scan(os.Stdin, splitInput), scan(fifo, bufio.ScanLines)
+	input, orders := Keys(os.Stdin), scan(fifo, bufio.ScanLines)
 	for {
 		select {
 		case raw, ok := <-input:
@@ -110,15 +110,14 @@ func splitInput(data []byte, _ bool) (int, []byte, error) {
 
 func (p *process) take(raw string) {
 	r := Record{Kind: Typed, Raw: []byte(raw)}
-	text := raw
+	text, pasted := PastedText(raw)
 	switch {
 	case raw == "\r" && p.dialog:
 		r.Kind, text = Approved, ""
 		p.showDialog(false)
 	case raw == "\r":
 		r.Kind, r.Text, p.box, text = Prompt, p.box, "", ""
-	case strings.HasPrefix(raw, pasteStart):
-		text = strings.ReplaceAll(raw[len(pasteStart):len(raw)-len(pasteEnd)], "\r", "\n")
+	case pasted:
 		r.Kind, r.Text = Pasted, text
 	}
 	if !p.dialog {
