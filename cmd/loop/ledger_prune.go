@@ -12,8 +12,15 @@ import (
 )
 
 type ledgerPruneCmd struct {
-	OlderThan *config.Duration `placeholder:"AGE" help:"Such as 7d or 12h; 0s means all. Default: ledger.keepPayloads."`
-	JSON      bool             `help:"Print JSON."`
+	OlderThan *ageFlag `placeholder:"AGE" help:"Such as 7d or 12h; 0s means all. Default: ledger.keepPayloads."`
+	JSON      bool     `help:"Print JSON."`
+}
+
+type ageFlag config.Duration
+
+func (f *ageFlag) UnmarshalText(text []byte) (err error) {
+	f.Duration, err = config.ParseAge(string(text))
+	return err
 }
 
 func (ledgerPruneCmd) Help() string {
@@ -30,7 +37,7 @@ func (c *ledgerPruneCmd) Run(a *app) error {
 	if c.OlderThan == nil && cfg.Ledger.KeepPayloads.Duration == 0 {
 		return usageError{errors.New("ledger.keepPayloads keeps payloads for ever: give an age, as in `loop ledger prune --older-than 30d`")}
 	}
-	age := cmp.Or(c.OlderThan, &cfg.Ledger.KeepPayloads)
+	age := cmp.Or((*config.Duration)(c.OlderThan), &cfg.Ledger.KeepPayloads)
 	before := time.Now().Add(-age.Duration).UTC()
 	pruned, err := store.Prune(a.ctx, cfg.StateDir, before)
 	if err != nil {

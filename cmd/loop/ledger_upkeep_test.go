@@ -116,6 +116,9 @@ func TestLedgerPrune(t *testing.T) {
 	r.has(r.loop(0, "replay"), "agrees: 608 events")
 
 	r.has(r.loop(2, "ledger", "prune", "--older-than", "soon"), "not a duration")
-	r.configure("ledger: {keepPayloads: 0s}")
+	r.has(r.loop(2, "ledger", "prune", "--older-than", "7"), "needs a unit")
+	r.must(os.WriteFile(r.path, []byte("\nledger: {keepPayloads: 30}"), 0o600))
+	r.has(r.loop(2, "ledger", "prune"), ":2: ledger.keepPayloads: needs a unit")
+	r.configure("ledger: {keepPayloads: 0}")
 	r.has(r.loop(2, "ledger", "prune"), "--older-than 30d")
 }

@@ -57,6 +57,16 @@ func ParseDuration(text string) (time.Duration, error) {
 	return time.Duration(math.Round(total)), nil
 }
 
+// ParseAge is ParseDuration for the age at which something is deleted. It refuses
+// a bare number other than 0: whoever writes 30 there means days, and would lose everything.
+func ParseAge(text string) (time.Duration, error) {
+	age, err := ParseDuration(text)
+	if _, notBare := strconv.ParseFloat(strings.TrimSpace(text), 64); notBare == nil && age > 0 {
+		return 0, errors.New("needs a unit, since a deletion cannot be undone: write 30d or 12h")
+	}
+	return age, err
+}
+
 func durationUnit(name string) time.Duration {
 	for unit, names := range durationUnits {
 		if strings.Contains(" "+names+" ", " "+name+" ") {

@@ -134,7 +134,11 @@ func (r reader) value(node ast.Node, t reflect.Type, key string) any {
 		if key == "poll.interval" && isBool && !truth {
 			return "0s"
 		}
-		_, err := ParseDuration(text)
+		parse := ParseDuration
+		if key == "ledger.keepPayloads" {
+			parse = ParseAge
+		}
+		_, err := parse(text)
 		if err == nil {
 			return text
 		}
