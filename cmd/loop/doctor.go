@@ -186,8 +186,22 @@ func (d *doctor) checkLedger() {
 	reader, err := store.OpenReader(d.ctx, d.cfg.StateDir)
 	if errors.Is(err, store.ErrNoLedger) {
 		d.pass("ledger", "none yet; `loop run` makes it in "+d.cfg.StateDir)
-	} else if !d.failIf("ledger", err) && !d.failIf("ledger", errors.Join(reader.Check(d.ctx), reader.Close())) {
-		d.pass("ledger", store.Path(d.cfg.StateDir))
+		return
+	} else if d.failIf("ledger", err) {
+		return
+	}
+	defer reader.Close()
+	if d.failIf("ledger", reader.Check(d.ctx)) {
+		return
+	}
+	work, err := reader.OpenWork(d.ctx)
+	if d.failIf("ledger", err) {
+		return
+	}
+	d.pass("ledger", store.Path(d.cfg.StateDir))
+	if watched := work.Global.Policy.Repos; len(d.cfg.Repos) == 0 && len(watched) > 0 {
+		d.cfg.Repos = watched
+		d.pass("repos", "none is configured; checking those of `loop run --repo "+strings.Join(watched, " --repo ")+"`")
 	}
 }
 

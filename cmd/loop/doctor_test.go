@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"loop/dispatch/engine"
 	"loop/ingress/github/fake"
 	"loop/store"
 )
@@ -48,6 +49,24 @@ func TestDoctorPassesAndChangesNothing(t *testing.T) {
 	defer ledger.Close()
 	h.has(h.loop(0, "doctor"), "state/ledger.db")
 	h.has(h.loop(1, "doctor", "--repo", "https://github.com/octo/other"), "fail  repo       octo/other does not exist", "fix: correct its name")
+}
+
+func TestDoctorChecksTheRepositoriesGivenToRun(t *testing.T) {
+	h, hub := setupHealthy(t)
+	h.write(setupConfigFile, strings.Replace(h.read(setupConfigFile), "repos: octo/app", "", 1))
+	ledger, err := store.Open(t.Context(), h.config().StateDir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer ledger.Close()
+	policy := h.config().Policy("octocat")
+	policy.Repos = []string{"octo/app"}
+	if writer, err := engine.New(t.Context(), ledger, engine.Options{}); err != nil || writer.SetPolicy(t.Context(), policy) != nil {
+		t.Fatal("the policy was not recorded", err)
+	}
+	h.has(h.loop(0, "doctor"), "`loop run --repo octo/app`", "ok    repo       octo/app")
+	hub.Repo("octo/app").SetHidden(true)
+	h.has(h.loop(1, "doctor"), "fail  repo       octo/app")
 }
 
 func TestDoctorWarnsThatAgentsCannotPush(t *testing.T) {
