@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"loop/spec"
 )
 
 // cli is the command tree. Each group's commands live in files of their own.
@@ -67,13 +69,32 @@ func parse(args []string, stdout, stderr io.Writer) (*cli, *kong.Context, error)
 	return root, command, err
 }
 
+// intended is the command that a bad command line got as far as, or that its first word names without the group.
+func intended(err error, first string) string {
+	if bad, ok := errors.AsType[*kong.ParseError](err); ok && bad.Context != nil {
+		if node := bad.Context.Selected(); node != nil {
+			return node.FullPath()
+		}
+		named := slices.DeleteFunc(bad.Context.Model.Leaves(true), func(node *kong.Node) bool { return node.Name != first })
+		if len(named) == 1 {
+			return named[0].FullPath()
+		}
+	}
+	return "loop"
+}
+
 func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	if len(args) == 0 {
+	switch {
+	case len(args) == 0:
 		args = []string{"--help"}
+	case args[0] == "help":
+		args = slices.Concat(args[1:], []string{"--help"})
+	case args[0] == "--version":
+		args = slices.Concat([]string{"version"}, args[1:])
 	}
 	root, command, err := parse(args, stdout, stderr)
 	if err != nil {
-		fmt.Fprintf(stderr, "loop: %v\nSee `loop --help`.\n", err)
+		fmt.Fprintf(stderr, "loop: %s\nSee `%s --help`.\n", spec.Printable(err.Error()), intended(err, args[0]))
 		return 2
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -89,7 +110,7 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		err = errors.New("interrupted")
 	}
-	fmt.Fprintf(stderr, "loop: %v\n", err)
+	fmt.Fprintf(stderr, "loop: %s\n", spec.Printable(err.Error()))
 	if errors.As(err, new(usageError)) {
 		return 2
 	}
