@@ -25,7 +25,7 @@ func (c *ledgerWhyCmd) Run(a *app) error {
 		return err
 	}
 	defer ledger.Close()
-	object, err := a.object(cfg, c.URL)
+	object, err := a.object(cfg, ledger, c.URL)
 	if err != nil {
 		return err
 	}

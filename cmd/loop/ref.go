@@ -10,21 +10,22 @@ import (
 	"loop/store"
 )
 
-// ref resolves <issue> as typed to the name that the ledger keeps it under.
+// ref resolves <issue> as typed to the name that the ledger keeps it under. It needs no ledger.
 func (a *app) ref(cfg *config.Config, text string) (spec.Ref, error) {
-	object, err := a.object(cfg, text)
+	ledger, err := store.OpenReader(a.ctx, cfg.StateDir)
+	if errors.Is(err, store.ErrNoLedger) {
+		object, err := parseObject(text, cfg.Repos)
+		return object.On, err
+	} else if err != nil {
+		return "", err
+	}
+	defer ledger.Close()
+	object, err := a.object(cfg, ledger, text)
 	return object.On, err
 }
 
-// object is ref for what may also be a comment or review. It needs no ledger.
-func (a *app) object(cfg *config.Config, text string) (spec.Object, error) {
-	ledger, err := store.OpenReader(a.ctx, cfg.StateDir)
-	if errors.Is(err, store.ErrNoLedger) {
-		return parseObject(text, cfg.Repos)
-	} else if err != nil {
-		return spec.Object{}, err
-	}
-	defer ledger.Close()
+// object is ref for what may also be a comment or review.
+func (a *app) object(cfg *config.Config, ledger *store.Reader, text string) (spec.Object, error) {
 	work, err := ledger.OpenWork(a.ctx)
 	if err != nil {
 		return spec.Object{}, err
@@ -71,24 +72,19 @@ func likelyRepos(ctx context.Context, ledger *store.Reader, g *spec.Global, conf
 	return all, nil
 }
 
-// owner returns the item that events on ref act on.
-func (a *app) owner(ledger *store.Reader, ref spec.Ref) (*spec.Item, error) {
-	return ledger.Owner(a.ctx, ref)
-}
-
 // recorded is ref, but gives a linked pull request's issue, and fails if the ledger has nothing on it.
 func (a *app) recorded(cfg *config.Config, ledger *store.Reader, text string) (spec.Ref, error) {
-	ref, err := a.ref(cfg, text)
+	object, err := a.object(cfg, ledger, text)
 	if err != nil {
 		return "", err
 	}
-	it, err := a.owner(ledger, ref)
+	it, err := ledger.Owner(a.ctx, object.On)
 	if err != nil {
 		return "", err
 	}
 	known, err := ledger.Knows(a.ctx, it.Ref)
 	if err == nil && !known {
-		err = unrecordedError(ref)
+		err = unrecordedError(object.On)
 	}
 	return it.Ref, err
 }

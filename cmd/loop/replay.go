@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"time"
 
 	"loop/cmd/loop/view"
@@ -113,6 +115,11 @@ func (c *replayCmd) options(a *app, cfg *config.Config, ledger *store.Reader) (o
 		opts.Until = *c.Until
 	}
 	if c.With != "" {
+		if path, _, _ := config.Locate(c.With); path != "" { // Load reports any other fault
+			if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+				return opts, usageError{fmt.Errorf("--with: there is no %s: `loop config show` prints a configuration to start from", path)}
+			}
+		}
 		other, err := config.Load(c.With)
 		if err != nil {
 			return opts, usageError{err}

@@ -42,7 +42,7 @@ func (c *sessionsAttachCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	it, err := a.owner(ledger, ref)
+	it, err := ledger.Owner(a.ctx, ref)
 	if err := errors.Join(err, ledger.Close()); err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func noPaneError(stateDir string, it *spec.Item) error {
 	case it.Status == spec.Paused:
 		why = fmt.Sprintf("is paused and has no agent: `loop sessions resume %s` lets the next comment start one", it.Ref)
 	case phase == spec.PhaseLaunching || len(it.Queue) > 0:
-		why = "has no agent yet: `loop sessions list` shows what it waits for"
+		why = fmt.Sprintf("has no agent yet: `loop ledger show %s` says why", it.Ref)
 	case phase == spec.PhaseParked:
 		why = "is parked to free its slot: comment on it, and its agent resumes the conversation"
 	default:

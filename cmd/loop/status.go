@@ -31,7 +31,7 @@ func (c *statusCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	p, first, running := view.NewPrinter(a.stdout), true, false
+	p, running := view.NewPrinter(a.stdout), false
 	show := func() error {
 		status, err := a.status(cfg)
 		if err != nil {
@@ -41,14 +41,13 @@ func (c *statusCmd) Run(a *app) error {
 			return p.JSON(status)
 		}
 		if c.Watch {
-			p.NewFrame(first)
+			return p.Frame(func() { p.Status(status, time.Now()) })
 		}
-		first = false
 		p.Status(status, time.Now())
 		return p.Flush()
 	}
 	if c.Watch {
-		return a.every(watchInterval, show)
+		return errors.Join(a.every(watchInterval, show), p.EndFrames())
 	}
 	if err := show(); err != nil || running {
 		return err

@@ -37,18 +37,26 @@ type span struct {
 	text string
 }
 
+func (s span) shown() string { return strings.ReplaceAll(spec.Printable(s.text), "\n", " ") }
+
 // Printer writes for a terminal or a pipe. All text goes through its line
 // method, so nothing from GitHub or a pane can act on the terminal or forge a line.
 type Printer struct {
 	out      *bufio.Writer
-	terminal bool
+	terminal *os.File // nil in a pipe
 	colour   bool
+	frame    *frame // set while a picture is kept on a terminal
+	watched  bool   // a picture has been printed
 }
 
 // NewPrinter returns a printer that uses colour if w is a terminal and NO_COLOR is not set.
 func NewPrinter(w io.Writer) *Printer {
-	terminal := IsTerminal(w)
-	return &Printer{out: bufio.NewWriter(w), terminal: terminal, colour: terminal && os.Getenv("NO_COLOR") == ""}
+	p := &Printer{out: bufio.NewWriter(w)}
+	if IsTerminal(w) {
+		p.terminal, _ = w.(*os.File)
+		p.colour = os.Getenv("NO_COLOR") == ""
+	}
+	return p
 }
 
 // IsTerminal reports whether w understands escape sequences.
@@ -60,18 +68,12 @@ func IsTerminal(w io.Writer) bool {
 // Flush writes what was printed, and returns the first error in writing.
 func (p *Printer) Flush() error { return p.out.Flush() }
 
-// NewFrame clears a terminal for the next picture. In a pipe it leaves an empty line.
-func (p *Printer) NewFrame(first bool) {
-	if p.terminal {
-		fmt.Fprint(p.out, "\x1b[H\x1b[2J")
-	} else if !first {
-		p.line()
-	}
-}
-
 func (p *Printer) line(spans ...span) {
+	if p.frame != nil && !p.frame.admits(columns(spans...)) {
+		return
+	}
 	for _, s := range spans {
-		text := strings.ReplaceAll(spec.Printable(s.text), "\n", " ")
+		text := s.shown()
 		if p.colour && s.tone != plain && text != "" {
 			text = "\x1b[" + string(s.tone) + "m" + text + "\x1b[0m"
 		}
@@ -99,7 +101,7 @@ func (p *Printer) table(indent string, rows [][]span) {
 			}
 			spans = append(spans, cell)
 		}
-		p.line(spans...)
+		p.hang(spans[:len(spans)-1], spans[len(spans)-1])
 	}
 }
 
@@ -108,7 +110,7 @@ func (p *Printer) JSON(value any) error {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	if p.terminal {
+	if p.terminal != nil {
 		encoder.SetIndent("", "  ")
 	}
 	if err := encoder.Encode(value); err != nil {

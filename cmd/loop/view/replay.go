@@ -70,11 +70,11 @@ func (t *Timeline) Step(p *Printer, s *Step) {
 	}
 	for i, list := range [][]Decision{s.Recorded[:shared], s.Recorded[shared:], s.Replayed[shared:]} {
 		for _, d := range list {
-			row := t.decision(&s.Event, &d)
+			name, words := t.decision(&s.Event, &d)
 			if i > 0 {
-				row[0] = span{[]tone{red, green}[i-1], "-+"[i-1:i] + row[0].text[1:]}
+				name = span{[]tone{red, green}[i-1], "-+"[i-1:i] + name.text[1:]}
 			}
-			t.row(p, row...)
+			t.row(p, name, words...)
 		}
 	}
 	if s.Drift {

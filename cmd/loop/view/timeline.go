@@ -57,11 +57,12 @@ func (t *Timeline) Print(p *Printer, e *Event) {
 	case t.Verbose:
 		t.headline(p, e)
 	case !compact:
-		t.row(p, span{bold, e.Summary})
+		t.row(p, span{}, span{bold, e.Summary})
 		t.quote(p, quote(&e.Event))
 	}
 	for _, d := range decisions {
-		t.row(p, t.decision(&e.Event, d)...)
+		name, words := t.decision(&e.Event, d)
+		t.row(p, name, words...)
 		if t.Prompts && d.Kind == spec.DecidePaste && e.Data.Session != nil {
 			t.block(p, cyan, "| ", "| ", e.Data.Session.Prompt)
 		}
@@ -115,8 +116,9 @@ func (t *Timeline) begin(p *Printer, e *spec.Event) {
 	t.margins = []span{{dim, at.Format(time.TimeOnly)}, {cyan, fmt.Sprintf("  %*d  ", len(strconv.FormatInt(t.Last, 10)), e.Seq)}}
 }
 
-func (t *Timeline) row(p *Printer, spans ...span) {
-	p.line(append(t.margins, spans...)...)
+// row prints text after the margins and a lead.
+func (t *Timeline) row(p *Printer, lead span, text ...span) {
+	p.hang(append(t.margins, lead), text...)
 	width := 0
 	for _, s := range t.margins {
 		width += len(s.text)
@@ -126,10 +128,10 @@ func (t *Timeline) row(p *Printer, spans ...span) {
 
 func (t *Timeline) headline(p *Printer, e *Event) {
 	if e.Source == spec.SourceLoop {
-		t.row(p, span{plain, e.Summary})
+		t.row(p, span{}, span{plain, e.Summary})
 		return
 	}
-	t.row(p, span{bold, e.Summary}, span{dim, strings.TrimRight(fmt.Sprintf("  %s by %s  %s", e.Kind, e.Source, e.URL), " ")})
+	t.row(p, span{}, span{bold, e.Summary}, span{dim, strings.TrimRight(fmt.Sprintf("  %s by %s  %s", e.Kind, e.Source, e.URL), " ")})
 	t.quote(p, quote(&e.Event))
 }
 
@@ -150,8 +152,8 @@ func (t *Timeline) block(p *Printer, tone tone, first, rest, text string) {
 // The widths of the longest kind and reason.
 const kindWidth, reasonWidth = len(spec.DecideDeliver), len(spec.NothingToResume)
 
-func (t *Timeline) decision(e *spec.Event, d *Decision) []span {
-	name := span{tones[wordingOf(d.Kind, d.Reason).weight], fmt.Sprintf("  %-*s %-*s ", kindWidth, d.Kind, reasonWidth, d.Reason)}
+func (t *Timeline) decision(e *spec.Event, d *Decision) (name span, words []span) {
+	name = span{tones[wordingOf(d.Kind, d.Reason).weight], fmt.Sprintf("  %-*s %-*s ", kindWidth, d.Kind, reasonWidth, d.Reason)}
 	notes := particulars(e, d)
 	if t.Verbose {
 		notes = nil
@@ -163,9 +165,9 @@ func (t *Timeline) decision(e *spec.Event, d *Decision) []span {
 		}
 	}
 	if len(notes) == 0 {
-		return []span{name, {plain, d.Meaning}}
+		return name, []span{{plain, d.Meaning}}
 	}
-	return []span{name, {plain, d.Meaning}, {dim, " (" + strings.Join(notes, "; ") + ")"}}
+	return name, []span{{plain, d.Meaning}, {dim, " (" + strings.Join(notes, "; ") + ")"}}
 }
 
 // particulars are the details of a decision that a person wants to know.

@@ -113,7 +113,7 @@ var whenHeld = map[spec.Reason]string{
 }
 
 var whenIgnored = map[spec.Reason]string{
-	spec.UnknownRepo:     "Add REPO to repos and reload the daemon, then post it again.",
+	spec.UnknownRepo:     "Add REPO to repos, or to --repo if the daemon has that, and restart the daemon; then post it again.",
 	spec.SelfAuthored:    "Nothing to do, if loop or an agent wrote it. If a person did, post it again without the line " + spec.Marker + ".",
 	spec.Ambiguous:       "Post one command in a comment.",
 	spec.Stale:           "A later command or label came first. If it is still wanted, post it again.",
@@ -202,7 +202,7 @@ func (w *Why) undelivered(g *spec.Global) {
 	case d.Reason == spec.Unauthorized && g.Policy.Authorized(e.Actor):
 		w.Next = e.Actor + " is authorized now. " + postAgain
 	case d.Reason == spec.Unauthorized:
-		w.Next = "To pass it on, post it yourself. To trust " + cmp.Or(e.Actor, "its author") + ", add them to authorizedUsers and reload the daemon."
+		w.Next = "To pass it on, post it yourself. To trust " + cmp.Or(e.Actor, "its author") + ", add them to authorizedUsers and reload the daemon with SIGHUP."
 	case d.Reason != spec.NotStarted:
 	case onPull && t.item.Ref == t.object.On && t.item.Start == 0:
 		w.Next = "The pull request belongs to no item. Put \"Closes #N\" in its description, or start it with `/loop start`; then post it again."
@@ -287,12 +287,12 @@ var outcomes = map[Outcome]tone{Delivered: green, Commanded: green, GaveUp: red}
 // Why prints the answer, the next step, and the events that lead there.
 func (p *Printer) Why(w *Why) {
 	verdict, rest, _ := strings.Cut(w.Answer, ": ")
-	p.line(span{bold + ";" + cmp.Or(outcomes[w.Outcome], yellow), verdict}, span{plain, ": " + rest})
+	p.hang(nil, span{bold + ";" + cmp.Or(outcomes[w.Outcome], yellow), verdict}, span{plain, ": " + rest})
 	for _, note := range w.Notes {
-		p.line(span{plain, note})
+		p.hang(nil, span{plain, note})
 	}
 	p.line()
-	p.line(span{bold, "Next: "}, span{plain, w.Next})
+	p.hang([]span{{bold, "Next: "}}, span{plain, w.Next})
 	if len(w.Events) == 0 {
 		return
 	}

@@ -1,0 +1,108 @@
+package view
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/term"
+	"golang.org/x/text/width"
+)
+
+// size is the terminal's, as it is now: zero in a pipe, or if it is unknown.
+func (p *Printer) size() (cols, rows int) {
+	if p.terminal != nil {
+		if cols, rows, err := term.GetSize(int(p.terminal.Fd())); err == nil {
+			return cols, rows
+		}
+	}
+	return 0, 0
+}
+
+// columns is the most that spans take on a terminal.
+func columns(spans ...span) (n int) {
+	for _, s := range spans {
+		for _, r := range s.shown() {
+			switch kind := width.LookupRune(r).Kind(); {
+			case r == '\t':
+				n += 8
+			case kind == width.EastAsianWide, kind == width.EastAsianFullwidth:
+				n += 2
+			default:
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// minRoom is about three words. With less, the terminal's own wrapping reads better.
+const minRoom = 16
+
+// word takes the space before it, and keeps a `command` whole so that it can be copied.
+var word = regexp.MustCompile("\\s*(`[^`]*`|\\S)+")
+
+// hang prints head and text on one line or, if the terminal is too narrow, goes on under the text's start.
+func (p *Printer) hang(head []span, text ...span) {
+	cols, _ := p.size()
+	if cols == 0 || cols-columns(head...) < minRoom || columns(slices.Concat(head, text)...) <= cols {
+		p.line(slices.Concat(head, text)...)
+		return
+	}
+	indent := columns(head...)
+	row, used := slices.Clone(head), indent
+	for _, s := range text {
+		for _, next := range word.FindAllString(s.shown(), -1) {
+			if used > indent && used+columns(span{text: next}) > cols {
+				p.line(row...)
+				row, used, next = []span{{plain, strings.Repeat(" ", indent)}}, indent, strings.TrimSpace(next)
+			}
+			row, used = append(row, span{s.tone, next}), used+columns(span{text: next})
+		}
+	}
+	p.line(row...)
+}
+
+// frame is what is left of the screen for a picture.
+type frame struct{ cols, rows, cut int }
+
+// admits reports whether a line still fits, and counts it either way.
+func (f *frame) admits(length int) bool {
+	if f.rows -= max(1, (length+f.cols-1)/f.cols); f.rows < 0 {
+		f.cut++
+	}
+	return f.rows >= 0
+}
+
+// Frame prints the next picture of a watch, and flushes. On a terminal it replaces the last, and
+// loses its end if it is too tall, since what matters most comes first. In a pipe an empty line sets it off.
+func (p *Printer) Frame(draw func()) error {
+	switch {
+	case p.terminal != nil && !p.watched:
+		fmt.Fprint(p.out, "\x1b[?1049h\x1b[H\x1b[2J") // the alternate screen spares the scrollback
+	case p.terminal != nil:
+		fmt.Fprint(p.out, "\x1b[H\x1b[2J")
+	case p.watched:
+		p.line()
+	}
+	p.watched = true
+	cols, rows := p.size()
+	f := &frame{cols: cols, rows: rows - 1} // the last row is for the note
+	if cols > 0 {
+		p.frame = f
+	}
+	draw()
+	if p.frame = nil; f.cut > 0 {
+		fmt.Fprintf(p.out, "… %s more", Count(f.cut, "line"))
+	}
+	return p.Flush()
+}
+
+// EndFrames gives a terminal back what it showed before the watch.
+func (p *Printer) EndFrames() error {
+	if p.terminal != nil && p.watched {
+		fmt.Fprint(p.out, "\x1b[?1049l")
+	}
+	return p.Flush()
+}
