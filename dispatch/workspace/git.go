@@ -53,11 +53,20 @@ func (m *Manager) git(flags ...string) git {
 	}
 }
 
-func (m *Manager) inClone(s site) git { return m.git("--git-dir=" + s.clone) }
+// local is git under settings that agents can write, so it gets no reason to run
+// a program that they name: it checks no signature and fetches no missing object.
+// Reading or writing a checkout's files takes withFiles.
+func (m *Manager) local(flags ...string) git {
+	g := m.git(append(flags, "-c", "log.showSignature=false")...)
+	g.env = append(g.env, "GIT_ALLOW_PROTOCOL=")
+	return g
+}
 
-// inWorktree names the git directory, or a damaged worktree would be taken for part of a repository above it.
-func (m *Manager) inWorktree(s site) git {
-	return m.git("-C", s.dir, "--git-dir="+filepath.Join(s.dir, ".git"))
+func (m *Manager) inClone(s site) git { return m.local("--git-dir=" + s.clone) }
+
+// inCheckout names the git directory, or a damaged worktree would be taken for part of a repository above it.
+func (m *Manager) inCheckout(dir string) git {
+	return m.local("-C", dir, "--git-dir="+filepath.Join(dir, ".git"))
 }
 
 func (g git) with(stdin string) git {

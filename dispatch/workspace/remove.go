@@ -32,7 +32,7 @@ func (m *Manager) Remove(ctx context.Context, item spec.Ref, force bool) error {
 	r, _ := s.record()
 	var head string
 	if _, err := os.Stat(s.dir); !errors.Is(err, fs.ErrNotExist) && !r.Making {
-		head, err = m.inWorktree(s).resolve(ctx, "HEAD")
+		head, err = m.inCheckout(s.dir).resolve(ctx, "HEAD")
 		if err == nil && !force {
 			err = m.checkSaved(ctx, s, head)
 		}
@@ -51,16 +51,11 @@ func (m *Manager) Remove(ctx context.Context, item spec.Ref, force bool) error {
 
 // checkSaved returns an error that lists whatever exists only in the worktree.
 func (m *Manager) checkSaved(ctx context.Context, s site, head string) error {
-	worktree := m.inWorktree(s)
-	changes, err := worktree.run(ctx, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none")
+	changes, inSubmodules, err := m.changes(ctx, s, s.dir)
 	if err != nil {
 		return err
 	}
-	stashes, err := worktree.run(ctx, "stash", "list", "--format=%gs")
-	if err != nil {
-		return err
-	}
-	inSubmodules, err := worktree.run(ctx, "submodule", "--quiet", "foreach", "--recursive", "git rev-list HEAD --branches --not --remotes --tags")
+	stashes, err := m.inCheckout(s.dir).run(ctx, "stash", "list", "--format=%gs")
 	if err != nil {
 		return err
 	}
@@ -80,14 +75,14 @@ func (m *Manager) checkSaved(ctx context.Context, s site, head string) error {
 	for line := range strings.Lines(changes) {
 		if strings.HasPrefix(line, "??") {
 			untracked++
-		} else {
+		} else if line != "\n" {
 			changed++
 		}
 	}
 	note(changed, "uncommitted change", "uncommitted changes")
 	note(untracked, "untracked file", "untracked files")
 	note(strings.Count(stashes, "n "+s.item.Branch()+":"), "stash", "stashes") // "On" or "WIP on"
-	note(commits+len(strings.Fields(inSubmodules)), "unpushed commit", "unpushed commits")
+	note(commits+inSubmodules, "unpushed commit", "unpushed commits")
 	if len(found) > 0 {
 		return fmt.Errorf("it has %s", strings.Join(found, ", "))
 	}

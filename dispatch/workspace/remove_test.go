@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 )
 
 func TestRemoveKeepsUnsavedWork(t *testing.T) {
@@ -27,6 +28,12 @@ func TestRemoveKeepsUnsavedWork(t *testing.T) {
 			w.commit(dir)
 			w.git(dir, "push")
 		}, "it has 1 unpushed commit"},
+		"new file in a submodule": {func(w *world, dir string) {
+			w.git(dir, "-c", "protocol.file.allow=always", "submodule", "add", w.remote, "sub")
+			w.commit(dir)
+			w.git(dir, "push")
+			w.write(dir, "sub/new", "")
+		}, "it has 1 untracked file"},
 		"damaged worktree": {func(w *world, dir string) { w.must(os.Remove(filepath.Join(dir, ".git"))) }, "not a git repository"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -45,6 +52,8 @@ func TestRemoveTakesWhatWasOncePushed(t *testing.T) {
 	for name, then := range map[string]func(w *world, dir string){
 		"only ignored files": func(w *world, dir string) {
 			w.must(os.Chmod(filepath.Dir(w.write(dir, "build/cache/out", "")), 0o500))
+			w.write(w.clone, "info/exclude", "notes\n")
+			w.write(dir, "notes", "")
 			w.unplug()
 		},
 		"branch deleted, seen by loop": func(w *world, _ string) {
@@ -95,4 +104,33 @@ func TestForceKeepsUnpushedCommits(t *testing.T) {
 
 	w.equal("kept branch", w.git(w.clone, "rev-parse", "kept/7-"+detached[:8]), detached)
 	w.equal("head, made again", w.prepare(issue, "").Head, onBranch)
+}
+
+func TestOnlyTheOperatorsFiltersRun(t *testing.T) {
+	w := newWorld(t)
+	w.git(w.home, "config", "--global", "filter.mine.smudge", "tr a-z A-Z")
+	w.git(w.home, "config", "--global", "filter.mine.clean", "tr A-Z a-z")
+	w.write(w.author, ".gitattributes", "large filter=mine\nfile filter=theirs\n")
+	w.write(w.author, "large", "content")
+	w.publish("trunk")
+	first := w.prepare(issue, "").Dir
+	w.git(first, "-c", "protocol.file.allow=always", "submodule", "add", w.remote, "sub")
+	w.commit(first)
+	w.git(first, "push")
+
+	ran := filepath.Join(w.home, "ran")
+	program := "'" + w.write(w.home, "program", "#!/bin/sh\n: >'"+ran+"'; cat\n") + "'"
+	for _, dir := range []string{first, filepath.Join(first, "sub")} {
+		for _, key := range []string{"filter.mine.smudge", "filter.theirs.smudge", "filter.theirs.clean"} {
+			w.git(dir, "config", key, program)
+		}
+		w.must(os.Chtimes(filepath.Join(dir, "file"), time.Time{}, time.Unix(1, 0))) // so that git has to read it
+	}
+	second := w.prepare("octo/app#8", "").Dir
+	large, err := os.ReadFile(filepath.Join(second, "large"))
+	w.must(err)
+	w.equal("the filtered file", string(large), "CONTENT")
+	w.must(w.Remove(t.Context(), issue, false))
+	w.equal("a filter from a checkout's settings ran", exists(ran), false)
+	w.equal("what the agent's git says", w.git(second, "status", "--porcelain"), "")
 }

@@ -150,7 +150,7 @@ func (m *Manager) Prepare(ctx context.Context, item, via spec.Ref) (Checkout, er
 	case !found:
 		r.Fork = true
 	}
-	head, err := m.inWorktree(s).resolve(ctx, "HEAD")
+	head, err := m.inCheckout(s.dir).resolve(ctx, "HEAD")
 	if err != nil {
 		return Checkout{}, fmt.Errorf("read the worktree %s (`loop sessions cleanup %s` discards it): %w", s.dir, item, err)
 	}
@@ -199,7 +199,8 @@ func (m *Manager) create(ctx context.Context, s site, via spec.Ref) (record, err
 		return r, err
 	}
 	// Filling a large worktree is slow, so it is done outside the clone's lock.
-	if err := m.inWorktree(s).do(ctx, "reset", "--quiet", "--hard", "--no-recurse-submodules"); err != nil {
+	fill := func(g git) error { return g.do(ctx, "reset", "--quiet", "--hard", "--no-recurse-submodules") }
+	if err := m.withFiles(ctx, s, s.dir, fill); err != nil {
 		return r, err
 	}
 	r.Making = false

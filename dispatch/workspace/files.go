@@ -1,0 +1,85 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// withFiles gives use a git that may read and write the files of the checkout at
+// dir. That runs filters, which agents can define in the checkout's settings, so
+// it works from a scratch git directory and knows only the operator's own.
+func (m *Manager) withFiles(ctx context.Context, s site, dir string, use func(git) error) error {
+	out, err := m.inCheckout(dir).run(ctx, "rev-parse", "--git-common-dir", "--git-path", "index", "HEAD")
+	if err != nil {
+		return err
+	}
+	found := strings.Split(out, "\n")
+	if len(found) != 3 {
+		return fmt.Errorf("the git directory of %s has a line break in its path", dir)
+	}
+	common, index, head := found[0], found[1], found[2]
+
+	scratch := s.dir + ".scratch"
+	defer os.RemoveAll(scratch)
+	if err := os.RemoveAll(scratch); err != nil {
+		return err
+	}
+	if err := m.git().do(ctx, "init", "--quiet", "--bare", "--template=", scratch); err != nil {
+		return err
+	}
+	if err := os.Symlink(filepath.Join(common, "info"), filepath.Join(scratch, "info")); err != nil { // for its list of ignored files
+		return err
+	}
+	g := m.git("-C", dir, "--git-dir="+scratch, "--work-tree="+dir,
+		"-c", "core.splitIndex=false", // its other half would go with the scratch directory
+		"-c", "remote.origin.url="+m.cloneURL(s.item.Repo()), "-c", "lfs.storage="+filepath.Join(common, "lfs"), // for Git LFS
+	)
+	g.env = append(g.env, "GIT_OBJECT_DIRECTORY="+filepath.Join(common, "objects"), "GIT_INDEX_FILE="+index)
+	if err := g.do(ctx, "update-ref", "--no-deref", "HEAD", head); err != nil {
+		return err
+	}
+	return use(g)
+}
+
+// changes returns `git status` for the checkout at dir and for each submodule
+// under it, and counts the submodules' unpushed commits. Git would enter
+// submodules itself, but with their own settings.
+func (m *Manager) changes(ctx context.Context, s site, dir string) (status string, commits int, err error) {
+	var index string
+	err = m.withFiles(ctx, s, dir, func(g git) (err error) {
+		if status, err = g.run(ctx, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"); err == nil {
+			index, err = g.run(ctx, "ls-files", "--stage", "-z")
+		}
+		return err
+	})
+	if err != nil {
+		return "", 0, err
+	}
+	for entry := range strings.SplitSeq(index, "\x00") {
+		const submoduleMode = "160000 "
+		if !strings.HasPrefix(entry, submoduleMode) {
+			continue
+		}
+		_, path, _ := strings.Cut(entry, "\t")
+		sub := filepath.Join(dir, path)
+		if info, err := os.Lstat(sub); err != nil || !info.IsDir() {
+			continue // status has it as a change
+		}
+		if _, err := os.Lstat(filepath.Join(sub, ".git")); err != nil {
+			continue // not checked out
+		}
+		own, err := m.inCheckout(sub).run(ctx, "rev-list", "HEAD", "--branches", "--not", "--remotes", "--tags")
+		if err != nil {
+			return "", 0, err
+		}
+		more, below, err := m.changes(ctx, s, sub)
+		if err != nil {
+			return "", 0, err
+		}
+		status, commits = status+"\n"+more, commits+below+len(strings.Fields(own))
+	}
+	return status, commits, nil
+}
