@@ -45,6 +45,7 @@ var refusals = map[spec.Reason]struct {
 	spec.NothingToResume: {"ITEM is not paused", true},
 	spec.NothingToRetry:  {"nothing was given up on ITEM: `loop ledger show ITEM` says what became of each event", false},
 	spec.NoSession:       {"ITEM has no live session: its next one starts with the current environment", true},
+	spec.UnknownRepo:     {"ITEM was never started, and its repository is no longer configured", false},
 	spec.StillRunning:    {"ITEM is still running: stop it first with `loop sessions stop ITEM`", false},
 }
 

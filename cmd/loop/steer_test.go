@@ -115,3 +115,19 @@ env: {file: ~/env, sessionPassthrough: [AGENT_KEY]}`)
 		t.Errorf("printed %q", out)
 	}
 }
+
+func TestWorkInARepositoryThatLeftTheConfigurationCanBeWoundUp(t *testing.T) {
+	r := newVerbRig(t, "")
+	ledger := r.daemon()
+	r.loop(0, "", "", "sessions", "start", "1")
+	policy := r.cfg.Policy("octocat")
+	policy.Repos = []string{"octo/other"}
+	r.check(ledger.SetPolicy(t.Context(), policy))
+
+	r.loop(2, "not a configured repository", "", "sessions", "pause", "octo/app#1")
+	r.loop(1, "stop it first", "", "sessions", "cleanup", "octo/app#1")
+	r.loop(1, "never started", "", "sessions", "stop", "octo/app#2")
+	if out := r.loop(0, "", "", "sessions", "stop", "octo/app#1"); out != "octo/app#1: stopped\n" {
+		t.Errorf("printed %q", out)
+	}
+}

@@ -22,10 +22,16 @@ type call struct {
 	global *spec.Global
 	item   spec.Ref
 	actor  string
+	// windingUp admits a repository that has left the configuration.
+	windingUp bool
 }
 
 func (s *Server) begin(ctx context.Context, target api.Target) (*call, error) {
-	c := &call{Server: s, global: s.opts.Ledger.Global()}
+	return s.beginCall(ctx, target, false)
+}
+
+func (s *Server) beginCall(ctx context.Context, target api.Target, windingUp bool) (*call, error) {
+	c := &call{Server: s, global: s.opts.Ledger.Global(), windingUp: windingUp}
 	object, err := c.resolve(target.Item, c.global.Policy.Repos)
 	if err != nil {
 		return nil, err
@@ -53,7 +59,7 @@ func (c *call) resolve(text string, repos []string) (spec.Object, error) {
 	if err != nil {
 		return object, advised(api.BadRequest, err)
 	}
-	if repo := object.On.Repo(); !c.global.Watches(repo) {
+	if repo := object.On.Repo(); !c.global.Watches(repo) && (!c.windingUp || c.global.FindRepo(repo) == nil) {
 		return object, fail(api.UnknownRepo, "the operator can add it to `repos` and restart the daemon",
 			"%s is not a configured repository (%s)", repo, strings.Join(c.global.Policy.Repos, ", "))
 	}
@@ -97,7 +103,7 @@ func (c *call) record(ctx context.Context, e spec.Event) (api.Outcome, error) {
 // steer returns the handler that records one kind of command. Whether it applies is the reducer's to say.
 func (s *Server) steer(kind spec.Kind) func(context.Context, api.Target) (api.Outcome, error) {
 	return func(ctx context.Context, target api.Target) (api.Outcome, error) {
-		c, err := s.begin(ctx, target)
+		c, err := s.beginCall(ctx, target, kind == spec.ControlStop || kind == spec.ControlCleanup)
 		if err != nil {
 			return api.Outcome{}, err
 		}
