@@ -51,11 +51,11 @@ var refusals = map[spec.Reason]struct {
 
 // steer sends a command for one item and says what the reducer made of it.
 func (a *app) steer(args steerArgs, command steering) error {
-	cfg, err := a.config()
+	client, err := a.daemonClient()
 	if err != nil {
 		return err
 	}
-	outcome, err := command.send(api.NewClient(cfg.StateDir), a.ctx, controlTarget(args.Issue))
+	outcome, err := command.send(client, a.ctx, controlTarget(args.Issue))
 	if err != nil {
 		return controlFailure(err)
 	}
@@ -98,6 +98,19 @@ func waitNote(outcome api.Outcome) string {
 		}
 	}
 	return ""
+}
+
+// daemonClient finds the daemon. A session is told where its own is, since the
+// configuration file may be half edited, or no longer the one in effect.
+func (a *app) daemonClient() (*api.Client, error) {
+	if stateDir := os.Getenv(environ.StateDir); stateDir != "" && a.configFlag == "" && inSession() {
+		return api.NewClient(stateDir), nil
+	}
+	cfg, err := a.config()
+	if err != nil {
+		return nil, err
+	}
+	return api.NewClient(cfg.StateDir), nil
 }
 
 // controlTarget names an item as typed, and the agent that calls, if one does.

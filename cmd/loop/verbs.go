@@ -28,16 +28,16 @@ func runVerb[Res any](a *app, flags verbFlags, verb func(api.Verbs, api.Target) 
 	if flags.Item == "" {
 		return res, usageError{errors.New("no work item: give --item owner/repo#7, or set THE_LOOP_WORK_ITEM")}
 	}
-	cfg, err := a.config()
+	client, err := a.daemonClient()
 	if err != nil {
 		return res, err
 	}
 	target := controlTarget(flags.Item)
-	res, err = verb(api.NewClient(cfg.StateDir), target)
+	res, err = verb(client, target)
 	for _, absent := range []error{api.ErrNoDaemon, api.ErrTooOld} {
 		if errors.Is(err, absent) && !inSession() {
 			fmt.Fprintf(a.stderr, "loop: %v, so this runs in-process\n", absent)
-			err = a.inProcess(cfg, func(verbs api.Verbs) (err error) {
+			err = a.inProcess(func(verbs api.Verbs) (err error) {
 				res, err = verb(verbs, target)
 				return err
 			})

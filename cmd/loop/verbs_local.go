@@ -15,7 +15,11 @@ import (
 )
 
 // inProcess runs the daemon's own code for a verb in this process, with its own token.
-func (a *app) inProcess(cfg *config.Config, use func(api.Verbs) error) error {
+func (a *app) inProcess(use func(api.Verbs) error) error {
+	cfg, err := a.config()
+	if err != nil {
+		return err
+	}
 	client, err := a.github(cfg)
 	if err != nil {
 		return err

@@ -46,7 +46,7 @@ func newVerbRig(t *testing.T, settings string) *verbRig {
 	path := r.write("config.yaml", fmt.Sprintf("stateDir: %s/state\nrepos: [octo/app]\ngithub: {baseURL: %q, writeInterval: 0s}\n%s", home, r.hub.URL(), settings))
 	for name, value := range map[string]string{
 		"HOME": home, "GH_TOKEN": "dummy-token", "GIT_CEILING_DIRECTORIES": filepath.Dir(home),
-		environ.Config: path, environ.WorkItem: "", environ.Instance: "",
+		environ.Config: path, environ.WorkItem: "", environ.Instance: "", environ.StateDir: "",
 	} {
 		t.Setenv(name, value)
 	}
@@ -98,11 +98,14 @@ func (r *verbRig) daemon() *engine.Engine {
 }
 
 // oldDaemon holds the ledger and knows no route.
-func (r *verbRig) oldDaemon() {
+func (r *verbRig) oldDaemon() { r.oddDaemon(http.NotFound) }
+
+// oddDaemon holds the ledger and answers every request with answer.
+func (r *verbRig) oddDaemon(answer http.HandlerFunc) {
 	r.holdLedger()
 	listener, err := control.Listen(r.cfg.StateDir)
 	r.check(err)
-	server := &http.Server{Handler: http.NotFoundHandler()}
+	server := &http.Server{Handler: answer}
 	r.t.Cleanup(func() { server.Close() })
 	go server.Serve(listener) //nolint:errcheck // it ends with Close
 }

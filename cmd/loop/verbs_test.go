@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"net/http"
 	"os"
 	"os/exec"
 	"strings"
@@ -40,6 +41,30 @@ func TestInASessionAVerbNeverRunsInProcess(t *testing.T) {
 				t.Errorf("GitHub was called: %+v", log)
 			}
 		})
+	}
+}
+
+func TestInASessionAVerbNeedsNoConfigurationFile(t *testing.T) {
+	r := newVerbRig(t, "")
+	r.daemon()
+	r.enterSession()
+	t.Setenv(environ.StateDir, r.cfg.StateDir)
+	for _, edited := range []string{"repos: [octo/", "stateDir: elsewhere"} {
+		r.write("config.yaml", edited)
+		r.loop(0, "", "", "comment", "Still here.")
+	}
+	r.loop(1, "the daemon is not running", "", "comment", "--config", r.cfg.Path, "Not here.")
+	if n := len(r.issue.Comments()); n != 2 {
+		t.Errorf("%d comments were posted", n)
+	}
+}
+
+func TestAPostThatTheDaemonNeverAnswersIsNotMadeAgain(t *testing.T) {
+	r := newVerbRig(t, "")
+	r.oddDaemon(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	r.loop(1, "look with `loop ticket show` before you post again", "", "comment", "--item", "1", "Done.")
+	if log := r.hub.Requests(); len(log) > 0 {
+		t.Errorf("GitHub was called: %+v", log)
 	}
 }
 

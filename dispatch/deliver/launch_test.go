@@ -166,16 +166,17 @@ func TestCleanupReportsWhyAWorkspaceWasKept(t *testing.T) {
 }
 
 func TestAgentFindsLoopAndAGhThatOnlyServesGit(t *testing.T) {
-	const script = `command -v loop; gh issue comment 1; echo "exit $?"; gh auth git-credential get`
+	const script = `command -v loop; gh issue comment 1; echo "exit $?"; gh auth git-credential get
+		echo url=https://example.invalid | git -c credential.helper='!gh auth git-credential' credential fill`
 	for allow, want := range map[bool][]string{
-		false: {"/bin/loop\n", "loop comment TEXT", "exit 1", "the user's gh: auth git-credential get"},
+		false: {"/bin/loop\n", "loop comment TEXT", "exit 1", "the user's gh: auth git-credential get", "password=from-gh"},
 		true:  {"/bin/loop\n", "the user's gh: issue comment 1"},
 	} {
 		t.Run(fmt.Sprint("allowGh ", allow), func(t *testing.T) {
 			r := newRig(t, func(r *rig) {
 				bin := filepath.Join(t.TempDir(), "it's mine")
 				r.check(os.Mkdir(bin, 0o700))
-				r.check(os.WriteFile(filepath.Join(bin, "gh"), []byte("#!/bin/sh\necho \"the user's gh: $*\"\n"), 0o700))
+				r.check(os.WriteFile(filepath.Join(bin, "gh"), []byte("#!/bin/sh\necho username=me; echo password=from-gh; echo \"x=the user's gh: $*\"\n"), 0o700))
 				r.env[0] = "PATH=" + bin + ":" + os.Getenv("PATH")
 				r.agent.Script, r.cfg.Agent.AllowGh = script, allow
 			})

@@ -53,7 +53,11 @@ func call[Req, Res any](ctx context.Context, c *Client, route Route[Req, Res], r
 	if errors.Is(err, ErrNoDaemon) {
 		return res, ErrNoDaemon
 	} else if err != nil {
-		return res, fmt.Errorf("no answer from the daemon: %w", errors.Unwrap(err)) // without the made-up URL
+		err = fmt.Errorf("no answer from the daemon: %w", errors.Unwrap(err)) // without the made-up URL
+		if dial, ok := errors.AsType[*net.OpError](err); route.Method != http.MethodGet && (!ok || dial.Op != "dial") {
+			err = fmt.Errorf("%w; it may have acted all the same, so look with `loop ticket show` before you post again", err)
+		}
+		return res, err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {

@@ -49,7 +49,7 @@ func expectACleanPane(w *harness.World, issue *fake.Issue, n int) int {
 	pid := launches(w, issue.Ref(), n)[n-1].PID
 	environ := process(w, pid, "environ")
 	expectIn(w, "the pane's environ", environ, "THE_LOOP_WORK_ITEM="+string(issue.Ref()), "THE_LOOP_INSTANCE=default",
-		"THE_LOOP_CLI_CONFIG="+w.Config.Path, "AGENT_KEY="+agentKey, "HOME="+w.Home)
+		"THE_LOOP_CLI_CONFIG="+w.Config.Path, "THE_LOOP_STATE_DIR="+w.Config.StateDir, "AGENT_KEY="+agentKey, "HOME="+w.Home)
 	expectNone(w, "the pane's environ", environ, append(secrets, "TMUX=")...)
 	return pid
 }

@@ -22,6 +22,7 @@ const (
 	Instance = "THE_LOOP_INSTANCE"
 	WorkItem = "THE_LOOP_WORK_ITEM"
 	Config   = "THE_LOOP_CLI_CONFIG"
+	StateDir = "THE_LOOP_STATE_DIR"
 )
 
 // minSecret is the shortest value that is treated as a secret wherever it
@@ -96,7 +97,7 @@ func (b *Boundary) Pane(item spec.Ref) (Pane, error) {
 	}
 	env, absent := b.split(file)
 	pane := Pane{Env: env, Absent: absent, Seal: newSeal(env, file)}
-	env[Instance], env[WorkItem], env[Config] = b.cfg.Instance, string(item), b.cfg.Path
+	env[Instance], env[WorkItem], env[Config], env[StateDir] = b.cfg.Instance, string(item), b.cfg.Path, b.cfg.StateDir
 	return pane, nil
 }
 
@@ -120,7 +121,7 @@ func (b *Boundary) split(file variables) (env variables, absent []string) {
 	}
 	// loop sets these itself, whatever the file says.
 	absent = slices.DeleteFunc(absent, func(name string) bool {
-		return name == Instance || name == WorkItem || name == Config || name == "PATH"
+		return name == Instance || name == WorkItem || name == Config || name == StateDir || name == "PATH"
 	})
 	for _, name := range absent {
 		delete(env, name)

@@ -98,7 +98,7 @@ func TestBoundary(t *testing.T) {
 
 	rewrite(t, cfg, "MY_PAT=file-token\nDB=file-secret\nKEY=rotated-key\nADDED=1")
 	pane := must(b.Pane("octo/app#7"))
-	want := variables{"PATH": "/bin", "KEY": "rotated-key", "BLANK": "b", Instance: "default", WorkItem: "octo/app#7", Config: "/etc/loop.yaml"}
+	want := variables{"PATH": "/bin", "KEY": "rotated-key", "BLANK": "b", Instance: "default", WorkItem: "octo/app#7", Config: "/etc/loop.yaml", StateDir: cfg.StateDir}
 	if diff := cmp.Diff(want, pane.Env); diff != "" {
 		t.Error(diff)
 	}
