@@ -181,6 +181,12 @@ type Process struct {
 	MidTurn      bool   `json:"mid_turn,omitempty"` // it can safely be pasted into while working
 }
 
+// Drift is a running session whose environment is not what a new one would get.
+type Drift struct {
+	Item  Ref      `json:"item"`
+	Names []string `json:"names"` // that it must not hold, or holds with an outdated value
+}
+
 // Session is an item's agent.
 type Session struct {
 	Process

@@ -109,7 +109,8 @@ func (d *daemon) build(s *settings) (*services, error) {
 		outbox:   outbox.New(outbox.Options{Ledger: d.engine, GitHub: s.github, WebURL: s.config.WebURL(), Log: d.log}),
 		poller:   poll.New(poll.Options{Ledger: d.engine, Client: s.github, Config: s.config, Log: d.log}),
 		control: control.New(control.Options{
-			Ledger: d.engine, GitHub: s.github, Config: s.config, Version: version, Started: d.started, Nudge: workers.Nudge, Log: d.log,
+			Ledger: d.engine, GitHub: s.github, Config: s.config, Version: version, Started: d.started,
+			Nudge: workers.Nudge, Stale: workers.Stale, Log: d.log,
 		}),
 	}
 	if s.secret != "" {

@@ -70,11 +70,11 @@ func (c *sessionsRestartCmd) Run(a *app) error {
 
 func (c *sessionsRestartCmd) choose(a *app, cfg *config.Config) (items []spec.Ref, err error) {
 	if c.Stale {
-		stale, err := a.stale(cfg)
+		stale, err := a.stale(cfg, true)
 		for _, drift := range stale {
 			items = append(items, drift.Item)
 		}
-		return items, err
+		return items, controlFailure(err)
 	}
 	reader, err := store.OpenReader(a.ctx, cfg.StateDir)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 
 	"loop/cmd/loop/view"
 	"loop/dispatch/deliver"
+	"loop/spec"
 	"loop/spec/api"
 	"loop/spec/config"
 	"loop/store"
@@ -77,16 +78,25 @@ func (a *app) status(cfg *config.Config) (*view.Status, error) {
 		return nil, err
 	}
 	if status.Slots > 0 {
-		status.AddStale(a.stale(cfg))
+		status.AddStale(a.stale(cfg, status.Daemon.Running))
 	}
 	return status, nil
 }
 
-// stale asks tmux which sessions have an environment that a new one would not get.
-func (a *app) stale(cfg *config.Config) ([]deliver.Drift, error) {
-	boundary, err := environ.New(cfg, os.Environ(), nil)
-	if err != nil {
-		return nil, usageError{err}
+// stale returns the sessions whose environment a new one would not get. The
+// caller's variables may not be the daemon's, so without it only env.file is judged by.
+func (a *app) stale(cfg *config.Config, daemonRuns bool) ([]spec.Drift, error) {
+	if daemonRuns {
+		stale, err := api.NewClient(cfg.StateDir).Stale(a.ctx)
+		return stale.Sessions, err
 	}
-	return deliver.Stale(a.ctx, deliver.Server(cfg, boundary), boundary)
+	callers, err := environ.New(cfg, os.Environ(), nil)
+	if err != nil {
+		return nil, err
+	}
+	fileOnly, err := environ.New(cfg, nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	return deliver.Stale(a.ctx, deliver.Server(cfg, callers), fileOnly)
 }

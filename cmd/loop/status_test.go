@@ -109,7 +109,7 @@ func TestStatus(t *testing.T) {
 func TestStatusFindsStaleSessions(t *testing.T) {
 	t.Parallel()
 	envFile := filepath.Join(t.TempDir(), "env")
-	r := newAuditRig(t, "env: {file: "+strconv.Quote(envFile)+", sessionPassthrough: [AUDIT_MODEL]}")
+	r := newAuditRig(t, "env: {file: "+strconv.Quote(envFile)+", sessionPassthrough: [AUDIT_MODEL, HOME]}") // HOME is not the caller's
 	r.must(os.WriteFile(envFile, []byte("AUDIT_MODEL=old\n"), 0o600))
 	r.running(7)
 	boundary, err := environ.New(r.cfg, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}, nil)

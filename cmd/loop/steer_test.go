@@ -67,7 +67,8 @@ func TestRestartStaleRelaunchesOnlyTheSessionsThatDrifted(t *testing.T) {
 	r := newVerbRig(t, `
 agent: {profile: generic, command: [sh, -c, "stty raw -echo; echo ready; exec cat >/dev/null"]}
 workspace: {mode: dir, dir: "~"}
-env: {file: ~/env, sessionPassthrough: [AGENT_KEY]}`)
+env: {file: ~/env, sessionPassthrough: [AGENT_KEY, SHELL_KEY]}`)
+	t.Setenv("SHELL_KEY", "the daemon's")
 	r.repo.OpenIssue("octocat", "Another", "")
 	ledger := r.daemon()
 	boundary, err := environ.New(r.cfg, os.Environ(), nil)
@@ -85,6 +86,7 @@ env: {file: ~/env, sessionPassthrough: [AGENT_KEY]}`)
 		Workspaces: workspace.New(workspace.Options{Config: r.cfg, Env: boundary.Scrubbed()}),
 	})
 	r.check(err)
+	r.workers.Store(workers)
 	r.background(workers.Run)
 	launchAfter := func(ref spec.Ref, previous int64) int64 {
 		t.Helper()
@@ -97,6 +99,7 @@ env: {file: ~/env, sessionPassthrough: [AGENT_KEY]}`)
 		return 0
 	}
 
+	t.Setenv("SHELL_KEY", "the caller's")
 	r.write("env", "AGENT_KEY=the-old-value")
 	r.loop(0, "", "", "sessions", "start", "1")
 	first := launchAfter("octo/app#1", 0)
@@ -111,6 +114,12 @@ env: {file: ~/env, sessionPassthrough: [AGENT_KEY]}`)
 	if out := r.loop(0, "no session needs a restart", "", "sessions", "restart", "--stale", "--json"); out != "[]\n" {
 		t.Errorf("printed %q", out)
 	}
+	if out := r.loop(0, "", "", "status"); strings.Contains(out, "stale") {
+		t.Errorf("the status is:\n%s", out)
+	}
+	r.write("env", "AGENT_KEY='half edited")
+	r.loop(1, "line 1 opens a quote", "", "sessions", "restart", "--stale")
+	r.write("env", "AGENT_KEY=the-new-value")
 	if out := r.loop(0, "", "", "sessions", "restart", "--all"); out != "octo/app#1: restarting\nocto/app#2: restarting\n" {
 		t.Errorf("printed %q", out)
 	}

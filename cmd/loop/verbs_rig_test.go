@@ -8,9 +8,11 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"loop/dispatch/deliver"
 	"loop/dispatch/engine"
 	"loop/dispatch/engine/enginetest"
 	"loop/ingress/control"
@@ -24,11 +26,12 @@ import (
 
 // verbRig is a configuration, a fake GitHub with the issue octo/app#1, and no daemon yet.
 type verbRig struct {
-	t     *testing.T
-	cfg   *config.Config
-	hub   *fake.Server
-	repo  *fake.Repo
-	issue *fake.Issue
+	t       *testing.T
+	cfg     *config.Config
+	hub     *fake.Server
+	repo    *fake.Repo
+	issue   *fake.Issue
+	workers atomic.Pointer[deliver.Workers] // for the daemon to ask, if a test runs any
 }
 
 func newVerbRig(t *testing.T, settings string) *verbRig {
@@ -92,7 +95,8 @@ func (r *verbRig) daemon() *engine.Engine {
 	r.check(err)
 	listener, err := control.Listen(r.cfg.StateDir)
 	r.check(err)
-	server := control.New(control.Options{Ledger: ledger, GitHub: client, Config: r.cfg})
+	server := control.New(control.Options{Ledger: ledger, GitHub: client, Config: r.cfg,
+		Stale: func(ctx context.Context) ([]spec.Drift, error) { return r.workers.Load().Stale(ctx) }})
 	r.background(func(ctx context.Context) error { return server.Serve(ctx, listener) })
 	return ledger
 }

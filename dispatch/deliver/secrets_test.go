@@ -14,7 +14,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"loop/dispatch/deliver"
 	"loop/spec"
 	"loop/spec/scenarios/standin"
 )
@@ -92,7 +91,7 @@ func TestStalePaneIsFreshAfterARestart(t *testing.T) {
 		r.env, r.cfg.Env.SessionPassthrough = append(r.env, "DB_PASSWORD=inherited"), []string{"KEY"}
 		r.writeEnvFile("KEY=one")
 	})
-	expectStale := func(want ...deliver.Drift) {
+	expectStale := func(want ...spec.Drift) {
 		t.Helper()
 		got, err := r.workers.Stale(t.Context())
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
@@ -105,7 +104,7 @@ func TestStalePaneIsFreshAfterARestart(t *testing.T) {
 	expectStale()
 
 	r.writeEnvFile("KEY=two\nDB_PASSWORD=moved")
-	expectStale(deliver.Drift{Item: item, Names: []string{"DB_PASSWORD", "KEY"}})
+	expectStale(spec.Drift{Item: item, Names: []string{"DB_PASSWORD", "KEY"}})
 
 	r.control(spec.ControlRestart, item)
 	r.step()

@@ -11,19 +11,13 @@ import (
 	"loop/tmux/environ"
 )
 
-// Drift is a running session whose environment is not what a new one would get.
-type Drift struct {
-	Item  spec.Ref `json:"item"`
-	Names []string `json:"names"` // that it must not hold, or holds with an outdated value
-}
-
 // Stale returns the sessions that have drifted, in the order of their items.
-func (ws *Workers) Stale(ctx context.Context) ([]Drift, error) {
+func (ws *Workers) Stale(ctx context.Context) ([]spec.Drift, error) {
 	return Stale(ctx, ws.opts.Terminal, ws.opts.Boundary)
 }
 
 // Stale is Workers.Stale without a daemon: pass it Server(cfg, boundary).
-func Stale(ctx context.Context, terminal Terminal, boundary *environ.Boundary) ([]Drift, error) {
+func Stale(ctx context.Context, terminal Terminal, boundary *environ.Boundary) ([]spec.Drift, error) {
 	panes, err := terminal.Panes(ctx)
 	if err != nil {
 		return nil, err
@@ -32,7 +26,7 @@ func Stale(ctx context.Context, terminal Terminal, boundary *environ.Boundary) (
 	if err != nil {
 		return nil, err
 	}
-	var stale []Drift
+	var stale []spec.Drift
 	for _, pane := range panes {
 		data, stillThere := notes[pane.Nonce]
 		if pane.Item == "" || pane.Dead || !stillThere {
@@ -45,9 +39,9 @@ func Stale(ctx context.Context, terminal Terminal, boundary *environ.Boundary) (
 			return nil, fmt.Errorf("check the session of %s: %w", pane.Item, err)
 		}
 		if len(names) > 0 {
-			stale = append(stale, Drift{Item: pane.Item, Names: names})
+			stale = append(stale, spec.Drift{Item: pane.Item, Names: names})
 		}
 	}
-	slices.SortFunc(stale, func(a, b Drift) int { return cmp.Compare(a.Item, b.Item) })
+	slices.SortFunc(stale, func(a, b spec.Drift) int { return cmp.Compare(a.Item, b.Item) })
 	return stale, nil
 }

@@ -22,6 +22,7 @@ var statuses = map[api.Code]int{
 	api.NotPushed:    http.StatusConflict,
 	api.GitHubFailed: http.StatusBadGateway,
 	api.Unsure:       http.StatusGatewayTimeout,
+	api.Unchecked:    http.StatusServiceUnavailable,
 	api.LedgerFailed: http.StatusServiceUnavailable,
 }
 

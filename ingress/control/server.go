@@ -39,7 +39,7 @@ type Ledger interface {
 	Item(ctx context.Context, ref spec.Ref) (*spec.Item, error)
 }
 
-// Options are a Server's dependencies. Nudge and Log may be nil.
+// Options are a Server's dependencies. Nudge, Stale and Log may be nil.
 type Options struct {
 	Ledger  Ledger
 	GitHub  *github.Client
@@ -47,6 +47,7 @@ type Options struct {
 	Version string
 	Started time.Time // when the daemon started; default: now
 	Nudge   func(spec.Ref)
+	Stale   func(context.Context) ([]spec.Drift, error)
 	Log     *slog.Logger
 }
 
@@ -70,6 +71,7 @@ func New(opts Options) *Server {
 	opts.Started = cmp.Or(opts.Started, time.Now()).UTC()
 	s := &Server{opts: opts, routes: map[string]route{}}
 	handle(s, api.HealthRoute, s.health)
+	handle(s, api.StaleRoute, s.stale)
 	handle(s, api.NudgeRoute, s.nudge)
 	handle(s, api.StartRoute, s.steer(spec.ControlStart))
 	handle(s, api.StopRoute, s.steer(spec.ControlStop))
@@ -180,4 +182,17 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request) (any, error) {
 
 func (s *Server) health(context.Context, api.Empty) (api.Health, error) {
 	return api.Health{Version: s.opts.Version, PID: os.Getpid(), Instance: s.opts.Config.Instance, Started: s.opts.Started}, nil
+}
+
+func (s *Server) stale(ctx context.Context, _ api.Empty) (api.Stale, error) {
+	stale := api.Stale{Sessions: []spec.Drift{}}
+	if s.opts.Stale == nil {
+		return stale, nil
+	}
+	sessions, err := s.opts.Stale(ctx)
+	if err != nil {
+		return stale, fail(api.Unchecked, "correct that and try again", "the daemon cannot check its sessions (%v)", err)
+	}
+	stale.Sessions = append(stale.Sessions, sessions...)
+	return stale, nil
 }

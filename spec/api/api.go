@@ -17,6 +17,7 @@ type Route[Req, Res any] struct{ Method, Path string }
 // The routes.
 var (
 	HealthRoute  = Route[Empty, Health]{"GET", "/api/v1/health"}
+	StaleRoute   = Route[Empty, Stale]{"GET", "/api/v1/sessions/stale"}
 	NudgeRoute   = Route[Target, Empty]{"POST", "/api/v1/sessions/nudge"}
 	StartRoute   = Route[Target, Outcome]{"POST", "/api/v1/sessions/start"}
 	StopRoute    = Route[Target, Outcome]{"POST", "/api/v1/sessions/stop"}
@@ -60,6 +61,11 @@ type Health struct {
 	PID      int       `json:"pid"`
 	Instance string    `json:"instance"`
 	Started  time.Time `json:"started"`
+}
+
+// Stale is the sessions that a restart would give another environment.
+type Stale struct {
+	Sessions []spec.Drift `json:"sessions"`
 }
 
 // Target is the item that a request is about, and who makes it.
@@ -107,6 +113,7 @@ const (
 	GitHubFailed Code = "github"
 	Unsure       Code = "unsure" // GitHub may or may not have the post
 	LedgerFailed Code = "ledger"
+	Unchecked    Code = "unchecked" // tmux or env.file could not be read
 )
 
 // Error is the body of every failure.

@@ -87,6 +87,11 @@ func (c *Client) Health(ctx context.Context) (Health, error) {
 	return call(ctx, c, HealthRoute, Empty{})
 }
 
+// Stale says which sessions are stale, by the daemon's own environment.
+func (c *Client) Stale(ctx context.Context) (Stale, error) {
+	return call(ctx, c, StaleRoute, Empty{})
+}
+
 // Nudge has the daemon look at an item's session now.
 func (c *Client) Nudge(ctx context.Context, item spec.Ref) error {
 	ctx, cancel := context.WithTimeout(ctx, quickTimeout)

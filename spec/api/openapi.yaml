@@ -15,6 +15,13 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Health"}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/sessions/stale:
+    get:
+      operationId: listStaleSessions
+      summary: Name the sessions that a restart would give another environment.
+      responses:
+        "200": {$ref: "#/components/responses/Stale"}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/sessions/nudge:
     post:
       operationId: nudgeSession
@@ -175,6 +182,9 @@ components:
     Health:
       description: The daemon.
       content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}
+    Stale:
+      description: The stale sessions.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Stale"}}}
     Empty:
       description: Done.
       content: {application/json: {schema: {$ref: "#/components/schemas/Empty"}}}
@@ -300,6 +310,20 @@ components:
         pid: {type: integer}
         instance: {type: string}
         started: {type: string, format: date-time}
+    Stale:
+      type: object
+      additionalProperties: false
+      required: [sessions]
+      properties:
+        sessions:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [item, names]
+            properties:
+              item: {type: string}
+              names: {type: array, items: {type: string}, description: "The variables that differ, without their values."}
     Outcome:
       type: object
       additionalProperties: false
@@ -411,6 +435,6 @@ components:
       additionalProperties: false
       required: [code, cause, fix]
       properties:
-        code: {type: string, enum: [bad-request, too-large, unknown-route, unknown-field, unknown-repo, not-found, not-pushed, github, unsure, ledger]}
+        code: {type: string, enum: [bad-request, too-large, unknown-route, unknown-field, unknown-repo, not-found, not-pushed, github, unsure, ledger, unchecked]}
         cause: {type: string}
         fix: {type: string}

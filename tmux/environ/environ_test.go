@@ -133,7 +133,8 @@ func TestDrift(t *testing.T) {
 	}{
 		"nothing changed":            {file, passthrough, process, nil},
 		"token rotated":              {"MY_PAT=new\nKEY=one", passthrough, process, nil},
-		"asked from another shell":   {file, passthrough, []string{"ORDINARY=2"}, nil},
+		"judged by the file alone":   {file, passthrough, nil, nil},
+		"passthrough unset":          {file, passthrough, []string{"ORDINARY=2"}, []string{"SHELL_KEY"}},
 		"inherited, now passed":      {file, []string{"KEY", "ORDINARY"}, process, nil},
 		"passthrough rotated":        {"KEY=two", passthrough, []string{"SHELL_KEY=two"}, []string{"KEY", "SHELL_KEY"}},
 		"passthrough added":          {file + "NEW=1", []string{"KEY", "NEW"}, process, []string{"NEW"}},

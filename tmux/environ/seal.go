@@ -39,6 +39,7 @@ func newSeal(env, file variables) string {
 
 // Drift returns the names that make a pane stale: those that it holds and must
 // not, and passthroughs whose value is not the one that a new pane would get.
+// A Boundary with no process environment judges by env.file alone.
 func (b *Boundary) Drift(paneSeal string) ([]string, error) {
 	var s seal
 	if data, err := base64.RawStdEncoding.DecodeString(paneSeal); err != nil || json.Unmarshal(data, &s) != nil {
@@ -51,8 +52,9 @@ func (b *Boundary) Drift(paneSeal string) ([]string, error) {
 	env, absent := b.split(file)
 	names := slices.DeleteFunc(absent, func(name string) bool { return s.Hashes[name] == "" })
 	for _, name := range slices.Concat(b.cfg.Env.SessionPassthrough, s.FromFile) {
-		// A value that came from the daemon's process may just be unknown to this one.
-		if value, known := env[name]; known && s.hash(value) != s.Hashes[name] || !known && slices.Contains(s.FromFile, name) {
+		value, wanted := env[name]
+		withdrawn := !wanted && s.Hashes[name] != "" && (len(b.process) > 0 || slices.Contains(s.FromFile, name))
+		if withdrawn || wanted && s.hash(value) != s.Hashes[name] {
 			names = append(names, name)
 		}
 	}

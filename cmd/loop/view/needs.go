@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"loop/dispatch/deliver"
 	"loop/spec"
 	"loop/store"
 )
@@ -112,7 +111,7 @@ func (s *Status) noticeNeeds(ctx context.Context, ledger *store.Reader, work *st
 }
 
 // AddStale adds the sessions whose environment has drifted, or why that is not known.
-func (s *Status) AddStale(stale []deliver.Drift, err error) {
+func (s *Status) AddStale(stale []spec.Drift, err error) {
 	if err != nil {
 		s.need("", "unchecked", "whether any session is stale is unknown: "+spec.PrintableLine(err.Error()), "Check with `loop doctor`.")
 	}
