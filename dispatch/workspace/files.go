@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -30,12 +31,15 @@ func (m *Manager) withFiles(ctx context.Context, s site, dir string, use func(gi
 	if err := m.git().do(ctx, "init", "--quiet", "--bare", "--template=", scratch); err != nil {
 		return err
 	}
-	if err := os.Symlink(filepath.Join(common, "info"), filepath.Join(scratch, "info")); err != nil { // for its list of ignored files
-		return err
+	for _, name := range []string{"info", "lfs"} { // the list of ignored files, and Git LFS's store
+		shared := filepath.Join(common, name)
+		if err := errors.Join(os.MkdirAll(shared, 0o700), os.Symlink(shared, filepath.Join(scratch, name))); err != nil {
+			return err
+		}
 	}
 	g := m.git("-C", dir, "--git-dir="+scratch, "--work-tree="+dir,
 		"-c", "core.splitIndex=false", // its other half would go with the scratch directory
-		"-c", "remote.origin.url="+m.cloneURL(s.item.Repo()), "-c", "lfs.storage="+filepath.Join(common, "lfs"), // for Git LFS
+		"-c", "remote.origin.url="+m.cloneURL(s.item.Repo()), // where Git LFS downloads from
 	)
 	g.env = append(g.env, "GIT_OBJECT_DIRECTORY="+filepath.Join(common, "objects"), "GIT_INDEX_FILE="+index)
 	if err := g.do(ctx, "update-ref", "--no-deref", "HEAD", head); err != nil {
