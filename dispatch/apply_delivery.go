@@ -59,6 +59,9 @@ func (s *State) enqueue(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		it.Queue = slices.Insert(it.Queue, place, delivery)
 		return
 	}
+	if delivery.ID == e.Seq && delivery.About.Kind != spec.ObjectTicket {
+		delivery.Written = e.Data.Time
+	}
 	it.Queue = append(it.Queue, delivery)
 	if !d.Detail.Until.IsZero() {
 		it.Gather = until(e, d)

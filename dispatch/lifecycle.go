@@ -88,7 +88,15 @@ func (r *reducer) start(it *spec.Item, reason spec.Reason, about spec.Object, at
 // stop ends work on an item now. What is already in the pane is settled when the session ends.
 func (r *reducer) stop(it *spec.Item, reason spec.Reason, detail spec.Detail) {
 	r.emit(spec.DecideStop, it.Ref, reason, detail)
-	r.cancel(it, Waiting(it))
+	waiting := Waiting(it)
+	r.cancel(it, waiting)
+	for _, d := range waiting {
+		// It overtook this stop, and perhaps the next start too: treat it as if it had come in order.
+		if !d.Repeat && !detail.Stamp.IsZero() && d.Written.After(detail.Stamp.Time) && detail.Stamp.Source != spec.SourceControl {
+			early := spec.Early{ID: d.ID, About: d.About, Time: d.Written, Text: true}
+			r.emit(spec.DecideIgnore, it.Ref, spec.NotStarted, spec.Detail{Early: &early})
+		}
+	}
 	if it.Session.HoldsSlot() {
 		r.emit(spec.DecideEnd, it.Ref, spec.ItemStopped, spec.Detail{})
 	}

@@ -130,6 +130,7 @@ type Delivery struct {
 	State    DeliveryState `json:"state,omitempty"`
 	Attempts int           `json:"attempts,omitempty"` // failed ones
 	Repeat   bool          `json:"repeat,omitempty"`   // the agent may have seen it: say so
+	Written  time.Time     `json:"written,omitzero"`   // a comment's time on GitHub
 	PastedAt time.Time     `json:"pasted_at,omitzero"`
 	Told     bool          `json:"told,omitempty"` // the ticket knows that it is unconfirmed
 }
