@@ -39,6 +39,7 @@ func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	case spec.DecideCancel:
 		it.Early = slices.DeleteFunc(it.Early, func(m spec.Early) bool { return m.About == d.Detail.About })
 		it.GaveUp = s.advance(it, it.GaveUp, e, d)
+		s.applyEarly(d)
 	}
 	it.Queue = s.advance(it, it.Queue, e, d)
 	if !slices.ContainsFunc(it.Queue, unsent) {
@@ -50,7 +51,7 @@ func (s *State) enqueue(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	delivery := spec.Delivery{ID: d.Detail.Deliveries[0], About: d.Detail.About}
 	if i := slices.IndexFunc(it.GaveUp, func(old spec.Delivery) bool { return old.ID == delivery.ID }); i >= 0 {
 		// A retried delivery takes its old place, ahead of later ones that still wait.
-		delivery.Repeat = it.GaveUp[i].Repeat
+		delivery.Repeat, delivery.Written = it.GaveUp[i].Repeat, it.GaveUp[i].Written
 		it.GaveUp = slices.Delete(it.GaveUp, i, i+1)
 		place := len(it.Queue)
 		for place > 0 && waits(it, it.Queue[place-1]) && it.Queue[place-1].ID > delivery.ID {
@@ -59,8 +60,10 @@ func (s *State) enqueue(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		it.Queue = slices.Insert(it.Queue, place, delivery)
 		return
 	}
-	if delivery.ID == e.Seq && delivery.About.Kind != spec.ObjectTicket {
-		delivery.Written = e.Data.Time
+	if early := d.Detail.Early; early != nil {
+		delivery.Repeat, delivery.Written = early.Repeat, early.Time
+	} else if d.Reason == spec.NewComment || d.Reason == spec.NewReview {
+		delivery.Written = stampOf(e).Time
 	}
 	it.Queue = append(it.Queue, delivery)
 	if !d.Detail.Until.IsZero() {

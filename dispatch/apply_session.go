@@ -16,7 +16,7 @@ func (s *State) applySession(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	case d.Kind == spec.DecideSpawn:
 		old := *session
 		*session = spec.Session{Launch: e.Seq, LaunchedAt: e.At, Phase: spec.PhaseLaunching, Changed: e.At, Deaths: old.Deaths}
-		session.Name, session.Dir = old.Name, old.Dir
+		it.Workspace, session.Name, session.Dir = true, old.Name, old.Dir
 		if d.Reason == spec.SameAsBefore {
 			session.Profile, session.Conversation, session.Transcript = old.Profile, old.Conversation, old.Transcript
 			session.Resumable, session.Briefed = true, old.Briefed
@@ -40,7 +40,7 @@ func applyPhase(it *spec.Item, e *spec.Event, phase spec.Phase) {
 	switch e.Kind {
 	case spec.SessionStarted:
 		old := s.Process
-		s.Process, s.Resumed = report.Process, report.Resumed
+		s.Process, s.Resumed, s.Told = report.Process, report.Resumed, false
 		if s.Resumed {
 			s.Conversation, s.Transcript = cmp.Or(s.Conversation, old.Conversation), cmp.Or(s.Transcript, old.Transcript)
 		} else {

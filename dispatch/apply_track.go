@@ -64,6 +64,10 @@ func applyItemFact(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	switch d.Reason {
 	case spec.CaughtUp:
 		it.Early = nil
+	case spec.Deleted:
+		for i := range it.Queue {
+			it.Queue[i].Deleted = it.Queue[i].Deleted || it.Queue[i].About == d.Detail.About
+		}
 	case spec.WaitOver:
 		if d.Detail.Cause == spec.HoldGathering {
 			it.Gather = spec.Wait{}
@@ -84,7 +88,7 @@ func applyItemFact(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	case spec.Removed:
 		it.Cleanup, it.Leftover = "", ""
 		if !it.Session.HoldsSlot() {
-			it.Session.Dir = ""
+			it.Workspace, it.Session.Dir = false, ""
 		}
 	case spec.Kept:
 		it.Cleanup, it.Leftover = "", errorOf(e)

@@ -90,7 +90,7 @@ func (r *reducer) refusal(it *spec.Item, o order) spec.Reason {
 		return spec.AlreadyRunning
 	case c == spec.CommandCleanup && it.Active():
 		return spec.StillRunning
-	case c == spec.CommandCleanup && it.Session.Dir == "" && it.Status != spec.Closing:
+	case c == spec.CommandCleanup && !it.Workspace:
 		return spec.NothingToClean
 	case c == spec.CommandStart, c == spec.CommandCleanup, c == spec.CommandStop && it.Status == spec.Closing:
 		return ""

@@ -67,7 +67,11 @@ func (r *reducer) steer(it *spec.Item, m spec.Early) {
 	}
 	switch {
 	case m.Text && it.Active():
-		r.deliver(it, m.ID, deliveryReason(m, fresh), spec.Detail{About: m.About, Until: r.gatherUntil(m, fresh)})
+		detail := spec.Detail{About: m.About, Until: r.gatherUntil(m, fresh)}
+		if !fresh {
+			detail.Early = &m
+		}
+		r.deliver(it, m.ID, deliveryReason(m, fresh), detail)
 		accepted = true
 	case m.Text:
 		m.Command = ""
@@ -128,5 +132,22 @@ func (r *reducer) deleted(it *spec.Item, about spec.Object) {
 		r.emit(spec.DecideCancel, it.Ref, spec.Deleted, spec.Detail{About: about})
 		return
 	}
+	if slices.ContainsFunc(it.Queue, func(d spec.Delivery) bool { return d.About == about }) {
+		r.emit(spec.DecideTrack, it.Ref, spec.Deleted, spec.Detail{About: about})
+		return
+	}
 	r.ignore(it.Ref, spec.NotWaiting)
+}
+
+// undeleted is for deliveries whose paste came to nothing. It cancels those that
+// were deleted meanwhile, and returns the rest.
+func (r *reducer) undeleted(it *spec.Item, deliveries []spec.Delivery) (rest []spec.Delivery) {
+	for _, d := range deliveries {
+		if d.Deleted {
+			r.emit(spec.DecideCancel, it.Ref, spec.Deleted, spec.Detail{Deliveries: []int64{d.ID}})
+		} else {
+			rest = append(rest, d)
+		}
+	}
+	return rest
 }

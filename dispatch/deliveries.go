@@ -86,7 +86,11 @@ func (r *reducer) pasteOutcome(it *spec.Item, report *spec.SessionReport) {
 		return
 	}
 	carried := inFlight(it)
+	if r.e.Kind != spec.DeliveryPasted {
+		carried = r.undeleted(it, carried)
+	}
 	switch {
+	case len(carried) == 0:
 	case r.e.Kind == spec.DeliveryPasted:
 		r.emit(spec.DecidePasted, it.Ref, spec.Submitted, spec.Detail{Deliveries: ids(carried)})
 		if !it.Session.Confirms {
@@ -126,7 +130,7 @@ func (r *reducer) arrived(it *spec.Item, deliveries []spec.Delivery) {
 
 // orphans settles the deliveries whose outcome went with a pane: each is sent again, once.
 func (r *reducer) orphans(it *spec.Item) {
-	lost := slices.Concat(Unconfirmed(it), inFlight(it))
+	lost := r.undeleted(it, slices.Concat(Unconfirmed(it), inFlight(it)))
 	if !it.Active() {
 		r.cancel(it, lost)
 		return

@@ -88,23 +88,26 @@ func (r *reducer) start(it *spec.Item, reason spec.Reason, about spec.Object, at
 // stop ends work on an item now. What is already in the pane is settled when the session ends.
 func (r *reducer) stop(it *spec.Item, reason spec.Reason, detail spec.Detail) {
 	r.emit(spec.DecideStop, it.Ref, reason, detail)
-	waiting := Waiting(it)
-	r.cancel(it, waiting)
-	for _, d := range waiting {
-		// It overtook this stop, and perhaps the next start too: treat it as if it had come in order.
-		if !d.Repeat && !detail.Stamp.IsZero() && d.Written.After(detail.Stamp.Time) && detail.Stamp.Source != spec.SourceControl {
-			early := spec.Early{ID: d.ID, About: d.About, Time: d.Written, Text: true}
-			r.emit(spec.DecideIgnore, it.Ref, spec.NotStarted, spec.Detail{Early: &early})
-		}
-	}
+	r.cancel(it, Waiting(it))
 	if it.Session.HoldsSlot() {
 		r.emit(spec.DecideEnd, it.Ref, spec.ItemStopped, spec.Detail{})
 	}
 }
 
+// cancel drops a stopped item's deliveries. A comment that was written after the
+// stop has overtaken it, and perhaps a start as well, so it is kept for that.
 func (r *reducer) cancel(it *spec.Item, deliveries []spec.Delivery) {
-	if len(deliveries) > 0 {
-		r.emit(spec.DecideCancel, it.Ref, spec.ItemStopped, spec.Detail{Deliveries: ids(deliveries)})
+	var dropped []int64
+	for _, d := range deliveries {
+		if !d.Written.After(it.Control.Time) || it.Control.Source == spec.SourceControl {
+			dropped = append(dropped, d.ID)
+			continue
+		}
+		early := spec.Early{ID: d.ID, About: d.About, Time: d.Written, Text: true, Repeat: d.Repeat || !waits(it, d)}
+		r.emit(spec.DecideCancel, it.Ref, spec.ItemStopped, spec.Detail{Deliveries: []int64{d.ID}, Early: &early})
+	}
+	if len(dropped) > 0 {
+		r.emit(spec.DecideCancel, it.Ref, spec.ItemStopped, spec.Detail{Deliveries: dropped})
 	}
 }
 
@@ -149,7 +152,7 @@ func (r *reducer) finishClose(it *spec.Item, at spec.Stamp) {
 
 // tidyUp asks for a closed item's workspace to go, if nothing in it would be lost.
 func (r *reducer) tidyUp(it *spec.Item) {
-	if !it.Closed.IsZero() && it.Cleanup == "" && (it.Session.Dir != "" || it.Session.HoldsSlot()) {
+	if !it.Closed.IsZero() && it.Cleanup == "" && it.Workspace {
 		r.emit(spec.DecideCleanup, it.Ref, spec.Closed, spec.Detail{})
 	}
 }

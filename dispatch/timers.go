@@ -32,7 +32,13 @@ var timers = []timer{
 	},
 	{
 		stuckWait,
-		func(r *reducer, it *spec.Item) { r.notice(it, spec.NoticeBlocked, spec.Detail{About: ticket(it.Ref)}) },
+		func(r *reducer, it *spec.Item) {
+			detail := spec.Detail{About: ticket(it.Ref)}
+			if phase := it.Session.Phase; phase == spec.PhaseLaunching || phase == spec.PhaseUnreachable {
+				detail.Cause = spec.Reason(phase)
+			}
+			r.notice(it, spec.NoticeBlocked, detail)
+		},
 	},
 	{
 		unconfirmedWait,
@@ -68,12 +74,12 @@ func (r *reducer) timerDue(it *spec.Item) {
 	}
 }
 
-// stuckWait runs while only a person at the terminal can help. A sign-in or
-// usage-limit screen that no profile knows looks like a start that never ends.
+// stuckWait runs while perhaps only a person can help. A sign-in or usage-limit
+// screen that no profile knows looks like a start that never ends, and a hung tmux like a launch.
 func stuckWait(s Source, it *spec.Item) spec.Wait {
 	session := &it.Session
-	holding := it.Status == spec.Running && len(it.Queue) > 0 &&
-		(session.Phase == spec.PhaseStarting || session.Phase == spec.PhaseTyping || session.Phase == spec.PhaseUnreachable)
+	holding := it.Status == spec.Running && len(it.Queue) > 0 && session.HoldsSlot() &&
+		session.Phase != spec.PhaseIdle && session.Phase != spec.PhaseWorking
 	if !it.Active() || session.Told || session.End != "" || session.Phase != spec.PhaseBlocked && !holding {
 		return spec.Wait{}
 	}

@@ -181,6 +181,9 @@ func (w *world) describe(d spec.Decision) string {
 	if d.Detail.Deliveries != nil {
 		text += fmt.Sprint(" ", d.Detail.Deliveries)
 	}
+	if d.Detail.Early != nil && d.Detail.Early.Repeat {
+		text += " as a repeat"
+	}
 	if d.Detail.Pull != "" {
 		text += " pull " + string(d.Detail.Pull)
 	}

@@ -162,7 +162,7 @@ const (
 	NoticeGaveUp      Reason = "gave-up"     // About, Attempts, Cause
 	NoticeWaiting     Reason = "waiting"     // no free slot
 	NoticeRefused     Reason = "refused"     // About, Cause
-	NoticeBlocked     Reason = "blocked"     // the agent waits at its terminal
+	NoticeBlocked     Reason = "blocked"     // the agent waits at its terminal; else Cause is its phase
 	NoticeUnconfirmed Reason = "unconfirmed" // About
 	NoticeCIMuted     Reason = "ci-muted"    // Attempts is the number of failing heads
 )

@@ -46,9 +46,10 @@ type Item struct {
 	QuestionID  int64  `json:"question_id,omitempty"`
 	LastComment int64  `json:"last_comment,omitempty"` // id of the newest accepted conversation comment
 
-	Session  Session `json:"session,omitzero"`
-	Cleanup  Reason  `json:"cleanup,omitempty"`  // the workspace is to go: Closed if clean, Requested regardless
-	Leftover string  `json:"leftover,omitempty"` // why the workspace was kept
+	Session   Session `json:"session,omitzero"`
+	Workspace bool    `json:"workspace,omitempty"` // a launch may have made one, even if it failed
+	Cleanup   Reason  `json:"cleanup,omitempty"`   // the workspace is to go: Closed if clean, Requested regardless
+	Leftover  string  `json:"leftover,omitempty"`  // why the workspace was kept
 
 	Pulls []Ref `json:"pulls,omitempty"` // pull requests linked to this item
 	Pull  Pull  `json:"pull,omitzero"`   // where the item is itself a pull request
@@ -111,6 +112,7 @@ type Failure struct {
 //	queued ⇄ held        queued, held ─▶ gaveUp ─(retry)─▶ queued
 //	queued ─▶ pasted ─▶ confirmed        any unfinished ─▶ cancelled
 //	pasted ─(its agent died, once)─▶ queued
+//	cancelled ─(written after a start that came late)─▶ queued
 type DeliveryState string
 
 // The delivery states.
@@ -132,7 +134,8 @@ type Delivery struct {
 	Repeat   bool          `json:"repeat,omitempty"`   // the agent may have seen it: say so
 	Written  time.Time     `json:"written,omitzero"`   // a comment's time on GitHub
 	PastedAt time.Time     `json:"pasted_at,omitzero"`
-	Told     bool          `json:"told,omitempty"` // the ticket knows that it is unconfirmed
+	Told     bool          `json:"told,omitempty"`    // the ticket knows that it is unconfirmed
+	Deleted  bool          `json:"deleted,omitempty"` // too late to stop its paste, but it gets no other
 }
 
 // Early is an authorized comment, or a CI failure, that came before the start
@@ -142,7 +145,8 @@ type Early struct {
 	About   Object    `json:"about"`
 	Time    time.Time `json:"time"`
 	Command Command   `json:"command,omitempty"`
-	Text    bool      `json:"text,omitempty"` // it has something to deliver
+	Text    bool      `json:"text,omitempty"`   // it has something to deliver
+	Repeat  bool      `json:"repeat,omitempty"` // an agent that has since been stopped may have seen it
 }
 
 // Paste is a paste that was committed and whose outcome is not yet recorded.

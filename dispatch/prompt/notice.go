@@ -36,13 +36,17 @@ var failures = map[spec.Reason]string{
 
 var refusals = map[spec.Reason]string{
 	spec.Ambiguous:       "it has more than one command. Send one command in a comment",
-	spec.NotStarted:      "no agent is working on this. Comment `/loop start` to start one",
 	spec.AlreadyRunning:  "an agent is already working on this",
 	spec.AlreadyPaused:   "this is already paused. Comment `/loop resume` to carry on",
 	spec.NothingToResume: "this is not paused, so there is nothing to resume",
 	spec.NothingToRetry:  "nothing was given up on, so there is nothing to retry",
 	spec.NothingToClean:  "there is no workspace to clean up",
 	spec.StillRunning:    "an agent is still working on this. Comment `/loop stop` first",
+}
+
+var stalls = map[spec.Phase]string{
+	spec.PhaseLaunching:   "The agent has not started yet: its checkout is slow, or tmux does not answer.",
+	spec.PhaseUnreachable: "The agent cannot be reached, as tmux does not answer.",
 }
 
 // noticeText is one line that starts with prose, so that it is never read as a command.
@@ -57,10 +61,17 @@ func noticeText(post spec.Post, webRoot string) string {
 		return fmt.Sprintf("Could not deliver %s%s. Comment `/loop retry` to try again, or post it again. "+
 			"The operator can see the details with `loop ledger show %s`.", about, because(failures, post.Cause), post.Item)
 	case spec.NoticeRefused:
+		if post.Cause == spec.NotStarted { // the start may only be late
+			return fmt.Sprintf("No agent was working on this when the command in %s arrived. If one was started before it was written, "+
+				"the command takes effect as soon as loop hears of that. Otherwise, comment `/loop start` to start one.", about)
+		}
 		return fmt.Sprintf("Did not run the command in %s%s.", about, because(refusals, post.Cause))
 	case spec.NoticeWaiting:
 		return "This is waiting for a free agent slot, and starts by itself when its turn comes. Comments are kept until then."
 	case spec.NoticeBlocked:
+		if text, ok := stalls[spec.Phase(post.Cause)]; ok {
+			return text + " The operator can check with `loop doctor`. Comments are kept meanwhile."
+		}
 		return "The agent is waiting at its terminal for a person, perhaps at a permission, sign-in or usage-limit screen. " +
 			"To answer it, " + attach + ". Comments are kept until then."
 	case spec.NoticeUnconfirmed:

@@ -39,8 +39,9 @@ func TestEveryNoticeHasItsOwnWordsAndNoCommand(t *testing.T) {
 	seen := map[string]bool{}
 	// The empty reason and causes stand for the fallbacks, which no known one may use.
 	for reason, causes := range map[spec.Reason][]spec.Reason{
-		"": {""}, spec.NoticeWaiting: {""}, spec.NoticeBlocked: {""}, spec.NoticeUnconfirmed: {""}, spec.NoticeCIMuted: {""},
-		spec.NoticeGaveUp: {"", spec.SpawnFailed, spec.PasteFailed, spec.AgentDied, spec.QueueFull},
+		"": {""}, spec.NoticeWaiting: {""}, spec.NoticeUnconfirmed: {""}, spec.NoticeCIMuted: {""},
+		spec.NoticeBlocked: {"", spec.Reason(spec.PhaseLaunching), spec.Reason(spec.PhaseUnreachable)},
+		spec.NoticeGaveUp:  {"", spec.SpawnFailed, spec.PasteFailed, spec.AgentDied, spec.QueueFull},
 		spec.NoticeRefused: {
 			"", spec.Ambiguous, spec.NotStarted, spec.AlreadyRunning, spec.AlreadyPaused,
 			spec.NothingToResume, spec.NothingToRetry, spec.NothingToClean, spec.StillRunning,
@@ -57,6 +58,9 @@ func TestEveryNoticeHasItsOwnWordsAndNoCommand(t *testing.T) {
 	}
 	if body := prompt.Notice(notice(spec.NoticeBlocked, ""), ""); !strings.Contains(body, "`loop sessions attach octo/app#7`") {
 		t.Errorf("no way to attach in\n%s", body)
+	}
+	if body := prompt.Notice(notice(spec.NoticeRefused, spec.NotStarted), ""); strings.Contains(body, "Did not run") {
+		t.Errorf("a late start runs the command after all, and yet\n%s", body)
 	}
 }
 

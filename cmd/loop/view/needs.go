@@ -40,7 +40,7 @@ func (s *Status) findNeeds(ctx context.Context, ledger *store.Reader, work *stor
 	}
 	kept, err := ledger.KeptWorkspaces(ctx)
 	for _, it := range kept {
-		s.need(it.Ref, "workspace-kept", spec.PrintableLine(it.Leftover), "Save what matters in "+it.Session.Dir+", then run `loop sessions cleanup ITEM`.")
+		s.need(it.Ref, "workspace-kept", spec.PrintableLine(it.Leftover), "Save what matters in "+cmp.Or(it.Session.Dir, "it")+", then run `loop sessions cleanup ITEM`.")
 	}
 	return err
 }
@@ -55,6 +55,8 @@ func (s *Status) agentNeeds(it *spec.Item) {
 		s.need(it.Ref, "blocked", "tmux has not answered"+lasted, "Check it with `loop doctor`.")
 	case session.Told && session.Phase == spec.PhaseTyping:
 		s.need(it.Ref, "blocked", "unsent text has been in the agent's input box"+lasted, "Send or clear it with "+attach+".")
+	case session.Told && session.Phase == spec.PhaseLaunching:
+		s.need(it.Ref, "blocked", "the agent's launch has been under way"+lasted, "If no large clone explains it, check with `loop doctor`.")
 	case session.Told && session.Phase == spec.PhaseStarting:
 		s.need(it.Ref, "blocked", "the agent has been starting"+lasted+", perhaps at a sign-in screen", "Look with "+attach+".")
 	}

@@ -59,6 +59,7 @@ var wordings = map[spec.DecisionKind]map[spec.Reason]wording{
 		spec.Closed:        {noted, "it is noted as closed"},
 		spec.Reopened:      {noted, "it is noted as open; stopped work stays stopped"},
 		spec.CaughtUp:      {routine, "comments that came early are looked at again"},
+		spec.Deleted:       {noted, "its paste is under way or made, and will not be repeated"},
 		spec.CIFailed:      {routine, "the failure is noted"},
 		spec.CIPassed:      {routine, "the pass is noted"},
 		spec.CIUnmuted:     {noted, "the count of failing commits starts again"},

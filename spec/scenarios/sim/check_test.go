@@ -78,7 +78,8 @@ type delivery struct {
 	last    spec.Decision
 	lastSeq int64
 	gaveUps int
-	retries int // that a person asked for
+	retries int  // that a person asked for
+	revived bool // by the start that followed a late stop
 	heard   []hearing
 }
 
@@ -152,6 +153,8 @@ func (a *audit) gather() {
 					a.byID[id], a.deliveries = d, append(a.deliveries, d)
 				case decision.Kind == spec.DecideDeliver && d.last.Kind == spec.DecideGaveUp:
 					d.retries++
+				case decision.Kind == spec.DecideDeliver && d.last.Kind == spec.DecideCancel && d.last.Reason == spec.ItemStopped:
+					d.revived = true
 				case decision.Kind == spec.DecideDeliver:
 					a.violate(once, "event %d is accepted again by event %d", id, entry.Event.Seq)
 				case decision.Kind == spec.DecideGaveUp:
@@ -245,7 +248,7 @@ func (a *audit) checkOrder() {
 	latest, written := map[spec.Ref]int{}, map[spec.Ref]int{}
 	for _, h := range a.heard {
 		d := a.byID[h.id]
-		if d == nil || d.retries > 0 || d.heard[0] != h {
+		if d == nil || d.retries > 0 || d.revived || d.heard[0] != h {
 			continue
 		}
 		place := slices.Index(a.deliveries, d)
