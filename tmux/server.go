@@ -49,15 +49,21 @@ type Server struct {
 // SocketPath is where a state directory's tmux server listens.
 func SocketPath(stateDir string) string { return filepath.Join(stateDir, socketName) }
 
+// Find returns the absolute path of the tmux program.
+func (s *Server) Find() (string, error) {
+	binary, err := exec.LookPath(s.Binary)
+	if err != nil {
+		return "", fmt.Errorf("install tmux 3.2a or newer, or set tmux.binary: %w", err)
+	}
+	return filepath.Abs(binary)
+}
+
 // client returns a tmux command. It runs in the state directory, where a
 // relative name reaches a socket whose full path would be too long.
 func (s *Server) client(ctx context.Context, args ...string) (*exec.Cmd, error) {
-	binary, err := exec.LookPath(s.Binary)
-	if err == nil {
-		binary, err = filepath.Abs(binary)
-	}
+	binary, err := s.Find()
 	if err != nil {
-		return nil, fmt.Errorf("install tmux 3.2a or newer, or set tmux.binary: %w", err)
+		return nil, err
 	}
 	socket := SocketPath(s.StateDir)
 	if len(socket) > maxSocketPath {

@@ -196,17 +196,30 @@ func (d *daemon) once(s *services) error {
 	defer stop()
 	return d.serve(ctx, s, func(ctx context.Context) error {
 		defer stop()
-		polled := s.poller.Once(ctx) // one broken repository must not keep the others' work waiting
-		_ = repeat(ctx, settledEvery, func() bool { return !s.workers.Settled() })
+		polled := s.poller.Once(ctx)    // one broken repository must not keep the others' work waiting
+		_, ticked := d.engine.Tick(ctx) // a backoff that ended since the last run is due work
+		settled := await(ctx, onceLimit, s.workers.Settled)
 		d.prune(ctx, s)
-		return errors.Join(polled, s.outbox.Drain(ctx))
+		return errors.Join(polled, ticked, settled, s.outbox.Drain(ctx))
 	}).Wait()
 }
 
 const (
 	pruneEvery   = time.Hour // often enough that each round is small
 	settledEvery = 20 * time.Millisecond
+	// onceLimit outlasts the slowest clone that git is allowed. Without it a hung
+	// tmux or a full disk would keep the lock from every later run.
+	onceLimit = time.Hour
 )
+
+// await waits for settled to hold, and fails if that takes longer than limit.
+func await(ctx context.Context, limit time.Duration, settled func() bool) error {
+	unfinished := fmt.Errorf("work is still under way after %s, and is left to the next run: see `loop status`", limit)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, unfinished)
+	defer cancel()
+	_ = repeat(ctx, settledEvery, func() bool { return !settled() })
+	return context.Cause(ctx)
+}
 
 // repeat calls again now and after each pause, until it returns false or ctx ends.
 func repeat(ctx context.Context, pause time.Duration, again func() bool) error {

@@ -60,6 +60,9 @@ func (d *daemon) loadSettings() (*settings, error) {
 	if s.boundary, err = environ.New(cfg, os.Environ(), d.log); err != nil {
 		return nil, usageError{err}
 	}
+	if _, err := deliver.Server(cfg, s.boundary).Find(); err != nil {
+		return nil, usageError{err}
+	}
 	if cfg.Webhook != nil && !d.flags.Once {
 		if s.secret = s.boundary.Getenv(cfg.Webhook.SecretEnv); strings.TrimSpace(s.secret) == "" {
 			return nil, usageError{fmt.Errorf("the webhook has no secret, so anyone could steer an agent: set %s, or remove `webhook` from %s",

@@ -232,6 +232,6 @@ func (ws *Workers) Settled() bool {
 		// A start can last for ever, as at a sign-in screen, so it counts only until the ticket is told.
 		awaited := phase == spec.PhaseStarting && it.Status == spec.Running && len(it.Queue) > 0 && !it.Session.Told
 		return phase != spec.PhaseUnreachable && (awaited ||
-			task != dispatch.Watch && (task != dispatch.Paste || phase != spec.PhaseBlocked))
+			task != dispatch.Watch && (task != dispatch.Paste || phase != spec.PhaseBlocked && phase != spec.PhaseTyping))
 	})
 }

@@ -262,3 +262,18 @@ func TestLostCachesAreRecreatedAsTheyWere(t *testing.T) {
 		t.Errorf("before:\n%s\nafter:\n%s", strings.Join(before, "\n"), strings.Join(after, "\n"))
 	}
 }
+
+func TestATimerThatTheRulesFailOnIsNotFiredInATightLoop(t *testing.T) {
+	st := must(store.Open(t.Context(), written(t, label(7))))
+	defer st.Close()
+	e := must(engine.New(t.Context(), st, engine.Options{
+		Now: func() time.Time { return time.Now().Add(time.Hour) }, // the launch is overdue
+		Decide: func(_ dispatch.Source, e *spec.Event) []spec.Decision {
+			return []spec.Decision{{Kind: spec.DecideIgnore, Item: e.Item, Reason: spec.Unhandled}}
+		},
+	}))
+	before := must(st.LastSeq(t.Context()))
+	if sleep := must(e.Tick(t.Context())); sleep < time.Second || must(st.LastSeq(t.Context())) != before+1 {
+		t.Errorf("it fires again in %s, or did not fire", sleep)
+	}
+}

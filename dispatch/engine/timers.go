@@ -66,6 +66,11 @@ func (e *Engine) Tick(ctx context.Context) (time.Duration, error) {
 	if len(due) == 0 {
 		return sleep, nil
 	}
-	_, err := e.Submit(ctx, due...)
+	entries, err := e.Submit(ctx, due...)
+	for _, entry := range entries {
+		if entry.Decisions[0].Reason == spec.Unhandled {
+			return maxSleep, nil // it is still due, and would fill the disk
+		}
+	}
 	return sleep, err
 }

@@ -95,6 +95,11 @@ func TestEachWayToGetTheFirstRunWrongHasOneLine(t *testing.T) {
 	bare := slices.Clip(w.Env)
 	expectRefusal(w, "run", 2, "loop run --repo owner/name")
 	expectRefusal(w, "run --repo app", 2, "--repo", "owner/name")
+	w.Env = append(bare, "PATH="+w.Path("bin"))
+	expectRefusal(w, "run --repo octo/app", 2, "install tmux", "tmux.binary")
+
+	w.Env = bare
+	w.Check(os.Symlink(w.Config.Tmux.Binary, w.Path("bin/tmux")))
 	expectRefusal(w, "run --repo octo/app", 2, "no GitHub token", "GH_TOKEN", "gh auth login")
 
 	w.Env = append(bare, "GH_TOKEN=ghp_revoked")

@@ -216,8 +216,8 @@ func (a *audit) checkSettled() {
 		case spec.DecideCancel:
 			ok = a.justified(d)
 			a.counts[cancellations]++
-			if r := d.remark; r != nil && d.last.Reason == spec.ItemStopped && r.on.item.running() && r.changes == len(r.on.item.changes) {
-				a.counts["comments cancelled by an older stop that arrived late"]++
+			if r := d.remark; r != nil && d.last.Reason == spec.ItemStopped && a.owes(r) && r.changes == len(r.on.item.changes) {
+				a.violate(accepted, "%s was cancelled by an older stop that arrived late", r.tag)
 			}
 		case spec.DecideGaveUp:
 			ok = d.gaveUps == d.retries+1
