@@ -1,63 +1,44 @@
 package agent
 
 import (
-	"cmp"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"loop/spec/config"
+	"loop/tmux/tmuxtest"
 )
 
 // pane is a real tmux pane that shows what it is told to.
 type pane struct {
+	tmuxtest.Server
 	t      *testing.T
-	dir    string
 	frames int
 }
 
 func newPane(t *testing.T) *pane {
-	p := &pane{t: t, dir: t.TempDir()}
-	p.tmux("new-session", "-d", "-x", "100", "-y", "30", "sleep 600")
-	t.Cleanup(func() { p.tmux("kill-server") })
+	p := &pane{Server: tmuxtest.New(t, t.TempDir()), t: t}
+	p.Do("new-session", "-d", "-x", "100", "-y", "30", "sleep 600")
 	return p
-}
-
-func (p *pane) tmux(args ...string) string {
-	p.t.Helper()
-	cmd := exec.Command(cmp.Or(os.Getenv("LOOP_TEST_TMUX"), "tmux"), append([]string{"-u", "-f", os.DevNull, "-S", "tmux.sock"}, args...)...)
-	cmd.Dir, cmd.Env = p.dir, []string{"HOME=" + p.dir, "PATH=" + os.Getenv("PATH")}
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		p.t.Fatalf("tmux %q: %v: %s", args, err, out)
-	}
-	return strings.TrimSuffix(string(out), "\n")
 }
 
 func (p *pane) show(s Screen, cursor bool) {
 	p.t.Helper()
 	p.frames++
 	frame, visible := fmt.Sprintf("frame %d.", p.frames), map[bool]string{true: "h", false: "l"}[cursor]
-	tty, err := os.OpenFile(filepath.Clean(p.tmux("display-message", "-p", "#{pane_tty}")), os.O_WRONLY, 0)
-	if err != nil {
+	drawing := fmt.Appendf(nil, "\x1b]2;%s\a\x1b[?25%s\x1b[H\x1b[J%s\x1b[30H%s\x1b[%d;%dH", s.Title, visible, s.Text, frame, s.CursorY+1, s.CursorX+1)
+	if err := os.WriteFile(p.Do("display-message", "-p", "#{pane_tty}"), drawing, 0); err != nil {
 		p.t.Fatal(err)
 	}
-	defer tty.Close()
-	fmt.Fprintf(tty, "\x1b]2;%s\a\x1b[?25%s\x1b[H\x1b[J%s\x1b[30H%s\x1b[%d;%dH", s.Title, visible, s.Text, frame, s.CursorY+1, s.CursorX+1)
-	for deadline := time.Now().Add(time.Minute); !strings.Contains(p.tmux("capture-pane", "-p"), frame) || p.holds(equal("#{cursor_y}", 29)); {
-		if time.Now().After(deadline) {
-			p.t.Fatal("the pane was not drawn")
-		}
-	}
+	tmuxtest.Wait(p.t, frame, func() bool {
+		return strings.Contains(p.Do("capture-pane", "-p"), frame) && p.holds(equal("#{cursor_y}", s.CursorY))
+	})
 }
 
 func (p *pane) holds(format string) bool {
-	return p.tmux("if-shell", "-F", format, "display-message -p yes") == "yes"
+	return p.Do("if-shell", "-F", format, "display-message -p yes") == "yes"
 }
 
 func TestTheGuardSeesWhatChangedSinceTheLook(t *testing.T) {

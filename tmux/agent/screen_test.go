@@ -60,6 +60,7 @@ func TestPhase(t *testing.T) {
 		{profile: "claude", name: "a refusal", picture: claudeIdle, turn: Turn{Refused: true}, want: blocked},
 		{profile: "claude", name: "a permission dialog", picture: claudeAsks, want: blocked},
 		{profile: "claude", name: "a pager", picture: "❯ an old prompt\n  ‸its second line", want: blocked},
+		{profile: "claude", name: "the box that starts another session", picture: "❯ ‸«describe a task for a new session»\n────", want: blocked},
 		{profile: "claude", name: "words like a dialog", picture: lookalike + claudeIdle, want: idle},
 		{profile: "claude", name: "a dim placeholder", picture: "❯~‸\x1b[7mR«un the tests»\n────", want: idle},
 		{profile: "claude", name: "a placeholder without colour", picture: "❯~‸Press up to edit queued messages\n────", want: idle},

@@ -184,10 +184,9 @@ func (r *rig) posts(text string) []*fake.Comment {
 	return slices.DeleteFunc(r.issue.Comments(), func(c *fake.Comment) bool { return !strings.Contains(c.Body(), text) })
 }
 
-func (r *rig) told(text string) *fake.Comment {
+func (r *rig) told(text string) {
 	r.T.Helper()
 	r.Wait("a post that says "+text, func() bool { return len(r.posts(text)) > 0 })
-	return r.posts(text)[0]
 }
 
 func (r *rig) pane() string { return r.Item(r.issue.Ref()).Session.Pane }
