@@ -65,11 +65,13 @@ func (tx *Tx) LastSeq() (seq int64) {
 }
 
 // Sighting looks for earlier events with e's identity. It reports whether e's own
-// source has brought one; if only another has, it stamps e as a duplicate.
+// source has brought one; if only another has, it stamps e as a duplicate. One
+// whose repository was not known yet was never judged, and makes no duplicate.
 func (tx *Tx) Sighting(e *spec.Event) (repeat bool) {
 	if e.Key != "" {
-		tx.get(`SELECT coalesce(min(seq), 0), coalesce(max(source = ?), 0) FROM events WHERE key = ?`,
-			[]any{string(e.Source), e.Key}, &e.Data.Duplicate, &repeat)
+		tx.get(`SELECT coalesce(min(seq) FILTER (WHERE NOT EXISTS (SELECT 1 FROM decisions WHERE event_seq = seq AND reason = ?)), 0),
+			coalesce(max(source = ?), 0) FROM events WHERE key = ?`,
+			[]any{string(spec.UnknownRepo), string(e.Source), e.Key}, &e.Data.Duplicate, &repeat)
 	}
 	return repeat
 }
