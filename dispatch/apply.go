@@ -38,7 +38,7 @@ func (s *State) apply(e *spec.Event, d *spec.Decision) {
 		s.applyStamp(d)
 		applyStatus(s.item(d.Item), e, d)
 	case spec.DecideLink:
-		s.applyLink(d)
+		s.applyLink(e, d)
 	case spec.DecideSpawn, spec.DecideSession, spec.DecideEnd, spec.DecideWait:
 		s.applySession(s.item(d.Item), e, d)
 	case spec.DecideCleanup:
@@ -108,9 +108,10 @@ func until(e *spec.Event, d *spec.Decision) spec.Wait {
 	return spec.Wait{From: e.At, Until: d.Detail.Until}
 }
 
-func (s *State) applyLink(d *spec.Decision) {
+func (s *State) applyLink(e *spec.Event, d *spec.Decision) {
 	it, pull := s.item(d.Item), s.item(d.Detail.Pull)
 	pull.Pull.Owner, it.Pulls = it.Ref, with(it.Pulls, pull.Ref)
+	pull.Linked, it.Linked = e.Seq, e.Seq
 	for _, m := range pull.Early {
 		if !m.Time.Before(d.Detail.Stamp.Time) {
 			it.Early = newest(append(it.Early, m), maxEarly)

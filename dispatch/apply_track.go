@@ -21,6 +21,11 @@ func (s *State) applyTrack(e *spec.Event, d *spec.Decision) {
 		}
 	case spec.RepoSeen:
 		s.applyRepo(d.Detail.Repo, &e.Data)
+	case spec.RepoReplaced:
+		repo := s.global().FindRepo(d.Detail.Repo)
+		repo.ID, repo.Replaced = e.Data.RepoID, e.Seq
+	case spec.Forgotten:
+		s.applyForgotten(s.item(d.Item))
 	case spec.LeftLine:
 		s.global().Line = without(s.global().Line, d.Item)
 	case spec.Closed:
@@ -119,6 +124,19 @@ func (s *State) applyRepo(name string, d *spec.Data) {
 	if d.Watch != nil && repo.Since.IsZero() {
 		repo.Since = d.Watch.Since
 	}
+}
+
+// applyForgotten keeps only what the session and its workspace need to be wound up.
+func (s *State) applyForgotten(it *spec.Item) {
+	if it.Pull.Owner != "" {
+		owner := s.item(it.Pull.Owner)
+		owner.Pulls = without(owner.Pulls, it.Ref)
+	}
+	for _, ref := range it.Pulls {
+		s.item(ref).Pull = spec.Pull{}
+	}
+	it.Start, it.Linked, it.Via, it.Pulls, it.Pull, it.Early = 0, 0, "", nil, spec.Pull{}, nil
+	it.Control, it.Labelled, it.Closed = spec.Stamp{}, spec.Stamp{}, spec.Stamp{}
 }
 
 func applyFailure(h *spec.Head, e *spec.Event) {

@@ -17,7 +17,7 @@ type order struct {
 // control decides an event from the control API, whose socket is its authorization.
 func (r *reducer) control() {
 	g := r.Global()
-	own := r.item(g.Canonical(r.e.Item))
+	own := r.present(g.Canonical(r.e.Item))
 	// Work in a repository that has left the configuration can still be wound up.
 	windingUp := own.Start != 0 && (r.e.Kind == spec.ControlStop || r.e.Kind == spec.ControlCleanup)
 	if !g.Watches(r.e.Item.Repo()) && !windingUp {

@@ -17,36 +17,10 @@ func (r *reducer) github() {
 		r.ignore(r.e.Item, spec.UnknownRepo)
 		return
 	}
+	r.noteReplacement(repo)
 	r.gate(repo)
 	if d := &r.e.Data; repo.ID == 0 && d.RepoID != 0 || d.Repo != repo.Name && !slices.Contains(repo.Aliases, d.Repo) {
 		r.emit(spec.DecideTrack, "", spec.RepoSeen, spec.Detail{Repo: repo.Name})
-	}
-}
-
-// findRepo returns the configured repository that the event is about. Its id
-// finds it under a new name, and so keeps its sessions through a rename.
-func (r *reducer) findRepo() *spec.Repo {
-	g, d := r.Global(), &r.e.Data
-	named := g.FindRepo(d.Repo)
-	if !g.Watches(d.Repo) {
-		named = nil
-	}
-	if d.RepoID == 0 || d.Repo == "" || named != nil && named.ID != 0 {
-		return named
-	}
-	for i := range g.Repos {
-		if known := &g.Repos[i]; known.ID == d.RepoID && (named != nil || g.Watches(known.Name)) {
-			return known
-		}
-	}
-	return named
-}
-
-func (r *reducer) repoWatched() {
-	if repo := r.findRepo(); repo != nil {
-		r.emit(spec.DecideTrack, "", spec.RepoSeen, spec.Detail{Repo: repo.Name})
-	} else {
-		r.ignore("", spec.UnknownRepo)
 	}
 }
 
@@ -56,7 +30,7 @@ func (r *reducer) gate(repo *spec.Repo) {
 	var own *spec.Item
 	var routed spec.Ref
 	if e.Item != "" {
-		own = r.item(spec.NewRef(repo.Name, e.Item.Number()))
+		own = r.present(spec.NewRef(repo.Name, e.Item.Number()))
 		routed = cmp.Or(own.Pull.Owner, own.Ref)
 	}
 	comment, kind := said(e)

@@ -44,7 +44,7 @@ func (r *reducer) findLink(own *spec.Item, pull *spec.Ticket) {
 	}
 	if number, ok := strings.CutPrefix(pull.Branch, spec.BranchPrefix); ok && !pull.Fork {
 		ref, err := spec.ParseRef(number, []string{own.Ref.Repo()})
-		if err == nil && ref != own.Ref && ref.Branch() == pull.Branch && r.item(ref).Start != 0 {
+		if err == nil && ref != own.Ref && ref.Branch() == pull.Branch && r.present(ref).Start != 0 {
 			r.link(own, r.item(ref), spec.OwnBranch, pull.Created)
 			return
 		}
@@ -55,7 +55,7 @@ func (r *reducer) findLink(own *spec.Item, pull *spec.Ticket) {
 	var issues []*spec.Item
 	for _, ref := range markdown.Closes(pull.Body, own.Ref.Repo()) {
 		if g := r.Global(); g.Watches(ref.Repo()) || ref.Repo() == own.Ref.Repo() {
-			if it := r.owner(r.item(g.Canonical(ref))); it != own {
+			if it := r.owner(r.present(g.Canonical(ref))); it != own {
 				issues = append(issues, it)
 			}
 		}
@@ -72,7 +72,7 @@ func (r *reducer) explicitLink(it *spec.Item) {
 		r.ignore(it.Ref, spec.UnknownRepo)
 		return
 	}
-	pull := r.item(r.Global().Canonical(spec.NewRef(d.Repo, d.PullRequest.Number)))
+	pull := r.present(r.Global().Canonical(spec.NewRef(d.Repo, d.PullRequest.Number)))
 	if pull == it || pull.Open() || len(pull.Pulls) > 0 || pull.Pull.Owner != "" && pull.Pull.Owner != it.Ref {
 		r.ignore(it.Ref, spec.AlreadyLinked)
 		return

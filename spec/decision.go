@@ -107,6 +107,8 @@ const (
 const (
 	PolicyChanged Reason = "policy"
 	RepoSeen      Reason = "repo"
+	RepoReplaced  Reason = "repo-replaced" // also why an item is stopped
+	Forgotten     Reason = "forgotten"
 	PullSeen      Reason = "pr-seen"
 	HeadFollowed  Reason = "head-followed"
 	Reopened      Reason = "reopened"

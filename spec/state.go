@@ -51,8 +51,9 @@ type Item struct {
 	Cleanup   Reason  `json:"cleanup,omitempty"`   // the workspace is to go: Closed if clean, Requested regardless
 	Leftover  string  `json:"leftover,omitempty"`  // why the workspace was kept
 
-	Pulls []Ref `json:"pulls,omitempty"` // pull requests linked to this item
-	Pull  Pull  `json:"pull,omitzero"`   // where the item is itself a pull request
+	Linked int64 `json:"linked,omitempty"` // seq of its last link, at either end
+	Pulls  []Ref `json:"pulls,omitempty"`  // pull requests linked to this item
+	Pull   Pull  `json:"pull,omitzero"`    // where the item is itself a pull request
 }
 
 // Stamp is when, by GitHub's clock, something happened, and who said so.
@@ -235,6 +236,8 @@ type Repo struct {
 	Current string    `json:"current,omitempty"` // its name on GitHub, where that is not Name
 	Added   time.Time `json:"added"`             // when the ledger first watched it
 	Since   time.Time `json:"since,omitzero"`    // the same by GitHub's clock, once polled
+	// Replaced is the seq of the event that showed another repository, now ID, under this name.
+	Replaced int64 `json:"replaced,omitempty"`
 }
 
 // FindRepo returns the repository that has or had this name, or nil.

@@ -54,6 +54,8 @@ var wordings = map[spec.DecisionKind]map[spec.Reason]wording{
 	spec.DecideTrack: {
 		spec.PolicyChanged: {noted, "these settings decide from here on"},
 		spec.RepoSeen:      {routine, "the repository's id and name are noted"},
+		spec.RepoReplaced:  {noted, "another repository now has this name"},
+		spec.Forgotten:     {noted, "the start and links of the former repository's ticket are dropped"},
 		spec.PullSeen:      {noted, "the pull request's head is noted"},
 		spec.HeadFollowed:  {routine, "CI on this head now comes to the item"},
 		spec.Closed:        {noted, "it is noted as closed"},
@@ -76,9 +78,10 @@ var wordings = map[spec.DecisionKind]map[spec.Reason]wording{
 		spec.Requested: {good, "work starts, as asked"},
 	},
 	spec.DecideStop: {
-		spec.Unlabelled: {noted, "work stops, as the label was removed"},
-		spec.Closed:     {noted, "work stops, as the item was closed"},
-		spec.Requested:  {noted, "work stops, as asked"},
+		spec.Unlabelled:   {noted, "work stops, as the label was removed"},
+		spec.Closed:       {noted, "work stops, as the item was closed"},
+		spec.Requested:    {noted, "work stops, as asked"},
+		spec.RepoReplaced: {noted, "work stops, as another repository now has this name"},
 	},
 	spec.DecidePause:  {spec.Requested: {waiting, "events are held from now on"}},
 	spec.DecideResume: {spec.Requested: {good, "what was held can go"}},
