@@ -89,7 +89,7 @@ func (c *cycle) readInlineComments(ctx context.Context) error {
 		p.Reviewed = true
 		p.stir(row.Get("updated_at").Time())
 	}
-	return err
+	return c.unlessPullsOff(ctx, err)
 }
 
 // readReviews reads a pull request's reviews, each with its inline comments and at the time it was submitted.

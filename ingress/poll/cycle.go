@@ -10,7 +10,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"loop/ingress/github"
 	"loop/spec"
 )
 
@@ -35,6 +34,7 @@ type cycle struct {
 	objects    map[int]gjson.Result // the pull requests that were read
 	candidates map[int]bool         // the pull requests that this batch may get tracked
 	issuesGone bool                 // the repository-wide issue lists are closed
+	pullsGone  bool                 // and those of pull requests
 	resuming   bool                 // this batch may release held deliveries
 }
 
@@ -78,9 +78,11 @@ func (c *cycle) readRepo(ctx context.Context) error {
 		return errors.New("the ledger's policy does not list it yet")
 	}
 	c.home = known.Name
-	page, err := c.request(ctx, func(ctx context.Context) (github.Page, error) {
-		return c.Client.RepoPage(ctx, cmp.Or(c.cursor.Name, global.Remote(c.repo)), c.cursor.ETag)
-	})
+	last := cmp.Or(c.cursor.Name, global.Remote(c.repo))
+	page, err := c.repoPage(ctx, last)
+	if gone(err) && last != c.repo { // it is gone from its new name, and the configured one may be in use again
+		page, err = c.repoPage(ctx, c.repo)
+	}
 	if err != nil {
 		return err
 	}
@@ -130,6 +132,9 @@ func (c *cycle) shortfall() string {
 	var parts []string
 	if c.issuesGone {
 		parts = append(parts, "issues are turned off, so only pull requests are followed")
+	}
+	if c.pullsGone {
+		parts = append(parts, "pull requests are turned off, so only issues are followed")
 	}
 	for _, source := range []ciSource{workflowRuns, statuses} {
 		if why := c.cursor.Refused[source.list]; why != "" {

@@ -140,7 +140,7 @@ func (c *cycle) takeStock(ctx context.Context) error {
 		return nil
 	}
 	open, err := c.list(ctx, query{address: c.path("pulls?state=open")})
-	if err != nil {
+	if err = c.unlessPullsOff(ctx, err); err != nil {
 		return err
 	}
 	for _, row := range open.rows {

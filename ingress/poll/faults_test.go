@@ -2,6 +2,7 @@ package poll_test
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -32,7 +33,7 @@ func TestAFailureAtAnyRequestRecordsNothing(t *testing.T) {
 		before := w.health("octo/app")
 		failures := 0
 		for ; ; failures++ {
-			w.hub.Fail(fake.Fault{Skip: failures, Status: []int{502, 0, 401}[failures%3]})
+			w.hub.Fail(fake.Fault{Skip: failures, Status: []int{503, 0, 401}[failures%3]})
 			if w.poller().Once(t.Context()) == nil {
 				break
 			}
@@ -179,4 +180,24 @@ func TestALostCursorRepeatsNothing(t *testing.T) {
 		w.poll()
 		w.wantRecorded("repo.watched: repo")
 	})
+}
+
+func TestAPageThatGitHubCannotBuildInTimeIsAskedForInSmallerOnes(t *testing.T) {
+	for _, status := range []int{502, 504} {
+		w := newWorld(t, fake.Contrary()).watch()
+		pr := w.linked()
+		w.hub.Fail(fake.Fault{Query: "per_page=100", Status: status, Times: -1})
+		for range 30 {
+			pr.Review(stranger, fake.Commented, "noise")
+		}
+		w.poll()
+		_, want := w.chatter(pr, 30)
+		want = append(want, w.story(pr)...)
+		w.hub.Fail(fake.Fault{Path: "/reviews", Status: status, Times: -1})
+		w.pollFails("list pulls/2/reviews", fmt.Sprint(status))
+		w.hub.Heal()
+		w.hub.Fail(fake.Fault{Query: "per_page=100", Status: status, Times: -1})
+		w.poll()
+		w.wantDelivered(want...)
+	}
 }

@@ -218,3 +218,69 @@ func TestAClockSetBackBeforeTheFirstPoll(t *testing.T) {
 		w.wantRecorded("repo.watched: repo", "issues.labeled: labelled", "new: comment")
 	}
 }
+
+func TestPullRequestsTurnedOff(t *testing.T) {
+	w := newWorld(t, fake.Quirks{}).watch()
+	w.hub.Fail(fake.Fault{Path: "/pulls", Status: 404, Times: -1})
+	issue := w.started()
+	issue.Comment(owner, "one")
+	w.poll()
+	w.wantDelivered("one")
+	if problem := w.health("octo/app").Error; !strings.Contains(problem, "pull requests are turned off") {
+		t.Errorf("reported %q", problem)
+	}
+
+	w.repo.OpenPull(owner, fake.Pull{Branch: "loop/1"}).Review(owner, fake.Approved, "two")
+	w.once(func() { w.repo.SetHidden(true) }, "/pulls")
+	w.pollFails("no repository")
+	w.repo.SetHidden(false)
+	w.hub.Heal()
+	w.poll()
+	w.wantDelivered("two")
+}
+
+func TestAWebhookForAnUnknownRepositoryDoesNotWasteThePolledSighting(t *testing.T) {
+	w := newWorld(t, fake.Quirks{}).watch()
+	w.webhooks()
+	w.repo.Rename(owner, "octo/new") // which only the first poll can tell
+	issue := w.repo.OpenIssue(owner, "Crash", "")
+	w.inTurn(func() { issue.Label(owner, "loop") }, func() { issue.Comment(owner, "one") })
+	w.wantDelivered()
+	w.poll()
+	w.wantDelivered("issues.labeled", "one")
+}
+
+func TestARepositoryThatIsMadeAnewInheritsNoSession(t *testing.T) {
+	for _, before := range []func(*world){
+		func(*world) {},
+		(*world).webhooks,
+		func(w *world) { w.repo.Rename(owner, "octo/old"); w.poll() },
+	} {
+		w := newWorld(t, fake.Quirks{}).watch()
+		w.linked()
+		before(w)
+		w.repo.SetHidden(true)
+		w.repo = w.hub.AddRepo("octo/app")
+		first, second := w.repo.OpenIssue(owner, "Another", ""), w.repo.OpenIssue(owner, "And another", "")
+		w.inTurn(func() { first.Comment(owner, "for no agent") }, func() { second.Comment(owner, "nor this") })
+		w.poll()
+		w.wantDelivered()
+		w.inTurn(func() { second.Label(owner, "loop") }, func() { second.Comment(owner, "one") })
+		w.poll()
+		w.wantDelivered("issues.labeled", "one")
+		w.wantStatus(first, spec.Stopped)
+		w.wantStatus(second, spec.Running)
+	}
+}
+
+func TestAWebhookThatOvertakesAnUnpolledRestartIsKept(t *testing.T) {
+	w := newWorld(t, fake.Quirks{}).watch()
+	issue := w.started()
+	w.inTurn(func() { issue.Unlabel(owner, "loop") }, func() { issue.Label(owner, "loop") }, w.webhooks, func() { issue.Comment(owner, "one") })
+	w.wantDelivered("one")
+	w.poll()
+	w.wantDelivered("issues.labeled", "one")
+	if queue := w.item(issue).Queue; len(queue) != 2 {
+		t.Errorf("the queue is %+v", queue)
+	}
+}

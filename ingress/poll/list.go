@@ -17,6 +17,8 @@ import (
 const (
 	// pageSize is the most that GitHub gives.
 	pageSize = 100
+	// smallPageSize is for a list whose full page GitHub cannot build within its 10 seconds.
+	smallPageSize = 20
 	// overlap is how far before the newest known row a list is read, since rows can appear late.
 	overlap = 2 * time.Minute
 	// patience lets a request sit out the usual minute of a secondary limit without a word.
@@ -62,10 +64,12 @@ func (c *cycle) object(ctx context.Context, address string) (gjson.Result, error
 
 // stillReadable tells a 404 that means "gone" from one that means "no access".
 func (c *cycle) stillReadable(ctx context.Context) error {
-	_, err := c.request(ctx, func(ctx context.Context) (github.Page, error) {
-		return c.Client.RepoPage(ctx, c.cursor.Name, c.cursor.ETag)
-	})
+	_, err := c.repoPage(ctx, c.cursor.Name)
 	return err
+}
+
+func (c *cycle) repoPage(ctx context.Context, name string) (github.Page, error) {
+	return c.request(ctx, func(ctx context.Context) (github.Page, error) { return c.Client.RepoPage(ctx, name, c.cursor.ETag) })
 }
 
 // query is a list to read.
@@ -91,14 +95,26 @@ func (l listing) wholeETag() string {
 	return l.etag
 }
 
-// list reads all pages. They are offsets, so that an edit or a deletion in
-// mid-scan can hide a row: it reads again until the pages hold still.
+// list reads all pages. Heavy ones can time out whenever they are asked for,
+// which would fail every cycle, so it then asks for small ones.
 func (c *cycle) list(ctx context.Context, q query) (listing, error) {
+	l, err := c.listBy(ctx, q, pageSize)
+	if status := github.Status(err); status == http.StatusBadGateway || status == http.StatusGatewayTimeout {
+		q.etag = "" // one belongs to its address
+		l, err = c.listBy(ctx, q, smallPageSize)
+		l.etag = ""
+	}
+	return l, err
+}
+
+// listBy reads pages of one size. They are offsets, so that an edit or a deletion
+// in mid-scan can hide a row: it reads again until the pages hold still.
+func (c *cycle) listBy(ctx context.Context, q query, size int) (listing, error) {
 	separator := "?"
 	if strings.Contains(q.address, "?") {
 		separator = "&"
 	}
-	q.address += fmt.Sprintf("%sper_page=%d", separator, pageSize)
+	q.address += fmt.Sprintf("%sper_page=%d", separator, size)
 	var unsteady []gjson.Result
 	for range maxScans {
 		l, steady, err := c.scan(ctx, q)

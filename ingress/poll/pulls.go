@@ -34,7 +34,16 @@ func (c *cycle) readPulls(ctx context.Context) error {
 	for _, row := range rows {
 		c.see(row)
 	}
-	return err
+	return c.unlessPullsOff(ctx, err)
+}
+
+// unlessPullsOff drops the error of a repository-wide list if it only says that pull requests are turned off.
+func (c *cycle) unlessPullsOff(ctx context.Context, err error) error {
+	if !gone(err) {
+		return err
+	}
+	c.pullsGone = true
+	return c.stillReadable(ctx)
 }
 
 // pullObject returns a pull request as it stands; one that is gone does not exist.

@@ -248,3 +248,24 @@ func TestOnePollFollowsAPullRequestThatItStarts(t *testing.T) {
 	w.poll()
 	w.wantDelivered("/loop start", "test")
 }
+
+func TestCostOfTheFirstRunDoesNotGrowWithHistory(t *testing.T) {
+	w := newWorld(t, fake.Quirks{})
+	for range 300 {
+		old := w.repo.OpenPull(owner, fake.Pull{})
+		old.Label(owner, "loop")
+		old.Comment(owner, "old")
+		old.Review(owner, fake.Approved, "old", fake.Inline{Path: "a.go", Line: 1, Body: "old"})
+		old.Merge(owner)
+	}
+	for range 101 {
+		w.repo.OpenPull(stranger, fake.Pull{Fork: true})
+	}
+	w.repo.OpenIssue(owner, "Crash", "").Label(owner, "loop")
+	w.pass(time.Hour)
+	// The repository, four feeds, two pages of open pull requests and the first again, the labelled items and one's events.
+	if requests, _ := w.cost(w.watch().poll); requests != 10 {
+		t.Errorf("the first run made %d requests", requests)
+	}
+	w.wantDelivered("issues.labeled")
+}

@@ -93,3 +93,13 @@ func TestListsHaveGitHubsDefaults(t *testing.T) {
 		}
 	}
 }
+
+func TestALabelMayHaveASlashInItsName(t *testing.T) {
+	_, repo, client := start(t, fake.Options{})
+	repo.OpenIssue("octocat", "Crash", "").Label("octocat", "agent/loop")
+	for name, want := range map[string]int{"agent%2Floop": 0, "agent%2Fother": http.StatusNotFound} {
+		if _, err := client.Get(t.Context(), "repos/octo/app/labels/"+name, ""); github.Status(err) != want {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}

@@ -27,7 +27,7 @@ func (s *Server) routes() {
 	s.route("/", func(call) *answer { return notFound() })
 	s.route("GET /{$}", func(c call) *answer { return reply(http.StatusOK, c.json()) })
 	s.route("GET /labels", func(c call) *answer { return list(c, c.labels, labelJSON) })
-	s.route("GET /labels/{name}", getLabel)
+	s.route("GET /labels/{name...}", getLabel)
 	s.route("POST /labels", createLabel)
 
 	s.route("GET /issues", withIssues(listIssues))

@@ -26,6 +26,7 @@ type Request struct {
 type Fault struct {
 	Method string // empty matches any
 	Path   string // a part of the path; empty matches any
+	Query  string // a part of the query; empty matches any
 	Skip   int    // matching requests to let through first
 	Times  int    // 0 means once; negative, until Heal
 
@@ -180,7 +181,8 @@ func (s *Server) spoil(req *http.Request, token string) (a *answer, hang bool) {
 		return &answer{}, false
 	}
 	for _, f := range s.faults {
-		if f.Times == 0 || f.Method != "" && f.Method != req.Method || !strings.Contains(req.URL.Path, f.Path) {
+		if f.Times == 0 || f.Method != "" && f.Method != req.Method ||
+			!strings.Contains(req.URL.Path, f.Path) || !strings.Contains(req.URL.RawQuery, f.Query) {
 			continue
 		}
 		if f.Skip > 0 {
