@@ -77,10 +77,6 @@ func (r *reducer) prepared(it *spec.Item, report *spec.SessionReport) {
 
 // pasteOutcome settles the open paste.
 func (r *reducer) pasteOutcome(it *spec.Item, report *spec.SessionReport) {
-	if r.e.Kind == spec.DeliveryFailed && report.Receipt == 0 && Next(it) == Prepare {
-		r.fail(it, Waiting(it), spec.PasteFailed, 0)
-		return
-	}
 	if it.Paste == nil || it.Paste.Receipt != report.Receipt {
 		r.ignore(it.Ref, spec.Stale)
 		return

@@ -68,7 +68,7 @@ const (
 	DeliveryPrepared  Kind = "delivery.prepared"  // a paste is proposed; make it only if a paste decision follows
 	DeliveryPasted    Kind = "delivery.pasted"    // the receipt shows it pasted and submitted
 	DeliveryRefused   Kind = "delivery.refused"   // certainly not submitted, and nobody's fault; Phase may say why
-	DeliveryFailed    Kind = "delivery.failed"    // certainly not pasted, because of Error; Receipt is 0 if none was prepared
+	DeliveryFailed    Kind = "delivery.failed"    // certainly not pasted, because of Error
 	DeliveryConfirmed Kind = "delivery.confirmed" // the agent consumed Deliveries
 
 	WorkspaceRemoved Kind = "workspace.removed"

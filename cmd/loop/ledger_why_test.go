@@ -125,7 +125,10 @@ func TestLedgerWhy(t *testing.T) {
 		}, view.Held, spec.HoldDialog, []string{"Answer the dialog with `loop sessions attach octo/app#9`"}},
 		{"retrying", func(r *auditRig) string {
 			url := r.comment(9, "octocat", "Hello")
-			r.report(9, spec.DeliveryFailed, spec.SessionReport{Error: "no space left"})
+			it, err := r.engine.Item(r.t.Context(), "octo/app#9")
+			r.must(err)
+			r.report(9, spec.DeliveryPrepared, spec.SessionReport{Receipt: it.Receipt + 1, Deliveries: []int64{it.Queue[0].ID}})
+			r.report(9, spec.DeliveryFailed, spec.SessionReport{Receipt: it.Receipt + 1, Error: "no space left"})
 			return url
 		}, view.Retrying, spec.PasteFailed, []string{"1 attempt failed", "error: no space left", "next attempt is due at", "loop retry octo/app#9"}},
 		{"abandoned", func(r *auditRig) string {
