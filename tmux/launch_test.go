@@ -6,9 +6,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -179,5 +182,31 @@ func TestServerCaughtExitingHasNoPanes(t *testing.T) {
 		`if mkdir asked 2>/dev/null; then echo 'server exited unexpectedly'; else echo 'no server running on x'; fi >&2; exit 1`)
 	if panes, err := r.Panes(t.Context()); err != nil || len(panes) > 0 {
 		t.Errorf("got %v, %v", panes, err)
+	}
+}
+
+func TestDeletedSocketStartsNoSecondAgent(t *testing.T) {
+	r := newRig(t)
+	pane := r.start("octo/app#1")
+	server, err := strconv.Atoi(r.Do("display-message", "-p", "#{pid}"))
+	check(t, err)
+	check(t, os.Remove(tmux.SocketPath(r.StateDir)))
+
+	r.Timeout = 100 * time.Millisecond
+	_, looked := r.Look(t.Context(), pane.Target)
+	_, launched := r.Launch(t.Context(), r.launchOf(pane.Item))
+	for _, err := range []error{looked, launched} {
+		if !errors.Is(err, tmux.ErrNoAnswer) || !strings.Contains(err.Error(), "kill -USR1") {
+			t.Errorf("got %v, want no answer and the cure", err)
+		}
+	}
+	r.Timeout = 0
+	check(t, syscall.Kill(server, syscall.SIGUSR1))
+	r.expect(1, 1)(r.Paste(t.Context(), pasteOf(pane, 1, "still there")))
+
+	r.Do("kill-server")
+	check(t, os.RemoveAll(tmux.SocketPath(r.StateDir)))
+	if _, err := r.Look(t.Context(), pane.Target); !errors.Is(err, tmux.ErrMissing) {
+		t.Errorf("with the server gone too, got %v", err)
 	}
 }

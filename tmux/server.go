@@ -4,10 +4,10 @@ package tmux
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -76,18 +76,26 @@ func (s *Server) client(ctx context.Context, args ...string) (*exec.Cmd, error) 
 
 // call runs commands in one tmux client and returns what they printed.
 func (s *Server) call(ctx context.Context, commands ...command) (string, error) {
-	if _, err := os.Stat(SocketPath(s.StateDir)); errors.Is(err, fs.ErrNotExist) && commands[0][0] != "start-server" {
-		return "", ErrMissing
-	}
 	timeout := s.Timeout
 	if timeout == 0 {
 		timeout = callTimeout
 	}
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	starts := commands[0][0] == "start-server"
+	if err := s.awaitSocket(limited); err != nil && (!starts || !errors.Is(err, ErrMissing)) {
+		return "", cmp.Or(ctx.Err(), err)
+	}
 	cmd, err := s.client(limited, argv(commands)...)
 	if err != nil {
 		return "", err
+	}
+	if starts {
+		// A file system without locks only loses the check for a deleted socket.
+		if lock, err := s.lockDir(syscall.LOCK_SH); err == nil {
+			defer lock.Close()
+			cmd.ExtraFiles = []*os.File{lock}
+		}
 	}
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr

@@ -1,0 +1,51 @@
+package tmux
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const socketPoll = 10 * time.Millisecond
+
+// lockDir locks the state directory until the file is closed. The server
+// inherits a shared lock from the call that starts it and passes it to no pane,
+// so the lock tells that it lives even when its socket has been deleted.
+func (s *Server) lockDir(how int) (*os.File, error) {
+	dir, err := os.Open(s.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Flock(int(dir.Fd()), how); err != nil {
+		return nil, errors.Join(err, dir.Close())
+	}
+	return dir, nil
+}
+
+// awaitSocket returns ErrMissing if there is neither a socket nor a server. It
+// waits for a server without one, which may be just starting.
+func (s *Server) awaitSocket(ctx context.Context) error {
+	socket := SocketPath(s.StateDir)
+	for {
+		if _, err := os.Stat(socket); !errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		dir, err := s.lockDir(unix.LOCK_EX | unix.LOCK_NB)
+		if err == nil {
+			_ = dir.Close() // it was only read
+		}
+		if !errors.Is(err, unix.EWOULDBLOCK) {
+			return ErrMissing
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("%w: %s is gone but its server runs: `kill -USR1` the server to have it made again", ErrNoAnswer, socket)
+		case <-time.After(socketPoll):
+		}
+	}
+}
