@@ -31,7 +31,8 @@ type Paste struct {
 // each, in one call. The returned Pane's Pasted and Sent say what went in.
 //
 // load-buffer waits for its client, and meanwhile the pane can die or a killed
-// daemon's client can make the same paste. So each test comes after its load.
+// daemon's client can make the same paste, or a dialog can open and take the CR
+// for its answer. So both loads come first, and nothing waits after the test.
 func (s *Server) Paste(ctx context.Context, p Paste) (Pane, error) {
 	if i := strings.IndexFunc(p.Text, isKey); i >= 0 {
 		return Pane{}, fmt.Errorf("the prompt has a control character at byte %d, which a terminal would take for a key", i)
@@ -43,38 +44,39 @@ func (s *Server) Paste(ctx context.Context, p Paste) (Pane, error) {
 	defer remove()
 
 	n, buffer := p.number(), p.buffers()+"text"
+	loads := []command{{"load-buffer", "-b", buffer, text}}
 	claim := p.set(optionClaimed, n)
 	paste := []command{claim, p.leaveModes(), {"paste-buffer", "-p", "-d", "-b", buffer, "-t", p.ID}, p.set(optionPasted, n)}
 	if !p.TextOnly {
 		// The caller's guard cannot be tested again: the paste itself changes the screen.
-		submit, remove, err := s.submission(p)
+		load, submit, remove, err := s.submission(p)
 		if err != nil {
 			return Pane{}, err
 		}
 		defer remove()
-		paste = append(paste, submit...)
+		loads, paste = append(loads, load), append(paste, submit)
 	}
 	unclaimed := all(p.isOurs(), below(optionClaimed, n))
 	guarded := append(p.when(all(unclaimed, takesInput, p.Guard), paste...), script(p.when(unclaimed, claim)))
-	return s.deliver(ctx, p, command{"load-buffer", "-b", buffer, text}, guarded)
+	return s.deliver(ctx, p, append(loads, guarded)...)
 }
 
 // Submit sends the CR of a paste whose text is in, if p.Guard holds and it has not been sent.
 func (s *Server) Submit(ctx context.Context, p Paste) (Pane, error) {
-	submit, remove, err := s.submission(p, p.Guard)
+	load, submit, remove, err := s.submission(p, p.Guard)
 	if err != nil {
 		return Pane{}, err
 	}
 	defer remove()
-	return s.deliver(ctx, p, submit...)
+	return s.deliver(ctx, p, load, submit)
 }
 
-// submission returns the commands that paste a CR: send-keys fails while a
+// submission returns the commands that load and paste a CR: send-keys fails while a
 // read-only client is attached.
-func (s *Server) submission(p Paste, guards ...string) ([]command, func(), error) {
+func (s *Server) submission(p Paste, guards ...string) (load, submit command, remove func(), err error) {
 	file, remove, err := s.scratch("\r")
 	if err != nil {
-		return nil, nil, fmt.Errorf("write the CR for tmux: %w", err)
+		return nil, nil, nil, fmt.Errorf("write the CR for tmux: %w", err)
 	}
 	n, buffer := p.number(), p.buffers()+"cr"
 	unsent, receipt := below(optionSent, n), p.set(optionSent, n)
@@ -82,10 +84,8 @@ func (s *Server) submission(p Paste, guards ...string) ([]command, func(), error
 		unsent, receipt = "#{!=:#{"+optionAgain+"},"+again+"}", p.set(optionAgain, again)
 	}
 	owed := all(p.isOurs(), is(optionPasted, n), unsent, takesInput)
-	return []command{
-		{"load-buffer", "-b", buffer, file},
-		p.when(all(owed, guards...), command{"paste-buffer", "-d", "-b", buffer, "-t", p.ID}, receipt, done),
-	}, remove, nil
+	submit = p.when(all(owed, guards...), command{"paste-buffer", "-d", "-b", buffer, "-t", p.ID}, receipt, done)
+	return command{"load-buffer", "-b", buffer, file}, submit, remove, nil
 }
 
 // done is printed only by the call that sent the CR, which has used up its buffers.
