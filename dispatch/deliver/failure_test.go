@@ -5,7 +5,9 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
+	"loop/dispatch"
 	"loop/dispatch/deliver"
 	"loop/spec"
 	"loop/tmux"
@@ -67,4 +69,45 @@ func TestFailureIsRecordedBeforeAnotherTry(t *testing.T) {
 	r.stepOnFullDisk()
 	r.stepUntil("the first prompt", drained)
 	r.expectReports("started changed:idle prepared failed prepared pasted")
+}
+
+// doubter is a tmux that finds every guard false, whatever the screen shows.
+type doubter struct{ deliver.Terminal }
+
+func (d doubter) Paste(ctx context.Context, p tmux.Paste) (tmux.Pane, error) {
+	p.Guard = "0"
+	return d.Terminal.Paste(ctx, p)
+}
+
+func (d doubter) Submit(ctx context.Context, p tmux.Paste) (tmux.Pane, error) {
+	p.Guard = "0"
+	return d.Terminal.Submit(ctx, p)
+}
+
+// doubt restarts the workers with a doubter, on a clock that outruns every wait.
+func (r *rig) doubt() {
+	now := time.Now()
+	r.tweak = func(o *deliver.Options) {
+		o.Terminal, o.Now = doubter{r.tmux}, func() time.Time { now = now.Add(time.Minute); return now }
+	}
+	r.restart()
+}
+
+func TestAPasteThatIsRefusedForEverIsGivenUp(t *testing.T) {
+	r := newRig(t)
+	r.doubt()
+	r.control(spec.ControlStart, item)
+	r.stepUntil("the give-up", func(it *spec.Item) bool { return len(it.GaveUp) == 1 })
+	if got := r.last(spec.DeliveryFailed).Error; !strings.Contains(got, "keeps refusing") {
+		t.Errorf("the error is %q", got)
+	}
+}
+
+func TestACRThatIsRefusedForEverCountsAsADraft(t *testing.T) {
+	p := newPuppet(t, "gemini")
+	p.stepUntil("the paste to be decided", due(dispatch.Paste))
+	p.step()
+	p.draw("[Pasted Text: 9 lines]")
+	p.doubt()
+	p.stepUntil("a phase that the ticket hears of", inPhase(spec.PhaseTyping))
 }

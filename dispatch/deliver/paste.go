@@ -16,6 +16,9 @@ const (
 	maxParts = 200
 	// echoTime is how long a busy agent may take to show a paste, or to clear it from its box.
 	echoTime = time.Second
+	// maxRefusals is how often in a row tmux may refuse a screen that looks ready
+	// before the ticket must hear of it. A moving screen does that once or twice.
+	maxRefusals = 20
 	// never is a guard that refuses, which also spends the receipt.
 	never = "0"
 )
@@ -132,7 +135,10 @@ func (w *worker) notPasted(ctx context.Context, it *spec.Item, cause error) erro
 	if w.pasteGuard(it, view) != never {
 		// Nothing will hold the next try, and each one writes its prompt to the ledger.
 		w.rest = spec.WaitFor(w.Now(), backoff(w.refusals))
-		w.refusals++
+		if w.refusals++; w.refusals > maxRefusals {
+			const cause = "tmux keeps refusing to paste though the agent looks ready: attach to it, and check agent.blockedPattern"
+			return w.fail(ctx, w.outcome(spec.DeliveryFailed, it.Paste, spec.SessionReport{Error: cause}))
+		}
 	}
 	return w.report(ctx, w.outcome(spec.DeliveryRefused, it.Paste, spec.SessionReport{Phase: w.seen, Attached: view.Attached}))
 }

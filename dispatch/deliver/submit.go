@@ -22,6 +22,7 @@ type submission struct {
 	shown   bool      // the box has been seen to hold it
 	covered bool      // something else has been seen in the box's place
 	waited  bool      // gap was set for the next CR
+	tries   int       // calls made for a CR
 	gap     spec.Wait // from when the box was seen to hold it
 	emptied spec.Wait // from when the box was first seen empty with the CR owed
 }
@@ -44,7 +45,7 @@ func (w *worker) submit(ctx context.Context, it *spec.Item, p tmux.Paste, view t
 		w.waited, w.gap = true, spec.WaitFor(w.Now(), w.profile.Gap)
 		return nil
 	}
-	w.waited = false
+	w.waited, w.tries = false, w.tries+1
 	pane, err := w.Terminal.Submit(ctx, p)
 	switch {
 	case err != nil:

@@ -39,8 +39,9 @@ func (w *worker) look(ctx context.Context, it *spec.Item) (tmux.View, error) {
 }
 
 // owesCR reports that the box holds the open paste alone, and its CR is yet to go.
+// One that tmux keeps refusing is left to count as a draft, of which the ticket is told.
 func (w *worker) owesCR(it *spec.Item, view tmux.View) bool {
-	if it.Paste == nil || it.Paste.Seq != w.prepared.Seq || view.Pasted != it.Paste.Receipt || view.Sent == view.Pasted {
+	if it.Paste == nil || w.tries > maxRefusals || it.Paste.Seq != w.prepared.Seq || view.Pasted != it.Paste.Receipt || view.Sent == view.Pasted {
 		return false
 	}
 	_, holds := w.profile.Holds(screenOf(view), w.prepared.Data.Session.Prompt)
