@@ -76,7 +76,7 @@ type Spool struct {
 	conversation               string
 	nested                     []string // the transcripts of other agents
 	working                    bool
-	prompts                    []string  // of the turn, as its hooks gave them
+	prompt                     string    // the last, as its hook gave it
 	resumed, prompted, refused time.Time // the last of each
 }
 
@@ -187,14 +187,15 @@ func (s *Spool) apply(r record, news *News) {
 			s.resumed = r.At
 		}
 	case SignalPrompt:
-		s.working, s.prompted, s.prompts = true, r.At, append(s.prompts, r.Prompt)
+		s.working, s.prompted, s.prompt = true, r.At, r.Prompt
 	case SignalStopped:
 		// Where the prompt hook fires on taking a prompt, a finished turn proves
-		// it consumed, even in a transcript whose format has changed.
-		if !s.profile.MidTurn {
-			news.Consumed = append(news.Consumed, s.prompts...)
+		// it consumed, even in a transcript whose format has changed. Of an
+		// earlier one it proves nothing: the user's own hook may have blocked that.
+		if !s.profile.MidTurn && s.working {
+			news.Consumed = append(news.Consumed, s.prompt)
 		}
-		s.working, s.prompts = false, nil
+		s.working = false
 	}
 }
 

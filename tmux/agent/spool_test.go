@@ -68,6 +68,7 @@ func TestClaudeCodeConsumesInItsTranscriptAndNotInItsQueue(t *testing.T) {
 
 func TestAPromptHookAloneConfirmsOnlyOnceItsTurnEnds(t *testing.T) {
 	r := newRun(t, "codex")
+	r.hook(SignalPrompt, `"prompt":"blocked by the user's own hook",`)
 	r.hook(SignalPrompt, `"prompt":"one",`)
 	if r.consumed(); !r.Turn().Working {
 		t.Error("it is not working")
