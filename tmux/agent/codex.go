@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -57,11 +58,13 @@ func startCodex(l Launch, c *Command) error {
 	var reviewed []string
 	for _, h := range codexHooks {
 		command := quote(h.command(l))
-		setting, group := "hooks."+h.event+"=[", `{hooks=[{type="command",command=`+command+`}]}`
-		if i := slices.IndexFunc(c.Argv, func(arg string) bool { return strings.HasPrefix(arg, setting) }); i >= 0 {
-			c.Argv[i] = setting + group + "," + strings.TrimPrefix(c.Argv[i], setting) // a second setting would replace the user's
+		group := `{hooks=[{type="command",command=` + command + `}]}`
+		own := regexp.MustCompile(`^(-c=?|--config=)?\s*hooks\.` + h.event + `\s*=\s*\[`)
+		if i := slices.IndexFunc(c.Argv, own.MatchString); i >= 0 {
+			start := own.FindString(c.Argv[i])
+			c.Argv[i] = start + group + "," + c.Argv[i][len(start):] // a second setting would replace the user's
 		} else {
-			c.add("-c", setting+group+"]")
+			c.add("-c", "hooks."+h.event+"=["+group+"]")
 		}
 		reviewed = append(reviewed, codexReview(h.event, command))
 	}
@@ -95,12 +98,22 @@ func allowCodex(l Launch, _ *Command) error {
 	if err := root.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
+	// A rename replaces a link of that name, where a write would go through it.
+	write := func(name, text string) error {
+		temp := dir + "." + rand.Text()
+		err := root.WriteFile(temp, []byte(text), 0o644)
+		if err == nil {
+			err = root.Rename(temp, dir+name)
+		}
+		_ = root.Remove(temp) // left only after an error
+		return err
+	}
 	if _, err := root.Lstat(dir + ".gitignore"); errors.Is(err, fs.ErrNotExist) {
-		if err := root.WriteFile(dir+".gitignore", []byte("/.gitignore\n/loop.rules\n"), 0o644); err != nil {
+		if err := write(".gitignore", "/.gitignore\n/loop.rules\n"); err != nil {
 			return err
 		}
 	}
-	return root.WriteFile(dir+"loop.rules", []byte(`prefix_rule(pattern=["loop", `+quotedVerbs("")+`], decision="allow")`+"\n"), 0o644)
+	return write("loop.rules", `prefix_rule(pattern=["loop", `+quotedVerbs("")+`], decision="allow")`+"\n")
 }
 
 var codexRefusal = regexp.MustCompile(`usage_limit|unauthorized|"http_status_code":(401|429)`)

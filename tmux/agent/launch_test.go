@@ -158,6 +158,11 @@ func TestCodexKeepsTheUsersHookAndReviewsOnlyLoops(t *testing.T) {
 		strings.Count(line, "--no-daemon") != 1 || strings.Count(line, "trusted_hash") != len(codexHooks) {
 		t.Error(line)
 	}
+	for _, own := range []string{"--config=hooks.Stop=[", "-chooks.Stop=[", "hooks.Stop = ["} {
+		if line := newMachine(t).line("codex", own+"{mine}]"); strings.Count(line, "hooks.Stop") != 1 || !strings.Contains(line, `stopped"}]},{mine}]`) {
+			t.Errorf("the user's %s is replaced: %s", own, line)
+		}
+	}
 	// What Codex itself saved after a review of this hook.
 	const want = `"/<session-flags>/config.toml:user_prompt_submit:0:0"={trusted_hash="sha256:0f2829e3b33ada9308b6938dd46f2faf3e72ee3f8629d9d5bc3ed15a9c1d3d1b"}`
 	if got := codexReview("UserPromptSubmit", `"loop hook UserPromptSubmit"`); got != want {
@@ -171,6 +176,17 @@ func TestCodexsRuleIsNotWrittenThroughALink(t *testing.T) {
 	m.command("codex")
 	if m.read("rules/loop.rules") != "" || !strings.Contains(m.log.String(), "will ask before") {
 		t.Errorf("the rule left the workspace, or nobody was told:\n%s", &m.log)
+	}
+}
+
+func TestCodexsRuleOverwritesNoFileOfTheCheckout(t *testing.T) {
+	m := newMachine(t)
+	m.check(os.MkdirAll(m.Dir+"/.codex/rules", 0o700))
+	m.check(os.WriteFile(m.Dir+"/README", []byte("mine"), 0o600))
+	m.check(os.Symlink("../../README", m.Dir+"/.codex/rules/loop.rules"))
+	m.command("codex")
+	if got, err := os.ReadFile(m.Dir + "/README"); string(got) != "mine" {
+		t.Errorf("the file has %q, %v", got, err)
 	}
 }
 
