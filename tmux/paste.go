@@ -22,6 +22,9 @@ type Paste struct {
 	Guard string
 	// TextOnly leaves the CR to Submit.
 	TextOnly bool
+	// Together loads the CR before the text is pasted, so that no wait parts them.
+	// It is for an agent that may open a dialog at any moment, which a lone CR would answer.
+	Together bool
 	// Again, if not 0, numbers a further CR for Submit, after one that the agent
 	// is seen to have taken for a new line. A pane takes each number once.
 	Again int
@@ -31,8 +34,7 @@ type Paste struct {
 // each, in one call. The returned Pane's Pasted and Sent say what went in.
 //
 // load-buffer waits for its client, and meanwhile the pane can die or a killed
-// daemon's client can make the same paste, or a dialog can open and take the CR
-// for its answer. So both loads come first, and nothing waits after the test.
+// daemon's client can make the same paste. So each test comes after its load.
 func (s *Server) Paste(ctx context.Context, p Paste) (Pane, error) {
 	if i := strings.IndexFunc(p.Text, isKey); i >= 0 {
 		return Pane{}, fmt.Errorf("the prompt has a control character at byte %d, which a terminal would take for a key", i)
@@ -54,7 +56,12 @@ func (s *Server) Paste(ctx context.Context, p Paste) (Pane, error) {
 			return Pane{}, err
 		}
 		defer remove()
-		loads, paste = append(loads, load), append(paste, submit)
+		if p.Together {
+			loads = append(loads, load)
+		} else {
+			paste = append(paste, load)
+		}
+		paste = append(paste, submit)
 	}
 	unclaimed := all(p.isOurs(), below(optionClaimed, n))
 	guarded := append(p.when(all(unclaimed, takesInput, p.Guard), paste...), script(p.when(unclaimed, claim)))

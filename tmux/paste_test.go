@@ -31,12 +31,12 @@ func TestDeliveryIsOneCallOfTheseCommands(t *testing.T) {
 	want := []string{
 		"CALL", "-u", "-f", "/dev/null", "-S", "SOCKET",
 		"load-buffer", "-b", "loop-NONCE-7-text", "FILE", ";",
-		"load-buffer", "-b", "loop-NONCE-7-cr", "FILE", ";", // after the text, its wait would leave the CR alone at a dialog
 		"if-shell", "-F", "-t", "%0", `#{&&:#{&&:` + unclaimed + `,` + takesInput + `},#{==:GUARD,GUARD}}`,
 		`set-option -p -t %0 @loop-claimed 7 ; ` +
 			`copy-mode -q -t %0 ; ` +
 			`paste-buffer -p -d -b loop-NONCE-7-text -t %0 ; ` +
 			`set-option -p -t %0 @loop-pasted 7 ; ` +
+			`load-buffer -b loop-NONCE-7-cr FILE ; ` +
 			`if-shell -F -t %0 "#{&&:#{&&:#{&&:` + ours + `,#{==:#{@loop-pasted},7}},#{e|<:#{@loop-sent},7}},` + takesInput + `}" ` +
 			`"paste-buffer -d -b loop-NONCE-7-cr -t %0 ; set-option -p -t %0 @loop-sent 7 ; display-message -p sent"`,
 		`if-shell -F -t %0 "` + unclaimed + `" "set-option -p -t %0 @loop-claimed 7"`, ";",
@@ -47,6 +47,19 @@ func TestDeliveryIsOneCallOfTheseCommands(t *testing.T) {
 		got = regexp.MustCompile(pattern).ReplaceAllString(got, name)
 	}
 	if diff := cmp.Diff(want, strings.Split(strings.TrimSpace(got), "\n")); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestTogetherNothingWaitsBetweenTheTextAndItsCR(t *testing.T) {
+	r := newRig(t)
+	pane := r.startAs(r.launchOf("octo/app#1"))
+	calls := r.spy()
+	p := pasteOf(pane, 7, "words")
+	p.Together = true
+	r.expect(7, 7)(r.Paste(t.Context(), p))
+	got := regexp.MustCompile(`(?:load|paste)-buffer`).FindAllString(calls(), -1)
+	if diff := cmp.Diff([]string{"load-buffer", "load-buffer", "paste-buffer", "paste-buffer"}, got); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -70,7 +70,10 @@ func (w *worker) paste(ctx context.Context, it *spec.Item) error {
 		}
 		w.prepared = events[0]
 	}
-	p := tmux.Paste{Target: w.target, Receipt: it.Paste.Receipt, Text: w.prepared.Data.Session.Prompt, TextOnly: w.profile.Gap > 0}
+	p := tmux.Paste{
+		Target: w.target, Receipt: it.Paste.Receipt, Text: w.prepared.Data.Session.Prompt,
+		TextOnly: w.profile.Gap > 0, Together: w.profile.Confirms,
+	}
 	if w.untried == p.Receipt && !w.profile.Confirms {
 		p.Guard, _ = w.profile.PasteGuard(screenOf(tmux.View{}))
 	} else {
