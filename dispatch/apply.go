@@ -72,8 +72,13 @@ func (s *State) applyEarly(d *spec.Decision) {
 		h.Missed = newest(append(withoutEarly(h.Missed, early.ID), *early), maxEarly)
 	default:
 		it := s.item(d.Item)
-		it.Early = newest(append(it.Early, *early), maxEarly)
+		keepEarly(it, *early)
 	}
+}
+
+// keepEarly makes a new list, since an item's clones share the old one.
+func keepEarly(it *spec.Item, m spec.Early) {
+	it.Early = slices.Concat(newest(it.Early, maxEarly-1), []spec.Early{m})
 }
 
 func withoutEarly(list []spec.Early, id int64) []spec.Early {
@@ -114,7 +119,7 @@ func (s *State) applyLink(e *spec.Event, d *spec.Decision) {
 	pull.Linked, it.Linked = e.Seq, e.Seq
 	for _, m := range pull.Early {
 		if !m.Time.Before(d.Detail.Stamp.Time) {
-			it.Early = newest(append(it.Early, m), maxEarly)
+			keepEarly(it, m)
 		}
 	}
 	pull.Early = nil

@@ -37,7 +37,7 @@ func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	case spec.DecideGaveUp:
 		it.Session.Deaths = 0
 	case spec.DecideCancel:
-		it.Early = slices.DeleteFunc(it.Early, func(m spec.Early) bool { return m.About == d.Detail.About })
+		it.Early = slices.DeleteFunc(slices.Clone(it.Early), func(m spec.Early) bool { return m.About == d.Detail.About })
 		it.GaveUp = s.advance(it, it.GaveUp, e, d)
 		s.applyEarly(d)
 	}

@@ -61,20 +61,21 @@ CREATE TABLE state (
 CREATE INDEX state_open ON state (kind) WHERE open;
 CREATE INDEX state_kept ON state (kind, key) WHERE NOT open AND instr(value, ',"leftover":');
 
--- The insert triggers stop INSERT OR REPLACE, which slips past the other two.
+-- The insert triggers stop INSERT OR REPLACE, which slips past the other two. They
+-- raise FAIL because ABORT would make every insert keep a statement journal.
 -- +goose StatementBegin
 CREATE TRIGGER events_no_update BEFORE UPDATE ON events
 BEGIN SELECT RAISE(ABORT, 'events is append-only'); END;
 CREATE TRIGGER events_no_delete BEFORE DELETE ON events
 BEGIN SELECT RAISE(ABORT, 'events is append-only'); END;
 CREATE TRIGGER events_no_replace BEFORE INSERT ON events WHEN EXISTS (SELECT 1 FROM events WHERE seq = NEW.seq)
-BEGIN SELECT RAISE(ABORT, 'events is append-only'); END;
+BEGIN SELECT RAISE(FAIL, 'events is append-only'); END;
 CREATE TRIGGER decisions_no_update BEFORE UPDATE ON decisions
 BEGIN SELECT RAISE(ABORT, 'decisions is append-only'); END;
 CREATE TRIGGER decisions_no_delete BEFORE DELETE ON decisions
 BEGIN SELECT RAISE(ABORT, 'decisions is append-only'); END;
 CREATE TRIGGER decisions_no_replace BEFORE INSERT ON decisions WHEN EXISTS (SELECT 1 FROM decisions WHERE id = NEW.id)
-BEGIN SELECT RAISE(ABORT, 'decisions is append-only'); END;
+BEGIN SELECT RAISE(FAIL, 'decisions is append-only'); END;
 -- +goose StatementEnd
 
 CREATE VIEW timeline AS

@@ -76,8 +76,7 @@ func (it *Item) Open() bool {
 // Clone returns a copy that shares nothing that the reducer changes in place.
 func (it *Item) Clone() *Item {
 	c := *it
-	c.Queue, c.GaveUp, c.Early = slices.Clone(it.Queue), slices.Clone(it.GaveUp), slices.Clone(it.Early)
-	c.Pulls = slices.Clone(it.Pulls)
+	c.Queue, c.GaveUp, c.Pulls = slices.Clone(it.Queue), slices.Clone(it.GaveUp), slices.Clone(it.Pulls)
 	return &c
 }
 

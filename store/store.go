@@ -25,7 +25,7 @@ const timeLayout = "2006-01-02T15:04:05.000Z"
 const (
 	lockWait  = "busy_timeout(5000)"
 	readOnly  = "mode=ro&_pragma=" + lockWait
-	readWrite = "_pragma=" + lockWait + "&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
+	readWrite = "_pragma=" + lockWait + "&_pragma=wal_autocheckpoint(4000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
 		"&_pragma=journal_size_limit(67108864)&_txlock=immediate"
 )
 

@@ -79,14 +79,14 @@ func (tx *Tx) Sighting(e *spec.Event) (repeat bool) {
 // Append records an event, its payload and its decisions.
 func (tx *Tx) Append(e *spec.Event, decisions []spec.Decision) {
 	at := e.At.Format(timeLayout)
-	tx.exec(`INSERT INTO events (seq, at, source, kind, item, actor, url, key, data) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	tx.exec(`INSERT OR FAIL INTO events (seq, at, source, kind, item, actor, url, key, data) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		e.Seq, at, string(e.Source), string(e.Kind), orNull(e.Item), orNull(e.Actor), orNull(e.URL), orNull(e.Key), tx.encode(&e.Data))
 	if len(e.Payload) > 0 {
-		tx.exec(`INSERT INTO payloads (event_seq, body) VALUES (?, CAST(? AS TEXT))`, e.Seq, e.Payload)
+		tx.exec(`INSERT OR FAIL INTO payloads (event_seq, body) VALUES (?, CAST(? AS TEXT))`, e.Seq, e.Payload)
 	}
 	for i := range decisions {
 		d := &decisions[i]
-		tx.exec(`INSERT INTO decisions (event_seq, at, item, kind, reason, detail) VALUES (?, ?, ?, ?, ?, ?)`,
+		tx.exec(`INSERT OR FAIL INTO decisions (event_seq, at, item, kind, reason, detail) VALUES (?, ?, ?, ?, ?, ?)`,
 			e.Seq, at, orNull(d.Item), string(d.Kind), string(d.Reason), tx.encode(&d.Detail))
 	}
 }

@@ -21,7 +21,7 @@ import (
 )
 
 func BenchmarkIngest(b *testing.B) {
-	const rounds, perRound, items = 5, 6000, 20
+	const rounds, perRound, items = 9, 5000, 20
 	s := newSender(b)
 	s.Start()
 	cmd := exec.CommandContext(b.Context(), os.Args[0])
@@ -33,15 +33,16 @@ func BenchmarkIngest(b *testing.B) {
 	bareURL, _, err := bufio.NewReader(out).ReadLine()
 	s.Check(err)
 
-	var ours, bare []float64
+	var ours, bare, ratios []float64
 	for range rounds {
 		ours = append(ours, flood(b, s.requests(s.WebhookURL(), perRound, items)))
 		bare = append(bare, flood(b, s.requests(string(bareURL), perRound, items)))
+		ratios = append(ratios, ours[len(ours)-1]/bare[len(bare)-1])
 	}
 	if got := s.Query(`SELECT count(*) FROM payloads`)[0]; got != fmt.Sprint(rounds*perRound) {
 		b.Errorf("%s payloads are recorded", got)
 	}
-	ratio := median(ours) / median(bare)
+	ratio := median(ratios) // of neighbouring rounds, as a disk's speed drifts
 	figure("Durable 202s a second, 64 connections, 13 KB payloads, no agent running", fmt.Sprintf("%.0f (%.2f×)", median(ours), ratio),
 		fmt.Sprintf("%.0f by a handler that checks the signature and group-commits the body", median(bare)),
 		"at least 0.7×, and no connection reset", ratio >= 0.7 && !b.Failed())
