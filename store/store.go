@@ -21,7 +21,8 @@ import (
 const timeLayout = "2006-01-02T15:04:05.000Z"
 
 // A person's sqlite3 may hold the write lock. Five seconds outlasts a statement
-// and still lets a webhook be answered within GitHub's ten.
+// and still lets a webhook be answered within GitHub's ten. A checkpoint every
+// 16 MB, not 4, spares a burst most of their fsyncs, and takes nothing from durability.
 const (
 	lockWait  = "busy_timeout(5000)"
 	readOnly  = "mode=ro&_pragma=" + lockWait

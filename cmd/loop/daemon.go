@@ -181,7 +181,7 @@ func (d *daemon) watchSockets(ctx context.Context) error {
 
 // continuous returns the jobs that --once does without, or does once.
 func (d *daemon) continuous(s *services) []job {
-	jobs := []job{s.outbox.Run, func(ctx context.Context) error {
+	jobs := []job{manageMemory, s.outbox.Run, func(ctx context.Context) error {
 		return repeat(ctx, pruneEvery, func() bool { d.prune(ctx, s); return true })
 	}}
 	if s.config.Poll.Interval.Duration > 0 {
