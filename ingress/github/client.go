@@ -72,10 +72,6 @@ func New(o Options) (*Client, error) {
 	return &Client{api: api, guard: g}, nil
 }
 
-// API is go-github over the same guarded transport. It follows a download's
-// redirect to another host, without the token. Pass its errors through Explain.
-func (c *Client) API() *gh.Client { return c.api }
-
 // Quota is the primary limit as last seen; zero if the server has none.
 func (c *Client) Quota() spec.Quota { return c.guard.pace.lastQuota() }
 
@@ -139,7 +135,7 @@ func (c *Client) Comment(ctx context.Context, on spec.Ref, body string) (spec.Co
 	owner, name, _ := strings.Cut(on.Repo(), "/")
 	posted, _, err := c.api.Issues.CreateComment(ctx, owner, name, on.Number(), &gh.IssueComment{Body: &body})
 	if err != nil {
-		return spec.Comment{}, fmt.Errorf("comment on %s: %w", on, Explain(err))
+		return spec.Comment{}, fmt.Errorf("comment on %s: %w", on, explain(err))
 	}
 	return conversationComment(posted), nil
 }
@@ -202,7 +198,7 @@ func (c *Client) React(ctx context.Context, on spec.Object, content string) erro
 		err = errNoReactions
 	}
 	if err != nil {
-		return fmt.Errorf("react on %s: %w", on.On, Explain(err))
+		return fmt.Errorf("react on %s: %w", on.On, explain(err))
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package github_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +11,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"loop/ingress/github"
 	"loop/ingress/github/fake"
@@ -293,16 +294,13 @@ func TestTheTokenGoesToOneHost(t *testing.T) {
 	must(t, err)
 	defer hub.Close()
 	run := hub.AddRepo("octo/app").RunWorkflow("abc", "CI", fake.Job{Name: "test", Conclusion: "failure", Log: "FAIL"})
-	api := clientOf(t, hub.URL()+"api/v3").API()
-	jobs, _, err := api.Actions.ListWorkflowJobs(t.Context(), "octo", "app", run.ID, nil)
+	enterprise := clientOf(t, hub.URL()+"api/v3")
+	jobs, err := enterprise.Get(t.Context(), fmt.Sprintf("repos/octo/app/actions/runs/%d/jobs", run.ID), "")
 	must(t, err)
-	req, err := api.NewRequest(http.MethodGet, fmt.Sprintf("repos/octo/app/actions/jobs/%d/logs", jobs.Jobs[0].GetID()), nil)
-	must(t, err)
-	var log bytes.Buffer
-	_, err = api.Do(t.Context(), req, &log)
+	log, err := enterprise.JobLog(t.Context(), "octo/app", gjson.GetBytes(jobs.Body, "jobs.0.id").Int(), 100)
 	asked := hub.TakeRequests()
-	if download := asked[2]; err != nil || log.String() != "FAIL" || download.Host == asked[0].Host || download.Token != "" {
-		t.Errorf("log %q, %v, by %+v", &log, err, asked)
+	if download := asked[2]; err != nil || log != "FAIL" || download.Host == asked[0].Host || download.Token != "" {
+		t.Errorf("log %q, %v, by %+v", log, err, asked)
 	}
 
 	// From here on the fake stands for somebody else's host.

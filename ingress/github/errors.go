@@ -1,8 +1,6 @@
 package github
 
 import (
-	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -43,8 +41,8 @@ type explained struct {
 func (e *explained) Error() string { return e.message }
 func (e *explained) Unwrap() error { return e.cause }
 
-// Explain rewords an error from API as one line with the fix. It keeps nil and the cause.
-func Explain(err error) error {
+// explain rewords an error from go-github as one line with the fix. It keeps nil and the cause.
+func explain(err error) error {
 	if wrapper := (*url.Error)(nil); errors.As(err, &wrapper) {
 		return wrapper.Err // the URL may be a signed download link
 	}
@@ -113,14 +111,4 @@ func Permanent(err error) bool {
 	default:
 		return status >= 400 && status < 500 || errors.Is(err, errNoReactions)
 	}
-}
-
-// Offline reports that GitHub cannot be asked for now, which waiting will cure:
-// no network, no answer in time, a server error or a rate limit.
-func Offline(err error) bool {
-	if errors.Is(err, context.Canceled) || errors.As(err, new(*tls.CertificateVerificationError)) {
-		return false
-	}
-	return errors.As(err, new(*unreachable)) || errors.As(err, new(*LimitError)) ||
-		errors.Is(err, context.DeadlineExceeded) || Status(err) >= 500
 }

@@ -40,7 +40,7 @@ func (c *Client) Get(ctx context.Context, address, etag string) (Page, error) {
 	}
 	resp, err := c.api.BareDo(ctx, req)
 	if resp == nil || err != nil && resp.StatusCode != http.StatusNotModified {
-		return Page{}, Explain(err)
+		return Page{}, explain(err)
 	}
 	defer resp.Body.Close()
 	date, _ := http.ParseTime(resp.Header.Get("Date")) // zero if absent

@@ -107,7 +107,7 @@ func (c *Client) ReviewThread(ctx context.Context, repo string, id int64) (pull 
 	owner, name, _ := strings.Cut(repo, "/")
 	comment, _, err := c.api.PullRequests.GetComment(ctx, owner, name, id)
 	if err != nil {
-		return 0, 0, Explain(err)
+		return 0, 0, explain(err)
 	}
 	if pull, err = strconv.Atoi(path.Base(comment.GetPullRequestURL())); err != nil {
 		return 0, 0, errors.New("GitHub did not say which pull request it is on")
@@ -121,7 +121,7 @@ func (c *Client) Reply(ctx context.Context, pull spec.Ref, first int64, body str
 	owner, name, _ := strings.Cut(pull.Repo(), "/")
 	posted, _, err := c.api.PullRequests.CreateCommentInReplyTo(ctx, owner, name, pull.Number(), body, first)
 	if err != nil {
-		return spec.Comment{}, Explain(err)
+		return spec.Comment{}, explain(err)
 	}
 	return postedReply(posted), nil
 }
@@ -180,7 +180,7 @@ func (c *Client) CreatePull(ctx context.Context, repo string, pull NewPull) (spe
 			}
 		}
 	}
-	return spec.Ticket{}, Explain(err)
+	return spec.Ticket{}, explain(err)
 }
 
 // FindPull returns the open pull request from one of the repository's own branches.

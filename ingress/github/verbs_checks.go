@@ -83,7 +83,7 @@ func (c *Client) JobLog(ctx context.Context, repo string, job int64, limit int) 
 	}
 	end := lastBytes{limit: limit}
 	if _, err := c.api.Do(ctx, req, &end); err != nil {
-		return "", Explain(err)
+		return "", explain(err)
 	}
 	return string(end.trim()), nil
 }

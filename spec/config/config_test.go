@@ -248,17 +248,17 @@ func TestProgramWithSpacesInItsPathIsOneArgument(t *testing.T) {
 	}
 }
 
-func TestNormalizeRepo(t *testing.T) {
+func TestSplitRepo(t *testing.T) {
 	for _, text := range []string{
 		" Octo/App ", "octo/app.git", "octo/app/", "github.com/octo/app", "https://www.github.com/octo/app/issues/7?x=1#y",
 		"git@github.com:octo/app.git", "work:octo/app", "ssh://git@ssh.github.com:443/octo/app.git", "https://u:p@github.com/octo/app.git/",
 	} {
-		if got, err := NormalizeRepo(text); got != "octo/app" {
+		if got, _, err := splitRepo(text); got != "octo/app" {
 			t.Errorf("%q = %q, %v", text, got, err)
 		}
 	}
 	for _, text := range []string{"", "app", "a/b/c", "../app", "octo/..", "octo/app#7", "https://github.com/octo", "/srv/app.git", "-a/b"} {
-		if got, err := NormalizeRepo(text); err == nil {
+		if got, _, err := splitRepo(text); err == nil {
 			t.Errorf("%q = %q", text, got)
 		}
 	}

@@ -9,15 +9,9 @@ import (
 	"loop/spec"
 )
 
-// NormalizeRepo reads "Owner/Name", a web or clone URL or an ssh address, and
-// returns "owner/name". The error does not repeat the text: a remote may hold a token.
-func NormalizeRepo(text string) (string, error) {
-	repo, _, err := splitRepo(text)
-	return repo, err
-}
-
-// Repo is NormalizeRepo that also refuses the URL of another server, where the
-// same name would be somebody else's repository.
+// Repo reads "Owner/Name", a web or clone URL or an ssh address, and returns
+// "owner/name". It refuses the URL of another server, where the same name would be
+// somebody else's repository. The error does not repeat the text: a remote may hold a token.
 func (c *Config) Repo(text string) (string, error) {
 	repo, host, err := splitRepo(text)
 	if err != nil {

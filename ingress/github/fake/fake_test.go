@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -68,7 +69,9 @@ func TestWebhooksAreSignedAndWellFormed(t *testing.T) {
 }
 
 func TestListsHaveGitHubsDefaults(t *testing.T) {
-	hub, repo, client := start(t, fake.Options{})
+	hub, repo, _ := start(t, fake.Options{})
+	client := gh.NewClient(nil).WithAuthToken("dummy")
+	client.BaseURL, _ = url.Parse(hub.URL())
 	hub.SetNow(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))
 	for range 32 {
 		hub.Advance(time.Second)
@@ -84,7 +87,7 @@ func TestListsHaveGitHubsDefaults(t *testing.T) {
 		{gh.PullRequestListOptions{State: "all", ListOptions: gh.ListOptions{Page: 2}}, "2 from #2, next page 0"},
 		{gh.PullRequestListOptions{Head: "octo:topic-7"}, "1 from #7, next page 0"},
 	} {
-		pulls, resp, err := client.API().PullRequests.List(t.Context(), "octo", "app", &tc.options)
+		pulls, resp, err := client.PullRequests.List(t.Context(), "octo", "app", &tc.options)
 		if err != nil {
 			t.Fatal(err)
 		}

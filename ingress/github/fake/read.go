@@ -26,9 +26,7 @@ func (s *Server) route(pattern string, handle func(call) *answer) {
 func (s *Server) routes() {
 	s.route("/", func(call) *answer { return notFound() })
 	s.route("GET /{$}", func(c call) *answer { return reply(http.StatusOK, c.json()) })
-	s.route("GET /labels", func(c call) *answer { return list(c, c.labels, labelJSON) })
 	s.route("GET /labels/{name...}", getLabel)
-	s.route("POST /labels", createLabel)
 
 	s.route("GET /issues", withIssues(listIssues))
 	s.route("GET /issues/events", withIssues(listEvents))
@@ -37,7 +35,6 @@ func (s *Server) routes() {
 	s.route("GET /issues/{n}", onIssue(func(_ call, is *Issue) *answer { return reply(http.StatusOK, is.json()) }))
 	s.route("GET /issues/{n}/{list}", onIssue(listUnderIssue))
 	s.route("POST /issues/{n}/comments", onIssue(createComment))
-	s.route("POST /issues/{n}/labels", onIssue(addLabels))
 	s.route("POST /issues/{n}/reactions", onIssue(func(c call, is *Issue) *answer { return react(c, &is.reactions) }))
 	s.route("POST /issues/comments/{id}/reactions", onComment(false, reactOnComment))
 
@@ -238,8 +235,6 @@ func listUnderIssue(c call, is *Issue) *answer {
 		return listComments(c, is, false)
 	case "events":
 		return list(c, filter(c.events, func(e issueEvent) bool { return e.on == is }), issueEvent.json)
-	case "labels":
-		return list(c, is.labels, labelJSON)
 	}
 	return notFound()
 }

@@ -66,12 +66,6 @@ func (r *Repo) RefuseChecks() {
 	r.checksClosed = true
 }
 
-// Labels returns the labels that the repository has.
-func (r *Repo) Labels() []string {
-	defer r.s.lock()()
-	return slices.Clone(r.labels)
-}
-
 // Issue is an issue or a pull request. In every method, a login of "" is a deleted account.
 type Issue struct {
 	Number int

@@ -14,23 +14,16 @@ const maxBody = 65536
 
 // form is every field that a POST here takes.
 type form struct {
-	Title, Body, Head, Base, Content, Name string
-	Draft                                  bool
-	InReplyTo                              int64 `json:"in_reply_to"`
-}
-
-func (c call) decode(into any) *answer {
-	if c.Body == nil || json.NewDecoder(c.Body).Decode(into) != nil {
-		return refuse(http.StatusBadRequest, "Problems parsing JSON")
-	}
-	return nil
+	Title, Body, Head, Base, Content string
+	Draft                            bool
+	InReplyTo                        int64 `json:"in_reply_to"`
 }
 
 func (c call) form(needsBody bool) (form, *answer) {
 	var f form
-	switch refusal := c.decode(&f); {
-	case refusal != nil:
-		return f, refusal
+	switch {
+	case c.Body == nil || json.NewDecoder(c.Body).Decode(&f) != nil:
+		return f, refuse(http.StatusBadRequest, "Problems parsing JSON")
 	case needsBody && strings.TrimSpace(f.Body) == "":
 		return f, invalid("body", "Body cannot be blank")
 	case utf8.RuneCountInString(f.Body) > maxBody:
@@ -105,27 +98,4 @@ func react(c call, reactions *[]string) *answer {
 		status, *reactions = http.StatusCreated, append(*reactions, f.Content)
 	}
 	return reply(status, object{"id": c.s.nextID("reaction"), "content": f.Content, "user": userJSON(c.s.options.Login)})
-}
-
-func createLabel(c call) *answer {
-	f, refusal := c.form(false)
-	if refusal != nil {
-		return refusal
-	}
-	if f.Name == "" || hasLabel(c.labels, f.Name) {
-		return invalid("name", "name is missing or already exists")
-	}
-	c.labels = append(c.labels, f.Name)
-	return reply(http.StatusCreated, labelJSON(f.Name))
-}
-
-func addLabels(c call, is *Issue) *answer {
-	var names []string
-	if refusal := c.decode(&names); refusal != nil {
-		return refusal
-	}
-	for _, name := range names {
-		is.label(c.s.options.Login, name)
-	}
-	return reply(http.StatusOK, each(is.labels, labelJSON))
 }
