@@ -40,13 +40,14 @@ func advised(code api.Code, err error) *api.Error {
 
 // githubFailure explains why a step, such as "read octo/app#7", failed.
 func githubFailure(step string, err error) error {
+	cause := strings.TrimPrefix(err.Error(), step+": ") // the client may have named the step too
 	switch status := github.Status(err); {
 	case status == http.StatusNotFound || status == http.StatusGone:
 		return fail(api.NotFound, "check the number, and that the token can see the repository", "%s: GitHub has no such thing", step)
 	case status == http.StatusUnprocessableEntity:
-		return fail(api.GitHubFailed, "correct that and try again", "%s (%v)", step, err)
+		return fail(api.GitHubFailed, "correct that and try again", "%s (%s)", step, cause)
 	case github.Permanent(err) || status == http.StatusUnauthorized:
-		return fail(api.GitHubFailed, "the operator can check the token's access with `loop doctor`", "%s (%v)", step, err)
+		return fail(api.GitHubFailed, "the operator can check the token's access with `loop doctor`", "%s (%s)", step, cause)
 	}
-	return fail(api.GitHubFailed, "try again in a moment", "%s (%v)", step, err)
+	return fail(api.GitHubFailed, "try again in a moment", "%s (%s)", step, cause)
 }

@@ -119,7 +119,7 @@ func (c *call) post(ctx context.Context, kind spec.Kind, text string, to destina
 	}
 	c.unsure.forget(key)
 	if err != nil {
-		return api.Posted{}, githubFailure("post on "+string(to.about.On), err)
+		return api.Posted{}, githubFailure("comment on "+string(to.about.On), err)
 	}
 	posted := api.Posted{Item: c.item, URL: spec.PrintableLine(comment.URL)}
 	if _, err := c.record(ctx, spec.Event{Kind: kind, URL: comment.URL, Data: spec.Data{Comment: &comment}}); err != nil {

@@ -169,3 +169,14 @@ func TestAReplyJoinsTheThreadOfAnyCommentInIt(t *testing.T) {
 		wantFailure(t, err, code)
 	}
 }
+
+func TestAFailureNamesItsTicketOnce(t *testing.T) {
+	w := newWorld(t)
+	issue, target := w.started(maintainer)
+	w.hub.Fail(fake.Fault{Status: 403, Message: "Not now", Times: -1})
+	_, read := w.ShowTicket(w.ctx, api.ShowRequest{Target: target})
+	_, post := w.Comment(w.ctx, api.TextRequest{Target: target, Text: "On it."})
+	for step, err := range map[string]error{"read": read, "comment on": post} {
+		wantFailure(t, err, api.GitHubFailed, step+" "+string(issue.Ref())+" (GitHub answered 403: Not now)")
+	}
+}
