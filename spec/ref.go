@@ -32,6 +32,9 @@ func (r Ref) Number() int {
 	return n
 }
 
+// FileName is the item as one element of a path: "owner+repo+7".
+func (r Ref) FileName() string { return strings.NewReplacer("/", "+", "#", "+").Replace(string(r)) }
+
 // Branch is loop's own git branch for the item.
 func (r Ref) Branch() string { return BranchPrefix + strconv.Itoa(r.Number()) }
 

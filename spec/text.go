@@ -27,3 +27,11 @@ func Printable(s string) string {
 
 // PrintableLine is Printable for text that has to stay on one line.
 func PrintableLine(s string) string { return strings.Join(strings.Fields(Printable(s)), " ") }
+
+// Count is a number with its noun: "1 event", "2 events".
+func Count[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.FormatInt(int64(n), 10) + " " + noun
+}

@@ -40,14 +40,12 @@ func (a *app) daemonDown(cfg *config.Config) bool {
 
 // every calls f now and then at each interval, until it fails or the user interrupts, which is no failure.
 func (a *app) every(interval time.Duration, f func() error) error {
-	for {
-		if err := f(); err != nil && a.ctx.Err() == nil {
-			return err
+	var failure error
+	repeat(a.ctx, interval, func() bool {
+		if err := f(); a.ctx.Err() == nil {
+			failure = err
 		}
-		select {
-		case <-a.ctx.Done():
-			return nil
-		case <-time.After(interval):
-		}
-	}
+		return failure == nil
+	})
+	return failure
 }

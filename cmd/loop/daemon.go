@@ -182,7 +182,8 @@ func (d *daemon) watchSockets(ctx context.Context) error {
 // continuous returns the jobs that --once does without, or does once.
 func (d *daemon) continuous(s *services) []job {
 	jobs := []job{manageMemory, s.outbox.Run, func(ctx context.Context) error {
-		return repeat(ctx, pruneEvery, func() bool { d.prune(ctx, s); return true })
+		repeat(ctx, pruneEvery, func() bool { d.prune(ctx, s); return true })
+		return nil
 	}}
 	if s.config.Poll.Interval.Duration > 0 {
 		jobs = append(jobs, s.poller.Run)
@@ -217,20 +218,19 @@ func await(ctx context.Context, limit time.Duration, settled func() bool) error 
 	unfinished := fmt.Errorf("work is still under way after %s, and is left to the next run: see `loop status`", limit)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, unfinished)
 	defer cancel()
-	_ = repeat(ctx, settledEvery, func() bool { return !settled() })
+	repeat(ctx, settledEvery, func() bool { return !settled() })
 	return context.Cause(ctx)
 }
 
 // repeat calls again now and after each pause, until it returns false or ctx ends.
-func repeat(ctx context.Context, pause time.Duration, again func() bool) error {
+func repeat(ctx context.Context, pause time.Duration, again func() bool) {
 	for again() {
 		select {
 		case <-ctx.Done():
-			return nil
+			return
 		case <-time.After(pause):
 		}
 	}
-	return nil
 }
 
 func (d *daemon) prune(ctx context.Context, s *services) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"loop/cmd/loop/view"
+	"loop/spec"
 	"loop/spec/config"
 	"loop/store"
 )
@@ -42,7 +43,7 @@ func (c *ledgerPruneCmd) Run(a *app) error {
 	pruned, err := store.Prune(a.ctx, cfg.StateDir, before)
 	if err != nil {
 		if pruned > 0 {
-			err = fmt.Errorf("after %s: %w", view.Count(pruned, "payload"), err)
+			err = fmt.Errorf("after %s: %w", spec.Count(pruned, "payload"), err)
 		}
 		return err
 	}
@@ -52,6 +53,6 @@ func (c *ledgerPruneCmd) Run(a *app) error {
 			Before time.Time `json:"before"`
 		}{pruned, before})
 	}
-	_, err = fmt.Fprintf(a.stdout, "Pruned %s older than %s.\n", view.Count(pruned, "payload"), age)
+	_, err = fmt.Fprintf(a.stdout, "Pruned %s older than %s.\n", spec.Count(pruned, "payload"), age)
 	return err
 }

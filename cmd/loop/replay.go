@@ -155,7 +155,7 @@ func (c *replayCmd) rebuild(a *app, cfg *config.Config, meter *progressMeter) er
 			Events int64 `json:"events"`
 		}{events})
 	}
-	_, err = fmt.Fprintf(a.stdout, "Recreated the caches from %s.\n", view.Count(events, "event"))
+	_, err = fmt.Fprintf(a.stdout, "Recreated the caches from %s.\n", spec.Count(events, "event"))
 	return err
 }
 

@@ -107,7 +107,7 @@ func (w *worker) cleanup(ctx context.Context, it *spec.Item) error {
 
 // ScrollbackDir holds the text of an item's past sessions, in files that sort by age.
 func ScrollbackDir(stateDir string, item spec.Ref) string {
-	return filepath.Join(stateDir, "scrollback", strings.NewReplacer("/", "+", "#", "+").Replace(string(item)))
+	return filepath.Join(stateDir, "scrollback", item.FileName())
 }
 
 // keep saves a session's text. A failure must not keep the session from ending.

@@ -56,7 +56,7 @@ func noticeText(post spec.Post, webRoot string) string {
 	switch post.Notice {
 	case spec.NoticeGaveUp:
 		if post.Attempts > 0 {
-			about += " after " + count(post.Attempts, "attempt")
+			about += " after " + spec.Count(post.Attempts, "attempt")
 		}
 		return fmt.Sprintf("Could not deliver %s%s. Comment `/loop retry` to try again, or post it again. "+
 			"The operator can see the details with `loop ledger show %s`.", about, because(failures, post.Cause), post.Item)
@@ -79,7 +79,7 @@ func noticeText(post spec.Post, webRoot string) string {
 			"To look, %s. If it did not arrive, post it again.", about, attach)
 	case spec.NoticeCIMuted:
 		return fmt.Sprintf("CI has failed on %s in a row, so its failures are no longer sent to the agent. "+
-			"Comment `/loop retry` to send them again; a pass has the same effect.", count(post.Attempts, "commit"))
+			"Comment `/loop retry` to send them again; a pass has the same effect.", spec.Count(post.Attempts, "commit"))
 	}
 	// A ledger may hold a notice that another version of the rules decided on.
 	return fmt.Sprintf("Something about %s needs attention. The operator can see what with `loop ledger show %s`.", about, post.Item)
@@ -90,11 +90,4 @@ func because(texts map[spec.Reason]string, cause spec.Reason) string {
 		return ": " + text
 	}
 	return ""
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -28,7 +28,7 @@ func Signed(body string) string {
 func CheckLength(signed string) error {
 	if over := utf8.RuneCountInString(signed) - MaxPost; over > 0 {
 		return fmt.Errorf("the text is %s over GitHub's limit of %d, loop's signature included: shorten or split it",
-			count(over, "character"), MaxPost)
+			spec.Count(over, "character"), MaxPost)
 	}
 	return nil
 }

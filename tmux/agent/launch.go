@@ -134,7 +134,7 @@ func Forget(stateDir string, item spec.Ref) error {
 
 // itemDir is one level below spoolDir, which Record relies on.
 func itemDir(stateDir string, item spec.Ref) string {
-	return filepath.Join(stateDir, spoolDir, strings.NewReplacer("/", "+", "#", "+").Replace(string(item)))
+	return filepath.Join(stateDir, spoolDir, item.FileName())
 }
 
 // verbs are the loop commands that an agent may run without asking. They reach

@@ -77,7 +77,7 @@ func (s *Status) deliveryNeeds(ctx context.Context, ledger *store.Reader, it *sp
 			return store.ErrBadCache
 		}
 		cause := cmp.Or(snippet(row.Error), wordingOf(spec.DecideGaveUp, row.Reason).words)
-		s.need(it.Ref, "gave-up", Count(n, "event")+" not delivered: "+cause, "Fix the cause, then run `loop retry ITEM`.")
+		s.need(it.Ref, "gave-up", spec.Count(n, "event")+" not delivered: "+cause, "Fix the cause, then run `loop retry ITEM`.")
 	}
 	for _, ref := range append([]spec.Ref{it.Ref}, it.Pulls...) {
 		pull, err := ledger.Item(ctx, ref)
@@ -85,7 +85,7 @@ func (s *Status) deliveryNeeds(ctx context.Context, ledger *store.Reader, it *sp
 			return err
 		}
 		if pull.Pull.Muted && pull.Closed.IsZero() {
-			what := fmt.Sprintf("CI failed on %s in a row of %s, so the agent is no longer told", Count(pull.Pull.Streak, "commit"), short(it.Ref, ref))
+			what := fmt.Sprintf("CI failed on %s in a row of %s, so the agent is no longer told", spec.Count(pull.Pull.Streak, "commit"), short(it.Ref, ref))
 			s.need(it.Ref, "ci-muted", what, "Give it a hint in a comment, then run `loop retry ITEM`.")
 		}
 	}

@@ -141,14 +141,6 @@ func snippet(text string) string {
 	return strings.TrimRight(string(runes[:snippetLength-1]), " ") + "…"
 }
 
-// Count is a number with its noun: "1 event", "2 events".
-func Count[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
 // age is a span in its largest sensible unit.
 func age(d time.Duration) string {
 	switch d = max(d, 0); {

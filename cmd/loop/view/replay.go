@@ -87,7 +87,7 @@ func (t *Timeline) Verdict(p *Printer, r *Replay, with string) {
 	if t.day != "" {
 		p.line()
 	}
-	events := Count(r.Events, "event")
+	events := spec.Count(r.Events, "event")
 	switch {
 	case r.Difference != nil:
 		p.line(span{red, fmt.Sprintf("Replay differs at event %d", r.Difference.Event.Seq)},
@@ -102,7 +102,7 @@ func (t *Timeline) Verdict(p *Printer, r *Replay, with string) {
 		p.line(span{green, with + " would have changed nothing"}, span{plain, " in " + events + "."})
 	case r.Drift > 0:
 		p.line(span{green, "Replay agrees"}, span{plain, ": " + events + "."})
-		p.line(span{yellow, "Drift"}, span{plain, ": older rules decided " + Count(r.Drift, "event") + " differently, which is no failure. See --verbose."})
+		p.line(span{yellow, "Drift"}, span{plain, ": older rules decided " + spec.Count(r.Drift, "event") + " differently, which is no failure. See --verbose."})
 	default:
 		p.line(span{green, "Replay agrees"}, span{plain, ": " + events + ", each decided as recorded."})
 	}
@@ -134,7 +134,7 @@ func (p *Printer) state(seq int64, s *ReplayState) {
 				notes = append(notes, string(it.Hold)+": "+wordingOf(spec.DecideHold, it.Hold).words)
 			}
 			if d.Attempts > 0 {
-				notes = append(notes, Count(d.Attempts, "failed attempt"))
+				notes = append(notes, spec.Count(d.Attempts, "failed attempt"))
 			}
 			rows = append(rows, []span{{cyan, fmt.Sprintf("event %d", d.ID)}, {plain, string(d.State)}, {plain, strings.Join(notes, "; ")}})
 		}

@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/term"
 	"golang.org/x/text/width"
+
+	"loop/spec"
 )
 
 // size is the terminal's, as it is now: zero in a pipe, or if it is unknown.
@@ -94,7 +96,7 @@ func (p *Printer) Frame(draw func()) error {
 	}
 	draw()
 	if p.frame = nil; f.cut > 0 {
-		fmt.Fprintf(p.out, "… %s more", Count(f.cut, "line"))
+		fmt.Fprintf(p.out, "… %s more", spec.Count(f.cut, "line"))
 	}
 	return p.Flush()
 }

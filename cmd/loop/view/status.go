@@ -119,7 +119,7 @@ func (p *Printer) Status(s *Status, now time.Time) {
 		p.line(span{bold, "Sessions"}, span{plain, ": none"})
 		return
 	}
-	slots := fmt.Sprintf(" (%d of %s taken", s.Slots, Count(s.MaxSessions, "slot"))
+	slots := fmt.Sprintf(" (%d of %s taken", s.Slots, spec.Count(s.MaxSessions, "slot"))
 	if !s.Daemon.Running {
 		slots += ", as the daemon left them"
 	}
@@ -151,9 +151,9 @@ func (s *Status) facts(now time.Time) (rows [][]span) {
 	default:
 		add("Quota", plain, "%d of %d requests left, renewed in %s", q.Remaining, q.Limit, age(q.Reset.Sub(now)))
 	}
-	add("Ledger", plain, "%s", Count(s.Events, "event"))
+	add("Ledger", plain, "%s", spec.Count(s.Events, "event"))
 	if s.Outbox > 0 {
-		add("Outbox", plain, "%s waiting", Count(s.Outbox, "post"))
+		add("Outbox", plain, "%s waiting", spec.Count(s.Outbox, "post"))
 	}
 	return rows
 }

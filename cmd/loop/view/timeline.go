@@ -76,7 +76,7 @@ func (t *Timeline) Print(p *Printer, e *Event) {
 func (t *Timeline) Footer(p *Printer) {
 	if t.left > 0 {
 		p.line()
-		p.line(span{dim, Count(t.left, "routine decision") + " left out: see --verbose"})
+		p.line(span{dim, spec.Count(t.left, "routine decision") + " left out: see --verbose"})
 	}
 }
 

@@ -271,7 +271,7 @@ func (w *Why) addNotes() {
 	}
 	note(t.has(spec.CameEarly), "It came early, before the start or link that it needed, and was queued when that arrived.")
 	note(t.has(spec.PossibleRepeat), "An agent went away with it, so it was queued again, marked as a possible repeat.")
-	note(len(w.Errors) > 0, "%s failed.", Count(len(w.Errors), "attempt"))
+	note(len(w.Errors) > 0, "%s failed.", spec.Count(len(w.Errors), "attempt"))
 	note(t.notice() != "" && (w.Outcome == GaveUp || w.Outcome == Ignored || w.Outcome == Unconfirmed), "%s", noticeNotes[t.notice()])
 	edited := false
 	for _, m := range t.mentions {
