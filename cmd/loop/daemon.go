@@ -179,6 +179,9 @@ func (d *daemon) watchSockets(ctx context.Context) error {
 	}
 }
 
+// pruneEvery is often enough that each round is small.
+const pruneEvery = time.Hour
+
 // continuous returns the jobs that --once does without, or does once.
 func (d *daemon) continuous(s *services) []job {
 	jobs := []job{manageMemory, s.outbox.Run, func(ctx context.Context) error {
@@ -189,37 +192,6 @@ func (d *daemon) continuous(s *services) []job {
 		jobs = append(jobs, s.poller.Run)
 	}
 	return jobs
-}
-
-// once polls, then waits until nothing is left but what a person, a timer or an agent's turn must end.
-func (d *daemon) once(s *services) error {
-	ctx, stop := context.WithCancel(d.ctx)
-	defer stop()
-	return d.serve(ctx, s, func(ctx context.Context) error {
-		defer stop()
-		polled := s.poller.Once(ctx)    // one broken repository must not keep the others' work waiting
-		_, ticked := d.engine.Tick(ctx) // a backoff that ended since the last run is due work
-		settled := await(ctx, onceLimit, s.workers.Settled)
-		d.prune(ctx, s)
-		return errors.Join(polled, ticked, settled, s.outbox.Drain(ctx))
-	}).Wait()
-}
-
-const (
-	pruneEvery   = time.Hour // often enough that each round is small
-	settledEvery = 20 * time.Millisecond
-	// onceLimit outlasts the slowest clone that git is allowed. Without it a hung
-	// tmux or a full disk would keep the lock from every later run.
-	onceLimit = time.Hour
-)
-
-// await waits for settled to hold, and fails if that takes longer than limit.
-func await(ctx context.Context, limit time.Duration, settled func() bool) error {
-	unfinished := fmt.Errorf("work is still under way after %s, and is left to the next run: see `loop status`", limit)
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, unfinished)
-	defer cancel()
-	repeat(ctx, settledEvery, func() bool { return !settled() })
-	return context.Cause(ctx)
 }
 
 // repeat calls again now and after each pause, until it returns false or ctx ends.
