@@ -187,10 +187,6 @@ func (is *Issue) record(kind, by, label string) {
 // Label applies a label, unless it is on.
 func (is *Issue) Label(by, name string) {
 	defer is.r.s.lock()()
-	is.label(by, name)
-}
-
-func (is *Issue) label(by, name string) {
 	if hasLabel(is.labels, name) {
 		return
 	}
