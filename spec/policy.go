@@ -52,7 +52,7 @@ func WaitFor(from time.Time, d time.Duration) Wait { return Wait{From: from, Unt
 func (w Wait) IsZero() bool { return w.Until.IsZero() }
 
 // Left is how much of the wait remains. A clock set back to before its start
-// ends it, so that no jump can stretch a wait.
+// ends it, so that no jump leaves more than the wait's length.
 func (w Wait) Left(now time.Time) time.Duration {
 	if now.Before(w.From) || !now.Before(w.Until) {
 		return 0
