@@ -26,7 +26,7 @@ linters:
         deliver:
           list-mode: strict
           files: ['${base-path}/dispatch/deliver/*.go', '!$test']
-          allow: [$gostd, loop/spec$, loop/spec/config, loop/dispatch$, loop/dispatch/prompt, loop/dispatch/workspace, loop/tmux]
+          allow: [$gostd, loop/spec$, loop/spec/config, loop/dispatch$, loop/dispatch/prompt, loop/dispatch/workspace, loop/tmux$, loop/tmux/agent, loop/tmux/environ]
         outbox:
           list-mode: strict
           files: ['${base-path}/dispatch/outbox/*.go', '!$test']
@@ -42,7 +42,7 @@ linters:
         ingresses:
           list-mode: strict
           files: ['${base-path}/ingress/*/*.go', '!$test']
-          allow: [$gostd, loop/spec$, loop/spec/api, loop/spec/config, loop/ingress, loop/dispatch/markdown, loop/dispatch/prompt, github.com/google/go-github, github.com/tidwall, golang.org/x]
+          allow: [$gostd, loop/spec$, loop/spec/api, loop/spec/config, loop/ingress$, loop/ingress/github$, loop/dispatch/markdown, loop/dispatch/prompt, github.com/google/go-github, github.com/tidwall, golang.org/x]
         tmux:
           list-mode: strict
           files: ['${base-path}/tmux/*.go', '${base-path}/tmux/agent/*.go', '${base-path}/tmux/environ/*.go', '!$test']
@@ -64,7 +64,8 @@ linters:
             - {pkg: github.com/jmoiron, desc: store is the only SQL}
     forbidigo:
       forbid:
-        - {pattern: '^time\.(Now|Since|Until|After|Sleep)$', msg: time reaches the reducer inside events}
+        - {pattern: '^time\.(Now|Since|Until|After|AfterFunc|Sleep|Tick|NewTicker|NewTimer)$', msg: time reaches the reducer inside events}
+        - {pattern: '^(fmt\.(Print|Scan)(f|ln)?|print|println)$', msg: the pure packages do no I/O}
     misspell:
       ignore-rules: [cancelled, labelled]
   exclusions:
