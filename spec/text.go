@@ -35,3 +35,6 @@ func Count[N int | int64](n N, noun string) string {
 	}
 	return strconv.FormatInt(int64(n), 10) + " " + noun
 }
+
+// ShellQuote makes text one word for a POSIX shell.
+func ShellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

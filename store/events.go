@@ -56,9 +56,8 @@ func (r *Reader) LastSeq(ctx context.Context) (seq int64, err error) {
 
 // Events returns the events with these seqs, in the order asked for.
 func (r *Reader) Events(ctx context.Context, seqs ...int64) ([]spec.Event, error) {
-	list, _ := json.Marshal(seqs) // integers always encode
 	rows, err := r.db.QueryContext(ctx, `SELECT `+eventColumns+` FROM json_each(?) AS wanted
-		CROSS JOIN events ON seq = wanted.value ORDER BY wanted.key`, string(list))
+		CROSS JOIN events ON seq = wanted.value ORDER BY wanted.key`, jsonList(seqs))
 	if err != nil {
 		return nil, explain(r.path, err)
 	}

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"text/template"
 
+	"loop/spec"
 	"loop/spec/config"
 )
 
@@ -200,5 +201,5 @@ func initQuote(text string) string {
 	if plainShellWord.MatchString(text) {
 		return text
 	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return spec.ShellQuote(text)
 }

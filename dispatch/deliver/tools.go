@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"loop/spec"
 )
 
 // ghScript stands in for gh, whose posts would come back unmarked, as the operator's.
@@ -26,7 +28,7 @@ exit 1
 `
 
 // ghCredentials keeps git push working where git's credential helper is gh.
-const ghCredentials = `if [ "$1" = auth ] && [ "$2" = git-credential ]; then exec '%s' "$@"; fi
+const ghCredentials = `if [ "$1" = auth ] && [ "$2" = git-credential ]; then exec %s "$@"; fi
 `
 
 // installTools fills <stateDir>/bin and returns path with it in front.
@@ -69,7 +71,7 @@ func (ws *Workers) installTools(path string) (string, error) {
 func ghStandIn(path []string) []byte {
 	for _, dir := range path {
 		if gh, err := exec.LookPath(filepath.Join(dir, "gh")); err == nil && filepath.IsAbs(dir) {
-			return fmt.Appendf(nil, ghScript, fmt.Sprintf(ghCredentials, strings.ReplaceAll(gh, "'", `'\''`)))
+			return fmt.Appendf(nil, ghScript, fmt.Sprintf(ghCredentials, spec.ShellQuote(gh)))
 		}
 	}
 	return fmt.Appendf(nil, ghScript, "")

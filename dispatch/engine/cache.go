@@ -11,9 +11,9 @@ import (
 	"loop/store"
 )
 
-// During a burst the state table is written
-// only now and then, since a busy item's record costs more than its events do.
-// These bound how stale a reader finds it, and what a start after a crash folds.
+// During a burst the state table is written only now and then, since a busy
+// item's record costs more than its events do. These bound how stale a reader
+// finds it, and what a start after a crash folds.
 const (
 	burst            = 8 // submissions in one commit
 	maxUnsavedEvents = 1000

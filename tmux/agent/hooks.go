@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"strings"
+
+	"loop/spec"
 )
 
 // hook ties one of an agent's events to a signal.
@@ -11,8 +13,7 @@ type hook struct{ event, signal string }
 
 // command is the shell command that reports the signal. Outside loop's panes it does nothing.
 func (h hook) command(l Launch) string {
-	executable := "'" + strings.ReplaceAll(l.Executable, "'", `'\''`) + "'"
-	return `test -z "$` + SpoolEnv + `" || ` + executable + " hook " + h.signal
+	return `test -z "$` + SpoolEnv + `" || ` + spec.ShellQuote(l.Executable) + " hook " + h.signal
 }
 
 // writePlugin writes a folder that holds only hooks, in the form that Claude
