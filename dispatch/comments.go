@@ -57,7 +57,7 @@ func (r *reducer) steer(it *spec.Item, m spec.Early) {
 	if m.Command != "" {
 		refusal := r.command(it, order{m.Command, m.About, spec.Stamp{Time: m.Time, Source: r.e.Source}, &m})
 		accepted = refusal == ""
-		if fresh && !accepted && refusal != spec.Stale {
+		if fresh && !accepted {
 			r.notice(it, spec.NoticeRefused, spec.Detail{About: m.About, Cause: refusal})
 		}
 		// A start's comment is the first prompt, and a not-started refusal has kept the whole comment.

@@ -41,6 +41,7 @@ var refusals = map[spec.Reason]string{
 	spec.NothingToResume: "this is not paused, so there is nothing to resume",
 	spec.NothingToRetry:  "nothing was given up on, so there is nothing to retry",
 	spec.NothingToClean:  "there is no workspace to clean up",
+	spec.Stale:           "a later start, stop, pause or resume had already taken effect. Post it again if you still mean it",
 	spec.StillRunning:    "an agent is still working on this. Comment `/loop stop` first",
 }
 

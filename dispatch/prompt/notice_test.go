@@ -44,7 +44,7 @@ func TestEveryNoticeHasItsOwnWordsAndNoCommand(t *testing.T) {
 		spec.NoticeGaveUp:  {"", spec.SpawnFailed, spec.PasteFailed, spec.AgentDied, spec.QueueFull},
 		spec.NoticeRefused: {
 			"", spec.Ambiguous, spec.NotStarted, spec.AlreadyRunning, spec.AlreadyPaused,
-			spec.NothingToResume, spec.NothingToRetry, spec.NothingToClean, spec.StillRunning,
+			spec.NothingToResume, spec.NothingToRetry, spec.NothingToClean, spec.StillRunning, spec.Stale,
 		},
 	} {
 		for _, cause := range causes {
