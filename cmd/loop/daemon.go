@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"os/exec"
 	"strings"
 	"time"
 
@@ -148,6 +149,9 @@ func (d *daemon) announce(s *services) {
 	attrs := []any{"repos", strings.Join(p.Repos, ","), "label", p.Label, "users", strings.Join(p.AuthorizedUsers, ","), "poll", s.config.Poll.Interval.Duration}
 	if d.webhook != nil {
 		attrs = append(attrs, "webhook", "http://"+d.webhook.listener.Addr().String()+"/webhook")
+	}
+	if _, err := exec.LookPath(s.config.Agent.Command[0]); err != nil {
+		d.log.Warn("no agent can start: install it, or choose another with `loop init`", "err", err)
 	}
 	d.log.Info("ready", attrs...)
 	if len(p.AuthorizedUsers) == 0 {

@@ -45,3 +45,12 @@ func TestTheLabelStartsAnItemAfterAnotherLabelAndAfterAStop(t *testing.T) {
 	issue.Label(user, "loop")
 	w.Wait("a second first prompt", func() bool { return len(w.Log(issue.Ref()).Prompts()) == 2 })
 }
+
+func TestAMissingAgentIsNamedAtTheStart(t *testing.T) {
+	w := newWorld(t)
+	w.Config.Agent.Command = []string{"no-such-agent"}
+	w.Start()
+	if log := w.DaemonLog(); !strings.Contains(log, "no agent can start") || !strings.Contains(log, "no-such-agent") {
+		t.Errorf("the log is:\n%s", log)
+	}
+}
