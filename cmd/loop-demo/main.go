@@ -29,7 +29,7 @@ func main() {
 	}
 	// Ctrl-C ends the story at its next step, so that cleaning up races with nothing.
 	s.interrupted, _ = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
-	play(harness.New(s, binary, fake.Options{}))
+	play(harness.New(s, binary, fake.Options{}), os.Stdout)
 	s.exit()
 }
 

@@ -2,14 +2,17 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"strings"
 
 	"loop/spec/scenarios/harness"
 	"loop/spec/scenarios/standin"
 )
 
-func play(w *harness.World) {
+func play(w *harness.World, out io.Writer) {
 	const user = harness.User
+	say := func(format string, args ...any) { fmt.Fprintf(out, "» "+format+"\n", args...) }
+	show := func(title, text string) { frame(out, title, text) }
 	say("Starting loop, with a local stand-in for GitHub and one for the agent.")
 	w.Config.Retry.Attempts = 3
 	w.Start()
@@ -47,7 +50,7 @@ func play(w *harness.World) {
 	w.Reload()
 	die()
 	issue.Comment(user, "Are you still there?")
-	w.WaitFor(`SELECT seq FROM events WHERE kind = 'post.done' AND url IS NOT NULL`)
+	w.WaitFor(`SELECT id FROM decisions WHERE reason = 'self-authored'`) // the notice, back as a webhook
 	comments := issue.Comments()
 	show("the notice on GitHub", comments[len(comments)-1].Body())
 
@@ -57,12 +60,10 @@ func play(w *harness.World) {
 	say("That is all. Cleaning up.")
 }
 
-func say(format string, args ...any) { fmt.Printf("» "+format+"\n", args...) }
-
-func show(title, text string) {
-	fmt.Printf("\n  ┌ %s\n", title)
+func frame(out io.Writer, title, text string) {
+	fmt.Fprintf(out, "\n  ┌ %s\n", title)
 	for line := range strings.Lines(strings.TrimRight(text, " \n") + "\n") {
-		fmt.Println(strings.TrimRight("  │ "+line, " \n"))
+		fmt.Fprintln(out, strings.TrimRight("  │ "+line, " \n"))
 	}
-	fmt.Print("  └\n\n")
+	fmt.Fprint(out, "  └\n\n")
 }
