@@ -163,18 +163,23 @@ func BenchmarkHistory(b *testing.B) {
 	w.Check(err)
 	defer reader.Close()
 	var events float64
-	scan := timed(func() {
-		snapshot, err := reader.Snapshot(b.Context())
-		w.Check(err)
-		defer snapshot.Close()
-		w.Check(snapshot.Scan(b.Context(), 0, func(*spec.Entry) bool { events++; return true }))
-	})
-	replay := timed(func() {
-		report, err := engine.Replay(b.Context(), reader, engine.ReplayOptions{})
-		if w.Check(err); !report.Agrees() || report.Events != int64(events) {
-			b.Errorf("replay: %+v", report)
-		}
-	})
+	var scans, replays []time.Duration
+	for range 3 { // in turns, since one pass can meet a cold page cache
+		scans = append(scans, timed(func() {
+			snapshot, err := reader.Snapshot(b.Context())
+			w.Check(err)
+			defer snapshot.Close()
+			events = 0
+			w.Check(snapshot.Scan(b.Context(), 0, func(*spec.Entry) bool { events++; return true }))
+		}))
+		replays = append(replays, timed(func() {
+			report, err := engine.Replay(b.Context(), reader, engine.ReplayOptions{})
+			if w.Check(err); !report.Agrees() || report.Events != int64(events) {
+				b.Errorf("replay: %+v", report)
+			}
+		}))
+	}
+	scan, replay := median(scans), median(replays)
 	ratio, memory := scan.Seconds()/replay.Seconds(), ""
 	if runtime.GOOS == "linux" {
 		memory = fmt.Sprintf(", in %d MB (%d MB at 10,000)", replayMemory(w), replayMemory(worlds[0]))
