@@ -84,7 +84,7 @@ func TestAgentThatCannotStartSaysWhy(t *testing.T) {
 		"exits": {
 			func(r *rig) {
 				r.env, r.cfg.Env.SessionPassthrough = append(r.env, "KEY=agents-own-key"), []string{"KEY"}
-				r.cfg.Agent.Command = []string{"sh", "-c", `echo starting; echo "bad key $KEY"; sleep 0.3; exit 3`}
+				r.cfg.Agent.Command = []string{"sh", "-c", `echo starting; echo "bad key $KEY"; ` + standin.Drain + `; exit 3`}
 			},
 			spec.SessionDied, "the agent exited with status 3 while starting: bad key [redacted]",
 		},

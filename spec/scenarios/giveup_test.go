@@ -9,6 +9,7 @@ import (
 
 	"loop/ingress/github/fake"
 	"loop/spec/scenarios/harness"
+	"loop/spec/scenarios/standin"
 )
 
 // hostile starts an item. Its marker is quoted, so it does not count as loop's own.
@@ -16,7 +17,7 @@ const hostile = "/loop start\n\n<script>alert('hostile')</script> @hostile\n\n> 
 
 // startWithABrokenAgent returns an issue whose agent will exit as it starts, until the file "mended" exists.
 func startWithABrokenAgent(w *harness.World) *fake.Issue {
-	agent := w.Install("agent", `[ -e "$HOME/mended" ] && exec "$@"; echo 'private words about a licence'; exit 3`)
+	agent := w.Install("agent", `[ -e "$HOME/mended" ] && exec "$@"; echo 'private words about a licence'; `+standin.Drain+`; exit 3`)
 	w.Config.Agent.Command, w.Config.Retry.Attempts = append([]string{agent}, w.Agent.Command()...), 3
 	w.Start()
 	return w.Repo.OpenIssue(user, "A hostile title", "")

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -40,9 +41,6 @@ type Agent struct {
 // ExitStatus is the agent's when it dies or fails to start.
 const ExitStatus = 3
 
-// lastWords lets tmux read the reason: it may drop output that an exit follows at once.
-const lastWords = 100 * time.Millisecond
-
 const mainArg = "stand-in-agent"
 
 // Command is the agent.command that runs this program as the agent.
@@ -54,6 +52,11 @@ func (a Agent) Command() []string {
 	settings, _ := json.Marshal(a) // strings and a number always marshal
 	return []string{self, mainArg, string(settings)}
 }
+
+// Drain is a shell command that returns once the terminal has read all that was
+// printed: tmux can drop what a program prints just before it exits. It asks where
+// the cursor is, and has the answer's R end a line, since raw mode would look ready.
+const Drain = `stty -echo eol R && printf '\033[6n' && dd bs=64 count=1 >/dev/null 2>&1`
 
 // Main runs the agent and exits if the program was started by Command. Otherwise it returns.
 func Main() {
@@ -67,7 +70,9 @@ func Main() {
 	}
 	fmt.Printf("%v\r\n", err)
 	if a.FailStart != "" {
-		time.Sleep(lastWords)
+		drain := exec.Command("/bin/sh", "-c", Drain)
+		drain.Stdin, drain.Stdout = os.Stdin, os.Stdout
+		_ = drain.Run() // it fails only where there is no terminal
 	}
 	os.Exit(ExitStatus)
 }
