@@ -22,7 +22,7 @@ demo: build ## a short story on the real daemon; needs no account
 
 test: ## every test that needs no download; the race detector needs a C compiler
 	@.ci/need tmux git sqlite3 cc
-	go test -race -timeout 20m ./...
+	go test -race -count 1 -timeout 20m ./...
 
 lint: $(LINTER)
 	@test -z "$$(gofmt -l cmd dispatch ingress migrations spec store tmux | tee /dev/stderr)"
