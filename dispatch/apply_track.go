@@ -145,9 +145,9 @@ func applyFailure(h *spec.Head, e *spec.Event) {
 		h.Failing = append(h.Failing, spec.Failure{Group: group})
 	}
 	if f := &h.Failing[findFailure(h, group)]; job {
-		f.Jobs = with(f.Jobs, checkOf(e).Name)
+		f.Jobs = with(f.Jobs, e.Check().Name)
 	} else {
-		f.Attempt = max(f.Attempt, checkOf(e).Attempt, 1)
+		f.Attempt = max(f.Attempt, e.Check().Attempt, 1)
 	}
 }
 
@@ -155,11 +155,11 @@ func applyPass(h *spec.Head, e *spec.Event) {
 	h.Passed = true
 	group, job := failureOf(e)
 	i := findFailure(h, group)
-	if i < 0 || job && !slices.Contains(h.Failing[i].Jobs, checkOf(e).Name) {
+	if i < 0 || job && !slices.Contains(h.Failing[i].Jobs, e.Check().Name) {
 		return
 	}
 	f := &h.Failing[i]
-	if f.Jobs = without(slices.Clone(f.Jobs), checkOf(e).Name); !job || len(f.Jobs) == 0 {
+	if f.Jobs = without(slices.Clone(f.Jobs), e.Check().Name); !job || len(f.Jobs) == 0 {
 		h.Failing = slices.Delete(h.Failing, i, i+1)
 	}
 	if len(h.Failing) == 0 {

@@ -9,28 +9,13 @@ import (
 
 func headKey(repo, sha string) string { return repo + "@" + sha }
 
-// checkOf returns the CI result that an event is about, if it is about one.
-func checkOf(e *spec.Event) *spec.Check {
-	switch e.Kind.Name() {
-	case "check_run":
-		return e.Data.CheckRun
-	case "check_suite":
-		return e.Data.CheckSuite
-	case "workflow_run":
-		return e.Data.WorkflowRun
-	case "status":
-		return e.Data.Status
-	}
-	return nil
-}
-
 // failureOf says which failure a result belongs to. A check run, its suite and
 // its workflow run share a group; only the check run is a job.
 func failureOf(e *spec.Event) (group string, job bool) {
 	if e.Kind.Name() == "status" {
 		return "status:" + e.Data.Status.Name, true
 	}
-	return "suite:" + strconv.FormatInt(checkOf(e).Suite, 10), e.Kind.Name() == "check_run"
+	return "suite:" + strconv.FormatInt(e.Check().Suite, 10), e.Kind.Name() == "check_run"
 }
 
 func findFailure(h *spec.Head, group string) int {
@@ -39,7 +24,7 @@ func findFailure(h *spec.Head, group string) int {
 
 // ci decides a CI result. It is matched by SHA, since GitHub names no pull request for a fork.
 func (r *reducer) ci(repo string) {
-	check := checkOf(r.e)
+	check := r.e.Check()
 	h := r.head(headKey(repo, check.Head))
 	pull := r.pullAt(h)
 	var routed spec.Ref
@@ -79,7 +64,7 @@ func (r *reducer) ciFailed(h *spec.Head, pull *spec.Item, routed spec.Ref) {
 	if group, job := failureOf(r.e); findFailure(h, group) >= 0 {
 		f := h.Failing[findFailure(h, group)]
 		// A summary that came first stands for one job. One that comes later adds only a new attempt.
-		same = job && len(f.Jobs) == 0 || !job && (len(f.Jobs) > 0 || checkOf(r.e).Attempt <= f.Attempt)
+		same = job && len(f.Jobs) == 0 || !job && (len(f.Jobs) > 0 || r.e.Check().Attempt <= f.Attempt)
 	}
 	r.emit(spec.DecideTrack, routed, spec.CIFailed, spec.Detail{Head: h.Key})
 	failure := spec.Early{ID: r.e.Seq, Time: r.when()}

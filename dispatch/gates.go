@@ -39,7 +39,7 @@ func (r *reducer) gate(repo *spec.Repo) {
 		r.ignore(routed, spec.Duplicate)
 	case d.Malformed != "":
 		r.ignore(routed, spec.Malformed)
-	case checkOf(e) != nil:
+	case e.Check() != nil:
 		r.ci(repo.Name)
 	case comment != nil && markdown.SelfAuthored(comment.Body):
 		r.ignore(routed, spec.SelfAuthored)

@@ -36,7 +36,7 @@ func (t *translation) objectKey() string {
 	case "check_run.completed", "check_suite.completed":
 		return t.checkKey(when) // the same id completes again after a re-run
 	case "workflow_run.completed", "status":
-		return t.checkKey(int64(t.check().Attempt))
+		return t.checkKey(int64(t.Check().Attempt))
 	}
 	if name := t.Kind.Name(); t.Source == spec.SourcePoll && (name == "issues" || name == "pull_request") {
 		return t.polledTicketKey()
@@ -45,7 +45,7 @@ func (t *translation) objectKey() string {
 }
 
 func (t *translation) checkKey(occurrence int64) string {
-	c := t.check()
+	c := t.Check()
 	return fmt.Sprintf("%s:%d:%d:%s", t.Kind, c.ID, occurrence, digest(fmt.Append(nil, c.Head, " ", c.Conclusion)))
 }
 

@@ -158,19 +158,6 @@ func (t *translation) ticket() *spec.Ticket {
 	return cmp.Or(t.Data.Issue, t.Data.PullRequest)
 }
 
-// check returns the CI result that the event is about, if any.
-func (t *translation) check() *spec.Check {
-	switch t.Kind.Name() {
-	case "check_run":
-		return t.Data.CheckRun
-	case "check_suite":
-		return t.Data.CheckSuite
-	case "workflow_run":
-		return t.Data.WorkflowRun
-	}
-	return t.Data.Status
-}
-
 // newComment reports that the event first brings a comment or review.
 func (t *translation) newComment() bool {
 	return t.Kind == "issue_comment.created" || t.Kind == "pull_request_review_comment.created" ||
@@ -191,7 +178,7 @@ func (t *translation) describe() {
 			t.Actor = comment.Author
 		}
 	}
-	if check := t.check(); check != nil {
+	if check := t.Check(); check != nil {
 		t.URL = check.URL
 	}
 
@@ -221,7 +208,7 @@ func (t *translation) fault() string {
 		foreign = t.conversation
 	case "check_run", "check_suite", "workflow_run", "status":
 		foreign = t.deployment
-		if c := t.check(); c == nil || c.ID == 0 || c.Head == "" {
+		if c := t.Check(); c == nil || c.ID == 0 || c.Head == "" {
 			lacks = name + " with an id and a commit"
 		}
 	default:
@@ -234,7 +221,7 @@ func (t *translation) fault() string {
 		return "the payload has no " + lacks
 	case t.Data.Repo == "":
 		return "the payload has no repository with a valid full_name"
-	case t.check() == nil && t.Item == "":
+	case t.Check() == nil && t.Item == "":
 		return "the payload has no issue or pull request with a number"
 	case name != "status" && t.Kind.Action() == "":
 		return "the payload has no action"

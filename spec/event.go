@@ -99,6 +99,21 @@ type Event struct {
 	Payload []byte `json:"-"`
 }
 
+// Check returns the CI result that the event is about, if it is about one.
+func (e *Event) Check() *Check {
+	switch e.Kind.Name() {
+	case "check_run":
+		return e.Data.CheckRun
+	case "check_suite":
+		return e.Data.CheckSuite
+	case "workflow_run":
+		return e.Data.WorkflowRun
+	case "status":
+		return e.Data.Status
+	}
+	return nil
+}
+
 // Data is all that a gate or a prompt needs, with bodies uncut. Times are UTC.
 type Data struct {
 	Repo      string    `json:"repo,omitempty"` // "owner/name", lower case
