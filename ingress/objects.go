@@ -97,7 +97,7 @@ func readTicket(object gjson.Result, repo repository) (*spec.Ticket, times) {
 			t.Head, t.Branch = text(member(value, "sha")), text(member(value, "ref"))
 			head = readRepository(member(value, "repo"))
 		case "base":
-			base = readRepository(member(value, "repo"))
+			t.Base, base = text(member(value, "ref")), readRepository(member(value, "repo"))
 		default:
 			at.read(key, value)
 		}
@@ -107,6 +107,9 @@ func readTicket(object gjson.Result, repo repository) (*spec.Ticket, times) {
 	}
 	t.Created, t.Updated = at.created, at.updated
 	t.Fork = t.IsPull && !head.is(cmp.Or(base, repo))
+	if t.Fork {
+		t.HeadRepo = head.name
+	}
 	return t, at
 }
 

@@ -162,12 +162,14 @@ type Ticket struct {
 	Updated time.Time `json:"updated,omitzero"`
 	IsPull  bool      `json:"is_pull,omitempty"` // on Data.Issue: the issue is a pull request
 
-	Draft  *bool  `json:"draft,omitempty"`
-	Merged *bool  `json:"merged,omitempty"`
-	Head   string `json:"head,omitempty"`   // SHA
-	Before string `json:"before,omitempty"` // the head that a push replaced, if known
-	Branch string `json:"branch,omitempty"`
-	Fork   bool   `json:"fork,omitempty"` // the head is not known to be in the base repository
+	Draft    *bool  `json:"draft,omitempty"`
+	Merged   *bool  `json:"merged,omitempty"`
+	Head     string `json:"head,omitempty"`   // SHA
+	Before   string `json:"before,omitempty"` // the head that a push replaced, if known
+	Branch   string `json:"branch,omitempty"`
+	Fork     bool   `json:"fork,omitempty"`      // the head is not known to be in the base repository
+	HeadRepo string `json:"head_repo,omitempty"` // the fork's "owner/name", unless it was deleted
+	Base     string `json:"base,omitempty"`      // the branch that it is to be merged into
 }
 
 // Check is a check run, check suite, workflow run or commit status.

@@ -46,10 +46,15 @@ type Item struct {
 	QuestionID  int64  `json:"question_id,omitempty"`
 	LastComment int64  `json:"last_comment,omitempty"` // id of the newest accepted conversation comment
 
-	Session   Session `json:"session,omitzero"`
-	Workspace bool    `json:"workspace,omitempty"` // a launch may have made one, even if it failed
-	Cleanup   Reason  `json:"cleanup,omitempty"`   // the workspace is to go: Closed if clean, Requested regardless
-	Leftover  string  `json:"leftover,omitempty"`  // why the workspace was kept
+	// AnswerOn is where the latest message that reached the agent was written: a
+	// ticket, or an inline comment. It is zero for the item's own ticket.
+	AnswerOn Object `json:"answer_on,omitzero"`
+
+	Session   Session  `json:"session,omitzero"`
+	Checkout  Checkout `json:"checkout,omitzero"`   // as the last launch found it
+	Workspace bool     `json:"workspace,omitempty"` // a launch may have made one, even if it failed
+	Cleanup   Reason   `json:"cleanup,omitempty"`   // the workspace is to go: Closed if clean, Requested regardless
+	Leftover  string   `json:"leftover,omitempty"`  // why the workspace was kept
 
 	Linked int64 `json:"linked,omitempty"` // seq of its last link, at either end
 	Pulls  []Ref `json:"pulls,omitempty"`  // pull requests linked to this item

@@ -71,7 +71,9 @@ type Agent struct {
 	MaxSessions    int      `json:"maxSessions"`
 	MaxQueue       int      `json:"maxQueue"`
 	TrustWorkspace bool     `json:"trustWorkspace"`
-	AllowGh        bool     `json:"allowGh"` // leave the real gh on the pane's PATH
+	AllowGh        bool     `json:"allowGh"`  // leave the real gh on the pane's PATH
+	AllowGit       bool     `json:"allowGit"` // local git, and pushing the item's own branch, need no permission
+	Allow          []string `json:"allow"`    // nor do commands that start with these words
 	BlockedAfter   Duration `json:"blockedAfter"`
 	ConfirmAfter   Duration `json:"confirmAfter"`
 	ParkAfter      Duration `json:"parkAfter"`
@@ -82,6 +84,8 @@ type Workspace struct {
 	Mode       string   `json:"mode"` // "worktree" or "dir"
 	Dir        string   `json:"dir"`
 	CloneURL   string   `json:"cloneURL"`
+	Branch     string   `json:"branch"` // the name of an item's branch, with {number} in it
+	Base       string   `json:"base"`   // the branch that work starts from and goes into; empty: the default one
 	CloseGrace Duration `json:"closeGrace"`
 }
 

@@ -45,6 +45,9 @@ func (c *Config) finish(p *problems) {
 	clean("agent.blockedPattern", &c.Agent.BlockedPattern, pattern)
 	clean("workspace.dir", &c.Workspace.Dir, c.path)
 	clean("workspace.cloneURL", &c.Workspace.CloneURL, c.cloneURL)
+	clean("workspace.branch", &c.Workspace.Branch, branchTemplate)
+	clean("workspace.base", &c.Workspace.Base, baseBranch)
+	c.Agent.Allow = cleanSet("agent.allow", c.Agent.Allow, commandPrefix)
 	clean("env.file", &c.Env.File, c.path)
 	clean("tmux.binary", &c.Tmux.Binary, c.program)
 

@@ -183,6 +183,8 @@ func (r reader) list(node ast.Node, key string) any {
 			r.add(entry(key, len(list)), "is empty or null: remove it, or put it in 'single quotes'")
 		case value != nil && !ok:
 			r.add(entry(key, len(list)), "must be one value: remove any empty `-` above, and put text with a colon or brackets in 'single quotes'")
+		case key == "agent.allow":
+			words = strings.FieldsFunc(r.word(text, key), func(c rune) bool { return c == ',' || c == '\n' })
 		case key != "agent.command":
 			words = strings.FieldsFunc(r.word(text, key), func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
 		}

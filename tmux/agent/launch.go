@@ -21,8 +21,9 @@ type Launch struct {
 	// Resume is the conversation to go on with, if Session.Resumable.
 	Resume string
 
-	Dir  string // where the agent runs; it exists
-	Fork bool   // Dir holds a fork's code, which is never trusted
+	Dir    string // where the agent runs; it exists
+	Branch string // the item's own, under the same name on the remote "origin"; empty if Dir is no checkout of loop's
+	Fork   bool   // Dir holds a fork's code, which is never trusted
 
 	StateDir   string
 	Executable string // this loop, for the hooks to run
