@@ -1,4 +1,4 @@
-// Package github is loop's one client of GitHub's REST API. It keeps to the
+// Package github is loop's one client of GitHub's API. It keeps to the
 // rate limits, paces writes and shows the token to the configured host alone.
 package github
 

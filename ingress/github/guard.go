@@ -61,6 +61,9 @@ func (g *guard) RoundTrip(req *http.Request) (*http.Response, error) {
 		if err != nil {
 			return nil, err
 		}
+		if resp.Header.Get("X-RateLimit-Resource") == "graphql" { // a quota of its own, which must not hold up REST
+			resp.Header.Del("X-RateLimit-Remaining")
+		}
 		if limit := g.pace.observe(resp.StatusCode, resp.Header, peekRefusal(resp)); limit != nil {
 			resp.Body.Close()
 			if try == limitTries {

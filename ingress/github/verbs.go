@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -17,7 +16,6 @@ import (
 
 	"loop/ingress"
 	"loop/spec"
-	"loop/spec/api"
 )
 
 // allRows reads every page of a list, which is the whole answer or else under key.
@@ -39,66 +37,6 @@ func allRows[T any](ctx context.Context, c *Client, address, key string) ([]T, e
 
 func listUnder(section string, ref spec.Ref, list string) string {
 	return fmt.Sprintf("repos/%s/%s/%d/%s?per_page=100", ref.Repo(), section, ref.Number(), list)
-}
-
-// Thread returns a ticket's comments, and a pull request's submitted reviews
-// and inline comments too, oldest first. None has a Standing.
-func (c *Client) Thread(ctx context.Context, ref spec.Ref, isPull bool) ([]api.Remark, error) {
-	comments, err := allRows[gh.IssueComment](ctx, c, listUnder("issues", ref, "comments"), "")
-	if err != nil {
-		return nil, err
-	}
-	var thread []api.Remark
-	for _, r := range comments {
-		thread = append(thread, api.Remark{
-			Kind: spec.ObjectComment, ID: r.GetID(), URL: r.GetHTMLURL(), Author: r.GetUser().GetLogin(),
-			Time: r.GetCreatedAt().UTC(), Body: r.GetBody(),
-		})
-	}
-	if !isPull {
-		return thread, nil
-	}
-	// The comments are read first, so that each one's review is in the list after them.
-	inline, err := allRows[gh.PullRequestComment](ctx, c, listUnder("pulls", ref, "comments"), "")
-	if err != nil {
-		return nil, err
-	}
-	reviews, err := c.Reviews(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	thread = append(thread, reviews...)
-	for _, r := range inline {
-		at := r.GetCreatedAt().UTC()
-		if id := r.GetPullRequestReviewID(); id != 0 {
-			i := slices.IndexFunc(reviews, func(review api.Remark) bool { return review.ID == id })
-			if i < 0 {
-				continue // the token's owner is still drafting it
-			}
-			at = reviews[i].Time
-		}
-		thread = append(thread, api.Remark{
-			Kind: spec.ObjectInlineComment, ID: r.GetID(), URL: r.GetHTMLURL(), Author: r.GetUser().GetLogin(), Time: at,
-			Body: r.GetBody(), Path: r.GetPath(), Line: cmp.Or(r.GetLine(), r.GetOriginalLine()), ReplyTo: r.GetInReplyTo(),
-		})
-	}
-	slices.SortStableFunc(thread, func(a, b api.Remark) int { return a.Time.Compare(b.Time) })
-	return thread, nil
-}
-
-// Reviews returns a pull request's submitted reviews, oldest first.
-func (c *Client) Reviews(ctx context.Context, pull spec.Ref) ([]api.Remark, error) {
-	rows, err := allRows[gh.PullRequestReview](ctx, c, listUnder("pulls", pull, "reviews"), "")
-	var reviews []api.Remark
-	for _, r := range rows {
-		if state := strings.ToLower(r.GetState()); state != "pending" {
-			reviews = append(reviews, api.Remark{
-				Kind: spec.ObjectReview, ID: r.GetID(), URL: r.GetHTMLURL(), Author: r.GetUser().GetLogin(),
-				Time: r.GetSubmittedAt().UTC(), Body: r.GetBody(), State: state,
-			})
-		}
-	}
-	return reviews, err
 }
 
 // ReviewThread returns the pull request that an inline comment is on, and the
@@ -181,6 +119,26 @@ func (c *Client) CreatePull(ctx context.Context, repo string, pull NewPull) (spe
 		}
 	}
 	return spec.Ticket{}, explain(err)
+}
+
+// PullEdit is a change to a pull request. What is empty stays as it is.
+type PullEdit struct{ Title, Body, Base string }
+
+// EditPull changes a pull request. It may be repeated freely.
+func (c *Client) EditPull(ctx context.Context, ref spec.Ref, edit PullEdit) error {
+	var change gh.PullRequest
+	if edit.Title != "" {
+		change.Title = &edit.Title
+	}
+	if edit.Body != "" {
+		change.Body = &edit.Body
+	}
+	if edit.Base != "" {
+		change.Base = &gh.PullRequestBranch{Ref: &edit.Base}
+	}
+	owner, name, _ := strings.Cut(ref.Repo(), "/")
+	_, _, err := c.api.PullRequests.Edit(ctx, owner, name, ref.Number(), &change)
+	return explain(err)
 }
 
 // FindPull returns the open pull request from one of the repository's own branches.

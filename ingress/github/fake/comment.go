@@ -18,10 +18,11 @@ type Comment struct {
 	created, updated, shown time.Time
 	reactions               []string
 
-	review  *Review // set if inline
-	path    string
-	line    int
-	replyTo int64
+	review   *Review // set if inline
+	path     string
+	line     int
+	replyTo  int64
+	resolved bool
 }
 
 // Comment writes in the conversation.

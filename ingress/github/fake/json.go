@@ -115,7 +115,7 @@ func (is *Issue) pullJSON() object {
 	}
 	o := is.json()
 	delete(o, "pull_request")
-	o["id"], o["merged_at"] = is.pullID, is.mergedAt()
+	o["id"], o["node_id"], o["merged_at"] = is.pullID, is.nodeID(), is.mergedAt()
 	o["head"] = object{"sha": is.pull.Head, "ref": is.pull.Branch, "label": is.headOwner() + ":" + is.pull.Branch, "repo": from}
 	o["base"] = object{"ref": is.pull.Base, "repo": home}
 	return o

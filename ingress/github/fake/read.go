@@ -32,7 +32,7 @@ func (s *Server) routes() {
 	s.route("GET /issues/events", withIssues(listEvents))
 	s.route("GET /issues/comments", withIssues(func(c call) *answer { return listComments(c, nil, false) }))
 	s.route("GET /issues/comments/{id}", onComment(false, getComment))
-	s.route("GET /issues/{n}", onIssue(func(_ call, is *Issue) *answer { return reply(http.StatusOK, is.json()) }))
+	s.route("GET /issues/{n}", onIssue(func(c call, is *Issue) *answer { return c.rendered(is.json(), is.body) }))
 	s.route("GET /issues/{n}/{list}", onIssue(listUnderIssue))
 	s.route("POST /issues/{n}/comments", onIssue(createComment))
 	s.route("POST /issues/{n}/reactions", onIssue(func(c call, is *Issue) *answer { return react(c, &is.reactions) }))
@@ -44,6 +44,8 @@ func (s *Server) routes() {
 	s.route("GET /pulls/comments/{id}", onComment(true, getComment))
 	s.route("GET /pulls/{n}", onPull(func(_ call, is *Issue) *answer { return reply(http.StatusOK, is.fullPullJSON()) }))
 	s.route("GET /pulls/{n}/{list}", onPull(listUnderPull))
+	s.route("GET /pulls/{n}/reviews/{id}", onPull(getReview))
+	s.route("PATCH /pulls/{n}", onPull(editPull))
 	s.route("POST /pulls/{n}/comments", onPull(createReply))
 	s.route("POST /pulls/{n}/comments/{id}/replies", onPull(createReply))
 	s.route("POST /pulls/comments/{id}/reactions", onComment(true, reactOnComment))
@@ -217,7 +219,16 @@ func listComments(c call, on *Issue, inline bool) *answer {
 	return ordered(c, rows, (*Comment).json, c.query("since", ""), sort, c.query("direction", "asc"))
 }
 
-func getComment(_ call, comment *Comment) *answer { return reply(http.StatusOK, comment.json()) }
+func getComment(c call, comment *Comment) *answer { return c.rendered(comment.json(), comment.body) }
+
+func getReview(c call, is *Issue) *answer {
+	for _, review := range is.reviews {
+		if review.ID == c.id() {
+			return c.rendered(review.json(), review.body)
+		}
+	}
+	return notFound()
+}
 
 func listEvents(c call) *answer {
 	rows := filter(c.events, func(e issueEvent) bool { return !e.on.off() })

@@ -216,6 +216,10 @@ func hasLabel(labels []string, name string) bool {
 // Edit changes the title and body.
 func (is *Issue) Edit(by, title, body string) {
 	defer is.r.s.lock()()
+	is.edit(by, title, body)
+}
+
+func (is *Issue) edit(by, title, body string) {
 	changes := object{}
 	if title != is.title {
 		changes["title"] = object{"from": is.title}

@@ -208,6 +208,8 @@ func (s *Server) meter(req *http.Request, token string) *answer {
 	switch {
 	case strings.HasPrefix(req.URL.Path, logPath):
 		return s.download(req)
+	case attachmentID.MatchString(req.URL.Path):
+		return s.attachment(req, token)
 	case token == "" || s.options.Token != "" && token != s.options.Token:
 		return refuse(http.StatusUnauthorized, "Bad credentials")
 	case req.UserAgent() == "":
@@ -253,6 +255,8 @@ func (s *Server) locate(req *http.Request) *answer {
 	var repo *Repo
 	var rest []string
 	switch {
+	case req.URL.Path == "/graphql" || req.URL.Path == "/api/graphql":
+		return s.graphQL(req)
 	case path == "/user" && isBot(s.options.Login):
 		return refuse(http.StatusForbidden, "Resource not accessible by integration")
 	case path == "/user":

@@ -1,4 +1,4 @@
-// Package fake is a stateful stand-in for GitHub's REST API and webhooks. Go
+// Package fake is a stateful stand-in for GitHub's API and webhooks. Go
 // methods play the people; the API answers as GitHub does, quirks included.
 // All of it is safe for concurrent use.
 package fake
@@ -65,6 +65,8 @@ type Server struct {
 	used     int
 	reset    time.Time
 	hooks    hooks
+
+	attachments map[string]Attachment // by id
 }
 
 // New returns a server with no socket: reach it through Transport.
@@ -76,7 +78,7 @@ func New(o Options) *Server {
 	s := &Server{
 		options: o, root: "http://github.invalid", logRoot: "http://logs.invalid",
 		mux: http.NewServeMux(), closing: make(chan struct{}),
-		ids: map[string]int64{}, names: map[string]*Repo{},
+		ids: map[string]int64{}, names: map[string]*Repo{}, attachments: map[string]Attachment{},
 	}
 	s.routes()
 	return s

@@ -12,7 +12,7 @@ import (
 // maxBody is the length in characters past which GitHub refuses a body.
 const maxBody = 65536
 
-// form is every field that a POST here takes.
+// form is every field that a write here takes.
 type form struct {
 	Title, Body, Head, Base, Content string
 	Draft                            bool
@@ -81,6 +81,19 @@ func createPull(c call) *answer {
 		}
 	}
 	return reply(http.StatusCreated, c.open(c.s.options.Login, f.Title, f.Body, &p).fullPullJSON())
+}
+
+func editPull(c call, is *Issue) *answer {
+	f, refusal := c.form(false)
+	if refusal != nil {
+		return refusal
+	}
+	if resolve := c.s.options.Head; f.Base != "" && resolve != nil && resolve(c.name, f.Base) == "" {
+		return invalid("base", "Proposed base branch '"+f.Base+"' was not found")
+	}
+	is.pull.Base = cmp.Or(f.Base, is.pull.Base)
+	is.edit(c.s.options.Login, cmp.Or(f.Title, is.title), cmp.Or(f.Body, is.body))
+	return reply(http.StatusOK, is.fullPullJSON())
 }
 
 func reactOnComment(c call, comment *Comment) *answer { return react(c, &comment.reactions) }
