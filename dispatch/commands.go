@@ -33,6 +33,8 @@ func (r *reducer) control() {
 		r.command(it, order{command: spec.Command(r.e.Kind.Action()), about: ticket(own.Ref), at: stampOf(r.e)})
 	case spec.ControlRestart:
 		r.restart(it)
+	case spec.ControlResolve, spec.ControlEdit, spec.ControlReady:
+		r.emit(spec.DecideTrack, it.Ref, spec.Posted, spec.Detail{})
 	case spec.ControlLink:
 		r.explicitLink(it)
 	case spec.ControlAsk:

@@ -53,6 +53,9 @@ const (
 	ControlAsk     Kind = "control.ask"     // Data.Comment: the question, already posted
 	ControlComment Kind = "control.comment" // Data.Comment: already posted
 	ControlReply   Kind = "control.reply"   // Data.Comment: already posted in a review thread
+	ControlResolve Kind = "control.resolve" // the review thread at URL has been resolved
+	ControlEdit    Kind = "control.edit"    // the pull request Item has been edited; Data.PullRequest has what changed
+	ControlReady   Kind = "control.ready"   // the pull request Item has been taken out of draft
 	ControlLink    Kind = "control.link"    // Data.PullRequest, in Data.Repo, joins Item; Data.Time is since when
 )
 

@@ -1,6 +1,10 @@
 package main
 
-import "loop/spec/api"
+import (
+	"github.com/alecthomas/kong"
+
+	"loop/spec/api"
+)
 
 type askCmd struct {
 	textInput
@@ -8,12 +12,10 @@ type askCmd struct {
 }
 
 func (askCmd) Help() string {
-	return "It prints the question's URL and returns at once. The item shows as waiting until an authorized person replies.\n\n" +
-		"Examples:\n\n\tloop ask 'Should the old flag keep working?'\n\tloop ask --file question.md"
+	return whereHelp + "It prints the question's URL and returns at once. The item shows as waiting until an authorized person replies.\n\n" +
+		"Examples:\n\n\tloop ask 'Should the old flag keep working?'\n\tloop ask --file .loop/question.md"
 }
 
-func (c *askCmd) Run(a *app) error {
-	return a.postText(c.verbFlags, c.textInput, func(verbs api.Verbs, target api.Target, text string) (api.Posted, error) {
-		return verbs.Ask(a.ctx, api.TextRequest{Target: target, Text: text})
-	})
+func (c *askCmd) Run(a *app, line *kong.Context) error {
+	return a.answer(line, c.verbFlags, c.textInput, api.Verbs.Ask)
 }

@@ -1,6 +1,10 @@
 package main
 
-import "loop/spec/api"
+import (
+	"github.com/alecthomas/kong"
+
+	"loop/spec/api"
+)
 
 type commentCmd struct {
 	textInput
@@ -8,12 +12,10 @@ type commentCmd struct {
 }
 
 func (commentCmd) Help() string {
-	return "The comment is marked as loop's own, so it never comes back as a prompt. Its URL is printed.\n\n" +
-		"Examples:\n\n\tloop comment 'The fix is pushed.'\n\tloop comment --item octo/app#8 < summary.md"
+	return whereHelp + "The comment is marked as loop's own, so it never comes back as a prompt. Its URL is printed.\n\n" +
+		"Examples:\n\n\tloop comment 'The fix is pushed.'\n\tloop comment --file .loop/summary.md\n\tloop comment --item octo/app#8 'Ready for review.'"
 }
 
-func (c *commentCmd) Run(a *app) error {
-	return a.postText(c.verbFlags, c.textInput, func(verbs api.Verbs, target api.Target, text string) (api.Posted, error) {
-		return verbs.Comment(a.ctx, api.TextRequest{Target: target, Text: text})
-	})
+func (c *commentCmd) Run(a *app, line *kong.Context) error {
+	return a.answer(line, c.verbFlags, c.textInput, api.Verbs.Comment)
 }

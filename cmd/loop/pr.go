@@ -12,6 +12,8 @@ import (
 
 type prCmd struct {
 	Create prCreateCmd `cmd:"" help:"Open a pull request from a pushed branch, and link it to the work item."`
+	Edit   prEditCmd   `cmd:"" help:"Change a pull request's title, body or base."`
+	Ready  prReadyCmd  `cmd:"" help:"Mark a draft pull request as ready for review."`
 	Link   prLinkCmd   `cmd:"" help:"Link a pull request to the work item."`
 	Reply  prReplyCmd  `cmd:"" help:"Reply in a review thread."`
 	Status prStatusCmd `cmd:"" help:"Print a pull request's checks and reviews."`
@@ -21,16 +23,18 @@ type prCmd struct {
 type prCreateCmd struct {
 	Title freeText `short:"t" required:"" placeholder:"TEXT" help:"The title."`
 	textInput
-	Head  string `short:"H" placeholder:"BRANCH" help:"The branch to merge. Default: the current one, else the work item's."`
-	Base  string `short:"B" placeholder:"BRANCH" help:"The branch to merge into. Default: the repository's default."`
-	Draft bool   `short:"d" help:"Open it as a draft."`
+	Head    string `short:"H" placeholder:"BRANCH" help:"The branch to merge. Default: the current one, else the work item's."`
+	Base    string `short:"B" placeholder:"BRANCH" help:"The branch to merge into. Default: the work item's base."`
+	Draft   bool   `short:"d" help:"Open it as a draft."`
+	NoClose bool   `help:"Add no closing reference, so that a merge leaves the issue open."`
 	verbFlags
 }
 
 func (prCreateCmd) Help() string {
 	return "Push first. The pull request's comments, reviews and failed checks then reach the work item's agent. If the branch has an open pull request, " +
-		"that one is linked and left as it is. The URL is printed.\n\n" +
-		"Examples:\n\n\tgit push -u origin HEAD\n\tloop pr create --title 'Accept a BOM' --body 'Fixes #7'"
+		"or the work item is one, no other is opened. `Closes #N` is added unless the body names the issue; GitHub acts on it " +
+		"only at a merge into the default branch. The URL is printed.\n\n" +
+		"Examples:\n\n\tgit push -u origin HEAD\n\tloop pr create --title 'Accept a BOM' --file .loop/pr.md"
 }
 
 func (c *prCreateCmd) Run(a *app) error {
@@ -42,13 +46,17 @@ func (c *prCreateCmd) Run(a *app) error {
 		c.Head = a.askGit("branch", "--show-current")
 	}
 	linked, err := runVerb(a, c.verbFlags, func(verbs api.Verbs, target api.Target) (api.Linked, error) {
-		return verbs.CreatePull(a.ctx, api.CreateRequest{Target: target, Title: string(c.Title), Body: body, Head: c.Head, Base: c.Base, Draft: c.Draft})
+		return verbs.CreatePull(a.ctx, api.CreateRequest{
+			Target: target, Title: string(c.Title), Body: body, Head: c.Head, Base: c.Base, Draft: c.Draft, NoClose: c.NoClose,
+		})
 	}, formatLinked)
 	if err != nil {
 		return err
 	}
-	if !linked.Created {
-		fmt.Fprintf(a.stderr, "loop: %s was open already; its title and body are unchanged\n", linked.Pull)
+	if linked.Note != "" {
+		fmt.Fprintf(a.stderr, "loop: %s\n", linked.Note)
+	} else if !linked.Created {
+		fmt.Fprintf(a.stderr, "loop: %s was open already; its title and body are unchanged, and `loop pr edit` changes them\n", linked.Pull)
 	}
 	if a.askGit("rev-list", "--max-count=1", "refs/heads/"+c.Head, "--not", "--remotes", "--") != "" {
 		fmt.Fprintf(a.stderr, "loop: %s has commits that are not pushed, and so not in the pull request: run `git push`\n", c.Head)
@@ -101,18 +109,19 @@ func linkFailure(l api.Linked) error {
 type prReplyCmd struct {
 	Comment string `arg:"" help:"The URL or id of any inline comment in the thread."`
 	textInput
+	Resolve bool `help:"Resolve the thread too. With no text, only resolve it."`
 	verbFlags
 }
 
 func (prReplyCmd) Help() string {
 	return "To answer a review as a whole, use `loop comment --item <pull request>`. The reply's URL is printed.\n\n" +
-		"Examples:\n\n\tloop pr reply 'https://github.com/octo/app/pull/8#discussion_r123' 'Renamed.'\n\tloop pr reply 123 --file answer.md"
+		"Examples:\n\n\tloop pr reply 'https://github.com/octo/app/pull/8#discussion_r123' 'Renamed.'\n\tloop pr reply 123 --resolve --file .loop/answer.md"
 }
 
 func (c *prReplyCmd) Run(a *app) error {
 	c.Item = cmp.Or(c.Item, standsAlone(c.Comment))
 	return a.postText(c.verbFlags, c.textInput, func(verbs api.Verbs, target api.Target, text string) (api.Posted, error) {
-		return verbs.Reply(a.ctx, api.ReplyRequest{Target: target, Comment: c.Comment, Text: text})
+		return verbs.Reply(a.ctx, api.ReplyRequest{Target: target, Comment: c.Comment, Text: text, Resolve: c.Resolve})
 	})
 }
 

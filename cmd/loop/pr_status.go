@@ -8,7 +8,7 @@ import (
 	"loop/spec/api"
 )
 
-// pullArgs names the pull request to read.
+// pullArgs names the pull request that a verb is about.
 type pullArgs struct {
 	Pull string `arg:"" optional:"" help:"Default: the work item's newest open pull request, or the item itself."`
 	verbFlags
@@ -36,7 +36,7 @@ func (c *prStatusCmd) Run(a *app) error {
 
 func formatPullStatus(s api.PullStatus) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s: %s at %.12s\n%s\n\n", s.Pull, s.State, s.Head, s.URL)
+	fmt.Fprintf(&b, "%s: %s at %.12s\n%s\n%s\n", s.Pull, s.State, s.Head, s.URL, formatBranches(s.Branches))
 	if len(s.Checks) == 0 {
 		b.WriteString("No checks.\n")
 	}

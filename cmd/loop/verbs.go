@@ -1,16 +1,20 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+
+	"github.com/alecthomas/kong"
 
 	"loop/spec/api"
 )
 
 type agentCommands struct {
-	Ask     askCmd     `cmd:"" help:"Ask a question on the ticket. The answer arrives as a new prompt."`
-	Comment commentCmd `cmd:"" help:"Post a comment on the ticket."`
+	Ask     askCmd     `cmd:"" help:"Ask a question. The answer arrives as a new prompt."`
+	Comment commentCmd `cmd:"" help:"Post a comment."`
 	Ticket  ticketCmd  `cmd:"" help:"Read the ticket."`
 	PR      prCmd      `cmd:"" name:"pr" help:"Open and follow pull requests."`
 }
@@ -53,6 +57,21 @@ func runVerb[Res any](a *app, flags verbFlags, verb func(api.Verbs, api.Target) 
 	return res, err
 }
 
+const whereHelp = "It is posted where the latest message to the agent was written: on the issue, on a pull request or in a review thread. " +
+	"With --item, it is posted on that ticket. "
+
+// answer posts where the latest message was written, unless the command line itself names an item.
+func (a *app) answer(line *kong.Context, flags verbFlags, input textInput, post func(api.Verbs, context.Context, api.TextRequest) (api.Posted, error)) error {
+	named := slices.ContainsFunc(line.Path, func(part *kong.Path) bool { return part.Flag != nil && part.Flag.Name == "item" })
+	return a.postText(flags, input, func(verbs api.Verbs, target api.Target, text string) (api.Posted, error) {
+		posted, err := post(verbs, a.ctx, api.TextRequest{Target: target, Text: text, Answer: !named})
+		if errors.Is(err, api.ErrTooOld) { // loop was upgraded under a running daemon, which can still post on the item
+			return post(verbs, a.ctx, api.TextRequest{Target: target, Text: text})
+		}
+		return posted, err
+	})
+}
+
 // postText runs a verb that posts text, and prints the post's URL. A post that
 // was not recorded is no failure, or the caller would post it again.
 func (a *app) postText(flags verbFlags, input textInput, post func(api.Verbs, api.Target, string) (api.Posted, error)) error {
@@ -65,6 +84,9 @@ func (a *app) postText(flags verbFlags, input textInput, post func(api.Verbs, ap
 		func(posted api.Posted) string { return posted.URL + "\n" })
 	if posted.Unrecorded != "" {
 		fmt.Fprintf(a.stderr, "loop: posted, but not recorded in the ledger (%s); do not post it again\n", posted.Unrecorded)
+	}
+	if posted.Unresolved != "" {
+		fmt.Fprintf(a.stderr, "loop: replied, but the thread is not resolved (%s); to try again, give --resolve and no text\n", posted.Unresolved)
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"loop/dispatch/prompt"
+	"loop/spec"
 )
 
 // freeText is a flag's value that may start with a hyphen, as a list does.
@@ -28,7 +30,11 @@ func (t *freeText) Decode(ctx *kong.DecodeContext) error {
 
 // textInput is the ways to give a verb its text. The flags are spelled as gh's are.
 type textInput struct {
-	Text string   `arg:"" optional:"" help:"The text. Without it, or as -, it is read from stdin."`
+	Text string `arg:"" optional:"" help:"The text. Without it, or as -, it is read from stdin."`
+	textFlags
+}
+
+type textFlags struct {
 	Body freeText `short:"b" placeholder:"TEXT" help:"The text, even if it starts with a hyphen."`
 	File string   `short:"F" aliases:"body-file" placeholder:"FILE" help:"Read the text from a file; - is stdin."`
 }
@@ -43,7 +49,22 @@ func (in textInput) read(a *app) (string, error) {
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
 		return "", usageError{errors.New("the text is not UTF-8: convert it, or name a text file")}
 	}
+	if hasEscapedNewlines(in.Text + string(in.Body)) {
+		fmt.Fprintf(a.stderr, "loop: the text has \\n where line breaks seem to be meant, and GitHub shows it as typed: "+
+			"next time, write the text to a file and give `--file %s/NAME.md`\n", spec.NotesDir)
+	}
 	return strings.TrimPrefix(text, "\ufeff"), nil
+}
+
+var (
+	codeSpan = regexp.MustCompile("`+[^`]*`+")
+	// escapedBreak is a backslash and an n before a blank line, a heading or a list item.
+	escapedBreak = regexp.MustCompile(`\\n(?:(?:\\r)?\\n|(?:#{1,6}|[-*>]|\d+\.) )`)
+)
+
+// hasEscapedNewlines reports an argument whose writer expected the shell to turn \n into a line break.
+func hasEscapedNewlines(argument string) bool {
+	return escapedBreak.MatchString(codeSpan.ReplaceAllString(argument, "code"))
 }
 
 func (in textInput) take(a *app) (string, error) {

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -13,12 +14,16 @@ import (
 // recordTimeout bounds a commit that no longer depends on its caller staying.
 const recordTimeout = 10 * time.Second
 
+// agentActor starts the actor of an event that an agent caused.
+const agentActor = "agent:"
+
 // call is a request whose item and caller are known.
 type call struct {
 	*Server
 	global *spec.Global
 	item   spec.Ref
 	actor  string
+	agent  spec.Ref // the calling agent's own item; empty for a person
 	// windingUp admits a repository that has left the configuration.
 	windingUp bool
 }
@@ -42,7 +47,7 @@ func (s *Server) beginCall(ctx context.Context, target api.Target, windingUp boo
 		if err != nil {
 			return nil, fail(api.BadRequest, "correct or unset THE_LOOP_WORK_ITEM", "the calling agent's item %q is not owner/repo#N", target.Agent)
 		}
-		c.actor = "agent:" + string(agent)
+		c.actor, c.agent = agentActor+string(agent), c.global.Canonical(agent)
 	}
 	if peer.pid != 0 {
 		c.actor += fmt.Sprintf(" (pid %d)", peer.pid)
@@ -77,11 +82,28 @@ func (c *call) ticket(ctx context.Context, ref spec.Ref) (spec.Ticket, error) {
 	return ticket, nil
 }
 
+// work returns the item that ref is, or that it is linked to.
+func (c *call) work(ctx context.Context, ref spec.Ref) (*spec.Item, error) {
+	item, err := c.opts.Ledger.Item(ctx, ref)
+	if err != nil || item.Pull.Owner == "" {
+		return item, err
+	}
+	return c.opts.Ledger.Item(ctx, item.Pull.Owner)
+}
+
+// note records what GitHub has already done, and returns why it could not, if so.
+func (c *call) note(ctx context.Context, e spec.Event) (unrecorded string) {
+	if _, err := c.record(ctx, e); err != nil {
+		return err.Error()
+	}
+	return ""
+}
+
 // record commits e as the caller's, even if the caller has gone: GitHub may have its half already.
 func (c *call) record(ctx context.Context, e spec.Event) (api.Outcome, error) {
-	e.Source, e.Item, e.Actor = spec.SourceControl, c.item, c.actor
+	e.Source, e.Item, e.Actor = spec.SourceControl, cmp.Or(e.Item, c.item), c.actor
 	if e.Data.Repo == "" {
-		e.Data.Repo = c.item.Repo()
+		e.Data.Repo = e.Item.Repo()
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
 	defer cancel()

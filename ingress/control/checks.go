@@ -31,7 +31,7 @@ func (s *Server) PullStatus(ctx context.Context, req api.StatusRequest) (api.Pul
 	}
 	status := api.PullStatus{
 		Pull: ref, URL: spec.PrintableLine(pull.URL), State: state(pull), Head: spec.PrintableLine(pull.Head),
-		Checks: []api.Check{}, Reviews: []api.Remark{},
+		Checks: []api.Check{}, Reviews: []api.Remark{}, Branches: pullBranches(pull),
 	}
 	checks, err := s.opts.GitHub.HeadChecks(ctx, c.global.Remote(ref.Repo()), pull.Head)
 	if err != nil {

@@ -167,6 +167,9 @@ func TestEveryRouteAnswersAsDocumented(t *testing.T) {
 					request[name] = values[name]
 				}
 			}
+			if op.OperationID == "editPull" { // it needs one change, whichever that is
+				request["title"] = values["title"]
+			}
 			check := func(body string, want int, documented string) {
 				status, answer := w.raw(method, path, body)
 				var value any

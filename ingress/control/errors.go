@@ -1,8 +1,10 @@
 package control
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"loop/ingress/github"
@@ -19,6 +21,7 @@ var statuses = map[api.Code]int{
 	api.UnknownField: http.StatusBadRequest,
 	api.UnknownRepo:  http.StatusForbidden,
 	api.NotFound:     http.StatusNotFound,
+	api.NotYours:     http.StatusForbidden,
 	api.NotPushed:    http.StatusConflict,
 	api.GitHubFailed: http.StatusBadGateway,
 	api.Unsure:       http.StatusGatewayTimeout,
@@ -38,6 +41,12 @@ func advised(code api.Code, err error) *api.Error {
 	return fail(code, strings.TrimPrefix(text[cut:], ": "), "%s", text[:cut])
 }
 
+// failedWith reports whether err is a failure with one of the codes.
+func failedWith(err error, codes ...api.Code) bool {
+	failure, ok := errors.AsType[*api.Error](err)
+	return ok && slices.Contains(codes, failure.Code)
+}
+
 // githubFailure explains why a step, such as "read octo/app#7", failed.
 func githubFailure(step string, err error) error {
 	cause := strings.TrimPrefix(err.Error(), step+": ") // the client may have named the step too
@@ -46,7 +55,7 @@ func githubFailure(step string, err error) error {
 		return fail(api.NotFound, "check the number, and that the token can see the repository", "%s: GitHub has no such thing", step)
 	case status == http.StatusUnprocessableEntity:
 		return fail(api.GitHubFailed, "correct that and try again", "%s (%s)", step, cause)
-	case github.Permanent(err) || status == http.StatusUnauthorized:
+	case github.Permanent(err) || status == http.StatusUnauthorized || errors.As(err, new(*github.GraphQLError)):
 		return fail(api.GitHubFailed, "the operator can check the token's access with `loop doctor`", "%s (%s)", step, cause)
 	}
 	return fail(api.GitHubFailed, "try again in a moment", "%s (%s)", step, cause)

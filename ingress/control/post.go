@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"maps"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -25,75 +24,10 @@ const (
 	unsureFor = time.Hour
 )
 
-// Ask posts a question. The item shows as waiting until an authorized reply.
-func (s *Server) Ask(ctx context.Context, req api.TextRequest) (api.Posted, error) {
-	return s.comment(ctx, spec.ControlAsk, req)
-}
-
-// Comment posts on the item.
-func (s *Server) Comment(ctx context.Context, req api.TextRequest) (api.Posted, error) {
-	return s.comment(ctx, spec.ControlComment, req)
-}
-
-func (s *Server) comment(ctx context.Context, kind spec.Kind, req api.TextRequest) (api.Posted, error) {
-	c, err := s.begin(ctx, req.Target)
-	if err != nil {
-		return api.Posted{}, err
-	}
-	on := c.remote(c.item)
-	return c.post(ctx, kind, req.Text, destination{
-		about: spec.Object{On: c.item},
-		send: func(body string) (spec.Comment, error) {
-			return s.opts.GitHub.Comment(ctx, on, body)
-		},
-		find: func(tag string) (spec.Comment, bool, error) {
-			return s.opts.GitHub.FindComment(ctx, on, time.Time{}, tag)
-		},
-	})
-}
-
-// Reply posts in the review thread that an inline comment is part of.
-func (s *Server) Reply(ctx context.Context, req api.ReplyRequest) (api.Posted, error) {
-	c, err := s.begin(ctx, req.Target)
-	if err != nil {
-		return api.Posted{}, err
-	}
-	repo, id, err := c.inlineComment(req.Comment)
-	if err != nil {
-		return api.Posted{}, err
-	}
-	number, first, err := s.opts.GitHub.ReviewThread(ctx, c.global.Remote(repo), id)
-	if err != nil {
-		return api.Posted{}, githubFailure("read inline comment "+strconv.FormatInt(id, 10)+" in "+repo, err)
-	}
-	pull := spec.NewRef(repo, number)
-	return c.post(ctx, spec.ControlReply, req.Text, destination{
-		about: spec.Object{On: pull, ID: first},
-		send: func(body string) (spec.Comment, error) {
-			return s.opts.GitHub.Reply(ctx, c.remote(pull), first, body)
-		},
-		find: func(tag string) (spec.Comment, bool, error) {
-			return s.opts.GitHub.FindReply(ctx, c.remote(pull), tag)
-		},
-	})
-}
-
-// inlineComment reads an inline comment's URL, or its id in the item's repository.
-func (c *call) inlineComment(text string) (repo string, id int64, err error) {
-	if id, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64); err == nil && id > 0 {
-		return c.item.Repo(), id, nil
-	}
-	if object, _ := spec.ParseObject(text, nil); object.Kind != spec.ObjectInlineComment {
-		return "", 0, fail(api.BadRequest, "give its id or its URL, which ends in #discussion_r123; answer anything else with `loop comment --item URL`",
-			"%q is not an inline comment", text)
-	}
-	object, err := c.resolve(text, nil)
-	return object.On.Repo(), object.ID, err
-}
-
 // destination is a ticket or a review thread.
 type destination struct {
 	about spec.Object
+	item  spec.Ref // what the event is recorded on; default: the call's item
 	send  func(body string) (spec.Comment, error)
 	find  func(tag string) (spec.Comment, bool, error)
 }
@@ -121,11 +55,8 @@ func (c *call) post(ctx context.Context, kind spec.Kind, text string, to destina
 	if err != nil {
 		return api.Posted{}, githubFailure("comment on "+string(to.about.On), err)
 	}
-	posted := api.Posted{Item: c.item, URL: spec.PrintableLine(comment.URL)}
-	if _, err := c.record(ctx, spec.Event{Kind: kind, URL: comment.URL, Data: spec.Data{Comment: &comment}}); err != nil {
-		posted.Unrecorded = err.Error()
-	}
-	return posted, nil
+	unrecorded := c.note(ctx, spec.Event{Kind: kind, Item: to.item, URL: comment.URL, Data: spec.Data{Comment: &comment}})
+	return api.Posted{Item: c.item, URL: spec.PrintableLine(comment.URL), Unrecorded: unrecorded}, nil
 }
 
 // signed marks text as loop's own, if GitHub will take the result.

@@ -21,7 +21,8 @@ func TestCreateOpensAMarkedPullRequestAndLinksIt(t *testing.T) {
 	if pull.Title != "Fix" || !strings.HasPrefix(pull.Body, spec.Marker+"\nDetails.") || pull.Branch != "topic" || pull.Base != "v2" || !pull.Draft {
 		t.Errorf("opened %+v", pull)
 	}
-	if want := (api.Linked{Item: issue.Ref(), Pull: "octo/app#2", URL: w.hub.URL() + "octo/app/pull/2", Created: true}); linked != want {
+	const note = "GitHub closes an issue only on a merge into the default branch, main: after the merge into v2, someone has to close octo/app#1"
+	if want := (api.Linked{Item: issue.Ref(), Pull: "octo/app#2", URL: w.hub.URL() + "octo/app/pull/2", Created: true, Note: note}); linked != want {
 		t.Errorf("got %+v, want %+v", linked, want)
 	}
 	if e := w.lastEvent(); e.Kind != spec.ControlLink || e.Data.Time.IsZero() || !e.Data.Time.Equal(e.Data.PullRequest.Created) {

@@ -84,6 +84,8 @@ func New(opts Options) *Server {
 	handle(s, api.CommentRoute, s.Comment)
 	handle(s, api.ShowRoute, s.ShowTicket)
 	handle(s, api.CreateRoute, s.CreatePull)
+	handle(s, api.EditRoute, s.EditPull)
+	handle(s, api.ReadyRoute, s.ReadyPull)
 	handle(s, api.LinkRoute, s.LinkPull)
 	handle(s, api.ReplyRoute, s.Reply)
 	handle(s, api.StatusRoute, s.PullStatus)

@@ -2,7 +2,6 @@ package control
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"loop/dispatch/markdown"
@@ -17,16 +16,51 @@ func (s *Server) ShowTicket(ctx context.Context, req api.ShowRequest) (api.Ticke
 	if err != nil {
 		return api.Ticket{}, err
 	}
+	from, err := parseBookmark(req.More)
+	if err != nil {
+		return api.Ticket{}, err
+	}
+	shown, err := c.ticketText(ctx, req.All)
+	if err != nil {
+		return api.Ticket{}, err
+	}
+	r := reading{call: c, shown: &shown, all: req.All}
+	switch {
+	case from.text.Kind != "":
+		err = r.restOfText(ctx, from)
+	case req.More != "":
+		shown.Body = ""
+		err = r.remarks(ctx, from.remarks, false)
+	case req.Bounded:
+		r.showBody(0, maxBody)
+		err = r.remarks(ctx, newest, req.All)
+	default:
+		err = r.whole(ctx)
+	}
+	if err != nil {
+		return api.Ticket{}, err
+	}
+	if req.Images {
+		shown.Images, shown.ImagesOmitted = c.saveImages(ctx, r.illustrated)
+	}
+	return shown, nil
+}
+
+// ticketText is the ticket without its thread.
+func (c *call) ticketText(ctx context.Context, all bool) (api.Ticket, error) {
 	now, err := c.ticket(ctx, c.item)
 	if err != nil {
 		return api.Ticket{}, err
 	}
 	shown := api.Ticket{
 		Item: c.item, URL: spec.PrintableLine(now.URL), IsPull: now.IsPull, State: state(now),
-		Author: spec.PrintableLine(now.Author), Text: api.TextCurrent, Thread: []api.Remark{},
+		Author: spec.PrintableLine(now.Author), Standing: c.standing(now.Author, now.Body), Text: api.TextCurrent, Thread: []api.Remark{},
+	}
+	if shown.Branches, err = c.branches(ctx, now); err != nil {
+		return api.Ticket{}, err
 	}
 	text := &now
-	if !req.All && c.standing(now.Author, now.Body) == api.Outsider {
+	if !all && shown.Standing == api.Outsider {
 		if text, err = c.atStart(ctx); err != nil {
 			return api.Ticket{}, err
 		}
@@ -37,19 +71,24 @@ func (s *Server) ShowTicket(ctx context.Context, req api.ShowRequest) (api.Ticke
 		}
 	}
 	shown.Title, shown.Body = spec.PrintableLine(text.Title), spec.Printable(text.Body)
-
-	thread, err := s.opts.GitHub.Thread(ctx, c.remote(c.item), now.IsPull)
-	if err != nil {
-		return api.Ticket{}, githubFailure("read the thread of "+string(c.item), err)
-	}
-	for _, remark := range slices.DeleteFunc(thread, silent) {
-		if remark = c.vet(remark); remark.Standing == api.Outsider && !req.All {
-			shown.Withheld++
-		} else {
-			shown.Thread = append(shown.Thread, remark)
-		}
-	}
 	return shown, nil
+}
+
+// branches are a pull request's own, or those of an issue's checkout if it has had one.
+func (c *call) branches(ctx context.Context, ticket spec.Ticket) (api.Branches, error) {
+	if ticket.IsPull {
+		return pullBranches(ticket), nil
+	}
+	item, err := c.opts.Ledger.Item(ctx, c.item)
+	if err != nil || item.Checkout.Branch == "" && item.Session.Branch == "" {
+		return api.Branches{}, err
+	}
+	base, err := c.base(ctx, item)
+	return api.Branches{Branch: spec.PrintableLine(item.OwnBranch()), Base: spec.PrintableLine(base)}, err
+}
+
+func pullBranches(pull spec.Ticket) api.Branches {
+	return api.Branches{Branch: spec.PrintableLine(pull.Branch), Base: spec.PrintableLine(pull.Base), Fork: pull.Fork, HeadRepo: pull.HeadRepo}
 }
 
 // atStart returns the ticket as the event that started the work saw it, or nil.

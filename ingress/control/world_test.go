@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -42,6 +43,21 @@ type watchedLedger struct {
 	Ledger
 	full atomic.Bool
 	last atomic.Pointer[spec.Entry]
+	sets sync.Map // by spec.Ref, a func(*spec.Item) that stands in for what a session would have recorded
+}
+
+func (l *watchedLedger) Item(ctx context.Context, ref spec.Ref) (*spec.Item, error) {
+	item, err := l.Ledger.Item(ctx, ref)
+	if set, ok := l.sets.Load(ref); ok && err == nil {
+		item = item.Clone()
+		set.(func(*spec.Item))(item)
+	}
+	return item, err
+}
+
+// set changes how the server sees an item.
+func (w *world) set(issue *fake.Issue, change func(*spec.Item)) {
+	w.ledger.sets.Store(issue.Ref(), change)
 }
 
 func (l *watchedLedger) Submit(ctx context.Context, events ...spec.Event) ([]spec.Entry, error) {
@@ -70,6 +86,7 @@ func newWorld(t *testing.T) *world {
 		return strings.Repeat("a", 40)
 	}}))
 	t.Cleanup(w.hub.Close)
+	cfg.GitHub.BaseURL = w.hub.URL()
 	w.repo = w.hub.AddRepo("octo/app")
 	w.hub.OnWebhook(func(hook fake.Webhook) {
 		if _, err := w.ledger.Ledger.Submit(context.Background(), must(ingress.Translate(spec.SourceWebhook, hook.Event, hook.Body))); err != nil {

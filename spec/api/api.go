@@ -30,6 +30,8 @@ var (
 	CommentRoute = Route[TextRequest, Posted]{"POST", "/api/v1/tickets/comment"}
 	ShowRoute    = Route[ShowRequest, Ticket]{"POST", "/api/v1/tickets/show"}
 	CreateRoute  = Route[CreateRequest, Linked]{"POST", "/api/v1/pulls/create"}
+	EditRoute    = Route[EditRequest, Changed]{"POST", "/api/v1/pulls/edit"}
+	ReadyRoute   = Route[PullRequest, Changed]{"POST", "/api/v1/pulls/ready"}
 	LinkRoute    = Route[PullRequest, Linked]{"POST", "/api/v1/pulls/link"}
 	ReplyRoute   = Route[ReplyRequest, Posted]{"POST", "/api/v1/pulls/reply"}
 	StatusRoute  = Route[StatusRequest, PullStatus]{"POST", "/api/v1/pulls/status"}
@@ -46,6 +48,8 @@ type Verbs interface {
 	Comment(context.Context, TextRequest) (Posted, error)
 	ShowTicket(context.Context, ShowRequest) (Ticket, error)
 	CreatePull(context.Context, CreateRequest) (Linked, error)
+	EditPull(context.Context, EditRequest) (Changed, error)
+	ReadyPull(context.Context, PullRequest) (Changed, error)
 	LinkPull(context.Context, PullRequest) (Linked, error)
 	Reply(context.Context, ReplyRequest) (Posted, error)
 	PullStatus(context.Context, StatusRequest) (PullStatus, error)
@@ -109,6 +113,7 @@ const (
 	UnknownField Code = "unknown-field"
 	UnknownRepo  Code = "unknown-repo"
 	NotFound     Code = "not-found"
+	NotYours     Code = "not-yours" // the pull request is not the calling agent's to change
 	NotPushed    Code = "not-pushed"
 	GitHubFailed Code = "github"
 	Unsure       Code = "unsure" // GitHub may or may not have the post

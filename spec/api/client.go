@@ -155,6 +155,16 @@ func (c *Client) CreatePull(ctx context.Context, req CreateRequest) (Linked, err
 	return call(ctx, c, CreateRoute, req)
 }
 
+// EditPull changes a pull request's title, body or base.
+func (c *Client) EditPull(ctx context.Context, req EditRequest) (Changed, error) {
+	return call(ctx, c, EditRoute, req)
+}
+
+// ReadyPull takes a pull request out of draft.
+func (c *Client) ReadyPull(ctx context.Context, req PullRequest) (Changed, error) {
+	return call(ctx, c, ReadyRoute, req)
+}
+
 // LinkPull links a pull request to the item.
 func (c *Client) LinkPull(ctx context.Context, req PullRequest) (Linked, error) {
 	return call(ctx, c, LinkRoute, req)

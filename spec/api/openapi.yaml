@@ -118,6 +118,22 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Linked"}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/pulls/edit:
+    post:
+      operationId: editPull
+      summary: Change a pull request's title, body or base. An agent may change only its item's.
+      requestBody: {$ref: "#/components/requestBodies/EditRequest"}
+      responses:
+        "200": {$ref: "#/components/responses/Changed"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/pulls/ready:
+    post:
+      operationId: readyPull
+      summary: Take a pull request out of draft. An agent may change only its item's.
+      requestBody: {$ref: "#/components/requestBodies/PullRequest"}
+      responses:
+        "200": {$ref: "#/components/responses/Changed"}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/pulls/link:
     post:
       operationId: linkPull
@@ -129,7 +145,7 @@ paths:
   /api/v1/pulls/reply:
     post:
       operationId: replyOnPull
-      summary: Reply in a review thread.
+      summary: Reply in a review thread, and resolve it if asked.
       requestBody: {$ref: "#/components/requestBodies/ReplyRequest"}
       responses:
         "200": {$ref: "#/components/responses/Posted"}
@@ -165,6 +181,9 @@ components:
     CreateRequest:
       required: true
       content: {application/json: {schema: {$ref: "#/components/schemas/CreateRequest"}}}
+    EditRequest:
+      required: true
+      content: {application/json: {schema: {$ref: "#/components/schemas/EditRequest"}}}
     PullRequest:
       required: true
       content: {application/json: {schema: {$ref: "#/components/schemas/PullRequest"}}}
@@ -200,6 +219,9 @@ components:
     Linked:
       description: The pull request.
       content: {application/json: {schema: {$ref: "#/components/schemas/Linked"}}}
+    Changed:
+      description: GitHub has the pull request as it was asked for.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Changed"}}}
     PullStatus:
       description: Checks and reviews.
       content: {application/json: {schema: {$ref: "#/components/schemas/PullStatus"}}}
@@ -225,6 +247,16 @@ components:
     Unrecorded:
       type: string
       description: Why the ledger does not have it, although GitHub does.
+    Note:
+      type: string
+      description: What the caller might not expect, such as that a merge will not close the issue.
+    Rest:
+      type: string
+      description: The body is cut. Send this as `more` for what follows.
+    Standing:
+      type: string
+      enum: [authorized, loop, outsider]
+      description: How far the author is trusted.
     All:
       type: boolean
       description: Include what unauthorized people wrote.
@@ -243,6 +275,7 @@ components:
         item: {$ref: "#/components/schemas/Item"}
         agent: {$ref: "#/components/schemas/Agent"}
         text: {type: string}
+        answer: {type: boolean, description: "Post where the latest message to the item's agent was written, instead of on the item."}
     ShowRequest:
       type: object
       additionalProperties: false
@@ -251,6 +284,9 @@ components:
         item: {$ref: "#/components/schemas/Item"}
         agent: {$ref: "#/components/schemas/Agent"}
         all: {$ref: "#/components/schemas/All"}
+        bounded: {type: boolean, description: "Answer with the body and the newest remarks, about 21 KB at most. Absent, with everything."}
+        more: {type: string, description: "The `older` or `rest` of an earlier answer. The answer is bounded, and has that part alone."}
+        images: {type: boolean, description: "Save authorized people's images in the item's folder."}
     CreateRequest:
       type: object
       additionalProperties: false
@@ -261,8 +297,22 @@ components:
         title: {type: string}
         body: {type: string}
         head: {type: string, description: "Absent, the item's branch."}
-        base: {type: string, description: "Absent, the default branch."}
+        base: {type: string, description: "Absent, the base of the item's checkout, else `workspace.base`, else the default branch."}
         draft: {type: boolean}
+        no_close: {type: boolean, description: "Add no closing reference."}
+    EditRequest:
+      type: object
+      additionalProperties: false
+      required: [item]
+      description: What is absent stays as it is.
+      properties:
+        item: {$ref: "#/components/schemas/Item"}
+        agent: {$ref: "#/components/schemas/Agent"}
+        pull: {$ref: "#/components/schemas/Pull"}
+        title: {type: string}
+        body: {type: string}
+        base: {type: string}
+        no_close: {type: boolean, description: "Do not carry the closing reference over to the new body."}
     PullRequest:
       type: object
       additionalProperties: false
@@ -280,6 +330,7 @@ components:
         agent: {$ref: "#/components/schemas/Agent"}
         comment: {type: string, description: "The URL or id of any inline comment in the thread."}
         text: {type: string}
+        resolve: {type: boolean, description: "Resolve the thread too. With an empty text, only resolve it."}
     StatusRequest:
       type: object
       additionalProperties: false
@@ -348,6 +399,16 @@ components:
         item: {type: string}
         url: {type: string}
         unrecorded: {$ref: "#/components/schemas/Unrecorded"}
+        unresolved: {type: string, description: "Why the reply's thread was not resolved."}
+    Changed:
+      type: object
+      additionalProperties: false
+      required: [pull, url]
+      properties:
+        pull: {type: string}
+        url: {type: string}
+        note: {$ref: "#/components/schemas/Note"}
+        unrecorded: {$ref: "#/components/schemas/Unrecorded"}
     Linked:
       type: object
       additionalProperties: false
@@ -360,10 +421,11 @@ components:
         refused: {type: string, description: "The reason, if it does not belong to the item now."}
         owner: {type: string, description: "The other item that it belongs to."}
         unrecorded: {$ref: "#/components/schemas/Unrecorded"}
+        note: {$ref: "#/components/schemas/Note"}
     Ticket:
       type: object
       additionalProperties: false
-      required: [item, url, is_pull, state, author, title, body, text, thread, withheld]
+      required: [item, url, is_pull, state, author, title, body, text, thread, withheld, standing]
       properties:
         item: {type: string}
         url: {type: string}
@@ -375,7 +437,24 @@ components:
         text: {type: string, enum: [current, at-start, withheld], description: "Which title and body these are."}
         edited: {type: boolean, description: "With at-start, they have changed since."}
         thread: {type: array, items: {$ref: "#/components/schemas/Remark"}}
-        withheld: {type: integer, description: "Remarks left out of the thread."}
+        withheld: {type: integer, description: "Outsiders' remarks left out of the thread; in a bounded answer, of the part that was read."}
+        standing: {$ref: "#/components/schemas/Standing"}
+        branch: {type: string, description: "A pull request's, or that of the work on an issue."}
+        base: {type: string, description: "The branch that it goes into."}
+        fork: {type: boolean, description: "The branch is in another repository."}
+        head_repo: {type: string, description: "That repository, unless it was deleted."}
+        rest: {$ref: "#/components/schemas/Rest"}
+        older: {type: string, description: "There are older remarks. Send this as `more` for them."}
+        images: {type: array, items: {$ref: "#/components/schemas/Image"}}
+        images_omitted: {type: integer, description: "Images over the limit."}
+    Image:
+      type: object
+      additionalProperties: false
+      required: [source]
+      properties:
+        source: {type: string, description: "Its address in the text."}
+        file: {type: string, description: "An absolute path."}
+        missing: {type: string, description: "Why there is no file."}
     Remark:
       type: object
       additionalProperties: false
@@ -385,13 +464,14 @@ components:
         id: {type: integer}
         url: {type: string}
         author: {type: string}
-        standing: {type: string, enum: [authorized, loop, outsider]}
+        standing: {$ref: "#/components/schemas/Standing"}
         time: {type: string, format: date-time}
         body: {type: string}
         state: {type: string, description: "A review's."}
         path: {type: string}
         line: {type: integer}
         reply_to: {type: integer, description: "The first comment of its review thread."}
+        rest: {$ref: "#/components/schemas/Rest"}
     PullStatus:
       type: object
       additionalProperties: false
@@ -404,6 +484,10 @@ components:
         checks: {type: array, items: {$ref: "#/components/schemas/Check"}}
         reviews: {type: array, items: {$ref: "#/components/schemas/Remark"}}
         withheld: {type: integer, description: "Reviews whose text is left out."}
+        branch: {type: string}
+        base: {type: string, description: "The branch that it goes into."}
+        fork: {type: boolean, description: "The branch is in another repository."}
+        head_repo: {type: string, description: "That repository, unless it was deleted."}
     Check:
       type: object
       additionalProperties: false
@@ -435,6 +519,6 @@ components:
       additionalProperties: false
       required: [code, cause, fix]
       properties:
-        code: {type: string, enum: [bad-request, too-large, unknown-route, unknown-field, unknown-repo, not-found, not-pushed, github, unsure, ledger, unchecked]}
+        code: {type: string, enum: [bad-request, too-large, unknown-route, unknown-field, unknown-repo, not-found, not-yours, not-pushed, github, unsure, ledger, unchecked]}
         cause: {type: string}
         fix: {type: string}

@@ -10,6 +10,8 @@ import (
 type TextRequest struct {
 	Target
 	Text string `json:"text"`
+	// Answer posts where the latest message to the item's agent was written, instead.
+	Answer bool `json:"answer,omitempty"`
 }
 
 // ReplyRequest is an answer in a review thread.
@@ -17,6 +19,7 @@ type ReplyRequest struct {
 	Target
 	Comment string `json:"comment"` // the URL or id of any inline comment in the thread
 	Text    string `json:"text"`
+	Resolve bool   `json:"resolve,omitempty"` // resolve the thread too; Text may then be empty
 }
 
 // Posted is a comment that GitHub has.
@@ -24,13 +27,20 @@ type Posted struct {
 	Item       spec.Ref `json:"item"`
 	URL        string   `json:"url"`
 	Unrecorded string   `json:"unrecorded,omitempty"` // why the ledger does not have it
+	Unresolved string   `json:"unresolved,omitempty"` // why its thread was not resolved
 }
 
 // ShowRequest asks for a ticket and its thread.
 type ShowRequest struct {
 	Target
-	All bool `json:"all,omitempty"` // include what unauthorized people wrote
+	All     bool     `json:"all,omitempty"`     // include what unauthorized people wrote
+	Bounded bool     `json:"bounded,omitempty"` // only as much as an agent reads of one command's output
+	More    Bookmark `json:"more,omitempty"`    // go on from an earlier answer; it implies Bounded
+	Images  bool     `json:"images,omitempty"`  // save authorized people's images in the item's folder
 }
+
+// Bookmark says where a bounded answer left off. Only the daemon reads it.
+type Bookmark string
 
 // Text says which title and body a Ticket has.
 type Text string
@@ -55,6 +65,28 @@ type Ticket struct {
 	Edited   bool     `json:"edited,omitempty"` // since the start
 	Thread   []Remark `json:"thread"`
 	Withheld int      `json:"withheld"` // remarks left out of Thread
+
+	Standing Standing `json:"standing"` // the author's
+	Branches
+	Rest          Bookmark `json:"rest,omitempty"`  // where Body goes on
+	Older         Bookmark `json:"older,omitempty"` // the remarks before Thread
+	Images        []Image  `json:"images,omitempty"`
+	ImagesOmitted int      `json:"images_omitted,omitempty"` // images over the limit
+}
+
+// Branches are a pull request's, or those of the work on an issue.
+type Branches struct {
+	Branch   string `json:"branch,omitempty"`
+	Base     string `json:"base,omitempty"`
+	Fork     bool   `json:"fork,omitempty"`      // Branch is in another repository
+	HeadRepo string `json:"head_repo,omitempty"` // that repository, unless it was deleted
+}
+
+// Image is an attachment in an authorized person's text.
+type Image struct {
+	Source  string `json:"source"` // its address in the text
+	File    string `json:"file,omitempty"`
+	Missing string `json:"missing,omitempty"` // why there is no file
 }
 
 // Standing is how far an author is trusted.
@@ -80,16 +112,35 @@ type Remark struct {
 	Path     string          `json:"path,omitempty"`
 	Line     int             `json:"line,omitempty"`
 	ReplyTo  int64           `json:"reply_to,omitempty"` // the first comment of its review thread
+	Rest     Bookmark        `json:"rest,omitempty"`     // where Body goes on
 }
 
 // CreateRequest opens a pull request for the item.
 type CreateRequest struct {
 	Target
-	Title string `json:"title"`
-	Body  string `json:"body,omitempty"`
-	Head  string `json:"head,omitempty"` // default: the item's branch
-	Base  string `json:"base,omitempty"` // default: the repository's default branch
-	Draft bool   `json:"draft,omitempty"`
+	Title   string `json:"title"`
+	Body    string `json:"body,omitempty"`
+	Head    string `json:"head,omitempty"` // default: the item's branch
+	Base    string `json:"base,omitempty"` // default: the item's base
+	Draft   bool   `json:"draft,omitempty"`
+	NoClose bool   `json:"no_close,omitempty"` // add no closing reference
+}
+
+// EditRequest changes a pull request. What is empty stays as it is.
+type EditRequest struct {
+	PullRequest
+	Title   string `json:"title,omitempty"`
+	Body    string `json:"body,omitempty"`
+	Base    string `json:"base,omitempty"`
+	NoClose bool   `json:"no_close,omitempty"` // do not carry the closing reference over to Body
+}
+
+// Changed is a pull request that GitHub has as it was asked for.
+type Changed struct {
+	Pull       spec.Ref `json:"pull"`
+	URL        string   `json:"url"`
+	Note       string   `json:"note,omitempty"` // what the caller might not expect
+	Unrecorded string   `json:"unrecorded,omitempty"`
 }
 
 // PullRequest is a request about one of the item's pull requests.
@@ -107,6 +158,7 @@ type Linked struct {
 	Refused    spec.Reason `json:"refused,omitempty"` // why it does not belong to Item
 	Owner      spec.Ref    `json:"owner,omitempty"`   // the other item that it belongs to
 	Unrecorded string      `json:"unrecorded,omitempty"`
+	Note       string      `json:"note,omitempty"` // what the caller might not expect
 }
 
 // StatusRequest asks for checks and reviews.
@@ -124,6 +176,7 @@ type PullStatus struct {
 	Checks   []Check  `json:"checks"`
 	Reviews  []Remark `json:"reviews"`
 	Withheld int      `json:"withheld"` // reviews whose text is left out
+	Branches
 }
 
 // Check is one result of CI.

@@ -52,6 +52,9 @@ var deeds = map[spec.Kind]string{
 	"pull_request.synchronize":            "pushed to TICKET",
 	spec.ControlAsk:                       "asked on TICKET",
 	spec.ControlComment:                   "commented on TICKET",
+	spec.ControlResolve:                   "resolved a review thread",
+	spec.ControlEdit:                      "edited TICKET",
+	spec.ControlReady:                     "marked TICKET ready for review",
 	spec.ControlReply:                     "replied in a review thread",
 }
 

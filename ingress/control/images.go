@@ -1,0 +1,156 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"loop/dispatch/markdown"
+	"loop/ingress/github"
+	"loop/spec"
+	"loop/spec/api"
+)
+
+const (
+	// maxImages is how many one answer names.
+	maxImages = 20
+	// imageTimeout keeps one slow image from using up imagesTimeout, which is for them all.
+	imageTimeout  = 10 * time.Second
+	imagesTimeout = 30 * time.Second
+	// maxImageWords cuts an address or an error, so that the list of images has a bound too.
+	maxImageWords = 130
+)
+
+// imageExtensions are the kinds that agents can look at, by what their bytes say they are.
+var imageExtensions = map[string]string{"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp"}
+
+// authorizedText is a body or a remark by an authorized person.
+type authorizedText struct {
+	about spec.Object
+	body  string
+}
+
+// saveImages saves what is attached to the texts, and counts those over the limit. No failure is the command's.
+func (c *call) saveImages(ctx context.Context, texts []authorizedText) (images []api.Image, omitted int) {
+	ctx, cancel := context.WithTimeout(ctx, imagesTimeout)
+	defer cancel()
+	attachments, err := c.opts.GitHub.Attachments(c.opts.Config.WebURL())
+	if err != nil {
+		return nil, 0
+	}
+	var folder *os.Root
+	openFolder := sync.OnceValue(func() (err error) {
+		folder, err = c.imageFolder(ctx)
+		return err
+	})
+	seen := map[string]bool{}
+	for _, text := range texts {
+		text.about.On = c.remote(text.about.On)
+		rendered := sync.OnceValue(func() []string {
+			addresses, _ := attachments.Rendered(ctx, text.about) // without them, the address in the text is tried
+			return addresses
+		})
+		for _, source := range markdown.Images(text.body) {
+			if seen[source] || !attachments.Has(source) {
+				continue
+			}
+			seen[source] = true
+			if len(images) == maxImages {
+				omitted++
+				continue
+			}
+			image := api.Image{Source: cut(source, maxImageWords)}
+			err := openFolder()
+			if err == nil {
+				image.File, err = saveImage(ctx, folder, attachments, source, rendered)
+			}
+			if err != nil {
+				image.Missing = cut(spec.PrintableLine(err.Error()), maxImageWords)
+			}
+			images = append(images, image)
+		}
+	}
+	if folder != nil {
+		folder.Close()
+	}
+	return images, omitted
+}
+
+// imageFolder opens the place for images where the calling agent works, or for a person, where the item's does.
+func (c *call) imageFolder(ctx context.Context) (*os.Root, error) {
+	item, err := c.work(ctx, cmp.Or(c.agent, c.item))
+	if err != nil {
+		return nil, err
+	}
+	if item.Session.Dir == "" {
+		return nil, fmt.Errorf("%s has no folder to save it in", item.Ref)
+	}
+	root, err := os.OpenRoot(item.Session.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	images := filepath.Join(spec.NotesDir, "images")
+	for _, dir := range []string{spec.NotesDir, images} {
+		if err := root.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+			return nil, err
+		}
+		// A repository can commit a link under either name, and point it into .git.
+		if info, err := root.Lstat(dir); err != nil || !info.IsDir() {
+			return nil, fmt.Errorf("%s is a link or a file, and has to be a folder", dir)
+		}
+	}
+	folder, err := root.OpenRoot(images)
+	if err != nil {
+		return nil, err
+	}
+	// Nothing else has git ignore it in workspace.mode dir, or in a worktree from an earlier release.
+	if err := replaceFile(folder, ".gitignore", []byte("*\n")); err != nil {
+		return nil, errors.Join(err, folder.Close())
+	}
+	return folder, nil
+}
+
+// saveImage returns the image's file. An attachment never changes, so it is fetched once.
+func saveImage(ctx context.Context, folder *os.Root, from github.Attachments, source string, rendered func() []string) (string, error) {
+	name := fmt.Sprintf("%.8x", sha256.Sum256([]byte(source)))
+	for _, extension := range imageExtensions {
+		if info, err := folder.Lstat(name + extension); err == nil && info.Mode().IsRegular() {
+			return filepath.Join(folder.Name(), name+extension), nil
+		}
+	}
+	addresses := rendered()
+	ctx, cancel := context.WithTimeout(ctx, imageTimeout)
+	defer cancel()
+	data, err := from.Fetch(ctx, source, addresses)
+	if err != nil {
+		return "", err
+	}
+	extension, ok := imageExtensions[http.DetectContentType(data)]
+	if !ok {
+		return "", errors.New("it is not a PNG, JPEG, GIF or WebP image")
+	}
+	if err := replaceFile(folder, name+extension, data); err != nil {
+		return "", err
+	}
+	return filepath.Join(folder.Name(), name+extension), nil
+}
+
+// replaceFile never leaves half a file under name, and replaces a link there instead of following it.
+func replaceFile(folder *os.Root, name string, data []byte) error {
+	partial := ".partial-" + rand.Text()
+	defer folder.Remove(partial) //nolint:errcheck // it is gone once it has been renamed
+	if err := folder.WriteFile(partial, data, 0o600); err != nil {
+		return err
+	}
+	return folder.Rename(partial, name)
+}

@@ -1,0 +1,142 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"loop/ingress/github"
+	"loop/spec"
+	"loop/spec/api"
+)
+
+// maxTitle is GitHub's limit on a title, in characters.
+const maxTitle = 256
+
+// CreatePull opens a pull request, or finds the one that is open for the branch, and links it to the item.
+func (s *Server) CreatePull(ctx context.Context, req api.CreateRequest) (api.Linked, error) {
+	c, err := s.begin(ctx, req.Target)
+	if err != nil {
+		return api.Linked{}, err
+	}
+	item, err := s.opts.Ledger.Item(ctx, c.item)
+	if err != nil {
+		return api.Linked{}, err
+	}
+	draft := github.NewPull{Title: strings.TrimSpace(req.Title), Head: cmp.Or(req.Head, item.OwnBranch()), Base: req.Base, Draft: req.Draft}
+	if err := checkTitle(draft.Title); err != nil {
+		return api.Linked{}, err
+	}
+	if strings.Contains(draft.Head, ":") {
+		return api.Linked{}, fail(api.BadRequest, "push to "+c.item.Repo()+" and name the branch alone", "%q is a branch of another repository", draft.Head)
+	}
+	var closes []spec.Ref
+	if !req.NoClose && !slices.Contains(c.mentions(req.Body), c.item) {
+		closes = []spec.Ref{c.item}
+	}
+	if draft.Body, err = c.description(req.Body, c.item.Repo(), closes); err != nil {
+		return api.Linked{}, err
+	}
+	if existing, found, err := c.startedOnPull(ctx, item); found || err != nil {
+		return existing, err
+	}
+	if draft.Base == "" {
+		if draft.Base, err = c.base(ctx, item); err != nil {
+			return api.Linked{}, err
+		}
+	}
+	if draft.Head == draft.Base {
+		return api.Linked{}, fail(api.BadRequest, "commit on a branch of its own, such as "+item.OwnBranch()+", and push that",
+			"%s cannot be merged into itself", draft.Head)
+	}
+
+	pull, created, err := c.open(ctx, draft)
+	if err != nil {
+		return api.Linked{}, err
+	}
+	linked, err := c.link(ctx, c.item.Repo(), pull, pull.Created)
+	if err != nil {
+		linked.Unrecorded = err.Error()
+	}
+	linked.Created = created
+	switch {
+	case !created: // its body is not this one
+	case slices.Contains(c.closes(draft.Body, c.item.Repo()), c.item):
+		linked.Note = c.closingNote(ctx, c.item.Repo(), draft.Base, c.item)
+	case !req.NoClose:
+		linked.Note = fmt.Sprintf("the body names %s with no closing keyword, so a merge will leave it open; if it should not, add `Closes #%d` with `loop pr edit`",
+			c.item, c.item.Number())
+	}
+	return linked, nil
+}
+
+func checkTitle(title string) error {
+	if n := utf8.RuneCountInString(title); n == 0 || n > maxTitle {
+		return fail(api.BadRequest, "give a short --title", "the title has %d characters, and GitHub takes 1 to %d", n, maxTitle)
+	}
+	return nil
+}
+
+// startedOnPull finds the pull request that leaves no room for another: the item
+// itself, or the one that its work was started on, while that is open.
+func (c *call) startedOnPull(ctx context.Context, item *spec.Item) (_ api.Linked, found bool, err error) {
+	// This also keeps a pull request from being opened for an item that does not exist.
+	pull, err := c.ticket(ctx, c.item)
+	ref, why := c.item, fmt.Sprintf("%s is itself a pull request", c.item)
+	switch {
+	case err != nil:
+		return api.Linked{}, false, err
+	case pull.IsPull && pull.State != "open":
+		return api.Linked{}, false, fail(api.BadRequest, "ask for it to be reopened, or for an issue to work on", "%s, and is %s", why, state(pull))
+	case !pull.IsPull && item.Via == "":
+		return api.Linked{}, false, nil
+	case !pull.IsPull:
+		ref, why = item.Via, fmt.Sprintf("the work on %s was started on the pull request %s", c.item, item.Via)
+		if pull, err = c.ticket(ctx, ref); err != nil || pull.State != "open" {
+			return api.Linked{}, false, err
+		}
+	}
+	note := why + ", so no other was opened: `git push` adds commits to it, and `loop pr edit` changes its title and body"
+	return api.Linked{Item: c.item, Pull: ref, URL: spec.PrintableLine(pull.URL), Note: note}, true, nil
+}
+
+// open returns the branch's open pull request, and whether it had to be made.
+func (c *call) open(ctx context.Context, draft github.NewPull) (pull spec.Ticket, created bool, err error) {
+	repo := c.global.Remote(c.item.Repo())
+	pull, _, err = once(ctx, c.opts.Config.GitHub.WriteInterval.Duration, true,
+		func() (spec.Ticket, error) {
+			created = true
+			return c.opts.GitHub.CreatePull(ctx, repo, draft)
+		},
+		func() (spec.Ticket, bool, error) { return c.opts.GitHub.FindPull(ctx, repo, draft.Head) })
+	push := "commit, run `git push -u origin " + draft.Head + "` and try again"
+	switch {
+	case errors.Is(err, github.ErrNoBranch):
+		err = fail(api.NotPushed, push, "%s has no branch %s", repo, draft.Head)
+	case errors.Is(err, github.ErrNoCommits):
+		err = fail(api.NotPushed, push, "on GitHub, %s has no commit that %s lacks", draft.Head, draft.Base)
+	case err != nil: // another try is safe even if this one landed: it would find that pull request
+		err = githubFailure("open a pull request in "+repo, err)
+	}
+	return pull, created, err
+}
+
+// base is the branch that an item's work goes into.
+func (c *call) base(ctx context.Context, item *spec.Item) (string, error) {
+	if base := cmp.Or(item.Checkout.Base, c.opts.Config.Workspace.Base); base != "" {
+		return base, nil
+	}
+	return c.defaultBranch(ctx, item.Ref.Repo())
+}
+
+func (c *call) defaultBranch(ctx context.Context, repo string) (string, error) {
+	about, err := c.opts.GitHub.Repo(ctx, c.global.Remote(repo))
+	if err != nil {
+		return "", githubFailure("read "+repo, err)
+	}
+	return about.GetDefaultBranch(), nil
+}

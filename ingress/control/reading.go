@@ -1,0 +1,203 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"loop/spec"
+	"loop/spec/api"
+)
+
+// The bounds of one answer. Sizes are bytes as `loop ticket show` prints them.
+const (
+	// maxShown leaves room for the heading and the list of images under the
+	// 30,000 characters at which agents cut a command's output.
+	maxShown = 21_000
+	// maxBody and maxRemark keep one long text from filling an answer.
+	maxBody    = 13_000
+	maxRemark  = 10_000
+	maxRemarks = 30
+	// frameSize is ample for the fixed words around a remark, and the line that says where it goes on.
+	frameSize = 200
+)
+
+// reading fills in the thread of one answer to ShowTicket.
+type reading struct {
+	*call
+	shown       *api.Ticket
+	all         bool
+	illustrated []authorizedText // whose images to save, the most wanted first
+}
+
+func (r *reading) failure(err error) error {
+	return githubFailure("read the thread of "+string(r.item), err)
+}
+
+// admit vets a remark, and reports whether it may be shown.
+func (r *reading) admit(remark *api.Remark) bool {
+	if silent(*remark) {
+		return false
+	}
+	*remark = r.vet(*remark)
+	if remark.Standing == api.Outsider && !r.all {
+		r.shown.Withheld++
+		return false
+	}
+	return true
+}
+
+// show returns about size bytes of a text from offset, and where it goes on. Its images go with its first part.
+func (r *reading) show(text spec.Object, standing api.Standing, body string, offset, size int) (part string, rest api.Bookmark) {
+	if standing == api.Authorized && offset == 0 {
+		text.On = r.item
+		r.illustrated = append(r.illustrated, authorizedText{text, body})
+	}
+	offset = min(offset, len(body)) // it may have been edited since
+	for offset > 0 && offset < len(body) && !utf8.RuneStart(body[offset]) {
+		offset--
+	}
+	part = cut(body[offset:], size)
+	if end := offset + len(part); end < len(body) {
+		rest = textBookmark(text, end)
+	}
+	return part, rest
+}
+
+func (r *reading) showBody(offset, size int) {
+	r.shown.Body, r.shown.Rest = r.show(spec.Object{Kind: spec.ObjectTicket}, r.shown.Standing, r.shown.Body, offset, size)
+}
+
+func (r *reading) showRemark(remark api.Remark, offset, size int) {
+	remark.Body, remark.Rest = r.show(spec.Object{Kind: remark.Kind, ID: remark.ID}, remark.Standing, remark.Body, offset, size)
+	r.shown.Thread = append(r.shown.Thread, remark)
+}
+
+// whole shows everything.
+func (r *reading) whole(ctx context.Context) error {
+	thread, err := r.opts.GitHub.Thread(ctx, r.remote(r.item), r.shown.IsPull)
+	if err != nil {
+		return r.failure(err)
+	}
+	r.showBody(0, math.MaxInt)
+	for _, remark := range slices.Backward(thread) {
+		if r.admit(&remark) {
+			r.showRemark(remark, 0, math.MaxInt)
+		}
+	}
+	slices.Reverse(r.shown.Thread)
+	return nil
+}
+
+// room is what is left of an answer.
+type room struct{ size, remarks int }
+
+func (m *room) take(size int) bool {
+	if size > m.size || m.remarks == 0 {
+		return false
+	}
+	m.size, m.remarks = m.size-size, m.remarks-1
+	return true
+}
+
+// remarks shows the newest of the unread remarks that fit. With split, outsiders
+// have a third of the room to themselves, and so cannot crowd out anyone else.
+func (r *reading) remarks(ctx context.Context, from unread, split bool) error {
+	thread, err := readBackwards(ctx, r.opts.GitHub, r.remote(r.item), r.shown.IsPull, from)
+	if err != nil {
+		return r.failure(err)
+	}
+	common := room{maxShown - printedSize(r.shown.Title) - printedSize(r.shown.Body), maxRemarks}
+	var outsiders room
+	if split {
+		outsiders = room{common.size / 3, maxRemarks / 3}
+		common = room{common.size - outsiders.size, common.remarks - outsiders.remarks}
+	}
+	longest := min(maxRemark, common.size)
+	for {
+		remark, again, err := thread.next(ctx)
+		if err != nil {
+			return r.failure(err)
+		}
+		if remark == nil {
+			break
+		}
+		if !r.admit(remark) {
+			continue
+		}
+		left, limit := &common, longest
+		apart := split && remark.Standing == api.Outsider
+		if apart {
+			left, limit = &outsiders, longest/3
+		}
+		frame := frameSize + len(r.item) + len(remark.URL) + len(remark.Author) + len(remark.Path)
+		size := max(limit-frame, frameSize)
+		if left.take(frame+printedSize(cut(remark.Body, size))) || len(r.shown.Thread) == 0 {
+			r.showRemark(*remark, 0, size)
+			continue
+		}
+		r.shown.Older = cmp.Or(r.shown.Older, again.bookmark())
+		if !apart {
+			break
+		}
+		outsiders = room{}
+	}
+	slices.Reverse(r.shown.Thread)
+	return nil
+}
+
+// restOfText shows the next part of one text, and nothing else.
+func (r *reading) restOfText(ctx context.Context, from bookmark) error {
+	if from.text.Kind == spec.ObjectTicket {
+		r.showBody(from.offset, maxShown)
+		return nil
+	}
+	r.shown.Body = ""
+	var remarks []api.Remark
+	var err error
+	if from.text.Kind == spec.ObjectComment {
+		remarks, err = r.opts.GitHub.ConversationComment(ctx, r.remote(r.item), from.text.ID)
+	} else {
+		remarks, err = r.opts.GitHub.ReviewRemarks(ctx, r.remote(r.item))
+	}
+	if err != nil {
+		return githubFailure("read that comment", err)
+	}
+	i := slices.IndexFunc(remarks, func(remark api.Remark) bool { return remark.Kind == from.text.Kind && remark.ID == from.text.ID })
+	if i < 0 {
+		return fail(api.NotFound, "read the thread again with `loop ticket show`", "%s has no such comment", r.item)
+	}
+	if r.admit(&remarks[i]) {
+		r.showRemark(remarks[i], from.offset, maxShown)
+	}
+	return nil
+}
+
+// barSize is what each line gains when it is printed.
+const barSize = len("| ")
+
+func printedSize(text string) int { return len(text) + barSize*(strings.Count(text, "\n")+1) }
+
+// cut returns the start of text that prints in size bytes. It ends with a whole line, unless that wastes half of them.
+func cut(text string, size int) string {
+	if printedSize(text) <= size {
+		return text
+	}
+	end, left := 0, size-barSize
+	for line := range strings.Lines(text) {
+		if len(line)+barSize > left {
+			break
+		}
+		end, left = end+len(line), left-len(line)-barSize
+	}
+	if left > size/2 {
+		end = min(end+left-barSize, len(text)-1)
+		for !utf8.RuneStart(text[end]) {
+			end--
+		}
+	}
+	return text[:end]
+}
