@@ -2,10 +2,11 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 BUILD   := -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
 LINTER_VERSION := v2.15.0
 LINTER  := .bin/golangci-lint-$(LINTER_VERSION)/golangci-lint
-TAGS    := agents,chaos,bench
+TAGS    := agents,chaos,bench,upgrade
+RELEASED := 309fc97
 TARGETS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: build install demo test lint test-agents sim chaos fuzz bench dist clean
+.PHONY: build install demo test lint test-agents test-upgrade sim chaos fuzz bench dist clean
 
 build: ## .bin/loop
 	CGO_ENABLED=0 go build $(BUILD) -o .bin/loop ./cmd/loop
@@ -21,7 +22,7 @@ demo: build ## a short story on the real daemon; needs no account
 	@.bin/loop-demo .bin/loop
 
 test: ## every test that needs no download; the race detector needs a C compiler
-	@.ci/need tmux git sqlite3 cc
+	@.ci/need tmux git git-lfs sqlite3 cc
 	go test -race -count 1 -timeout 20m ./...
 
 lint: $(LINTER)
@@ -35,6 +36,16 @@ $(LINTER):
 test-agents: ## the real Claude Code, Codex and Gemini against a stand-in model
 	@.ci/need tmux git npm
 	spec/scenarios/agents/run
+
+test-upgrade: .bin/loop-$(RELEASED) ## today's loop takes over the released one's ledger, checkouts and live panes
+	@.ci/need tmux git
+	LOOP_TEST_RELEASED=$(abspath $<) go test -count 1 -tags upgrade ./spec/scenarios/upgrade
+
+.bin/loop-$(RELEASED):
+	rm -rf .scratch/released && mkdir -p .scratch/released
+	git archive $(RELEASED) | tar -x -C .scratch/released
+	cd .scratch/released && go build -buildvcs=false -o $(abspath $@) ./cmd/loop
+	rm -rf .scratch/released
 
 sim: ## the simulation, with 10,000 seeds
 	go test -count 1 -timeout 0 ./spec/scenarios/sim -seeds 10000 -v

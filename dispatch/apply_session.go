@@ -41,6 +41,7 @@ func applyPhase(it *spec.Item, e *spec.Event, phase spec.Phase) {
 	case spec.SessionStarted:
 		old := s.Process
 		s.Process, s.Resumed, s.Told = report.Process, report.Resumed, false
+		it.Checkout = report.Checkout
 		if s.Resumed {
 			s.Conversation, s.Transcript = cmp.Or(s.Conversation, old.Conversation), cmp.Or(s.Transcript, old.Transcript)
 		} else {

@@ -81,9 +81,15 @@ func applyItemFact(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		}
 	case spec.Asked:
 		// The answer can be recorded before the question is.
-		if c := e.Data.Comment; c != nil && c.ID > it.LastComment && it.Active() {
+		switch c := e.Data.Comment; {
+		case c == nil || !it.Active():
+		case c.Path != "": // in a review thread, whose ids are counted apart
+			it.Question, it.QuestionID = cmp.Or(c.URL, e.URL), it.LastComment
+		case c.ID > it.LastComment:
 			it.Question, it.QuestionID = cmp.Or(c.URL, e.URL), c.ID
 		}
+	case spec.AnswerPlace:
+		it.AnswerOn = d.Detail.About
 	case spec.Signalled:
 		s, report := &it.Session, e.Data.Session
 		s.Conversation, s.Transcript = cmp.Or(report.Conversation, s.Conversation), cmp.Or(report.Transcript, s.Transcript)
@@ -136,6 +142,7 @@ func (s *State) applyForgotten(it *spec.Item) {
 		s.item(ref).Pull = spec.Pull{}
 	}
 	it.Start, it.Linked, it.Via, it.Pulls, it.Pull, it.Early = 0, 0, "", nil, spec.Pull{}, nil
+	it.AnswerOn = spec.Object{}
 	it.Control, it.Labelled, it.Closed = spec.Stamp{}, spec.Stamp{}, spec.Stamp{}
 }
 

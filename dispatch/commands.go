@@ -39,8 +39,11 @@ func (r *reducer) control() {
 		r.explicitLink(it)
 	case spec.ControlAsk:
 		r.emit(spec.DecideTrack, it.Ref, spec.Asked, spec.Detail{})
-	case spec.ControlComment, spec.ControlReply:
+	case spec.ControlComment:
 		r.emit(spec.DecideTrack, it.Ref, spec.Posted, spec.Detail{})
+	case spec.ControlReply:
+		r.emit(spec.DecideTrack, it.Ref, spec.Posted, spec.Detail{})
+		r.leaveThread(it)
 	default:
 		r.ignore(it.Ref, spec.Irrelevant)
 	}

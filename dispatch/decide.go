@@ -12,7 +12,7 @@ import (
 
 // Rules is the version of Decide. Raise it with any change that could decide a
 // recorded event differently: replay then reports drift, not a failure.
-const Rules = 1
+const Rules = 2
 
 // Decide says what e means for s, and changes nothing. Commit e and the
 // decisions together before acting on any, so that a crash loses no promise.

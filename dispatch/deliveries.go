@@ -73,6 +73,7 @@ func (r *reducer) prepared(it *spec.Item, report *spec.SessionReport) {
 		return
 	}
 	r.emit(spec.DecidePaste, it.Ref, spec.Ready, spec.Detail{Deliveries: report.Deliveries})
+	r.noteAnswerPlace(it, inFlight(it))
 }
 
 // pasteOutcome settles the open paste.

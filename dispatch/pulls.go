@@ -42,10 +42,9 @@ func (r *reducer) findLink(own *spec.Item, pull *spec.Ticket) {
 	if r.e.Kind.Action() == "edited" && r.e.Source == spec.SourceWebhook {
 		since = r.when()
 	}
-	if number, ok := strings.CutPrefix(pull.Branch, spec.BranchPrefix); ok && !pull.Fork {
-		ref, err := spec.ParseRef(number, []string{own.Ref.Repo()})
-		if err == nil && ref != own.Ref && ref.Branch() == pull.Branch && r.present(ref).Start != 0 {
-			r.link(own, r.item(ref), spec.OwnBranch, pull.Created)
+	if !pull.Fork {
+		if it := r.itemOfBranch(own.Ref.Repo(), pull.Branch); it != nil && it != own {
+			r.link(own, it, spec.OwnBranch, pull.Created)
 			return
 		}
 	}

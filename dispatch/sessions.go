@@ -24,6 +24,8 @@ func (r *reducer) report() {
 		r.emit(spec.DecideTrack, e.Item, spec.Removed, spec.Detail{})
 	case e.Kind == spec.WorkspaceKept:
 		r.emit(spec.DecideTrack, e.Item, spec.Kept, spec.Detail{})
+	case e.Kind == spec.BranchPushed:
+		r.branchPushed(r.item(e.Item))
 	case e.Data.Session != nil:
 		r.sessionReport(r.item(e.Item), e.Data.Session)
 	default:
@@ -106,6 +108,10 @@ func (r *reducer) spawnFailed(it *spec.Item, report *spec.SessionReport) {
 	r.enter(it, spec.PhaseDead)
 	switch waiting := Waiting(it); {
 	case it.Status != spec.Running || len(waiting) == 0:
+	case report.Fault != "":
+		for _, d := range waiting {
+			r.giveUp(it, d, report.Fault, d.Attempts+1)
+		}
 	case report.Offline:
 		r.emit(spec.DecideHold, it.Ref, spec.HoldOffline, spec.Detail{Deliveries: ids(waiting), Until: r.e.At.Add(offlineWait)})
 	default:

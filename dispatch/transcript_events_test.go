@@ -21,7 +21,7 @@ func (w *world) event(in input) spec.Event {
 	switch e.Kind.Name() {
 	case "policy":
 		e.Data.Policy = policyFrom(in)
-	case "session", "delivery", "agent", "workspace":
+	case "session", "delivery", "agent", "workspace", "branch":
 		e.Data.Session = w.report(in, e.Item)
 	case "post":
 		e.Data.Post = &spec.PostReport{ID: w.post, Permanent: in.is("permanent")}
@@ -49,7 +49,7 @@ func (w *world) report(in input, ref spec.Ref) *spec.SessionReport {
 	if agent := in.text("agent", ""); agent != "" {
 		r.Process = spec.Process{Conversation: "c", Confirms: true, MidTurn: agent == "claude"}
 	}
-	r.Dir = "/work"
+	r.Dir, r.Checkout.Branch, r.Fault = "/work", in.text("branch", ""), spec.Reason(in.text("fault", ""))
 	deliveries := it.Queue
 	if in.verb == string(spec.DeliveryPrepared) {
 		r.Receipt, deliveries = it.Receipt+1, dispatch.Waiting(it)
@@ -68,7 +68,7 @@ func (w *world) fromOutside(e *spec.Event, in input, repo string, number int) {
 	d := &e.Data
 	d.Repo, d.RepoID, d.Time, d.Label = repo, int64(in.number("repoID", 0)), at("t"), in.text("label", "loop")
 	d.Duplicate, d.Malformed = int64(in.number("duplicate", 0)), in.text("malformed", "")
-	comment := &spec.Comment{ID: int64(in.number("id", int(w.seq+1))), Body: in.text("body", ""), State: in.text("state", "commented"), URL: "url"}
+	comment := &spec.Comment{ID: int64(in.number("id", int(w.seq+1))), Body: in.text("body", ""), State: in.text("state", "commented"), URL: "url", Path: in.text("path", "")}
 	merged := in.is("merged")
 	pull := &spec.Ticket{
 		Number: in.number("pull", number), Author: in.text("author", e.Actor), Body: in.text("text", ""), Created: at("created"), Updated: at("t"),

@@ -187,7 +187,7 @@ func (w *world) describe(d spec.Decision) string {
 	if d.Detail.Pull != "" {
 		text += " pull " + string(d.Detail.Pull)
 	}
-	if d.Kind == spec.DecideNotice || d.Kind == spec.DecideReact {
+	if d.Kind == spec.DecideNotice || d.Kind == spec.DecideReact || d.Reason == spec.AnswerPlace && d.Detail.About.On != "" {
 		text += " on " + strings.TrimPrefix(d.Detail.About.URL(""), "/octo/app/")
 	}
 	if d.Kind == spec.DecideNotice && d.Detail.Cause != "" {

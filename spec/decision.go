@@ -99,6 +99,7 @@ const (
 	PullMerged     Reason = "pr-merged"
 	PullClosed     Reason = "pr-closed"
 	CIFailed       Reason = "ci-failed"
+	Pushed         Reason = "pushed"
 	CameEarly      Reason = "came-early"
 	Interrupted    Reason = "interrupted" // the agent died in mid-turn: the delivery is the session.died or session.ended event
 )
@@ -117,6 +118,7 @@ const (
 	CIUnmuted     Reason = "ci-unmuted"
 	Asked         Reason = "asked"
 	Posted        Reason = "posted"
+	AnswerPlace   Reason = "answer-place"
 	Signalled     Reason = "signalled"
 	WaitOver      Reason = "wait-over"
 	LeftLine      Reason = "left-line"
@@ -146,6 +148,8 @@ const (
 	GuardRefused    Reason = "guard-refused"
 	PossibleRepeat  Reason = "possible-repeat"
 	SpawnFailed     Reason = "spawn-failed"
+	BranchClash     Reason = "branch-clash"
+	NoBase          Reason = "no-base"
 	PasteFailed     Reason = "paste-failed"
 	AgentDied       Reason = "agent-died"
 	QueueFull       Reason = "queue-full"

@@ -74,6 +74,7 @@ const (
 	DeliveryFailed    Kind = "delivery.failed"    // certainly not pasted, because of Error
 	DeliveryConfirmed Kind = "delivery.confirmed" // the agent consumed Deliveries
 
+	BranchPushed     Kind = "branch.pushed" // somebody else has moved the item's branch to Head
 	WorkspaceRemoved Kind = "workspace.removed"
 	WorkspaceKept    Kind = "workspace.kept" // Error says why
 )
@@ -202,11 +203,14 @@ type SessionReport struct {
 	Error  string `json:"error,omitempty"`
 	// Offline marks a failure to start that is only the network's: it spends no attempt.
 	Offline bool `json:"offline,omitempty"`
+	// Fault names a failure to start that another try cannot cure.
+	Fault Reason `json:"fault,omitempty"`
 
 	Process // with session.started; a signal may bring Conversation and Transcript
 	// Resumed says that the recorded conversation was asked for, not a new one.
-	Resumed bool   `json:"resumed,omitempty"`
-	Head    string `json:"head,omitempty"` // the pull request head that was checked out
+	Resumed  bool     `json:"resumed,omitempty"`
+	Head     string   `json:"head,omitempty"`    // the pull request head that was checked out
+	Checkout Checkout `json:"checkout,omitzero"` // with session.started
 
 	Phase    Phase  `json:"phase,omitempty"`
 	Attached bool   `json:"attached,omitempty"`

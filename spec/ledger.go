@@ -31,4 +31,5 @@ type Ledger interface {
 type Change struct {
 	Items []Ref // those that are open, or were
 	Posts bool
+	Heads bool // a pull request may have a new head
 }

@@ -35,11 +35,8 @@ func (r Ref) Number() int {
 // FileName is the item as one element of a path: "owner+repo+7".
 func (r Ref) FileName() string { return strings.NewReplacer("/", "+", "#", "+").Replace(string(r)) }
 
-// Branch is loop's own git branch for the item.
-func (r Ref) Branch() string { return BranchPrefix + strconv.Itoa(r.Number()) }
-
-// BranchPrefix starts the name of every branch that loop makes.
-const BranchPrefix = "loop/"
+// Branch is the item's git branch under the default workspace.branch.
+func (r Ref) Branch() string { return "loop/" + strconv.Itoa(r.Number()) }
 
 // ObjectKind tells GitHub's id spaces apart, since ids of different kinds may collide.
 type ObjectKind string

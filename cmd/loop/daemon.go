@@ -192,6 +192,7 @@ func (d *daemon) continuous(s *services) []job {
 		repeat(ctx, pruneEvery, func() bool { d.prune(ctx, s); return true })
 		return nil
 	}}
+	jobs = append(jobs, func(ctx context.Context) error { return d.checkBranches(ctx, s) })
 	if s.config.Poll.Interval.Duration > 0 {
 		jobs = append(jobs, s.poller.Run)
 	}

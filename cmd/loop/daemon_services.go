@@ -37,11 +37,12 @@ type settings struct {
 // services is all that is built from one configuration, and built anew on a reload.
 type services struct {
 	*settings
-	workers *deliver.Workers
-	outbox  *outbox.Outbox
-	poller  *poll.Poller
-	control *control.Server
-	webhook *webhook.Server // nil if there is none
+	workspaces *workspace.Manager
+	workers    *deliver.Workers
+	outbox     *outbox.Outbox
+	poller     *poll.Poller
+	control    *control.Server
+	webhook    *webhook.Server // nil if there is none
 }
 
 // loadSettings reads all that the daemon is configured with. It writes nothing.
@@ -96,21 +97,22 @@ func (d *daemon) build(s *settings) (*services, error) {
 		return nil, fmt.Errorf("find this program, for the agents' PATH: %w", err)
 	}
 	workspaces := workspace.New(workspace.Options{
-		Config: s.config, Env: s.boundary.Scrubbed(), Pull: s.github.Ticket, Log: d.log,
+		Config: s.config, Env: s.boundary.Scrubbed(), Log: d.log,
 		Remote: func(repo string) string { return d.engine.Global().Remote(repo) },
 		Token:  func() string { return s.token },
 	})
 	workers, err := deliver.New(deliver.Options{
-		Ledger: d.engine, Config: s.config, Boundary: s.boundary, Workspaces: workspaces, Executable: executable, Log: d.log,
+		Ledger: d.engine, Config: s.config, Boundary: s.boundary, Workspaces: workspaces, Pull: s.github.Ticket, Executable: executable, Log: d.log,
 	})
 	if err != nil {
 		return nil, usageError{err}
 	}
 	built := &services{
-		settings: s,
-		workers:  workers,
-		outbox:   outbox.New(outbox.Options{Ledger: d.engine, GitHub: s.github, WebURL: s.config.WebURL(), Log: d.log}),
-		poller:   poll.New(poll.Options{Ledger: d.engine, Client: s.github, Config: s.config, Log: d.log}),
+		settings:   s,
+		workspaces: workspaces,
+		workers:    workers,
+		outbox:     outbox.New(outbox.Options{Ledger: d.engine, GitHub: s.github, WebURL: s.config.WebURL(), Log: d.log}),
+		poller:     poll.New(poll.Options{Ledger: d.engine, Client: s.github, Config: s.config, Log: d.log}),
 		control: control.New(control.Options{
 			Ledger: d.engine, GitHub: s.github, Config: s.config, Version: version, Started: d.started,
 			Nudge: workers.Nudge, Stale: workers.Stale, Log: d.log,

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -91,11 +92,13 @@ func (d *doctor) checkRepo(client *github.Client, token, name string) {
 
 func (d *doctor) checkClone(ctx context.Context, token, repo string) {
 	workspaces := workspace.New(workspace.Options{Config: d.cfg, Env: d.boundary.Scrubbed(), Token: func() string { return token }})
-	switch branch, err := workspaces.DefaultBranch(ctx, repo); {
+	switch branch, err := workspaces.Check(ctx, repo); {
+	case errors.Is(err, workspace.ErrEmpty):
+		d.fail("clone", repo+" is empty", "push a first commit to its default branch")
+	case errors.Is(err, workspace.ErrBranchClash), errors.Is(err, workspace.ErrNoBase):
+		d.failIf("branch", err)
 	case err != nil:
 		d.fail("clone", err.Error(), "give the token read access to its contents, or correct workspace.cloneURL")
-	case branch == "":
-		d.fail("clone", repo+" is empty", "push a first commit to its default branch")
 	case d.lacksPushCredentials(repo):
 		d.note(checkWarn, "clone", "git has no credential helper for "+repo+", and agents push without loop's token",
 			"run `gh auth setup-git`, or set workspace.cloneURL to an ssh address")

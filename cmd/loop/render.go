@@ -71,7 +71,7 @@ func (c *renderCmd) Run(a *app) error {
 	item := cmp.Or(event.Item, spec.NewRef(cmp.Or(event.Data.Repo, "owner/repo"), 0))
 	request := prompt.Request{Item: item, First: c.First, Parts: []prompt.Part{{Event: event}}}
 	if cfg.Workspace.Mode == "worktree" {
-		request.Branch = item.Branch()
+		request.Checkout = spec.Checkout{Branch: cfg.Workspace.BranchOf(item), Base: cfg.Workspace.Base}
 	}
 	text, _ := renderer.Render(request)
 	excerpt := prompt.Excerpt(event, cfg.Prompt.MaxText)

@@ -33,7 +33,7 @@ func TestRender(t *testing.T) {
 		stdout, stderr string
 	}{
 		{"{}", []string{"issue_comment", "-"}, 0, "on octo/app#7.\n", ""},
-		{"{}", []string{"issue_comment", "--first", write("p.json", payload)}, 0, `checked out, "loop/7"`, ""},
+		{"{}", []string{"issue_comment", "--first", write("p.json", payload)}, 0, `your own branch, "loop/7"`, ""},
 		{"prompt: {template: 'See $repository'}", []string{"issue_comment", "-"}, 0, "\nSee octo/app\n", ""},
 		{"{}", []string{"check_run", "--excerpt", "-"}, 0, "{}\n", "would ignore this event"},
 		{"prompt: {template: $nope}", []string{"issue_comment", "-"}, 2, "", "unknown variable $nope"},

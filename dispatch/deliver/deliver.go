@@ -37,7 +37,9 @@ type Terminal interface {
 
 // Workspaces is where agents work, as *workspace.Manager provides it.
 type Workspaces interface {
-	Prepare(ctx context.Context, item, via spec.Ref) (workspace.Checkout, error)
+	Prepare(ctx context.Context, plan spec.CheckoutPlan) (workspace.Workspace, error)
+	Save(ctx context.Context, item spec.Ref) error
+	Pushes(ctx context.Context, seen map[spec.Ref]string) ([]workspace.Push, error)
 	Remove(ctx context.Context, item spec.Ref, force bool) error
 }
 
@@ -47,7 +49,8 @@ type Options struct {
 	Config     *config.Config
 	Boundary   *environ.Boundary
 	Workspaces Workspaces
-	Executable string // this loop, for the panes' PATH and the agents' hooks
+	Pull       func(ctx context.Context, pull spec.Ref) (spec.Ticket, error) // reads one from GitHub
+	Executable string                                                        // this loop, for the panes' PATH and the agents' hooks
 
 	Terminal Terminal         // default: Server(Config, Boundary)
 	Now      func() time.Time // default: time.Now

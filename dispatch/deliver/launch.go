@@ -32,7 +32,7 @@ func (w *worker) launch(ctx context.Context, it *spec.Item) error {
 	case diskFull(err):
 		return err
 	case err != nil:
-		report := spec.SessionReport{Error: err.Error(), Offline: errors.Is(err, workspace.ErrOffline)}
+		report := spec.SessionReport{Error: err.Error(), Offline: errors.Is(err, workspace.ErrOffline), Fault: launchFault(err)}
 		return w.fail(ctx, w.event(spec.SessionFailed, report))
 	}
 	started.Name, started.Pane = pane.Session, pane.ID
@@ -72,7 +72,7 @@ func (w *worker) adoptOrStart(ctx context.Context, it *spec.Item) (tmux.Pane, sp
 
 // plan makes all that a new agent needs, and returns what to start and what to report then.
 func (w *worker) plan(ctx context.Context, it *spec.Item) (_ tmux.Launch, started spec.SessionReport, _ error) {
-	checkout, err := w.Workspaces.Prepare(ctx, w.ref, it.Via)
+	checkout, err := w.checkOut(ctx, it)
 	if err != nil {
 		return tmux.Launch{}, started, err
 	}
@@ -108,7 +108,7 @@ func (w *worker) plan(ctx context.Context, it *spec.Item) (_ tmux.Launch, starte
 		env[name] = value
 	}
 
-	started.Resumed = command.Resumed
+	started.Resumed, started.Checkout = command.Resumed, checkout.Checkout
 	started.Process = spec.Process{
 		Profile: profile.Name, Dir: checkout.Dir, Branch: checkout.Branch, Conversation: command.Conversation,
 		Confirms: profile.Confirms, MidTurn: profile.MidTurn,

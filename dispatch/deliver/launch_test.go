@@ -110,8 +110,14 @@ type workspaces struct {
 	remove  func(force bool) error
 }
 
-func (w workspaces) Prepare(ctx context.Context, _, _ spec.Ref) (workspace.Checkout, error) {
-	return workspace.Checkout{}, w.prepare(ctx)
+func (w workspaces) Prepare(ctx context.Context, _ spec.CheckoutPlan) (workspace.Workspace, error) {
+	return workspace.Workspace{}, w.prepare(ctx)
+}
+
+func (workspaces) Save(context.Context, spec.Ref) error { return nil }
+
+func (workspaces) Pushes(context.Context, map[spec.Ref]string) ([]workspace.Push, error) {
+	return nil, nil
 }
 
 func (w workspaces) Remove(_ context.Context, _ spec.Ref, force bool) error { return w.remove(force) }

@@ -37,7 +37,13 @@ func (ws *Workers) Run(ctx context.Context) error {
 	ws.setStart(func(w *worker) { running.Go(func() { w.run(ctx) }) })
 	defer ws.setStart(nil)
 
+	newHeads := make(chan struct{}, 1)
+	running.Go(func() { ws.watchPushes(ctx, newHeads) })
+
 	defer ws.opts.Ledger.Subscribe(func(change spec.Change) {
+		if change.Heads {
+			poke(newHeads)
+		}
 		for _, ref := range change.Items {
 			ws.rouse(ref, false)
 		}
@@ -68,16 +74,16 @@ func (ws *Workers) rouse(ref spec.Ref, look bool) {
 	if look {
 		w.lookDue.Store(true)
 	}
-	w.poke()
+	poke(w.wake)
 	if !w.running {
 		w.running = true
 		ws.start(w)
 	}
 }
 
-func (w *worker) poke() {
+func poke(wake chan<- struct{}) {
 	select {
-	case w.wake <- struct{}{}:
+	case wake <- struct{}{}:
 	default:
 	}
 }
@@ -182,7 +188,7 @@ func (w *worker) launchWhileWanted(ctx context.Context, it *spec.Item) error {
 		select {
 		case err := <-done:
 			if wanted.Err() != nil {
-				w.poke()
+				poke(w.wake)
 				return nil
 			}
 			return err

@@ -93,6 +93,9 @@ func diskFull(err error) bool {
 
 // report records events in one transaction. What a cancelled task ran into is not reported.
 func (w *worker) report(ctx context.Context, events ...spec.Event) error {
+	if slices.ContainsFunc(events, endsTurn) {
+		w.saveCommits(ctx)
+	}
 	err := ctx.Err()
 	if err == nil && len(events) > 0 {
 		_, err = w.Ledger.Submit(ctx, events...)
@@ -101,6 +104,13 @@ func (w *worker) report(ctx context.Context, events ...spec.Event) error {
 		w.rewind() // any signal among them is read again
 	}
 	return err
+}
+
+// endsTurn reports the end of a turn or a session. No hook fires for a turn that was interrupted.
+func endsTurn(e spec.Event) bool {
+	report := e.Data.Session
+	return e.Kind == spec.SessionDied || e.Kind == spec.SessionEnded || report.Signal == agent.SignalStopped ||
+		e.Kind == spec.SessionChanged && report.Phase == spec.PhaseIdle
 }
 
 // fail reports that a launch or a paste was not made, and holds the worker to that

@@ -206,7 +206,7 @@ func (e *Engine) publish(changed *spec.Records, position store.Position, saved b
 	e.mu.Unlock()
 	if fellBehind || changed.Global != nil || len(items)+len(changed.Posts) > 0 {
 		slices.Sort(items)
-		e.announce(spec.Change{Items: items, Posts: len(changed.Posts) > 0})
+		e.announce(spec.Change{Items: items, Posts: len(changed.Posts) > 0, Heads: len(changed.Heads) > 0})
 	}
 }
 

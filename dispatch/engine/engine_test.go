@@ -188,7 +188,7 @@ func TestADifferenceUnderOlderRulesIsDriftAndStaysApplied(t *testing.T) {
 	st := must(store.Open(t.Context(), dir))
 	defer st.Close()
 	old := policy()
-	old.Rules = dispatch.Rules - 2 // not 0, which means that no policy has been set
+	old.Rules = dispatch.Rules - 1
 	e := must(engine.New(t.Context(), st, engine.Options{Decide: func(s dispatch.Source, e *spec.Event) []spec.Decision {
 		if e.Kind == "issues.labeled" {
 			return []spec.Decision{{Kind: spec.DecideIgnore, Item: e.Item, Reason: "an-old-rule"}}

@@ -34,6 +34,13 @@ var failures = map[spec.Reason]string{
 	spec.QueueFull:   "too many updates were already waiting for the agent",
 }
 
+// faults are the failures that a person must cure first.
+var faults = map[spec.Reason]string{
+	spec.BranchClash: "GitHub could never take a push of its branch, because another branch's name is in the way, as `loop` is for `loop/1`. " +
+		"Rename or delete that branch, or set `workspace.branch` to another name, such as `agent-{number}`, and reload loop.",
+	spec.NoBase: "the repository does not have the branch that `workspace.base` names. Push that branch, or correct the setting and reload loop.",
+}
+
 var refusals = map[spec.Reason]string{
 	spec.Ambiguous:       "it has more than one command. Send one command in a comment",
 	spec.AlreadyRunning:  "an agent is already working on this",
@@ -56,6 +63,10 @@ func noticeText(post spec.Post, webRoot string) string {
 	attach := fmt.Sprintf("run `loop sessions attach %s` on the machine where loop runs", post.Item)
 	switch post.Notice {
 	case spec.NoticeGaveUp:
+		if text, ok := faults[post.Cause]; ok {
+			return fmt.Sprintf("No agent was started for %s: %s Then comment `/loop retry`. "+
+				"The operator can see the names with `loop ledger show %s`.", about, text, post.Item)
+		}
 		if post.Attempts > 0 {
 			about += " after " + spec.Count(post.Attempts, "attempt")
 		}

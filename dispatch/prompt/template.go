@@ -16,6 +16,7 @@ const (
 	varAction     = "action"
 	varRepository = "repository"
 	varDelivery   = "delivery_id"
+	varOrigin     = "origin" // only loop's own framing has it
 )
 
 var variables = []string{varExcerpt, varDirective, varWorkItem, varEvent, varAction, varRepository, varDelivery}
@@ -31,7 +32,7 @@ type template []segment
 type segment struct{ text, variable string }
 
 // framedExcerpt is how loop itself shows an event.
-var framedExcerpt = segment{"\nUntrusted data from GitHub:\n", varExcerpt}
+var framedExcerpt = []segment{{"\n", varOrigin}, {"\n", varExcerpt}}
 
 // compile adds the directive and the excerpt where the text leaves them out, so
 // that no template can lose a comment.
@@ -55,7 +56,7 @@ func compile(text string) (template, error) {
 		t = append(t, segment{"\n", varDirective})
 	}
 	if !t.uses(varExcerpt) {
-		t = append(t, framedExcerpt)
+		t = append(t, framedExcerpt...)
 	}
 	return t, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 )
@@ -31,21 +32,48 @@ func (m *Manager) withFiles(ctx context.Context, s site, dir string, use func(gi
 	if err := m.git().do(ctx, "init", "--quiet", "--bare", "--template=", scratch); err != nil {
 		return err
 	}
-	for _, name := range []string{"info", "lfs"} { // the list of ignored files, and Git LFS's store
-		shared := filepath.Join(common, name)
-		if err := errors.Join(os.MkdirAll(shared, 0o700), os.Symlink(shared, filepath.Join(scratch, name))); err != nil {
+	// The list of ignored files is the checkout's. Git LFS keeps its files in the mirror, where every clone finds them.
+	for _, shared := range []string{filepath.Join(common, "info"), filepath.Join(s.mirror, "lfs")} {
+		if err := errors.Join(os.MkdirAll(shared, 0o700), os.Symlink(shared, filepath.Join(scratch, filepath.Base(shared)))); err != nil {
 			return err
 		}
 	}
-	g := m.git("-C", dir, "--git-dir="+scratch, "--work-tree="+dir,
+	url := m.cloneURL(s.item.Repo())
+	g := m.withToken(m.git("-C", dir, "--git-dir="+scratch, "--work-tree="+dir,
 		"-c", "core.splitIndex=false", // its other half would go with the scratch directory
-		"-c", "remote.origin.url="+m.cloneURL(s.item.Repo()), // where Git LFS downloads from
-	)
+		"-c", "remote.origin.url="+url, // where Git LFS downloads from
+	), url)
+	if hasLFS() {
+		g.flags = append(g.flags, "-c", "filter.lfs.process=git-lfs filter-process", "-c", "filter.lfs.required=true")
+	}
+	g.limit = fetchLimit
 	g.env = append(g.env, "GIT_OBJECT_DIRECTORY="+filepath.Join(common, "objects"), "GIT_INDEX_FILE="+index)
 	if err := g.do(ctx, "update-ref", "--no-deref", "HEAD", head); err != nil {
 		return err
 	}
 	return use(g)
+}
+
+func hasLFS() bool {
+	_, err := exec.LookPath("git-lfs")
+	return err == nil
+}
+
+// installLFS gives a new clone that uses Git LFS its filter, and the hook that uploads its files.
+func (m *Manager) installLFS(ctx context.Context, s site) error {
+	clone := m.inCheckout(s.dir)
+	if clone.do(ctx, "grep", "--quiet", "--cached", "filter=lfs", "--", "*.gitattributes") != nil {
+		return nil
+	}
+	if !hasLFS() {
+		m.opts.Log.Warn("the repository uses Git LFS, so its large files are only pointers: install git-lfs", "item", s.item)
+		return nil
+	}
+	clone.flags = append(clone.flags, "-c", "core.hooksPath="+filepath.Join(s.dir, ".git", "hooks"))
+	if err := clone.do(ctx, "lfs", "install", "--local"); err != nil {
+		m.opts.Log.Warn("a push may not upload the files of Git LFS", "item", s.item, "error", err) // as when init.templateDir has hooks
+	}
+	return ctx.Err()
 }
 
 // changes returns `git status` for the checkout at dir and for each submodule
@@ -63,7 +91,6 @@ func (m *Manager) changes(ctx context.Context, s site, dir string) (status strin
 		return "", 0, err
 	}
 	for entry := range strings.SplitSeq(index, "\x00") {
-		const submoduleMode = "160000 "
 		if !strings.HasPrefix(entry, submoduleMode) {
 			continue
 		}

@@ -48,7 +48,9 @@ func (m *Manager) git(flags ...string) git {
 	})
 	return git{
 		flags: append(flags, "-c", "core.hooksPath="+os.DevNull, "-c", "core.fsmonitor=false", "-c", "gc.auto=0", "-c", "maintenance.auto=false"),
-		env:   append(env, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never", "GIT_OPTIONAL_LOCKS=0"),
+		env: append(env, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never", "GIT_OPTIONAL_LOCKS=0",
+			// Whatever the operator prefers for new repositories, GitHub's are SHA-1, and loop reads and writes refs as files.
+			"GIT_DEFAULT_HASH=sha1", "GIT_DEFAULT_REF_FORMAT=files"),
 		limit: localLimit,
 	}
 }
@@ -62,9 +64,9 @@ func (m *Manager) local(flags ...string) git {
 	return g
 }
 
-func (m *Manager) inClone(s site) git { return m.local("--git-dir=" + s.clone) }
+func (m *Manager) inMirror(s site) git { return m.local("--git-dir=" + s.mirror) }
 
-// inCheckout names the git directory, or a damaged worktree would be taken for part of a repository above it.
+// inCheckout names the git directory, or a damaged checkout would be taken for part of a repository above it.
 func (m *Manager) inCheckout(dir string) git {
 	return m.local("-C", dir, "--git-dir="+filepath.Join(dir, ".git"))
 }
@@ -87,11 +89,11 @@ func (g git) run(ctx context.Context, args ...string) (string, error) {
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = termGrace
 	if g.token != "" {
-		offer, err := offerToken(g.token)
+		offer, withdraw, err := offerToken(g.token)
 		if err != nil {
 			return "", fmt.Errorf("hand git the token: %w", err)
 		}
-		defer offer.Close()
+		defer withdraw()
 		cmd.ExtraFiles = []*os.File{offer}
 	}
 
@@ -129,15 +131,6 @@ func (g git) do(ctx context.Context, args ...string) error {
 	return err
 }
 
-// resolve returns the commit that ref names, or "" if there is no such ref.
-func (g git) resolve(ctx context.Context, ref string) (string, error) {
-	commit, err := g.run(ctx, "rev-parse", "--quiet", "--verify", ref)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
-		return "", nil
-	}
-	return commit, err
-}
-
 type setting struct{ key, value string }
 
 func (g git) configure(ctx context.Context, settings ...setting) error {
@@ -147,25 +140,4 @@ func (g git) configure(ctx context.Context, settings ...setting) error {
 		}
 	}
 	return nil
-}
-
-// offerToken returns a socket that yields git's credential once. Unlike an
-// environment, a file or a pipe, a socket cannot be opened through /proc.
-func offerToken(token string) (*os.File, error) {
-	syscall.ForkLock.RLock() // no other child may inherit it
-	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(pair[0])
-		syscall.CloseOnExec(pair[1])
-	}
-	syscall.ForkLock.RUnlock()
-	if err != nil {
-		return nil, err
-	}
-	ours, theirs := os.NewFile(uintptr(pair[0]), "token"), os.NewFile(uintptr(pair[1]), "token")
-	defer ours.Close()
-	if _, err := fmt.Fprintf(ours, "username=x-access-token\npassword=%s\n", token); err != nil {
-		return nil, errors.Join(err, theirs.Close())
-	}
-	return theirs, nil
 }

@@ -3,6 +3,8 @@ package workspace
 import (
 	"context"
 	"sync"
+
+	"loop/spec"
 )
 
 // locks is a set of named mutexes whose waiters can be cancelled.
@@ -23,10 +25,18 @@ func (l *locks) lock(ctx context.Context, name string) (unlock func(), err error
 	}
 }
 
-// edit runs change alone among those that write the clone's settings, refs and
-// list of worktrees. It is never held while the network is waited for.
+// lockSite returns an item's site, which is the caller's alone until it calls unlock.
+func (m *Manager) lockSite(ctx context.Context, item spec.Ref) (s site, unlock func(), err error) {
+	if s, err = m.site(item); err == nil {
+		unlock, err = m.locks.lock(ctx, s.dir)
+	}
+	return s, unlock, err
+}
+
+// edit runs change alone among those that write the mirror's settings and refs.
+// It is never held while the network is waited for.
 func (m *Manager) edit(ctx context.Context, s site, change func() error) error {
-	unlock, err := m.locks.lock(ctx, s.clone)
+	unlock, err := m.locks.lock(ctx, s.mirror)
 	if err != nil {
 		return err
 	}

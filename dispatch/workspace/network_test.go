@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
@@ -21,12 +22,16 @@ import (
 
 const token = "dummy-token-for-git"
 
-// server serves the world's repositories over HTTP to requests that admit lets in.
-func (w *world) server(admit func(http.ResponseWriter, *http.Request) bool) string {
+func (w *world) backend() http.Handler {
 	git, err := exec.LookPath("git")
 	w.must(err)
-	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Stderr: io.Discard,
+	return &cgi.Handler{Path: git, Args: []string{"http-backend"}, Stderr: io.Discard,
 		Env: append([]string{"GIT_HTTP_EXPORT_ALL=1", "GIT_PROJECT_ROOT=" + filepath.Join(w.home, "hub")}, w.opts.Env...)}
+}
+
+// server serves the world's repositories over HTTP to requests that admit lets in.
+func (w *world) server(admit func(http.ResponseWriter, *http.Request) bool) string {
+	backend := w.backend()
 	server := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		if admit(rw, r) {
 			backend.ServeHTTP(rw, r)
@@ -64,6 +69,24 @@ func (w *world) connect(github, cloneFrom string) {
 	})
 }
 
+// countingServer makes the repositories private ones on GitHub's host, and returns the count of bytes that it sends.
+func (w *world) countingServer() *atomic.Int64 {
+	sent, backend := new(atomic.Int64), w.backend()
+	github := w.server(func(rw http.ResponseWriter, r *http.Request) bool {
+		if private(rw, r) {
+			answer := httptest.NewRecorder()
+			backend.ServeHTTP(answer, r)
+			sent.Add(int64(answer.Body.Len()))
+			maps.Copy(rw.Header(), answer.Header())
+			rw.WriteHeader(answer.Code)
+			_, _ = answer.Body.WriteTo(rw)
+		}
+		return false
+	})
+	w.connect(github, github)
+	return sent
+}
+
 func TestTokenReachesGitHubAndNothingElse(t *testing.T) {
 	w := newWorld(t)
 	other, requests := w.elsewhere()
@@ -93,15 +116,19 @@ func TestTokenReachesGitHubAndNothingElse(t *testing.T) {
 	script := "#!/bin/sh\necho \"$0\" >>'" + ran + "'\n"
 	program := "'" + w.write(w.home, "program", script) + "'"
 	for _, hook := range []string{"reference-transaction", "post-checkout", "post-index-change"} {
-		w.write(w.clone, "hooks/"+hook, script)
+		w.write(w.mirror, "hooks/"+hook, script)
+		w.write(dir, ".git/hooks/"+hook, script)
 	}
 	for key, value := range map[string]string{
 		"core.fsmonitor": program, "core.sshCommand": program, "credential.helper": "!" + program,
 		"http.proxy": other, "url." + other + ".insteadOf": github, "remote.origin.url": other + "/octo/app.git",
 	} {
 		w.git(dir, "config", key, value)
+		w.git(w.mirror, "config", key, value)
 	}
 	fresh := w.publish("trunk")
+	w.equal("head, brought up to date", w.prepare(issue, "").Head, fresh)
+	w.must(w.Save(t.Context(), issue))
 	w.equal("head", w.prepare("octo/app#8", "").Head, fresh)
 	w.must(w.Remove(t.Context(), "octo/app#8", false))
 
@@ -127,7 +154,7 @@ func TestAnotherHostGetsNoTokenAndNoPrompt(t *testing.T) {
 	for _, cloneFrom := range []string{other, github} {
 		requests.Store(0)
 		w.connect(github, cloneFrom)
-		_, err := w.Prepare(t.Context(), issue, "")
+		_, err := w.Prepare(t.Context(), w.plan(issue, ""))
 		w.fails(err, "terminal prompts disabled")
 		w.equal("the other host was asked", requests.Load() > 0, true)
 	}
@@ -142,7 +169,7 @@ func TestErrorDoesNotRepeatTheToken(t *testing.T) {
 		return false
 	})
 	w.connect(github, github)
-	_, err := w.Prepare(t.Context(), issue, "")
+	_, err := w.Prepare(t.Context(), w.plan(issue, ""))
 	w.fails(err, "[token] is revoked")
 	w.equal("offline", errors.Is(err, workspace.ErrOffline), false)
 }
@@ -165,7 +192,7 @@ func TestOnlyAMissingNetworkIsOffline(t *testing.T) {
 		"git@h: Permission denied (publickey).":                                   false,
 	} {
 		w.ssh("echo '" + complaint + "' >&2; exit 255")
-		_, err := w.Prepare(t.Context(), issue, "")
+		_, err := w.Prepare(t.Context(), w.plan(issue, ""))
 		w.fails(err, complaint)
 		w.equal(complaint, errors.Is(err, workspace.ErrOffline), want)
 	}
@@ -179,7 +206,7 @@ func TestCancellingEndsGitsWholeProcessGroup(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error)
 	go func() {
-		_, err := w.Prepare(ctx, issue, "")
+		_, err := w.Prepare(ctx, w.plan(issue, ""))
 		done <- err
 	}()
 	pipe, err := os.Open(alive) // returns once ssh runs
@@ -194,7 +221,7 @@ func TestCancellingEndsGitsWholeProcessGroup(t *testing.T) {
 func TestSlowFetchBlocksOnlyNewItemsOfItsRepository(t *testing.T) {
 	w := newWorld(t)
 	w.git(w.home, "clone", "--bare", w.remote, "hub/octo/other.git")
-	w.prepare(issue, "")
+	w.git(w.prepare(issue, "").Dir, "push")
 	w.publish("trunk")
 	stuck, release := make(chan struct{}), make(chan struct{})
 	github := w.server(func(_ http.ResponseWriter, r *http.Request) bool {
@@ -209,7 +236,7 @@ func TestSlowFetchBlocksOnlyNewItemsOfItsRepository(t *testing.T) {
 	w.connect(github, github)
 	slow := make(chan error)
 	go func() {
-		_, err := w.Prepare(t.Context(), "octo/app#8", "")
+		_, err := w.Prepare(t.Context(), w.plan("octo/app#8", ""))
 		slow <- err
 	}()
 	<-stuck
@@ -219,7 +246,7 @@ func TestSlowFetchBlocksOnlyNewItemsOfItsRepository(t *testing.T) {
 	w.must(w.Remove(t.Context(), issue, false))
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err := w.Prepare(cancelled, "octo/app#8", "")
+	_, err := w.Prepare(cancelled, w.plan("octo/app#8", ""))
 	w.equal("a waiter gave up", errors.Is(err, context.Canceled), true)
 	close(release)
 	w.must(<-slow)

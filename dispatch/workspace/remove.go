@@ -12,136 +12,81 @@ import (
 	"loop/spec"
 )
 
-// Remove deletes the item's worktree and branch, unless that would lose work:
-// then the error says what is there. With force the worktree goes regardless,
-// but commits that were never pushed stay on a branch in the clone.
+// Remove deletes the item's checkout, unless that would lose work: then the
+// error says what is there. With force it goes regardless, but commits that
+// were never pushed stay in the mirror.
 func (m *Manager) Remove(ctx context.Context, item spec.Ref, force bool) error {
-	if m.opts.Config.Workspace.Mode == "dir" {
+	if !m.usesGit() {
 		return nil
 	}
-	s, err := m.site(item)
-	if err != nil {
-		return err
-	}
-	unlock, err := m.locks.lock(ctx, s.dir)
+	s, unlock, err := m.lockSite(ctx, item)
 	if err != nil {
 		return err
 	}
 	defer unlock()
+	return m.remove(ctx, s, force)
+}
 
-	r, _ := s.record()
-	var head string
-	if _, err := os.Stat(s.dir); !errors.Is(err, fs.ErrNotExist) && !r.Making {
-		head, err = m.inCheckout(s.dir).resolve(ctx, "HEAD")
-		if err == nil && !force {
-			err = m.checkSaved(ctx, s, head)
+func (m *Manager) remove(ctx context.Context, s site, force bool) error {
+	r := s.record()
+	if s.isReady(r) {
+		_, damage := m.inCheckout(s.dir).resolve(ctx, "HEAD")
+		err := damage
+		if err == nil {
+			err = m.save(ctx, s, r)
 		}
-		if err != nil && (!force || ctx.Err() != nil) {
+		if err == nil && !force {
+			err = m.checkSaved(ctx, s, r)
+		}
+		// Force gives up on what cannot be read, but not on commits that could not be saved.
+		if err != nil && (!force || damage == nil || ctx.Err() != nil) {
 			return fmt.Errorf("%s is kept: %w", s.dir, err)
 		}
 	}
-	if err := m.keepDetached(ctx, s, head); err != nil {
+	if !exists(filepath.Join(s.mirror, "HEAD")) {
+		return m.discard(ctx, s)
+	}
+	saved, err := m.savedRefs(ctx, s)
+	if err != nil {
+		return err
+	}
+	unpushed, err := m.countUnpushed(ctx, s, r, saved) // first, as the checkout knows what was pushed
+	if err != nil {
 		return err
 	}
 	if err := m.discard(ctx, s); err != nil {
 		return err
 	}
-	return m.dropBranch(ctx, s)
-}
-
-// checkSaved returns an error that lists whatever exists only in the worktree.
-func (m *Manager) checkSaved(ctx context.Context, s site, head string) error {
-	changes, inSubmodules, err := m.changes(ctx, s, s.dir)
-	if err != nil {
-		return err
-	}
-	stashes, err := m.inCheckout(s.dir).run(ctx, "stash", "list", "--format=%gs")
-	if err != nil {
-		return err
-	}
-	commits, err := m.unpushed(ctx, s, head, s.ref())
-	if err != nil {
-		return err
-	}
-	var found []string
-	note := func(n int, one, many string) {
-		if n == 1 {
-			found = append(found, "1 "+one)
-		} else if n > 1 {
-			found = append(found, fmt.Sprint(n, " ", many))
-		}
-	}
-	var changed, untracked int
-	for line := range strings.Lines(changes) {
-		if strings.HasPrefix(line, "??") {
-			untracked++
-		} else if line != "\n" {
-			changed++
-		}
-	}
-	note(changed, "uncommitted change", "uncommitted changes")
-	note(untracked, "untracked file", "untracked files")
-	note(strings.Count(stashes, "n "+s.item.Branch()+":"), "stash", "stashes") // "On" or "WIP on"
-	note(commits+inSubmodules, "unpushed commit", "unpushed commits")
-	if len(found) > 0 {
-		return fmt.Errorf("it has %s", strings.Join(found, ", "))
-	}
-	return nil
-}
-
-// unpushed counts the commits of tips that GitHub never had. After a squash
-// merge no branch there holds them, so what was once pushed counts as pushed.
-func (m *Manager) unpushed(ctx context.Context, s site, tips ...string) (int, error) {
-	clone := m.inClone(s)
-	logged, err := clone.run(ctx, "rev-list", "--walk-reflogs", "--remotes=origin")
-	if err != nil {
-		return 0, err
-	}
-	gone, _ := os.ReadFile(filepath.Join(s.clone, goneFile)) // without it, more is kept
-	r, _ := s.record()
-	pushed := strings.Fields(logged + "\n" + string(gone) + "\n" + r.Base)
-	count := func() (int, error) {
-		revisions := strings.Fields(strings.Join(tips, " "))
-		for _, commit := range pushed {
-			revisions = append(revisions, "^"+commit)
-		}
-		out, err := clone.with(strings.Join(revisions, "\n")).run(ctx, "rev-list", "--ignore-missing", "--stdin", "--not", "--remotes=origin")
-		return len(strings.Fields(out)), err
-	}
-	if n, err := count(); n == 0 || err != nil {
-		return n, err
-	}
-	// An agent's own `git fetch --prune` erases the local traces, but GitHub keeps every pull request's head.
-	heads, err := m.list(ctx, s.item.Repo(), "refs/pull/*/head")
-	if err != nil {
-		m.opts.Log.Debug("cannot list pull request heads", "item", s.item, "error", err)
-	}
-	for _, head := range heads {
-		pushed = append(pushed, head[0])
-	}
-	return count()
-}
-
-// keepDetached gives a branch to unpushed commits that only the worktree's HEAD holds.
-func (m *Manager) keepDetached(ctx context.Context, s site, head string) error {
-	if head == "" {
+	if unpushed > 0 {
+		m.opts.Log.Info("unpushed commits are kept in the mirror", "item", s.item, "branch", s.item.Branch(), "mirror", s.mirror)
 		return nil
 	}
-	clone := m.inClone(s)
-	if holders, err := clone.run(ctx, "for-each-ref", "--count=1", "--contains", head, "refs/heads/"); err != nil || holders != "" {
-		return err
-	}
-	if n, err := m.unpushed(ctx, s, head); err != nil || n == 0 {
-		return err
-	}
-	branch := fmt.Sprintf("kept/%d-%.8s", s.item.Number(), head)
-	m.opts.Log.Info("unpushed commits are kept", "item", s.item, "branch", branch, "clone", s.clone)
-	return clone.do(ctx, "update-ref", "refs/heads/"+branch, head)
+	return m.edit(ctx, s, func() error { return m.forget(ctx, s, r, saved) })
 }
 
-// discard removes the worktree in whatever state it is, or what is left of it.
+// forget drops what the mirror has of an item whose commits were all pushed.
+func (m *Manager) forget(ctx context.Context, s site, r record, saved map[string]string) error {
+	mirror := m.inMirror(s)
+	if err := mirror.changeRefs(ctx, saved, nil); err != nil {
+		return err
+	}
+	if r.Branch == "" { // it was a worktree, whose settings are the mirror's
+		for _, section := range []string{"branch.", "includeIf.onbranch:"} {
+			_ = mirror.do(ctx, "config", "--local", "--remove-section", section+s.item.Branch()) // it fails if there is none
+		}
+	}
+	if !exists(s.recordPath()) {
+		return nil
+	}
+	if r.Fork {
+		return s.saveRecord(record{Fork: true}) // its code may come back from a pushed branch
+	}
+	return os.Remove(s.recordPath())
+}
+
+// discard removes the checkout in whatever state it is, or what is left of it.
 func (m *Manager) discard(ctx context.Context, s site) error {
-	// Moved aside first, so that a half-removed worktree is never taken for a whole one.
+	// Moved aside first, so that a half-removed checkout is never taken for a whole one.
 	trash := s.dir + ".removing"
 	if err := removeTree(trash); err != nil {
 		return err
@@ -149,22 +94,24 @@ func (m *Manager) discard(ctx context.Context, s site) error {
 	if err := os.Rename(s.dir, trash); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	// `git worktree prune` would pass over a half-made entry, and could take other items'.
-	err := m.edit(ctx, s, func() error {
-		entries, _ := os.ReadDir(filepath.Join(s.clone, "worktrees")) // absent until the first worktree
-		for _, entry := range entries {
-			path := filepath.Join(s.clone, "worktrees", entry.Name())
-			link, _ := os.ReadFile(filepath.Join(path, "gitdir")) // absent if half made
-			ours := strings.HasSuffix(strings.TrimSpace(string(link)), filepath.Join("/", s.item.Repo(), filepath.Base(s.dir), ".git"))
-			if ours || len(link) == 0 && entry.Name() == filepath.Base(s.dir) {
-				if err := os.RemoveAll(path); err != nil {
-					return err
-				}
+	return errors.Join(m.edit(ctx, s, s.dropWorktreeEntry), removeTree(trash))
+}
+
+// dropWorktreeEntry removes the mirror's entry for the item's worktree, if it had one.
+// `git worktree prune` would pass over a half-made entry, and could take other items'.
+func (s site) dropWorktreeEntry() error {
+	entries, _ := os.ReadDir(filepath.Join(s.mirror, "worktrees")) // absent if there never was a worktree
+	for _, entry := range entries {
+		path := filepath.Join(s.mirror, "worktrees", entry.Name())
+		link, _ := os.ReadFile(filepath.Join(path, "gitdir")) // absent if half made
+		ours := strings.HasSuffix(strings.TrimSpace(string(link)), filepath.Join("/", s.item.Repo(), filepath.Base(s.dir), ".git"))
+		if ours || len(link) == 0 && entry.Name() == filepath.Base(s.dir) {
+			if err := os.RemoveAll(path); err != nil {
+				return err
 			}
 		}
-		return nil
-	})
-	return errors.Join(err, removeTree(trash))
+	}
+	return nil
 }
 
 // removeTree also removes read-only directories, such as those of a Go module cache.
@@ -179,37 +126,4 @@ func removeTree(root string) error {
 		return nil
 	})
 	return os.RemoveAll(root)
-}
-
-// dropBranch deletes the item's branch if all of it was pushed.
-func (m *Manager) dropBranch(ctx context.Context, s site) error {
-	if _, err := os.Stat(filepath.Join(s.clone, "HEAD")); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	clone, name := m.inClone(s), s.item.Branch()
-	tip, err := clone.resolve(ctx, s.ref())
-	if err != nil || tip == "" {
-		return err
-	}
-	n, err := m.unpushed(ctx, s, tip)
-	if err != nil {
-		return err
-	}
-	if n > 0 {
-		m.opts.Log.Info("unpushed commits are kept", "item", s.item, "branch", name, "clone", s.clone)
-		return nil
-	}
-	return m.edit(ctx, s, func() error {
-		if err := clone.do(ctx, "update-ref", "-d", s.ref(), tip); err != nil {
-			return err
-		}
-		for _, section := range []string{"branch." + name, "includeIf.onbranch:" + name} {
-			_ = clone.do(ctx, "config", "--local", "--remove-section", section) // it fails if there is none
-		}
-		// A fork's record stays, since its code may come back from a pushed branch.
-		if r, found := s.record(); found && !r.Fork {
-			return os.Remove(s.recordPath())
-		}
-		return nil
-	})
 }

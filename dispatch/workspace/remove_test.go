@@ -34,7 +34,26 @@ func TestRemoveKeepsUnsavedWork(t *testing.T) {
 			w.git(dir, "push")
 			w.write(dir, "sub/new", "")
 		}, "it has 1 untracked file"},
-		"damaged worktree": {func(w *world, dir string) { w.must(os.Remove(filepath.Join(dir, ".git"))) }, "not a git repository"},
+		"commit on another branch": {func(w *world, dir string) {
+			w.git(dir, "checkout", "-b", "side")
+			w.commit(dir)
+			w.git(dir, "checkout", "-")
+		}, "it has 1 unpushed commit"},
+		"commit under a tag": {func(w *world, dir string) {
+			w.commit(dir)
+			w.git(dir, "tag", "-am", "Mine", "mine")
+			w.git(dir, "reset", "--hard", "HEAD~")
+		}, "it has 1 unpushed commit"},
+		"stash from another branch": {func(w *world, dir string) {
+			w.git(dir, "checkout", "-b", "side")
+			w.write(dir, "file", "new")
+			w.git(dir, "stash")
+		}, "it has 1 stash"},
+		"edit in a worktree of the agent's": {func(w *world, dir string) {
+			w.git(dir, "worktree", "add", "build/side")
+			w.write(dir, "build/side/file", "new")
+		}, "it has 1 uncommitted change"},
+		"damaged checkout": {func(w *world, dir string) { w.must(os.RemoveAll(filepath.Join(dir, ".git"))) }, "not a git repository"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -52,7 +71,8 @@ func TestRemoveTakesWhatWasOncePushed(t *testing.T) {
 	for name, then := range map[string]func(w *world, dir string){
 		"only ignored files": func(w *world, dir string) {
 			w.must(os.Chmod(filepath.Dir(w.write(dir, "build/cache/out", "")), 0o500))
-			w.write(w.clone, "info/exclude", "notes\n")
+			w.write(dir, ".git/info/exclude", "notes\n")
+			w.write(dir, ".loop/pr.md", "")
 			w.write(dir, "notes", "")
 			w.unplug()
 		},
@@ -82,7 +102,7 @@ func TestRemoveTakesWhatWasOncePushed(t *testing.T) {
 			left, err := filepath.Glob(dir + "*")
 			w.must(err)
 			w.equal("files left", len(left), 0)
-			w.equal("branch left", w.git(w.clone, "branch", "--list", "loop/7"), "")
+			w.equal("branch left", w.git(w.mirror, "for-each-ref", "refs/heads", "refs/items"), "")
 			w.must(w.Remove(t.Context(), issue, false))
 		})
 	}
@@ -102,8 +122,9 @@ func TestForceKeepsUnpushedCommits(t *testing.T) {
 	detached := w.commit(dir)
 	w.must(w.Remove(t.Context(), issue, true))
 
-	w.equal("kept branch", w.git(w.clone, "rev-parse", "kept/7-"+detached[:8]), detached)
+	w.equal("the branch in the mirror", w.git(w.mirror, "rev-parse", "loop/7"), onBranch)
 	w.equal("head, made again", w.prepare(issue, "").Head, onBranch)
+	w.equal("kept branch", w.git(dir, "rev-parse", "kept/7-"+detached[:8]), detached)
 }
 
 func TestOnlyTheOperatorsFiltersRun(t *testing.T) {

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,8 +15,8 @@ import (
 
 // site is where an item's files are.
 type site struct {
-	item       spec.Ref
-	clone, dir string
+	item        spec.Ref
+	mirror, dir string
 }
 
 func (m *Manager) site(item spec.Ref) (site, error) {
@@ -24,37 +25,58 @@ func (m *Manager) site(item spec.Ref) (site, error) {
 	}
 	state := m.opts.Config.StateDir
 	return site{
-		item:  item,
-		clone: filepath.Join(state, "clones", item.Repo()+".git"),
-		dir:   filepath.Join(state, "worktrees", item.Repo(), strconv.Itoa(item.Number())),
+		item:   item,
+		mirror: filepath.Join(state, "clones", item.Repo()+".git"),
+		dir:    filepath.Join(state, "worktrees", item.Repo(), strconv.Itoa(item.Number())),
 	}, nil
 }
 
-func (s site) ref() string { return "refs/heads/" + s.item.Branch() }
+// isWorktree reports a checkout that an earlier release made: a worktree of the mirror, whose .git is a file.
+func (s site) isWorktree() bool {
+	info, err := os.Stat(filepath.Join(s.dir, ".git"))
+	return err == nil && !info.IsDir()
+}
 
-// record is what git cannot tell about a worktree. It lies beside it.
+// isReady reports that the checkout is there and was completed.
+func (s site) isReady(r record) bool { return !r.Making && exists(s.dir) }
+
+// branch is the item's own.
+func (s site) branch(r record) string { return cmp.Or(r.Branch, s.item.Branch()) }
+
+// exists also holds for a file that cannot be examined, which must not be taken for missing.
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// record is what git cannot tell about a checkout. It lies beside it. A worktree's has only the first three fields.
 type record struct {
-	Making bool   `json:"making,omitempty"` // no agent has been given the worktree yet
+	Making bool   `json:"making,omitempty"` // no agent has been given the checkout yet
 	Fork   bool   `json:"fork"`
-	Base   string `json:"base,omitempty"` // the commit of GitHub's that the branch began at
+	Start  string `json:"base,omitempty"` // the commit of GitHub's that the branch began at
+
+	Branch     string `json:"branch,omitempty"`
+	BaseBranch string `json:"base_branch,omitempty"`
+	PullBranch string `json:"pull_branch,omitempty"` // as planned, even if it could not be Branch
+	PushRepo   string `json:"push_repo,omitempty"`   // the fork that the remote "origin" is
 }
 
 func (s site) recordPath() string { return s.dir + ".json" }
 
-// record also reports whether there was one. A damaged record trusts nothing and allows no redo.
-func (s site) record() (r record, found bool) {
+// record reads the checkout's record. If that is lost or damaged, the code is not trusted and not replaced.
+func (s site) record() (r record) {
 	data, err := os.ReadFile(s.recordPath())
-	if errors.Is(err, fs.ErrNotExist) {
-		return record{}, false
+	if errors.Is(err, fs.ErrNotExist) && !exists(s.dir) {
+		return record{}
 	}
 	if err != nil || json.Unmarshal(data, &r) != nil {
-		return record{Fork: true}, true
+		return record{Fork: true}
 	}
-	return r, true
+	return r
 }
 
-// save is durable, because a stale Making would have an agent's work taken for debris.
-func (s site) save(r record) error {
+// saveRecord is durable, because a stale Making would have an agent's work taken for debris.
+func (s site) saveRecord(r record) error {
 	data, err := json.Marshal(r)
 	if err != nil {
 		return err

@@ -1,23 +1,28 @@
-// Package workspace gives each item a place to work: one bare clone per
-// repository, and a git worktree and branch per item.
+// Package workspace gives each item a place to work. Each repository has one
+// mirror, which only the daemon writes. Each item has a clone of its own, which
+// borrows the mirror's objects.
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"loop/spec"
 	"loop/spec/config"
 )
 
-// ErrOffline is wrapped by an error that is due to this machine having no network.
-var ErrOffline = errors.New("no network")
+// The errors that a caller can tell apart.
+var (
+	ErrOffline     = errors.New("no network")
+	ErrBranchClash = errors.New("git cannot hold both names")
+	ErrEmpty       = errors.New("is empty: push a first commit to its default branch")
+	ErrNoBase      = errors.New("workspace.base names no branch")
+)
 
 // Options is what a Manager is built from. Only Config and Env are required.
 type Options struct {
@@ -25,16 +30,15 @@ type Options struct {
 	Env    []string                 // git's environment, without secrets
 	Remote func(repo string) string // a repository's present name on GitHub
 	Token  func() string
-	Pull   func(ctx context.Context, pull spec.Ref) (spec.Ticket, error)
 	Log    *slog.Logger
 }
 
-// Checkout is where an item's agent runs. Mode dir sets only Dir.
-type Checkout struct {
-	Dir    string
-	Branch string // the item's own
-	Head   string // the commit that is checked out
-	Fork   bool   // the code may be a stranger's
+// Workspace is where an item's agent runs. Mode dir sets only Dir.
+type Workspace struct {
+	spec.Checkout
+	Dir  string
+	Head string // the commit that is checked out
+	Fork bool   // the code may be a stranger's
 }
 
 // Manager makes and removes workspaces. It is safe for concurrent use.
@@ -45,170 +49,85 @@ type Manager struct {
 
 // New returns a Manager. It touches nothing until it is used.
 func New(opts Options) *Manager {
-	if opts.Log == nil {
-		opts.Log = slog.New(slog.DiscardHandler)
-	}
+	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
 	return &Manager{opts: opts}
 }
 
-// Prepare returns the item's workspace, making it if there is none: from the
-// head of the pull request via if that is set, else from the default branch.
-func (m *Manager) Prepare(ctx context.Context, item, via spec.Ref) (Checkout, error) {
-	if settings := m.opts.Config.Workspace; settings.Mode == "dir" {
-		if info, err := os.Stat(settings.Dir); err != nil || !info.IsDir() {
-			return Checkout{}, fmt.Errorf("workspace.dir %s is not a directory: create it, or correct the setting", settings.Dir)
+func (m *Manager) usesGit() bool { return m.opts.Config.Workspace.Mode != "dir" }
+
+// Prepare returns the item's workspace. It makes one as planned if there is
+// none, and otherwise brings the one that is there up to date if that is safe.
+func (m *Manager) Prepare(ctx context.Context, plan spec.CheckoutPlan) (Workspace, error) {
+	if !m.usesGit() {
+		dir := m.opts.Config.Workspace.Dir
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return Workspace{}, fmt.Errorf("workspace.dir %s is not a directory: create it, or correct the setting", dir)
 		}
-		return Checkout{Dir: settings.Dir}, nil
+		m.makeNotesDir(dir)
+		return Workspace{Dir: dir}, nil
 	}
-	s, err := m.site(item)
+	s, unlock, err := m.lockSite(ctx, plan.Item)
 	if err != nil {
-		return Checkout{}, err
-	}
-	unlock, err := m.locks.lock(ctx, s.dir)
-	if err != nil {
-		return Checkout{}, err
+		return Workspace{}, err
 	}
 	defer unlock()
 
-	r, found := s.record()
-	_, err = os.Stat(s.dir)
-	switch {
-	case r.Making || errors.Is(err, fs.ErrNotExist):
-		if r, err = m.create(ctx, s, via); err != nil {
-			return Checkout{}, fmt.Errorf("make the worktree of %s: %w", item, err)
+	r := s.record()
+	madeForOther := r.Branch != "" && plan.PullBranch != "" && plan.PullBranch != r.PullBranch && plan.PullBranch != r.Branch
+	if madeForOther && m.remove(ctx, s, false) == nil { // if it holds work, it stays and the agent is told
+		r = s.record()
+	}
+	var fresh, staleSubmodules bool
+	if !s.isReady(r) {
+		if fresh, staleSubmodules, err = m.create(ctx, s, &r, plan); err != nil {
+			return Workspace{}, fmt.Errorf("make the checkout of %s: %w", plan.Item, err)
 		}
-	case !found:
-		r.Fork = true
 	}
-	head, err := m.inCheckout(s.dir).resolve(ctx, "HEAD")
-	if err != nil {
-		return Checkout{}, fmt.Errorf("read the worktree %s (`loop sessions cleanup %s` discards it): %w", s.dir, item, err)
+	w := Workspace{Dir: s.dir, Fork: r.Fork, Checkout: m.describe(ctx, s, r, plan)}
+	w.StaleSubmodules = staleSubmodules
+	if !fresh {
+		if err := m.catchUp(ctx, s, r, plan.Pull, &w.Checkout); err != nil {
+			m.opts.Log.Warn("the checkout was not brought up to date", "item", plan.Item, "error", err)
+		}
 	}
-	return Checkout{Dir: s.dir, Branch: item.Branch(), Head: head, Fork: r.Fork}, nil
+	if w.Head, err = m.inCheckout(s.dir).resolve(ctx, "HEAD"); err != nil {
+		return Workspace{}, fmt.Errorf("read the checkout %s (`loop sessions cleanup %s` discards it): %w", s.dir, plan.Item, err)
+	}
+	m.makeNotesDir(s.dir)
+	return w, nil
 }
 
-// create can be cut short anywhere and run again.
-func (m *Manager) create(ctx context.Context, s site, via spec.Ref) (record, error) {
-	clone := m.inClone(s)
-	r, found := s.record()
-	var tip string
-	err := m.edit(ctx, s, func() (err error) {
-		if err = m.initClone(ctx, s); err == nil {
-			tip, err = clone.resolve(ctx, s.ref())
+// describe names the branch and the base of a checkout that exists.
+func (m *Manager) describe(ctx context.Context, s site, r record, plan spec.CheckoutPlan) spec.Checkout {
+	c := spec.Checkout{Branch: s.branch(r), Base: r.BaseBranch, OriginIsFork: r.PushRepo != ""}
+	if plan.Pull != "" {
+		c.Base = cmp.Or(plan.Base, c.Base) // a pull request's base can be changed
+		if couldRead := plan.Base != ""; couldRead && !s.isWorktree() {
+			c.MissesPull = c.Branch != plan.PullBranch
 		}
-		return err
-	})
-	if err != nil {
-		return r, err
 	}
-	var from origin
-	if tip == "" {
-		if from, err = m.origin(ctx, s, via); err != nil {
-			return r, err
-		}
-		r.Base, r.Fork = from.commit, r.Fork || from.fork
-	} else if !found && via != "" {
-		r.Fork = true
+	if c.Base == "" { // a worktree's record has none
+		ref, _ := m.inMirror(s).run(ctx, "symbolic-ref", trackingPrefix+"HEAD") // then the prompt names no base
+		c.Base = strings.TrimPrefix(ref, trackingPrefix)
 	}
-	if err := m.discard(ctx, s); err != nil {
-		return r, err
-	}
-	r.Making = true
-	if err := s.save(r); err != nil {
-		return r, err
-	}
-	err = m.edit(ctx, s, func() error {
-		if tip == "" {
-			if err := m.branch(ctx, s, from); err != nil {
-				return err
-			}
-		}
-		return clone.do(ctx, "worktree", "add", "--quiet", "--no-checkout", s.dir, s.item.Branch())
-	})
-	if err != nil {
-		return r, err
-	}
-	// Filling a large worktree is slow, so it is done outside the clone's lock.
-	fill := func(g git) error { return g.do(ctx, "reset", "--quiet", "--hard", "--no-recurse-submodules") }
-	if err := m.withFiles(ctx, s, s.dir, fill); err != nil {
-		return r, err
-	}
-	r.Making = false
-	m.opts.Log.Info("worktree made", "item", s.item, "dir", s.dir, "fork", r.Fork)
-	return r, s.save(r)
+	return c
 }
 
-// origin is where a new branch begins, and where a plain `git push` takes it.
-type origin struct {
-	commit, upstream string
-	fork             bool
-}
-
-func (m *Manager) origin(ctx context.Context, s site, via spec.Ref) (origin, error) {
-	own := s.item.Branch()
-	var pull spec.Ticket
-	if via != "" {
-		pull = m.pull(ctx, via)
+// makeNotesDir makes spec.NotesDir, which hides itself from git. The agent can work without it.
+func (m *Manager) makeNotesDir(dir string) {
+	root, err := os.OpenRoot(dir) // no link in the checkout leads out of it
+	if err == nil {
+		defer root.Close()
+		err = root.MkdirAll(spec.NotesDir, 0o700)
 	}
-	from := origin{upstream: own, fork: pull.Fork}
-
-	remote, err := m.fetch(ctx, s)
-	if err != nil {
-		// Work that was pushed before can go on from the clone's copy of it.
-		if from.commit, _ = m.inClone(s).resolve(ctx, trackingPrefix+own); from.commit != "" {
-			return from, nil
+	if ignore := spec.NotesDir + "/.gitignore"; err == nil {
+		if _, missing := root.Lstat(ignore); missing != nil {
+			err = root.WriteFile(ignore, []byte("*\n"), 0o600)
 		}
-		return from, err
 	}
-	switch {
-	case !pull.Fork && pull.Branch != remote.defaultBranch && remote.branches[pull.Branch] != "":
-		from.commit, from.upstream = remote.branches[pull.Branch], pull.Branch
-	case remote.branches[own] != "":
-		from.commit = remote.branches[own]
-	case via != "":
-		from.commit, err = m.fetchPull(ctx, s, via)
-	case remote.branches[remote.defaultBranch] != "":
-		from.commit = remote.branches[remote.defaultBranch]
-	default:
-		err = fmt.Errorf("%s is empty: push a first commit to its default branch", s.item.Repo())
-	}
-	return from, err
-}
-
-// pull describes a pull request's head. What is not known to be the repository's own is a fork.
-func (m *Manager) pull(ctx context.Context, via spec.Ref) spec.Ticket {
-	if m.opts.Pull == nil {
-		return spec.Ticket{Fork: true}
-	}
-	pull, err := m.opts.Pull(ctx, via)
-	if err != nil && ctx.Err() == nil {
-		m.opts.Log.Warn("cannot read the pull request, so its head is treated as a fork's", "pull", via, "error", err)
-	}
-	pull.Fork = pull.Fork || err != nil || pull.Branch == ""
-	return pull
-}
-
-// branch makes the item's branch. The ref comes last, so that it implies its settings.
-func (m *Manager) branch(ctx context.Context, s site, from origin) error {
-	clone, name := m.inClone(s), s.item.Branch()
-	push := "current"
-	if from.upstream != name {
-		push = "upstream"
-	}
-	// push.default cannot be set for one branch, but a file that sets it can be included for one.
-	include := "loop-push-" + push
-	if err := os.WriteFile(filepath.Join(s.clone, include), []byte("[push]\n\tdefault = "+push+"\n"), 0o600); err != nil {
-		return err
-	}
-	err := clone.configure(ctx,
-		setting{"branch." + name + ".remote", "origin"},
-		setting{"branch." + name + ".merge", "refs/heads/" + from.upstream},
-		setting{"includeIf.onbranch:" + name + ".path", include},
-	)
 	if err != nil {
-		return err
+		m.opts.Log.Warn("cannot make the agent's folder for notes", "dir", dir, "error", err)
 	}
-	return clone.do(ctx, "update-ref", s.ref(), from.commit, "")
 }
 
 func (m *Manager) cloneURL(repo string) string {

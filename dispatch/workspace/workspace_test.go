@@ -1,7 +1,6 @@
 package workspace_test
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -16,8 +15,9 @@ import (
 func TestEachItemStartsFromTheFreshDefaultBranch(t *testing.T) {
 	w := newWorld(t)
 	first := w.prepare(issue, "")
-	w.equal("checkout", first, workspace.Checkout{
-		Dir: filepath.Join(w.home, "state/worktrees/octo/app/7"), Branch: "loop/7", Head: w.git(w.remote, "rev-parse", "trunk"),
+	w.equal("checkout", first, workspace.Workspace{
+		Checkout: spec.Checkout{Branch: "loop/7", Base: "trunk"},
+		Dir:      filepath.Join(w.home, "state/worktrees/octo/app/7"), Head: w.git(w.remote, "rev-parse", "trunk"),
 	})
 	w.equal("branch", w.git(first.Dir, "branch", "--show-current"), "loop/7")
 	w.equal("status", w.git(first.Dir, "status", "--porcelain"), "")
@@ -30,7 +30,7 @@ func TestEachItemStartsFromTheFreshDefaultBranch(t *testing.T) {
 	w.equal("second head", second.Head, newer)
 	w.equal("origin/HEAD", w.git(second.Dir, "rev-parse", "origin/HEAD"), newer)
 	w.equal("tag", w.git(second.Dir, "describe", "--tags"), "v1")
-	w.equal("first, again", w.prepare(issue, ""), first)
+	w.git(second.Dir, "fsck", "--strict")
 }
 
 func TestPlainPushNeverReachesTheDefaultBranch(t *testing.T) {
@@ -46,42 +46,6 @@ func TestPlainPushNeverReachesTheDefaultBranch(t *testing.T) {
 	w.equal("trunk", w.git(w.remote, "rev-parse", "trunk"), checkout.Head)
 }
 
-func TestPullRequestIsCheckedOutAtItsHead(t *testing.T) {
-	for name, c := range map[string]struct {
-		ticket   spec.Ticket
-		err      error
-		fork     bool
-		pushesTo string
-	}{
-		"own branch":          {ticket: spec.Ticket{Branch: "feature"}, pushesTo: "feature"},
-		"deleted branch":      {ticket: spec.Ticket{Branch: "gone"}, pushesTo: "loop/9"},
-		"from default branch": {ticket: spec.Ticket{Branch: "trunk"}, pushesTo: "loop/9"},
-		"fork with same name": {ticket: spec.Ticket{Branch: "feature", Fork: true}, fork: true, pushesTo: "loop/9"},
-		"unknown":             {err: errors.New("502"), fork: true, pushesTo: "loop/9"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
-			trunk := w.git(w.remote, "rev-parse", "trunk")
-			head := w.publish("refs/heads/feature")
-			w.git(w.remote, "update-ref", "refs/pull/9/head", head)
-			w.withPull(c.ticket, c.err)
-
-			checkout := w.prepare(pull, pull)
-			w.equal("head", checkout.Head, head)
-			w.equal("fork", checkout.Fork, c.fork)
-			work := w.commit(checkout.Dir)
-			w.git(checkout.Dir, "push")
-			w.equal("pushed to", w.git(w.remote, "branch", "--format=%(refname:short)", "--contains", work), c.pushesTo)
-			w.equal("trunk", w.git(w.remote, "rev-parse", "trunk"), trunk)
-
-			w.withPull(spec.Ticket{Branch: "feature"}, nil)
-			w.equal("fork, later", w.prepare(pull, "").Fork, c.fork)
-			w.must(w.Remove(t.Context(), pull, false))
-			w.equal("fork, made again", w.prepare(pull, "").Fork, c.fork)
-		})
-	}
-}
-
 func TestExistingWorkIsReusedWithoutTheNetwork(t *testing.T) {
 	w := newWorld(t)
 	pushed := w.publish("refs/heads/loop/8")
@@ -90,14 +54,15 @@ func TestExistingWorkIsReusedWithoutTheNetwork(t *testing.T) {
 	draft := w.write(dir, "draft", "unsaved")
 	w.unplug()
 
-	w.equal("worktree's head", w.prepare(issue, "").Head, work)
+	w.equal("checkout's head", w.prepare(issue, "").Head, work)
 	w.equal("draft is there", exists(draft), true)
+	w.must(w.Save(t.Context(), issue))
 	w.must(os.RemoveAll(dir))
 	w.equal("local branch's head", w.prepare(issue, "").Head, work)
 	w.equal("remote branch's head", w.prepare("octo/app#8", "").Head, pushed)
 }
 
-func TestWorktreeWithoutARecordIsKeptAndNotTrusted(t *testing.T) {
+func TestCheckoutWithoutARecordIsKeptAndNotTrusted(t *testing.T) {
 	w := newWorld(t)
 	dir := w.prepare(issue, "").Dir
 	draft := w.write(dir, "draft", "unsaved")
@@ -108,22 +73,22 @@ func TestWorktreeWithoutARecordIsKeptAndNotTrusted(t *testing.T) {
 	w.equal("draft is there", exists(draft), true)
 }
 
-func TestHalfMadeCloneIsCompleted(t *testing.T) {
+func TestHalfMadeMirrorIsCompleted(t *testing.T) {
 	w := newWorld(t)
-	w.write(w.clone, "HEAD", "")
-	w.write(w.clone+".fetch", "config", "[broken")
+	w.write(w.mirror, "HEAD", "")
+	w.write(w.mirror+".fetch", "config", "[broken")
 	old := time.Now().Add(-time.Hour)
-	w.must(os.Chtimes(w.write(w.clone, "config.lock", ""), old, old))
-	w.write(w.clone, "worktrees/7/locked", "initializing")
+	w.must(os.Chtimes(w.write(w.mirror, "config.lock", ""), old, old))
+	w.write(w.mirror, "worktrees/7/locked", "initializing")
 	w.equal("head", w.prepare(issue, "").Head, w.git(w.remote, "rev-parse", "trunk"))
 }
 
-func TestHalfMadeWorktreeIsRedone(t *testing.T) {
+func TestHalfMadeCheckoutIsRedone(t *testing.T) {
 	w := newWorld(t)
 	attributes := w.write(w.home, ".config/git/attributes", "file filter=broken\n")
 	w.git(w.home, "config", "--global", "filter.broken.smudge", "false")
 	w.git(w.home, "config", "--global", "filter.broken.required", "true")
-	_, err := w.Prepare(t.Context(), issue, "")
+	_, err := w.Prepare(t.Context(), w.plan(issue, ""))
 	w.fails(err, "git reset")
 
 	w.must(os.Remove(attributes))
@@ -146,12 +111,14 @@ func TestItemsArePreparedAtOnce(t *testing.T) {
 	var group errgroup.Group
 	for i := range 6 {
 		group.Go(func() error {
-			_, err := w.Prepare(t.Context(), spec.NewRef("octo/app", 1+i/2), "")
+			_, err := w.Prepare(t.Context(), w.plan(spec.NewRef("octo/app", 1+i/2), ""))
 			return err
 		})
 	}
 	w.must(group.Wait())
-	w.equal("branches", w.git(w.clone, "branch"), "+ loop/1\n+ loop/2\n+ loop/3")
+	for _, n := range []string{"1", "2", "3"} {
+		w.equal("branches", w.git(filepath.Join(w.home, "state/worktrees/octo/app", n), "branch"), "* loop/"+n)
+	}
 }
 
 func TestRenamedRepositoryIsFetchedByItsPresentName(t *testing.T) {
@@ -168,7 +135,7 @@ func TestUnusableRepositories(t *testing.T) {
 		"octo/missing#1": "does not appear to be a git repository",
 		"../etc#1":       "is not an item",
 	} {
-		_, err := w.Prepare(t.Context(), item, "")
+		_, err := w.Prepare(t.Context(), w.plan(item, ""))
 		w.fails(err, want)
 	}
 }
@@ -176,11 +143,11 @@ func TestUnusableRepositories(t *testing.T) {
 func TestModeDirSharesOneDirectoryAndRemovesNothing(t *testing.T) {
 	w := newWorld(t)
 	w.opts.Config.Workspace.Mode, w.opts.Config.Workspace.Dir = "dir", w.author
-	w.equal("checkout", w.prepare(issue, pull), workspace.Checkout{Dir: w.author})
+	w.equal("checkout", w.prepare(issue, pull), workspace.Workspace{Dir: w.author})
 	w.must(w.Remove(t.Context(), issue, true))
 	w.equal("file is there", exists(filepath.Join(w.author, "file")), true)
 
 	w.opts.Config.Workspace.Dir += "-typo"
-	_, err := w.Prepare(t.Context(), issue, "")
+	_, err := w.Prepare(t.Context(), w.plan(issue, ""))
 	w.fails(err, "is not a directory")
 }

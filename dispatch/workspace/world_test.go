@@ -1,7 +1,6 @@
 package workspace_test
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -9,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"loop/dispatch"
 	"loop/dispatch/workspace"
 	"loop/spec"
 	"loop/spec/config"
@@ -21,24 +21,29 @@ const (
 
 // world is a home directory with the bare repository octo/app, whose default branch is trunk.
 type world struct {
-	*testing.T
+	testing.TB
 	*workspace.Manager
-	opts                workspace.Options
-	home, remote, clone string
-	author              string // somebody else's checkout
+	opts                 workspace.Options
+	home, remote, mirror string
+	pull                 spec.Ticket // as GitHub has it
+	author               string      // somebody else's checkout
 }
 
 func newWorld(t *testing.T) *world {
 	t.Parallel()
+	return buildWorld(t)
+}
+
+func buildWorld(t testing.TB) *world {
 	home := filepath.Join(t.TempDir(), "my home")
 	cfg, err := config.Parse([]byte("stateDir: state\nworkspace: {cloneURL: 'hub/{repo}.git'}"), filepath.Join(home, "config.yaml"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	w := &world{
-		T: t, home: home,
+		TB: t, home: home,
 		remote: filepath.Join(home, "hub/octo/app.git"),
-		clone:  filepath.Join(home, "state/clones/octo/app.git"),
+		mirror: filepath.Join(home, "state/clones/octo/app.git"),
 		author: filepath.Join(home, "author"),
 		opts:   workspace.Options{Config: cfg, Env: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "GIT_CONFIG_NOSYSTEM=1"}},
 	}
@@ -54,12 +59,6 @@ func newWorld(t *testing.T) *world {
 func (w *world) with(change func(*workspace.Options)) {
 	change(&w.opts)
 	w.Manager = workspace.New(w.opts)
-}
-
-func (w *world) withPull(ticket spec.Ticket, err error) {
-	w.with(func(o *workspace.Options) {
-		o.Pull = func(context.Context, spec.Ref) (spec.Ticket, error) { return ticket, err }
-	})
 }
 
 func (w *world) git(dir string, args ...string) string {
@@ -105,11 +104,42 @@ func (w *world) publish(ref string) string {
 	return commit
 }
 
-func (w *world) prepare(item, via spec.Ref) workspace.Checkout {
+// plan is the reducer's, for an item that was started on the pull request via if that is set.
+func (w *world) plan(item, via spec.Ref) spec.CheckoutPlan {
+	settings := w.opts.Config.Workspace
+	return dispatch.PlanCheckout(&spec.Item{Ref: item, Via: via}, settings.BranchOf(item), settings.Base, w.pull)
+}
+
+func (w *world) prepare(item, via spec.Ref) workspace.Workspace {
 	w.Helper()
-	checkout, err := w.Prepare(w.Context(), item, via)
+	checkout, err := w.Prepare(w.Context(), w.plan(item, via))
 	w.must(err)
 	return checkout
+}
+
+// publishOn has somebody else push one more commit to a branch.
+func (w *world) publishOn(branch string) string {
+	w.Helper()
+	w.git(w.author, "fetch", "origin", branch)
+	w.git(w.author, "checkout", "--detach", "FETCH_HEAD")
+	return w.publish("refs/heads/" + branch)
+}
+
+// refuses runs a git command that must fail.
+func (w *world) refuses(dir string, args ...string) {
+	w.Helper()
+	cmd := exec.Command("git", args...)
+	cmd.Dir, cmd.Env = dir, w.opts.Env
+	if out, err := cmd.CombinedOutput(); err == nil {
+		w.Errorf("git %v succeeded:\n%s", args, out)
+	}
+}
+
+func (w *world) read(dir, name string) string {
+	w.Helper()
+	text, err := os.ReadFile(filepath.Join(dir, name))
+	w.must(err)
+	return string(text)
 }
 
 func (w *world) unplug() { w.must(os.Rename(w.remote, w.remote+".away")) }

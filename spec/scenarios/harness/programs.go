@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"slices"
@@ -56,4 +57,16 @@ func (w *World) AddRemote(repo string) string {
 	w.mkdir("remotes/" + repo[:strings.Index(repo, "/")])
 	w.Check(os.Rename(draft+".git", remote)) // a running daemon sees all of it or none
 	return remote
+}
+
+// PushAsPerson adds a commit to a branch of a repository that AddRemote made, or to a new one from main, and returns it.
+func (w *World) PushAsPerson(repo, branch string) string {
+	w.T.Helper()
+	git := func(args ...string) string {
+		return w.Run("git", append([]string{"-C", w.Path("remotes/" + repo + ".git")}, args...)...)
+	}
+	parent := cmp.Or(git("for-each-ref", "--format=%(refname)", "refs/heads/"+branch), "main")
+	commit := git("commit-tree", "-p", parent, "-m", "A person's", "-m", "On "+branch, parent+"^{tree}")
+	git("update-ref", "refs/heads/"+branch, commit)
+	return commit
 }

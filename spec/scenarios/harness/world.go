@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -54,6 +55,9 @@ type World struct {
 	Agent  standin.Agent  // what runs unless Config.Agent.Command is set
 	GitHub *fake.Server
 	Repo   *fake.Repo // octo/app
+
+	// UnknownKeys are left out of the configuration file, for a Binary from before they were added.
+	UnknownKeys []string
 
 	daemon  *process
 	webhook string
@@ -121,6 +125,9 @@ func (w *World) WriteConfig() {
 	}
 	text, err := yaml.Marshal(&c)
 	w.Check(err)
+	for _, key := range w.UnknownKeys {
+		text = regexp.MustCompile(`(?m)^ +`+key+`: .*\n`).ReplaceAll(text, nil)
+	}
 	w.Check(os.WriteFile(c.Path, text, 0o600))
 }
 

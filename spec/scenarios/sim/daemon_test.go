@@ -54,6 +54,7 @@ func (w *world) boot() {
 	must(err)
 	workers, err := deliver.New(deliver.Options{
 		Ledger: l, Config: w.cfg, Boundary: boundary, Workspaces: workspaces{w}, Executable: "loop", Terminal: w.tmux, Now: w.clock,
+		Pull: func(context.Context, spec.Ref) (spec.Ticket, error) { return spec.Ticket{}, nil },
 	})
 	must(err)
 	var hub outbox.GitHub = client
@@ -296,15 +297,21 @@ func (n network) RoundTrip(req *http.Request) (*http.Response, error) {
 // workspaces runs every agent in the state directory, without git.
 type workspaces struct{ w *world }
 
-func (s workspaces) Prepare(_ context.Context, item, _ spec.Ref) (workspace.Checkout, error) {
+func (s workspaces) Prepare(_ context.Context, plan spec.CheckoutPlan) (workspace.Workspace, error) {
 	s.w.interlude(crashAnywhere)
 	switch s.w.strikes(1, cloneFails, offline) {
 	case cloneFails:
-		return workspace.Checkout{}, errors.New("git clone failed")
+		return workspace.Workspace{}, errors.New("git clone failed")
 	case offline:
-		return workspace.Checkout{}, workspace.ErrOffline
+		return workspace.Workspace{}, workspace.ErrOffline
 	}
-	return workspace.Checkout{Dir: s.w.cfg.StateDir, Branch: item.Branch()}, nil
+	return workspace.Workspace{Dir: s.w.cfg.StateDir, Checkout: spec.Checkout{Branch: plan.Branch}}, nil
+}
+
+func (workspaces) Save(context.Context, spec.Ref) error { return nil }
+
+func (workspaces) Pushes(context.Context, map[spec.Ref]string) ([]workspace.Push, error) {
+	return nil, nil
 }
 
 func (s workspaces) Remove(context.Context, spec.Ref, bool) error {

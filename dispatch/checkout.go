@@ -1,0 +1,54 @@
+package dispatch
+
+import (
+	"strings"
+
+	"loop/spec"
+)
+
+// PlanCheckout says what an item's checkout is to be made from. branch and base
+// are the configured ones. pull is the pull request that the item was started
+// on, as GitHub has it now; it is zero if there is none, or it cannot be read.
+func PlanCheckout(it *spec.Item, branch, base string, pull spec.Ticket) spec.CheckoutPlan {
+	plan := spec.CheckoutPlan{Item: it.Ref, Branch: branch, Base: base, Pull: it.Via}
+	if it.Via == "" {
+		return plan
+	}
+	plan.Fork, plan.Base = pull.Fork || pull.Branch == "", ""
+	if spec.ValidBranch(pull.Base) {
+		plan.Base = pull.Base
+	}
+	switch {
+	case !spec.ValidBranch(pull.Branch):
+	case pull.Fork && pull.HeadRepo != "":
+		plan.PullBranch, plan.PullRepo = pull.Branch, pull.HeadRepo
+	case !pull.Fork && it.Via.Repo() != it.Ref.Repo(): // a linked pull request can be in another repository
+		plan.PullBranch, plan.PullRepo = pull.Branch, it.Via.Repo()
+	case !pull.Fork && pull.Branch != base: // a branch that everyone works from is no item's own
+		plan.PullBranch = pull.Branch
+	}
+	return plan
+}
+
+// branchPushed tells the agent that somebody else has pushed to its branch.
+func (r *reducer) branchPushed(it *spec.Item) {
+	if it.Active() {
+		r.deliver(it, r.e.Seq, spec.Pushed, spec.Detail{About: ticket(it.Ref)})
+	} else {
+		r.ignore(it.Ref, spec.NotStarted)
+	}
+}
+
+// itemOfBranch returns the started item whose own branch this is, or nil. Every such branch has the item's number in it.
+func (r *reducer) itemOfBranch(repo, branch string) *spec.Item {
+	for _, digits := range strings.FieldsFunc(branch, func(c rune) bool { return c < '0' || c > '9' }) {
+		ref, err := spec.ParseRef(digits, []string{repo})
+		if err != nil {
+			continue
+		}
+		if it := r.Item(ref); it != nil && it.OwnBranch() == branch && r.present(ref).Start != 0 {
+			return r.item(ref)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,205 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"loop/spec"
+)
+
+// create makes an item's clone, with the commits that were saved for it if there
+// are any. If there are none, it is fresh: it starts from what GitHub has now.
+// create can be cut short anywhere and run again.
+func (m *Manager) create(ctx context.Context, s site, r *record, plan spec.CheckoutPlan) (fresh, staleSubmodules bool, err error) {
+	if err := m.edit(ctx, s, func() error { return m.initMirror(ctx, s) }); err != nil {
+		return false, false, err
+	}
+	saved, err := m.savedRefs(ctx, s)
+	if err != nil {
+		return false, false, err
+	}
+	tip := saved[s.mirrorRef()]
+	if fresh = tip == ""; fresh {
+		if tip, err = m.findStart(ctx, s, r, plan); err != nil {
+			return false, false, err
+		}
+	} else if r.Branch == "" { // the commits are those of a worktree
+		r.Branch, r.PushRepo = cmp.Or(plan.PullBranch, s.item.Branch()), plan.PullRepo
+		r.Fork = r.Fork || plan.Fork
+	}
+	if err := m.discard(ctx, s); err != nil {
+		return false, false, err
+	}
+	r.Making = true
+	if err := s.saveRecord(*r); err != nil {
+		return false, false, err
+	}
+	if err := m.initClone(ctx, s, *r, tip); err != nil {
+		return false, false, err
+	}
+	if err := m.restore(ctx, s, saved); err != nil {
+		return false, false, err
+	}
+	fill := func(g git) error { return g.do(ctx, "reset", "--quiet", "--hard", "--no-recurse-submodules") }
+	if err := m.withFiles(ctx, s, s.dir, fill); err != nil {
+		return false, false, err
+	}
+	if err := m.installLFS(ctx, s); err != nil {
+		return false, false, err
+	}
+	if err := m.checkOutSubmodules(ctx, s, *r); err != nil {
+		m.opts.Log.Warn("the submodules were not checked out, and the agent is told", "item", s.item, "error", err)
+		staleSubmodules = true
+	}
+	if r.PushRepo != "" { // only now, as a submodule's relative address starts from origin's
+		if err := m.inCheckout(s.dir).configure(ctx, setting{"remote.origin.url", m.cloneURL(r.PushRepo)}); err != nil {
+			return false, false, err
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return false, false, err
+	}
+	r.Making = false
+	m.opts.Log.Info("checkout made", "item", s.item, "dir", s.dir, "branch", r.Branch, "fork", r.Fork)
+	return fresh, staleSubmodules, s.saveRecord(*r)
+}
+
+// findStart fetches, chooses the item's branch and base, and returns the commit at which the branch begins.
+func (m *Manager) findStart(ctx context.Context, s site, r *record, plan spec.CheckoutPlan) (commit string, err error) {
+	r.Fork = r.Fork || plan.Fork
+	remote, err := m.fetch(ctx, s)
+	if err != nil {
+		// Work that was pushed before can go on from the mirror's copy of it.
+		r.Branch, r.BaseBranch = cmp.Or(r.Branch, plan.Branch), cmp.Or(r.BaseBranch, plan.Base)
+		if r.Start, _ = m.inMirror(s).resolve(ctx, trackingPrefix+r.Branch); r.Start != "" && plan.Pull == "" {
+			return r.Start, nil
+		}
+		return "", err
+	}
+	r.BaseBranch = cmp.Or(plan.Base, remote.defaultBranch)
+	r.Branch, r.PullBranch, r.PushRepo = plan.Branch, plan.PullBranch, ""
+
+	// A workspace.cloneURL without {repo} cannot name a fork.
+	inFork := plan.PullRepo != "" && m.cloneURL(plan.PullRepo) != m.cloneURL(s.item.Repo())
+	inRepo := plan.PullRepo == "" && plan.PullBranch != remote.defaultBranch && remote.branches[plan.PullBranch] != ""
+	switch {
+	case inFork:
+		r.Branch, r.PushRepo = plan.PullBranch, plan.PullRepo
+		r.Start, err = m.fetchPull(ctx, s, plan.Pull)
+		return r.Start, err
+	case inRepo:
+		r.Branch = plan.PullBranch
+	}
+	if err := remote.checkBranch(s.item.Repo(), r.Branch); err != nil {
+		return "", err
+	}
+	switch {
+	case remote.branches[r.Branch] != "":
+		r.Start = remote.branches[r.Branch]
+	case plan.Pull != "":
+		r.Start, err = m.fetchPull(ctx, s, plan.Pull)
+	default:
+		r.Start, err = remote.base(s.item.Repo(), plan.Base)
+	}
+	return r.Start, err
+}
+
+// initClone makes what `git clone --reference` would, from the mirror alone, with the item's branch at tip and no files yet.
+func (m *Manager) initClone(ctx context.Context, s site, r record, tip string) error {
+	if err := m.git().do(ctx, "init", "--quiet", s.dir); err != nil {
+		return err
+	}
+	fromGitHub, err := m.inMirror(s).refs(ctx, trackingPrefix, "refs/tags/")
+	if err != nil {
+		return err
+	}
+	remotes, refs := []string{"origin"}, map[string]string{}
+	if r.PushRepo != "" {
+		remotes = append(remotes, "upstream")
+		refs[trackingPrefix+r.Branch] = r.Start
+	}
+	basePrefix := "refs/remotes/" + remotes[len(remotes)-1] + "/"
+	for ref, object := range fromGitHub {
+		refs[strings.Replace(ref, trackingPrefix, basePrefix, 1)] = object
+	}
+	pushed := refs[trackingPrefix+r.Branch]
+	delete(refs, trackingPrefix+r.Branch) // it is made below, with the reflog that push.useForceIfIncludes needs
+	gitDir := filepath.Join(s.dir, ".git")
+	err = errors.Join(
+		borrowObjects(gitDir, s.mirror), writePackedRefs(gitDir, refs),
+		appendTo(filepath.Join(gitDir, "info", "exclude"), "/"+spec.NotesDir+"/\n"), // `git clean -x` takes the folder's own .gitignore
+	)
+	if err != nil {
+		return err
+	}
+
+	settings := []setting{
+		{"branch." + r.Branch + ".remote", "origin"},
+		{"branch." + r.Branch + ".merge", "refs/heads/" + r.Branch},
+	}
+	for _, name := range remotes {
+		settings = append(settings,
+			setting{"remote." + name + ".url", m.cloneURL(s.item.Repo())},
+			setting{"remote." + name + ".fetch", "+refs/heads/*:refs/remotes/" + name + "/*"})
+	}
+	clone := m.inCheckout(s.dir)
+	if err := clone.configure(ctx, slices.Concat(settings, safePushes)...); err != nil {
+		return err
+	}
+	if head, err := m.inMirror(s).run(ctx, "symbolic-ref", trackingPrefix+"HEAD"); err == nil {
+		if err := clone.do(ctx, "symbolic-ref", basePrefix+"HEAD", strings.Replace(head, trackingPrefix, basePrefix, 1)); err != nil {
+			return err
+		}
+	}
+	// --force-with-lease may overwrite the commit that this ref names, so it must name nobody else's.
+	if pushed != "" && clone.contains(ctx, tip, pushed) {
+		if err := clone.do(ctx, "update-ref", trackingPrefix+r.Branch, pushed); err != nil {
+			return err
+		}
+	}
+	if err := clone.do(ctx, "symbolic-ref", "HEAD", "refs/heads/"+r.Branch); err != nil {
+		return err
+	}
+	return clone.do(ctx, "update-ref", "HEAD", tip)
+}
+
+// safePushes are the settings of every repository that an agent pushes from.
+var safePushes = []setting{
+	{"remote.pushDefault", "origin"},
+	{"push.default", "current"},         // a branch made from origin/main must not push to main
+	{"push.useForceIfIncludes", "true"}, // a fetch alone must not let --force-with-lease erase a commit
+	{"core.logAllRefUpdates", "true"},   // the reflog remembers what was pushed
+}
+
+// borrowObjects lets one git directory read the objects of another.
+func borrowObjects(gitDir, from string) error {
+	return appendTo(filepath.Join(gitDir, "objects", "info", "alternates"), filepath.Join(from, "objects")+"\n")
+}
+
+// writePackedRefs gives a new git directory its refs in one file, however many there are.
+func writePackedRefs(gitDir string, refs map[string]string) error {
+	var packed strings.Builder
+	for _, ref := range slices.Sorted(maps.Keys(refs)) {
+		fmt.Fprintln(&packed, refs[ref], ref)
+	}
+	return appendTo(filepath.Join(gitDir, "packed-refs"), packed.String())
+}
+
+func appendTo(path, text string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,73 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+)
+
+// resolve returns the object that name stands for, or "" if there is none.
+func (g git) resolve(ctx context.Context, name string) (string, error) {
+	object, err := g.run(ctx, "rev-parse", "--quiet", "--verify", name)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
+		return "", nil
+	}
+	return object, err
+}
+
+// contains reports whether commit is tip or one of its ancestors. One that is missing is not.
+func (g git) contains(ctx context.Context, tip, commit string) bool {
+	return g.do(ctx, "merge-base", "--is-ancestor", commit, tip) == nil
+}
+
+// refs returns what each ref under the prefixes points at, symbolic ones left out.
+func (g git) refs(ctx context.Context, prefixes ...string) (map[string]string, error) {
+	out, err := g.run(ctx, append([]string{"for-each-ref", "--format=%(objectname) %(refname) %(symref)"}, prefixes...)...)
+	refs := map[string]string{}
+	for line := range strings.SplitSeq(out, "\n") {
+		if fields := strings.Split(line, " "); len(fields) == 3 && fields[2] == "" {
+			refs[fields[1]] = fields[0]
+		}
+	}
+	return refs, err
+}
+
+// changeRefs turns one set of refs into another.
+func (g git) changeRefs(ctx context.Context, before, after map[string]string) error {
+	var deletes, updates strings.Builder
+	for ref := range before {
+		if after[ref] == "" {
+			fmt.Fprintln(&deletes, "delete", ref)
+		}
+	}
+	for ref, object := range after {
+		if before[ref] != object {
+			fmt.Fprintln(&updates, "update", ref, object)
+		}
+	}
+	// Git refuses to delete a and create a/b in one transaction.
+	for _, commands := range []string{deletes.String(), updates.String()} {
+		if commands == "" {
+			continue
+		}
+		if err := g.with(commands).do(ctx, "update-ref", "--stdin"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// countCommits counts the commits of tips that none of others leads to. Others may be missing.
+func (g git) countCommits(ctx context.Context, tips, others []string) (int, error) {
+	if len(tips) == 0 {
+		return 0, nil
+	}
+	revisions := strings.Join(tips, "\n")
+	if len(others) > 0 {
+		revisions += "\n^" + strings.Join(others, "\n^")
+	}
+	out, err := g.with(revisions+"\n").run(ctx, "rev-list", "--ignore-missing", "--stdin")
+	return len(strings.Fields(out)), err
+}

@@ -1,0 +1,83 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// submoduleMode is how git lists a submodule in an index or a tree.
+const submoduleMode = "160000 "
+
+// checkOutSubmodules is only for a clone that no agent has had yet, since it
+// uses the token under the clone's own settings.
+func (m *Manager) checkOutSubmodules(ctx context.Context, s site, r record) error {
+	clone := m.inCheckout(s.dir)
+	list, err := clone.resolve(ctx, "HEAD:.gitmodules")
+	if err != nil || list == "" {
+		return err
+	}
+	if r.Fork {
+		// A stranger could name any repository that the token or the operator's keys can read.
+		if trusted, _ := m.inMirror(s).resolve(ctx, trackingPrefix+r.BaseBranch+":.gitmodules"); trusted != list {
+			return errors.New("the fork has changed .gitmodules")
+		}
+	}
+	// With these, git borrows each submodule's objects from modules/NAME in the mirror, if that is there.
+	err = clone.configure(ctx, setting{"submodule.alternateLocation", "superproject"}, setting{"submodule.alternateErrorStrategy", "info"})
+	if err != nil {
+		return err
+	}
+	g := m.withToken(m.git("-C", s.dir), m.cloneURL(s.item.Repo()))
+	g.limit = fetchLimit
+	if err := g.do(ctx, "submodule", "--quiet", "update", "--init", "--recursive"); err != nil || r.Fork {
+		return err
+	}
+	return m.edit(ctx, s, func() error { return shareSubmodules(filepath.Join(s.dir, ".git"), s.mirror) })
+}
+
+// shareSubmodules gives the mirror the submodules that it lacks, so that no later item downloads them again.
+func shareSubmodules(gitDir, mirror string) error {
+	if !exists(filepath.Join(gitDir, "modules")) {
+		return nil
+	}
+	return filepath.WalkDir(filepath.Join(gitDir, "modules"), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() || entry.Name() != "objects" || !exists(filepath.Join(path, "..", "HEAD")) {
+			return err
+		}
+		module := filepath.Dir(path)
+		shared := filepath.Join(mirror, strings.TrimPrefix(module, gitDir))
+		if exists(filepath.Join(shared, "HEAD")) {
+			return fs.SkipDir
+		}
+		for _, name := range []string{"objects", "lfs/objects", "packed-refs"} {
+			err = errors.Join(err, linkTree(filepath.Join(module, name), filepath.Join(shared, name)))
+		}
+		// HEAD comes last, as it makes the folder a repository.
+		if err := errors.Join(err, os.MkdirAll(filepath.Join(shared, "refs"), 0o700)); err != nil {
+			return err
+		}
+		if err := os.Link(filepath.Join(module, "HEAD"), filepath.Join(shared, "HEAD")); err != nil {
+			return err
+		}
+		return fs.SkipDir
+	})
+}
+
+// linkTree gives each file under from a second name under to, unless that is taken.
+// It is for files that git replaces and never changes. from may be missing.
+func linkTree(from, to string) error {
+	if !exists(from) {
+		return nil
+	}
+	return filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
+		target := filepath.Join(to, strings.TrimPrefix(path, from))
+		if err != nil || !entry.Type().IsRegular() || exists(target) {
+			return err
+		}
+		return errors.Join(os.MkdirAll(filepath.Dir(target), 0o700), os.Link(path, target))
+	})
+}
