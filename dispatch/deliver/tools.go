@@ -21,7 +21,7 @@ gh is not available in this session. Use loop:
   loop ticket show      read the issue and its thread
   loop ask TEXT         ask a question; the answer comes as a new prompt
   loop comment TEXT     post a comment
-  loop pr create|link|reply|status|logs
+  loop pr create|edit|ready|link|reply|status|logs
 Each takes --help. git push works as usual.
 END
 exit 1
