@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 
 type hookCommands struct {
 	Hook hookCmd `cmd:"" help:"Report one of an agent's own signals. loop wires this into each agent."`
+	Git  gitCmd  `cmd:"" hidden:"" help:"Run a git command that agent.allowGit covers. loop wires this into Codex."`
 }
 
 // hookCmd takes any arguments, because an agent reads a hook's exit status 2 as "block this prompt".
@@ -26,6 +28,7 @@ const hookNudgeTimeout = 200 * time.Millisecond
 func (hookCmd) Help() string {
 	return `Reads the hook's JSON on stdin, appends it to the session's spool and wakes the daemon.
 It prints nothing and exits 0, whether or not the daemon runs. Outside a session it does nothing.
+The names guard and relay are no signals: they check a git command that the agent is about to run, and may print an answer.
 
 Example:
 
@@ -36,6 +39,12 @@ Example:
 func (c *hookCmd) Run(a *app) error {
 	spool := os.Getenv(agent.SpoolEnv)
 	if spool == "" || len(c.Signal) != 1 {
+		return nil
+	}
+	if name := c.Signal[0]; name == agent.HookGuard || name == agent.HookRelay {
+		if guard, ok := agent.GitGuardOf(os.Getenv); ok {
+			fmt.Fprint(a.stdout, guard.Answer(name, a.stdin))
+		}
 		return nil
 	}
 	if stateDir, err := agent.Record(spool, c.Signal[0], a.stdin); err == nil {

@@ -39,6 +39,7 @@ var claudeHooks = []hook{
 	{"Stop", SignalStopped},
 	{"StopFailure", SignalStopped},
 	{"PermissionRequest", SignalDialog},
+	{"PreToolUse", HookGuard},
 }
 
 func startClaude(l Launch, c *Command) error {
@@ -50,10 +51,15 @@ func startClaude(l Launch, c *Command) error {
 	return writePlugin(l, plugin, ".claude-plugin/plugin.json", claudeHooks)
 }
 
-func allowClaude(_ Launch, c *Command) error {
+// allowClaude adds no rule that asks or denies, which would hold in every permission mode.
+func allowClaude(l Launch, r rules, c *Command) error {
+	prefixes, whole := r.commands(l)
 	c.add("--allowedTools")
-	for _, verb := range verbs {
-		c.add("Bash(loop " + verb + " *)")
+	for _, prefix := range prefixes {
+		c.add("Bash(" + prefix + " *)")
+	}
+	for _, command := range whole {
+		c.add("Bash(" + command + ")")
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
@@ -49,6 +50,7 @@ var codexHooks = []hook{
 	{"UserPromptSubmit", SignalPrompt},
 	{"Stop", SignalStopped},
 	{"PermissionRequest", SignalDialog},
+	{"PreToolUse", HookRelay},
 }
 
 func startCodex(l Launch, c *Command) error {
@@ -85,10 +87,52 @@ func codexReview(event, quotedCommand string) string {
 	return fmt.Sprintf(`"/<session-flags>/config.toml:%s:0:0"={trusted_hash="sha256:%x"}`, name, sha256.Sum256([]byte(identity)))
 }
 
-// allowCodex writes a rule that runs the verbs outside the sandbox, which
-// blocks the control socket. Codex takes rules only from files, and one in the
+// codexGit runs outside the sandbox. A command line leaves it only if all its
+// parts may, and these are the ones that lead up to a push. Other git commands run inside.
+var codexGit = []string{"loop git", "git add", "git commit", "git status"}
+
+// allowCodex lets commands run outside the sandbox, which blocks the control
+// socket and the network, and lets git write its own folders from inside.
+func allowCodex(l Launch, r rules, c *Command) error {
+	prefixes := r.prefixes
+	if r.git {
+		prefixes = slices.Concat(prefixes, codexGit)
+		if err := addCodexFolders(l, c, gitFolders(l)); err != nil {
+			l.Log.Warn("Codex's sandbox may not let git write its own folder", "item", l.Item, "error", err)
+		}
+	}
+	var text strings.Builder
+	for _, prefix := range prefixes {
+		fmt.Fprintf(&text, "prefix_rule(pattern=%s, decision=\"allow\")\n", quoteAll(strings.Fields(prefix)))
+	}
+	return writeCodexRules(l, text.String())
+}
+
+// addCodexFolders makes folders writable in the sandbox. Codex exits at --add-dir
+// if its sandbox turns out to be read-only, and the setting replaces the user's own list.
+func addCodexFolders(l Launch, c *Command, folders []string) error {
+	const setting = "writable_roots"
+	if cmp.Or(c.value("--sandbox"), c.value("-s")) == "workspace-write" {
+		for _, folder := range folders {
+			c.add("--add-dir", folder)
+		}
+		return nil
+	}
+	own := strings.Join(c.Argv, " ")
+	for _, dir := range []string{cmp.Or(l.Getenv("CODEX_HOME"), l.Getenv("HOME")+"/.codex"), l.Dir + "/.codex", "/etc/codex"} {
+		settings, _ := os.ReadFile(dir + "/config.toml") // a missing file sets nothing
+		own += string(settings)
+	}
+	if strings.Contains(own, setting) {
+		return errors.New("your settings have " + setting + ", which loop will not replace: add --sandbox workspace-write to agent.command")
+	}
+	c.add("-c", "sandbox_workspace_write."+setting+"="+quoteAll(folders))
+	return nil
+}
+
+// writeCodexRules saves rules, which Codex takes only from files. One in the
 // workspace, hidden from git, leaves the user's other sessions alone.
-func allowCodex(l Launch, _ *Command) error {
+func writeCodexRules(l Launch, rules string) error {
 	root, err := os.OpenRoot(l.Dir) // no link in the checkout leads out of it
 	if err != nil {
 		return err
@@ -113,7 +157,7 @@ func allowCodex(l Launch, _ *Command) error {
 			return err
 		}
 	}
-	return write("loop.rules", `prefix_rule(pattern=["loop", `+quotedVerbs("")+`], decision="allow")`+"\n")
+	return write("loop.rules", rules)
 }
 
 var codexRefusal = regexp.MustCompile(`usage_limit|unauthorized|"http_status_code":(401|429)`)

@@ -2,13 +2,18 @@ package agent
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"loop/spec"
 )
 
 // gemini is Gemini CLI. It takes a CR that closely follows a paste for a new line.
@@ -45,6 +50,7 @@ var geminiHooks = []hook{
 	{"BeforeAgent", SignalPrompt},
 	{"AfterAgent", SignalStopped},
 	{"Notification", SignalDialog},
+	{"BeforeTool", HookGuard},
 }
 
 // startGemini installs the hooks as an extension: Gemini has no flag for hooks,
@@ -58,6 +64,9 @@ func startGemini(l Launch, c *Command) error {
 		c.add("--extensions", pluginName)
 	}
 	c.addConversation()
+	if err := showNotesToGemini(l); err != nil {
+		l.Log.Warn("Gemini's file tools will refuse to read "+spec.NotesDir, "item", l.Item, "error", err)
+	}
 	dir := filepath.Join(home, ".gemini", "extensions", pluginName)
 	if _, err := os.Stat(dir); err != nil {
 		l.Log.Info("installing loop's hooks as a Gemini extension", "dir", dir)
@@ -67,14 +76,13 @@ func startGemini(l Launch, c *Command) error {
 
 // allowGemini adds a policy; --allowed-tools would deny every other command.
 // --policy replaces the user's policies, so it has to name them too.
-func allowGemini(l Launch, c *Command) error {
+func allowGemini(l Launch, r rules, c *Command) error {
 	home, err := l.home("GEMINI_CLI_HOME")
 	if err != nil {
 		return err
 	}
 	policy := filepath.Join(itemDir(l.StateDir, l.Item), "verbs.toml")
-	rule := "[[rule]]\ntoolName = \"run_shell_command\"\ncommandPrefix = " + quotedVerbs("loop ") + "\ndecision = \"allow\"\npriority = 0\n"
-	if err := writeFile(policy, []byte(rule)); err != nil {
+	if err := writeFile(policy, geminiPolicy(r.commands(l))); err != nil {
 		return err
 	}
 	if !c.has("--policy") {
@@ -89,6 +97,37 @@ func allowGemini(l Launch, c *Command) error {
 	}
 	c.add("--policy", policy)
 	return nil
+}
+
+func geminiPolicy(prefixes, whole []string) []byte {
+	const rule = "[[rule]]\ntoolName = \"run_shell_command\"\n%s = %s\ndecision = \"allow\"\npriority = 0\n\n"
+	policy := fmt.Appendf(nil, rule, "commandPrefix", quoteAll(prefixes))
+	for _, command := range whole {
+		// The pattern meets the command inside JSON, where a quote ends it.
+		policy = fmt.Appendf(policy, rule, "commandRegex", quote(regexp.QuoteMeta(command)+`"`))
+	}
+	return policy
+}
+
+// showNotesToGemini lets Gemini read spec.NotesDir. It refuses what git ignores,
+// unless .geminiignore takes that back. A repository's own file is left alone.
+func showNotesToGemini(l Launch) error {
+	const name = ".geminiignore"
+	path, folders := filepath.Join(l.Dir, name), gitFolders(l)
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) || l.Branch == "" || len(folders) == 0 {
+		return nil
+	}
+	exclude := filepath.Join(folders[len(folders)-1], "info", "exclude")
+	hidden, err := os.ReadFile(exclude)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if line := "\n/" + name + "\n"; !strings.Contains(string(hidden), line) {
+		if err := writeFile(exclude, append(hidden, line...)); err != nil {
+			return err
+		}
+	}
+	return writeFile(path, []byte("!/"+spec.NotesDir+"/\n!/"+spec.NotesDir+"/**\n"))
 }
 
 var geminiRefusal = regexp.MustCompile(`UNAUTHENTICATED|API key not valid|RESOURCE_EXHAUSTED`)

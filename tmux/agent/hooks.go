@@ -8,7 +8,7 @@ import (
 	"loop/spec"
 )
 
-// hook ties one of an agent's events to a signal.
+// hook ties one of an agent's events to a signal, or to HookGuard or HookRelay.
 type hook struct{ event, signal string }
 
 // command is the shell command that reports the signal. Outside loop's panes it does nothing.
@@ -56,11 +56,11 @@ func quote(text string) string {
 	return strings.TrimSuffix(b.String(), "\n")
 }
 
-// quotedVerbs lists the verbs, each after a prefix.
-func quotedVerbs(prefix string) string {
-	quoted := make([]string, len(verbs))
-	for i, verb := range verbs {
-		quoted[i] = quote(prefix + verb)
+// quoteAll returns a list of strings as JSON, TOML and Starlark all read it.
+func quoteAll(texts []string) string {
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = quote(text)
 	}
 	return "[" + strings.Join(quoted, ", ") + "]"
 }

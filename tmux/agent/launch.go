@@ -23,6 +23,7 @@ type Launch struct {
 
 	Dir    string // where the agent runs; it exists
 	Branch string // the item's own, under the same name on the remote "origin"; empty if Dir is no checkout of loop's
+	Base   string // the branch that the work goes into, if known
 	Fork   bool   // Dir holds a fork's code, which is never trusted
 
 	StateDir   string
@@ -32,6 +33,8 @@ type Launch struct {
 	Getenv func(name string) string
 	Log    *slog.Logger
 }
+
+func (l Launch) checkout() spec.Checkout { return spec.Checkout{Branch: l.Branch, Base: l.Base} }
 
 // Command is what to start.
 type Command struct {
@@ -71,10 +74,13 @@ func (p *Profile) Command(l Launch) (Command, error) {
 		return Command{}, fmt.Errorf("find the agent's directory: %w", err)
 	}
 	l.Dir = dir
+	if p.allowGit {
+		c.Env = append(c.Env, guardEnv(l)...)
+	}
 
 	// Without these two the agent still runs, and its dialog is reported like any other.
-	if err := p.allow(l, &c); err != nil {
-		l.Log.Warn("the agent will ask before it runs loop's commands", "item", l.Item, "error", err)
+	if err := p.allow(l, p.rules(l), &c); err != nil {
+		l.Log.Warn("the agent will ask before it runs loop's commands, git or those in agent.allow", "item", l.Item, "error", err)
 	}
 	if p.trustWorkspace && !l.Fork {
 		if err := p.trust(l, &c); err != nil {
@@ -101,6 +107,18 @@ func (c *Command) has(flags ...string) bool {
 		name, _, _ := strings.Cut(arg, "=")
 		return slices.Contains(flags, name)
 	})
+}
+
+// value returns what the last use of a flag is given, or "".
+func (c *Command) value(flag string) (value string) {
+	for i, arg := range c.Argv {
+		if joined, ok := strings.CutPrefix(arg, flag+"="); ok {
+			value = joined
+		} else if arg == flag && i+1 < len(c.Argv) {
+			value = c.Argv[i+1]
+		}
+	}
+	return value
 }
 
 // addOnce appends a switch that the user has not given.
@@ -137,10 +155,6 @@ func Forget(stateDir string, item spec.Ref) error {
 func itemDir(stateDir string, item spec.Ref) string {
 	return filepath.Join(stateDir, spoolDir, item.FileName())
 }
-
-// verbs are the loop commands that an agent may run without asking. They reach
-// only the configured repositories, and none of them steers a session.
-var verbs = []string{"ask", "comment", "ticket", "pr"}
 
 // writeFile replaces a private file in one step.
 func writeFile(path string, data []byte) error {

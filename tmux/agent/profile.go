@@ -47,8 +47,8 @@ type Profile struct {
 	// trust spares the agent its folder-trust dialog in Launch.Dir, and distrust
 	// takes that back, if it outlasts a launch.
 	trust, distrust func(Launch, *Command) error
-	// allow lets the agent run the verbs without asking.
-	allow func(Launch, *Command) error
+	// allow lets the agent run what the rules allow without asking.
+	allow func(Launch, rules, *Command) error
 	// ownsID says that loop chooses the conversation id, not the agent.
 	ownsID bool
 	// startsByHook says that the agent shows its box before it is ready, and only its first hook tells.
@@ -62,6 +62,8 @@ type Profile struct {
 
 	command        []string
 	trustWorkspace bool
+	allowGit       bool
+	allowed        []string // agent.allow
 	blockedAfter   time.Duration
 	ready, blocked *pattern // the user's
 }
@@ -84,6 +86,7 @@ func New(cfg config.Agent) (*Profile, error) {
 		return nil, fmt.Errorf("agent.command is empty: name the program that the %s profile runs", p.Name)
 	}
 	p.command, p.trustWorkspace, p.blockedAfter = cfg.Command, cfg.TrustWorkspace, cfg.BlockedAfter.Duration
+	p.allowGit, p.allowed = cfg.AllowGit, cfg.Allow
 	var err error
 	if p.ready, err = compile(cfg.ReadyPattern); err != nil {
 		return nil, fmt.Errorf("agent.readyPattern: %w", err)

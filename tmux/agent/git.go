@@ -1,0 +1,115 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"loop/spec"
+)
+
+// The variables that tell loop's commands in a pane what agent.allowGit covers.
+const (
+	checkoutEnv = "THE_LOOP_CHECKOUT"
+	branchEnv   = "THE_LOOP_BRANCH"
+	baseEnv     = "THE_LOOP_BASE"
+)
+
+// gitLimit is long for a question that git answers from a few small files.
+const gitLimit = 10 * time.Second
+
+// GitGuard checks what an agent's rules cannot see in the words of a git
+// command: which repository it runs in, and which branch is checked out.
+type GitGuard struct {
+	dir      string
+	checkout spec.Checkout
+	getenv   func(name string) string
+}
+
+// GitGuardOf returns the guard of the pane with this environment. There is none
+// outside a session, or with agent.allowGit off.
+func GitGuardOf(getenv func(name string) string) (g GitGuard, ok bool) {
+	g = GitGuard{dir: getenv(checkoutEnv), checkout: spec.Checkout{Branch: getenv(branchEnv), Base: getenv(baseEnv)}, getenv: getenv}
+	return g, g.dir != ""
+}
+
+func guardEnv(l Launch) []string {
+	return []string{checkoutEnv + "=" + l.Dir, branchEnv + "=" + l.Branch, baseEnv + "=" + l.Base}
+}
+
+// CheckRemote returns nil if git, with these arguments and in dir, is a fetch, a
+// pull or a push that needs no permission.
+func (g GitGuard) CheckRemote(dir string, args []string) error {
+	words := append([]string{"git"}, args...)
+	if !isListed(words, remoteGit(g.checkout)) {
+		return fmt.Errorf("%q is not a fetch, a pull or a push of the item's own branch: run it without loop", strings.Join(words, " "))
+	}
+	if args[0] != "push" && !g.isCheckout(dir) {
+		return fmt.Errorf("%s is not the item's checkout: run git -C DIR %s", dir, strings.Join(args, " "))
+	}
+	return g.checkPush(words, dir, false)
+}
+
+// checkPush refuses a push that the rules allow and that might not reach the item's own branch.
+func (g GitGuard) checkPush(words []string, dir string, headMayMove bool) error {
+	branch := g.checkout.Branch
+	ofHead := isListed(words, pushesOfHead(branch))
+	if !ofHead && !isListed(words, pushesByName(branch)) {
+		return nil
+	}
+	if !g.isCheckout(dir) {
+		return fmt.Errorf("this push would not run in the item's checkout, %s. For another repository, write git -C DIR push REMOTE BRANCH", g.dir)
+	}
+	if !ofHead {
+		return nil
+	}
+	if head, _ := askGit(g.getenv, dir, "symbolic-ref", "HEAD"); head == "refs/heads/"+branch && !headMayMove { // a detached HEAD fails
+		return nil
+	}
+	return fmt.Errorf("this push takes whichever branch is checked out, which may not be the item's own. "+
+		"Name the branch that it is to reach; for the item's own, write git push origin %s", spec.ShellQuote("HEAD:"+branch))
+}
+
+func (g GitGuard) isCheckout(dir string) bool {
+	top, err := askGit(g.getenv, dir, "rev-parse", "--show-toplevel")
+	own, _ := askGit(g.getenv, g.dir, "rev-parse", "--show-toplevel") // then it equals nothing
+	return err == nil && top == own
+}
+
+// isListed compares word by word, so that one argument with a space in it is not taken for two.
+func isListed(words, commands []string) bool {
+	return slices.ContainsFunc(commands, func(command string) bool { return slices.Equal(words, strings.Fields(command)) })
+}
+
+// gitFolders returns where git keeps the checkout's own state, and what it
+// shares with others. They differ in a worktree. Outside a repository there are none.
+func gitFolders(l Launch) (folders []string) {
+	for _, flag := range []string{"--git-dir", "--git-common-dir"} {
+		if folder, err := askGit(l.Getenv, l.Dir, "rev-parse", flag); err == nil {
+			folders = append(folders, resolve(l.Dir, folder))
+		}
+	}
+	return slices.Compact(folders)
+}
+
+// askGit runs a git command that changes nothing, with none of the daemon's secrets.
+func askGit(getenv func(name string) string, dir string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), gitLimit)
+	defer cancel()
+	git := exec.CommandContext(ctx, "git", args...)
+	git.Dir, git.Env = dir, []string{"HOME=" + getenv("HOME"), "PATH=" + getenv("PATH")}
+	out, err := git.Output()
+	return strings.TrimSuffix(string(out), "\n"), err
+}
+
+// resolve returns path as seen from dir.
+func resolve(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}

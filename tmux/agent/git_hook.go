@@ -1,0 +1,127 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// The hooks that run before each of an agent's tools. They are answered, not spooled.
+const (
+	// HookGuard refuses a git command that the rules allow by its words, but should not.
+	HookGuard = "guard"
+	// HookRelay also hands fetches, pulls and the item's own pushes to `loop git`.
+	// It is for Codex, whose rules cannot allow a command without any further arguments.
+	HookRelay = "relay"
+)
+
+// Answer reads a hook's input and returns its output, which is empty if the tool may go on as it is.
+func (g GitGuard) Answer(hook string, input io.Reader) string {
+	data, _ := io.ReadAll(input) // half an input names no command
+	call := gjson.ParseBytes(data)
+	tool, script := call.Get("tool_name").Str, call.Get("tool_input.command").Str
+	if tool != "Bash" && tool != "run_shell_command" {
+		return ""
+	}
+	commands := simpleCommands(script)
+	err := g.check(commands, resolve(cmp.Or(call.Get("cwd").Str, g.dir), call.Get("tool_input.dir_path").Str))
+	const preToolUse = `{"hookSpecificOutput":{"hookEventName":"PreToolUse",%s}}`
+	switch {
+	case err != nil && call.Get("hook_event_name").Str == "BeforeTool":
+		return `{"decision":"deny","reason":` + quote("loop: "+err.Error()) + `}`
+	case err != nil:
+		return fmt.Sprintf(preToolUse, `"permissionDecision":"deny","permissionDecisionReason":`+quote("loop: "+err.Error()))
+	case hook != HookRelay:
+		return ""
+	}
+	relayed, remote := script, remoteGit(g.checkout)
+	for _, command := range slices.Backward(commands) {
+		if isListed(command.words, remote) {
+			relayed = relayed[:command.offset] + "loop " + relayed[command.offset:]
+		}
+	}
+	if relayed == script {
+		return ""
+	}
+	// To Codex, "allow" only accepts the new command, which then meets its rules.
+	return fmt.Sprintf(preToolUse, `"permissionDecision":"allow","updatedInput":{"command":`+quote(relayed)+`}`)
+}
+
+// check follows a script that starts in dir.
+func (g GitGuard) check(commands []simpleCommand, dir string) error {
+	headMayMove := false
+	for _, command := range commands {
+		words := command.words
+		if words[0] == "cd" || words[0] == "pushd" {
+			dir = resolve(dir, words[len(words)-1])
+		}
+		if words[0] != "git" || len(words) == 1 {
+			continue
+		}
+		if err := g.checkPush(words, dir, headMayMove); err != nil {
+			return err
+		}
+		if slices.Contains(localGit, "git "+words[1]) && slices.ContainsFunc(words, isOutputOption) {
+			return errors.New("git's --output can write any file, git's own settings included. Redirect the output with > instead")
+		}
+		headMayMove = headMayMove || mayMoveHead(words[1], words[2:])
+	}
+	return nil
+}
+
+func isOutputOption(word string) bool {
+	return word == "--output" || strings.HasPrefix(word, "--output=")
+}
+
+// mayMoveHead reports whether another branch may be checked out after a git subcommand.
+func mayMoveHead(subcommand string, args []string) bool {
+	switch subcommand {
+	case "checkout", "switch":
+		return true
+	case "branch": // by renaming
+		return len(args) > 1
+	case "stash":
+		return slices.Contains(args, "branch")
+	}
+	return false
+}
+
+// simpleCommand is one program with its arguments, somewhere in a script.
+type simpleCommand struct {
+	words  []string // without their quotes; never empty
+	offset uint     // of the first word
+}
+
+// simpleCommands lists a script's commands in the order of its text. A script that
+// does not parse has none: no agent's rules allow it either.
+func simpleCommands(script string) (commands []simpleCommand) {
+	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil {
+		return nil
+	}
+	for node := range syntax.Preorder(file) {
+		call, ok := node.(*syntax.CallExpr)
+		if !ok || len(call.Args) == 0 {
+			continue
+		}
+		command := simpleCommand{offset: call.Args[0].Pos().Offset()}
+		for _, word := range call.Args {
+			// A word that only the running shell can know stays as it is written.
+			fields, err := expand.Fields(&expand.Config{NoUnset: true}, word)
+			if err != nil || len(fields) == 0 {
+				fields = []string{script[word.Pos().Offset():word.End().Offset()]}
+			}
+			command.words = append(command.words, fields...)
+		}
+		commands = append(commands, command)
+	}
+	slices.SortFunc(commands, func(a, b simpleCommand) int { return cmp.Compare(a.offset, b.offset) })
+	return commands
+}
