@@ -49,7 +49,7 @@ func (c *initCmd) Run(a *app) error {
 
 // starter fills starterTemplate.
 type starter struct {
-	Repos                       []string
+	Repos, Allow                []string
 	Profile, BaseURL, CloneURL  string
 	AllowsEdits, AllowsAnything string
 }
@@ -75,12 +75,23 @@ label: loop
 
 agent:
   profile: {{.Profile}} # claude, codex or gemini
-  # loop never answers a permission dialog: the agent waits there for you.
-  # For unattended work, uncomment one of these.
-  # Edits files freely, but may still ask before a command:
-  # command: [{{.Profile}}, {{.AllowsEdits}}]
-  # Never asks, so it can do all that you can. Use it in a sandbox:
+  # It edits files in its checkout without asking.
+  command: [{{.Profile}}, {{.AllowsEdits}}]
+  # This never asks, so it can do all that you can. Use it only in a sandbox:
   # command: [{{.Profile}}, {{.AllowsAnything}}]
+
+  # Local git commands, and pushing the item's own branch, need no permission.
+  allowGit: true
+  # Nor do commands that start with these words. They run the project's code,
+  # which the agent can edit. At any other, the agent may ask and wait for you.
+{{- if .Allow}}
+  allow:
+{{- range .Allow}}
+    - {{.}}
+{{- end}}
+{{- else}}
+  # allow: [npm ci, npm test]
+{{- end}}
 {{with .BaseURL}}
 github:
   baseURL: {{printf "%q" .}}
@@ -104,6 +115,7 @@ func (c *initCmd) writeConfig(a *app, path string) error {
 	if err := c.chooseRepos(a, &s); err != nil {
 		return usageError{err}
 	}
+	s.Allow = proposeAllow(a, s.Repos)
 	var text strings.Builder
 	if err := starterTemplate.Execute(&text, s); err != nil {
 		return err
@@ -120,14 +132,14 @@ func (c *initCmd) writeConfig(a *app, path string) error {
 	}
 	_, err := fmt.Fprintf(a.stdout, `Wrote %[1]s, for %[2]s with %[3]s.
 
-For unattended work, choose a permission mode under "agent" in that file:
-loop never answers a dialog, so as it stands %[3]s waits for you whenever it asks.
+Without asking, %[3]s may edit files, use git and push the item's own branch.
+%[5]s
 
 Next:
   1. %[4]s doctor
   2. %[4]s run
   3. Put the label "loop" on an issue.
-`, path, strings.Join(s.Repos, ", "), s.Profile, loop)
+`, path, strings.Join(s.Repos, ", "), s.Profile, loop, describeAllow(s.Allow))
 	return err
 }
 

@@ -30,7 +30,7 @@ func TestInitFollowsTheRemote(t *testing.T) {
 		"work:octo/app":                            "work:{repo}.git",
 	} {
 		h.exec("git", "remote", "set-url", "origin", remote)
-		h.has(h.loop(0, "init", "--force"), "for octo/app with gemini", "permission mode", "loop doctor")
+		h.has(h.loop(0, "init", "--force"), "for octo/app with gemini", "agent.allow", "loop doctor")
 		if cfg := h.config(); !slices.Equal(cfg.Repos, []string{"octo/app"}) || cfg.Workspace.CloneURL != cloneURL {
 			t.Errorf("%s: repos %v, cloneURL %s", remote, cfg.Repos, cfg.Workspace.CloneURL)
 		}
@@ -56,12 +56,13 @@ func TestInitSuggestsCommandsThatLoad(t *testing.T) {
 	for _, agent := range []string{"claude", "codex", "gemini"} {
 		h.loop(0, "init", "--force", "--repo", "a/b", "--agent", agent)
 		text := h.read(setupConfigFile)
-		suggestions := regexp.MustCompile(`# (command: .*)`).FindAllStringSubmatch(text, -1)
-		if len(suggestions) != 2 {
+		suggestions := regexp.MustCompile(`(?:# )?(command: .*)`).FindAllStringSubmatch(text, -1)
+		if len(suggestions) != 2 || len(h.config().Agent.Command) != 3 {
 			t.Fatalf("suggestions in:\n%s", text)
 		}
 		for _, line := range suggestions {
-			cfg, err := config.Parse([]byte(strings.Replace(text, line[0], line[1], 1)), "c.yaml")
+			chosen := strings.Replace(text, suggestions[0][0], line[1], 1)
+			cfg, err := config.Parse([]byte(chosen), "c.yaml")
 			if err != nil || cfg.Agent.Profile != agent || cfg.Agent.Command[0] != agent || !strings.HasPrefix(cfg.Agent.Command[1], "--") {
 				t.Errorf("%s: %+v, %v", line[1], cfg, err)
 			}
