@@ -121,6 +121,7 @@ func (d *doctor) checkAll() {
 			d.pass("env file", file)
 		}
 	}
+	d.checkSession()
 	d.checkIngress()
 	d.checkGitHub()
 }

@@ -78,7 +78,7 @@ func (d *doctor) checkRepo(client *github.Client, token, name string) {
 	name = cmp.Or(strings.ToLower(repo.GetFullName()), name)
 	switch _, err := client.Get(ctx, "repos/"+name+"/labels/"+url.PathEscape(d.cfg.Label), ""); {
 	case github.Status(err) == http.StatusNotFound:
-		d.fail("label", fmt.Sprintf("%s has no label %q", name, d.cfg.Label),
+		d.note(checkWarn, "label", fmt.Sprintf("%s has no label %q", name, d.cfg.Label),
 			fmt.Sprintf("create it at %s/%s/labels, or run: gh label create %s --repo %[1]s/%[2]s", d.cfg.WebURL(), name, initQuote(d.cfg.Label)))
 	case err != nil:
 		d.failRequest("label", err)

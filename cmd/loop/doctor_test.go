@@ -23,8 +23,9 @@ func setupHealthy(t *testing.T) (setupHome, *fake.Server) {
 	}
 	t.Cleanup(hub.Close)
 	hub.AddRepo("octo/app").OpenIssue("octocat", "Title", "").Label("octocat", "for loop?")
+	h.write(".gitconfig", "[user]\nname = Test\nemail = test@example.com\n")
 	h.exec("git", "init", "--initial-branch=main", "octo/app")
-	h.exec("git", "-C", "octo/app", "-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "--allow-empty", "-m", "First")
+	h.exec("git", "-C", "octo/app", "commit", "--allow-empty", "-m", "First")
 	h.write("bin/claude", "")
 	h.write("loop.env", "GH_TOKEN=dummy-token\nTHE_LOOP_GH_WEBHOOK_SECRET=dummy-secret\n")
 	h.write(setupConfigFile, "stateDir: ~/state\nrepos: octo/app\nlabel: for loop?\nwebhook:\nenv: {file: ~/loop.env}\n"+
@@ -80,6 +81,30 @@ func TestDoctorWarnsThatAgentsCannotPush(t *testing.T) {
 	h.has(h.loop(0, "doctor"), "ok    clone")
 }
 
+func TestDoctorLooksForTheIdentityThatAnAgentWouldHave(t *testing.T) {
+	h, _ := setupHealthy(t)
+	h.write(".gitconfig", "[user]\nuseConfigOnly = true\n")
+	h.exec("git", "init")
+	h.exec("git", "config", "user.name", "Only Here")
+	h.exec("git", "config", "user.email", "here@example.com")
+	h.write("loop.env", h.read("loop.env")+"GIT_AUTHOR_NAME=A\nGIT_AUTHOR_EMAIL=a@example.com\nGIT_COMMITTER_NAME=A\nGIT_COMMITTER_EMAIL=a@example.com\n")
+	h.has(h.loop(1, "doctor"), "fail  identity")
+	passed := "env: {sessionPassthrough: [GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL, GIT_COMMITTER_NAME, GIT_COMMITTER_EMAIL], "
+	h.write(setupConfigFile, strings.Replace(h.read(setupConfigFile), "env: {", passed, 1))
+	h.has(h.loop(0, "doctor"), "agents commit as A <a@example.com>\n")
+}
+
+func TestDoctorFindsBypassedPermissionsOnlyAsRoot(t *testing.T) {
+	h, _ := setupHealthy(t)
+	t.Setenv("IS_SANDBOX", "")
+	h.write(setupConfigFile, h.read(setupConfigFile)+"agent: {command: [claude, --permission-mode, bypassPermissions]}\n")
+	if os.Getuid() == 0 {
+		h.has(h.loop(1, "doctor"), "fail  agent", "run loop as another user")
+		t.Setenv("IS_SANDBOX", "1")
+	}
+	h.loop(0, "doctor")
+}
+
 func TestDoctorNamesEachFaultAndItsFix(t *testing.T) {
 	edit := func(old, replacement string) func(setupHome, *fake.Server) {
 		return func(h setupHome, _ *fake.Server) {
@@ -101,6 +126,8 @@ func TestDoctorNamesEachFaultAndItsFix(t *testing.T) {
 		{"fail tmux", "install tmux 3.2", edit("webhook:", "tmux: {binary: absent}")},
 		{"fail tmux", "3.1c is too old", write("bin/tmux", "#!/bin/sh\necho tmux 3.1c")},
 		{"fail agent", "set agent.profile", edit("webhook:", "agent: {profile: codex}")},
+		{"fail identity", "git config --global user.name", write(".gitconfig", "[user]\nuseConfigOnly = true\n")},
+		{"warn identity", "includeIf", write(".gitconfig", "[includeIf \"gitdir:~/work/\"]\npath = work\n")},
 		{"fail workspace", "correct workspace.dir", edit("cloneURL", "mode: dir, dir")},
 		{"fail ledger", "set stateDir", write("state", "")},
 		{"fail ledger", "ledger.db", write("state/ledger.db", strings.Repeat("not a database", 100))},
@@ -115,7 +142,7 @@ func TestDoctorNamesEachFaultAndItsFix(t *testing.T) {
 		{"fail token", "check the network", func(_ setupHome, hub *fake.Server) { hub.SetDown(true) }},
 		{"fail repo", "cannot see it", func(_ setupHome, hub *fake.Server) { hub.Repo("octo/app").SetHidden(true) }},
 		{"warn repo", "issues turned off", func(_ setupHome, hub *fake.Server) { hub.Repo("octo/app").SetIssuesOff(true) }},
-		{"fail label", "gh label create 'to do'", edit("for loop?", "to do")},
+		{"warn label", "gh label create 'to do'", edit("for loop?", "to do")},
 		{"fail clone", "correct workspace.cloneURL", edit("~/{repo}", "~/absent/{repo}")},
 		{"fail clone", "push a first commit", func(h setupHome, _ *fake.Server) { h.exec("git", "-C", "octo/app", "update-ref", "-d", "HEAD") }},
 	} {

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+
+	"loop/tmux/agent"
+)
+
+// checkSession looks for what would stop an agent, in the environment that it would have.
+func (d *doctor) checkSession() {
+	pane, err := d.boundary.Pane("")
+	if d.failIf("env file", err) {
+		return
+	}
+	if os.Getuid() == 0 && agent.RefusesRoot(d.cfg.Agent, func(name string) string { return pane.Env[name] }) {
+		d.fail("agent", "Claude Code exits at once when root tells it to bypass permissions",
+			"run loop as another user, or use --permission-mode acceptEdits with agent.allow; inside a sandbox, set IS_SANDBOX=1")
+	}
+	if _, err := exec.LookPath("git"); err == nil { // checkPrograms reports a git that is needed
+		d.checkIdentity(pane.Env)
+	}
+}
+
+// identTime ends what `git var` prints of a person.
+var identTime = regexp.MustCompile(` \d+ [+-]\d{4}\n$`)
+
+func (d *doctor) checkIdentity(env map[string]string) {
+	const fix = "run `git config --global user.name 'Your Name'` and `git config --global user.email you@example.com`"
+	dir := d.cfg.Workspace.Dir
+	if info, err := os.Stat(dir); d.cfg.Workspace.Mode == "worktree" || err != nil || !info.IsDir() {
+		dir = "/" // a checkout of loop's has none of the settings of the one that doctor is run in
+	}
+	ctx, cancel := context.WithTimeout(d.ctx, checkLimit)
+	defer cancel()
+	ask := func(args ...string) string {
+		git := exec.CommandContext(ctx, "git", args...)
+		git.Dir = dir
+		for name, value := range env {
+			git.Env = append(git.Env, name+"="+value)
+		}
+		out, _ := git.Output() // it prints nothing if it has no answer
+		return identTime.ReplaceAllString(string(out), "")
+	}
+	author := ask("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
+	guessed := ask("var", "GIT_AUTHOR_IDENT")
+	switch {
+	case guessed != "" && ask("var", "GIT_COMMITTER_IDENT") != "" && (author != "" || env["EMAIL"] != ""):
+		d.pass("identity", "agents commit as "+guessed)
+	case strings.Contains(ask("config", "--global", "--name-only", "--list"), "includeif."):
+		d.note(checkWarn, "identity", "git has no name and email unless one of your includeIf sections covers loop's checkouts", fix)
+	case guessed != "" && author == "":
+		d.note(checkWarn, "identity", "git has no name and email set, so agents would commit as "+guessed, fix)
+	default:
+		d.fail("identity", "git has no name and email in an agent's environment, so it cannot commit", fix)
+	}
+}
