@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -13,20 +14,25 @@ type dialect struct {
 	route       string
 	shell       string // the tool that runs a command; a request without it is a side request
 	said        func(request gjson.Result) []string
-	answer      func(reply Reply, step int) (events []string)
+	call        func(reply Reply) call
+	answer      func(text string, c call, step int) (events []string)
 	failure     map[int]string
 	limitHeader map[string]string
 }
+
+// call is the use of a tool, with its arguments in JSON. The zero call is none.
+type call struct{ tool, args string }
 
 var dialects = []dialect{
 	{
 		route: "/v1/messages", shell: "Bash",
 		said: func(r gjson.Result) []string { return texts(r.Get(`messages.#(role!="assistant")#.content`)) },
-		answer: func(reply Reply, step int) []string {
-			block, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":`+quote(reply.Text)+`}`, "end_turn"
-			if reply.Run != "" {
-				block, stop = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%d","name":"Bash","input":{}}`, step), "tool_use"
-				delta = `{"type":"input_json_delta","partial_json":` + quote(`{"command":`+quote(reply.Run)+`}`) + `}`
+		call: func(reply Reply) call { return callOf(reply, "Bash", "Write", "Read") },
+		answer: func(text string, c call, step int) []string {
+			block, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":`+quote(text)+`}`, "end_turn"
+			if c.tool != "" {
+				block, stop = fmt.Sprintf(`{"type":"tool_use","id":"toolu_%d","name":%q,"input":{}}`, step, c.tool), "tool_use"
+				delta = `{"type":"input_json_delta","partial_json":` + quote(c.args) + `}`
 			}
 			return []string{
 				fmt.Sprintf(`{"type":"message_start","message":{"id":"msg_%d","type":"message","role":"assistant","model":"stand-in","content":[],"usage":{"input_tokens":1,"output_tokens":1}}}`, step),
@@ -48,10 +54,11 @@ var dialects = []dialect{
 		said: func(r gjson.Result) []string {
 			return texts(r.Get(`[input.#(role=="user")#.content,input.#.output]`))
 		},
-		answer: func(reply Reply, step int) []string {
-			item := fmt.Sprintf(`{"type":"message","role":"assistant","id":"msg_%d","content":[{"type":"output_text","text":%s}]}`, step, quote(reply.Text))
-			if reply.Run != "" {
-				item = fmt.Sprintf(`{"type":"function_call","call_id":"call_%d","name":"exec_command","arguments":%s}`, step, quote(`{"cmd":`+quote(reply.Run)+`}`))
+		call: codexCall,
+		answer: func(text string, c call, step int) []string {
+			item := fmt.Sprintf(`{"type":"message","role":"assistant","id":"msg_%d","content":[{"type":"output_text","text":%s}]}`, step, quote(text))
+			if c.tool != "" {
+				item = fmt.Sprintf(`{"type":"function_call","call_id":"call_%d","name":%q,"arguments":%s}`, step, c.tool, quote(c.args))
 			}
 			return []string{
 				fmt.Sprintf(`{"type":"response.created","response":{"id":"resp_%d"}}`, step),
@@ -67,10 +74,11 @@ var dialects = []dialect{
 	{
 		route: ":streamGenerateContent", shell: "run_shell_command",
 		said: func(r gjson.Result) []string { return texts(r.Get(`contents.#(role=="user")#.parts`)) },
-		answer: func(reply Reply, _ int) []string {
-			part := `{"text":` + quote(reply.Text) + `}`
-			if reply.Run != "" {
-				part = `{"functionCall":{"name":"run_shell_command","args":{"command":` + quote(reply.Run) + `}}}`
+		call: func(reply Reply) call { return callOf(reply, "run_shell_command", "write_file", "read_file") },
+		answer: func(text string, c call, _ int) []string {
+			part := `{"text":` + quote(text) + `}`
+			if c.tool != "" {
+				part = `{"functionCall":{"name":` + quote(c.tool) + `,"args":` + c.args + `}}`
 			}
 			return []string{`{"candidates":[{"content":{"role":"model","parts":[` + part + `]},"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":1,"totalTokenCount":2}}`}
 		},
@@ -79,6 +87,34 @@ var dialects = []dialect{
 			http.StatusTooManyRequests: `{"error":{"code":429,"status":"RESOURCE_EXHAUSTED","message":"Quota exceeded","details":[{"@type":"type.googleapis.com/google.rpc.QuotaFailure","violations":[{"quotaId":"RequestsPerDay"}]}]}}`,
 		},
 	},
+}
+
+// callOf serves Claude Code and Gemini, whose tools differ only in name.
+func callOf(reply Reply, shell, write, read string) call {
+	switch {
+	case reply.Run != "":
+		return call{shell, `{"command":` + quote(reply.Run) + `}`}
+	case reply.Write.Path != "":
+		return call{write, `{"file_path":` + quote(reply.Write.Path) + `,"content":` + quote(reply.Write.Text) + `}`}
+	case reply.View != "":
+		return call{read, `{"file_path":` + quote(reply.View) + `}`}
+	}
+	return call{}
+}
+
+func codexCall(reply Reply) call {
+	switch {
+	case reply.Escalate:
+		return call{"exec_command", `{"cmd":` + quote(reply.Run) + `,"sandbox_permissions":"require_escalated","justification":"It needs the network."}`}
+	case reply.Run != "":
+		return call{"exec_command", `{"cmd":` + quote(reply.Run) + `}`}
+	case reply.Write.Path != "": // Codex takes this command for its own patch tool
+		lines := "+" + strings.ReplaceAll(strings.TrimSuffix(reply.Write.Text, "\n"), "\n", "\n+")
+		return codexCall(Reply{Run: "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: " + reply.Write.Path + "\n" + lines + "\n*** End Patch\nEOF"})
+	case reply.View != "":
+		return call{"view_image", `{"path":` + quote(reply.View) + `}`}
+	}
+	return call{}
 }
 
 // texts returns every string in a value, in order.

@@ -15,11 +15,18 @@ import (
 
 // Reply is one answer. The zero Reply says "Noted." and ends the turn.
 type Reply struct {
-	Text   string
-	Run    string          // a shell command to ask for
-	Status int             // an HTTP error to answer with instead
-	After  <-chan struct{} // the answer waits until this is closed
+	Text string
+	Run  string // a shell command to ask for
+	// Escalate asks to run it outside the sandbox, as a model does under Codex when the sandbox is in the way.
+	Escalate bool
+	Write    File            // a new file, to write with the agent's own tool
+	View     string          // the path of an image, to read with the agent's own tool
+	Status   int             // an HTTP error to answer with instead
+	After    <-chan struct{} // the answer waits until this is closed
 }
+
+// File is a path and its text, which ends in a newline.
+type File struct{ Path, Text string }
 
 // Request is what an agent sent for one step of its conversation.
 type Request struct {
@@ -90,7 +97,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		reply.Text = "Noted."
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	for _, event := range d.answer(reply, step) {
+	for _, event := range d.answer(reply.Text, d.call(reply), step) {
 		if name := gjson.Get(event, "type").Str; name != "" {
 			fmt.Fprintf(w, "event: %s\n", name)
 		}
