@@ -93,7 +93,7 @@ func (w *worker) plan(ctx context.Context, it *spec.Item) (_ tmux.Launch, starte
 
 	profile := w.all.profile
 	launch := agent.Launch{
-		Item: w.ref, ID: w.id, Dir: checkout.Dir, Branch: checkout.Branch, Fork: checkout.Fork, StateDir: w.Config.StateDir,
+		Item: w.ref, ID: w.id, Dir: checkout.Dir, Checkout: checkout.Checkout, Fork: checkout.Fork, StateDir: w.Config.StateDir,
 		Executable: w.Executable, Getenv: func(name string) string { return env[name] }, Log: w.Log,
 	}
 	if it.Session.Resumable && w.profile.Name == profile.Name { // no agent can resume another's conversation

@@ -114,7 +114,7 @@ func geminiPolicy(prefixes, whole []string) []byte {
 func showNotesToGemini(l Launch) error {
 	const name = ".geminiignore"
 	path, folders := filepath.Join(l.Dir, name), gitFolders(l)
-	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) || l.Branch == "" || len(folders) == 0 {
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) || l.Checkout.Branch == "" || len(folders) == 0 {
 		return nil
 	}
 	exclude := filepath.Join(folders[len(folders)-1], "info", "exclude")

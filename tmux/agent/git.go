@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -12,12 +13,8 @@ import (
 	"loop/spec"
 )
 
-// The variables that tell loop's commands in a pane what agent.allowGit covers.
-const (
-	checkoutEnv = "THE_LOOP_CHECKOUT"
-	branchEnv   = "THE_LOOP_BRANCH"
-	baseEnv     = "THE_LOOP_BASE"
-)
+// guardEnv holds a pane's GitGuard, in JSON, for loop's commands there.
+const guardEnv = "THE_LOOP_GIT_GUARD"
 
 // gitLimit is long for a question that git answers from a few small files.
 const gitLimit = 10 * time.Second
@@ -25,27 +22,30 @@ const gitLimit = 10 * time.Second
 // GitGuard checks what an agent's rules cannot see in the words of a git
 // command: which repository it runs in, and which branch is checked out.
 type GitGuard struct {
-	dir      string
-	checkout spec.Checkout
+	Dir      string        `json:"dir"`
+	Checkout spec.Checkout `json:"checkout"`
 	getenv   func(name string) string
 }
 
 // GitGuardOf returns the guard of the pane with this environment. There is none
 // outside a session, or with agent.allowGit off.
-func GitGuardOf(getenv func(name string) string) (g GitGuard, ok bool) {
-	g = GitGuard{dir: getenv(checkoutEnv), checkout: spec.Checkout{Branch: getenv(branchEnv), Base: getenv(baseEnv)}, getenv: getenv}
-	return g, g.dir != ""
+func GitGuardOf(getenv func(name string) string) (GitGuard, bool) {
+	g := GitGuard{getenv: getenv}
+	err := json.Unmarshal([]byte(getenv(guardEnv)), &g)
+	return g, err == nil
 }
 
-func guardEnv(l Launch) []string {
-	return []string{checkoutEnv + "=" + l.Dir, branchEnv + "=" + l.Branch, baseEnv + "=" + l.Base}
+// variable is what GitGuardOf reads, as NAME=value.
+func (g GitGuard) variable() string {
+	data, _ := json.Marshal(g) // strings and booleans always encode
+	return guardEnv + "=" + string(data)
 }
 
 // CheckRemote returns nil if git, with these arguments and in dir, is a fetch, a
 // pull or a push that needs no permission.
 func (g GitGuard) CheckRemote(dir string, args []string) error {
 	words := append([]string{"git"}, args...)
-	if !isListed(words, remoteGit(g.checkout)) {
+	if !isListed(words, remoteGit(g.Checkout)) {
 		return fmt.Errorf("%q is not a fetch, a pull or a push of the item's own branch: run it without loop", strings.Join(words, " "))
 	}
 	if args[0] != "push" && !g.isCheckout(dir) {
@@ -56,13 +56,13 @@ func (g GitGuard) CheckRemote(dir string, args []string) error {
 
 // checkPush refuses a push that the rules allow and that might not reach the item's own branch.
 func (g GitGuard) checkPush(words []string, dir string, headMayMove bool) error {
-	branch := g.checkout.Branch
+	branch := g.Checkout.Branch
 	ofHead := isListed(words, pushesOfHead(branch))
 	if !ofHead && !isListed(words, pushesByName(branch)) {
 		return nil
 	}
 	if !g.isCheckout(dir) {
-		return fmt.Errorf("this push would not run in the item's checkout, %s. For another repository, write git -C DIR push REMOTE BRANCH", g.dir)
+		return fmt.Errorf("this push would not run in the item's checkout, %s. For another repository, write git -C DIR push REMOTE BRANCH", g.Dir)
 	}
 	if !ofHead {
 		return nil
@@ -76,7 +76,7 @@ func (g GitGuard) checkPush(words []string, dir string, headMayMove bool) error 
 
 func (g GitGuard) isCheckout(dir string) bool {
 	top, err := askGit(g.getenv, dir, "rev-parse", "--show-toplevel")
-	own, _ := askGit(g.getenv, g.dir, "rev-parse", "--show-toplevel") // then it equals nothing
+	own, _ := askGit(g.getenv, g.Dir, "rev-parse", "--show-toplevel") // then it equals nothing
 	return err == nil && top == own
 }
 

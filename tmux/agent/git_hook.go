@@ -31,7 +31,7 @@ func (g GitGuard) Answer(hook string, input io.Reader) string {
 		return ""
 	}
 	commands := simpleCommands(script)
-	err := g.check(commands, resolve(cmp.Or(call.Get("cwd").Str, g.dir), call.Get("tool_input.dir_path").Str))
+	err := g.check(commands, resolve(cmp.Or(call.Get("cwd").Str, g.Dir), call.Get("tool_input.dir_path").Str))
 	const preToolUse = `{"hookSpecificOutput":{"hookEventName":"PreToolUse",%s}}`
 	switch {
 	case err != nil && call.Get("hook_event_name").Str == "BeforeTool":
@@ -41,7 +41,7 @@ func (g GitGuard) Answer(hook string, input io.Reader) string {
 	case hook != HookRelay:
 		return ""
 	}
-	relayed, remote := script, remoteGit(g.checkout)
+	relayed, remote := script, remoteGit(g.Checkout)
 	for _, command := range slices.Backward(commands) {
 		if isListed(command.words, remote) {
 			relayed = relayed[:command.offset] + "loop " + relayed[command.offset:]

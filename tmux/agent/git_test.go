@@ -12,7 +12,7 @@ import (
 // newClone is a machine whose workspace is on the branch loop/7, with a folder src and another repository in vendor.
 func newClone(t *testing.T) *machine {
 	m := newMachine(t)
-	m.Branch, m.Base = "loop/7", "main"
+	m.Checkout.Branch, m.Checkout.Base = "loop/7", "main"
 	m.git("init", "--initial-branch=loop/7")
 	m.git("-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "--allow-empty", "-m", "Begin")
 	m.git("init", "--initial-branch=loop/7", "vendor")

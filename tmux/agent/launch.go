@@ -21,10 +21,9 @@ type Launch struct {
 	// Resume is the conversation to go on with, if Session.Resumable.
 	Resume string
 
-	Dir    string // where the agent runs; it exists
-	Branch string // the item's own, under the same name on the remote "origin"; empty if Dir is no checkout of loop's
-	Base   string // the branch that the work goes into, if known
-	Fork   bool   // Dir holds a fork's code, which is never trusted
+	Dir      string        // where the agent runs; it exists
+	Checkout spec.Checkout // zero if Dir is no checkout of loop's
+	Fork     bool          // Dir holds a fork's code, which is never trusted
 
 	StateDir   string
 	Executable string // this loop, for the hooks to run
@@ -33,8 +32,6 @@ type Launch struct {
 	Getenv func(name string) string
 	Log    *slog.Logger
 }
-
-func (l Launch) checkout() spec.Checkout { return spec.Checkout{Branch: l.Branch, Base: l.Base} }
 
 // Command is what to start.
 type Command struct {
@@ -75,7 +72,7 @@ func (p *Profile) Command(l Launch) (Command, error) {
 	}
 	l.Dir = dir
 	if p.allowGit {
-		c.Env = append(c.Env, guardEnv(l)...)
+		c.Env = append(c.Env, GitGuard{Dir: l.Dir, Checkout: l.Checkout}.variable())
 	}
 
 	// Without these two the agent still runs, and its dialog is reported like any other.

@@ -32,7 +32,7 @@ func (r rules) commands(l Launch) (prefixes, whole []string) {
 	if !r.git {
 		return r.prefixes, nil
 	}
-	return slices.Concat(r.prefixes, localGit), slices.Concat(gitQueries, rebases(l.checkout()), remoteGit(l.checkout()))
+	return slices.Concat(r.prefixes, localGit), slices.Concat(gitQueries, rebases(l.Checkout), remoteGit(l.Checkout))
 }
 
 // localGit may take any arguments. It leaves out every subcommand that can be
@@ -52,8 +52,11 @@ var gitQueries = slices.Concat(
 
 func rebases(c spec.Checkout) []string {
 	onto := []string{"", "origin/HEAD", "FETCH_HEAD"}
-	for _, branch := range plainNames(c.Branch, c.Base) {
-		onto = append(onto, branch, "origin/"+branch)
+	if plainName(c.Branch) {
+		onto = append(onto, "origin/"+c.Branch)
+	}
+	if plainName(c.Base) {
+		onto = append(onto, c.Base, c.BaseRef())
 	}
 	return slices.Concat(
 		combine([]string{"git rebase"}, []string{"--continue", "--abort", "--skip"}),
@@ -64,7 +67,14 @@ func rebases(c spec.Checkout) []string {
 // remoteGit lists whole commands, since one more argument could name another
 // branch to push, or a program to run.
 func remoteGit(c spec.Checkout) []string {
-	from := slices.Concat([]string{"", "origin"}, combine([]string{"origin"}, plainNames(c.Branch, c.Base)))
+	baseRemote, _, _ := strings.Cut(c.BaseRef(), "/")
+	from := []string{"", "origin", baseRemote}
+	if plainName(c.Branch) {
+		from = append(from, "origin "+c.Branch)
+	}
+	if plainName(c.Base) {
+		from = append(from, baseRemote+" "+c.Base)
+	}
 	return slices.Concat(
 		[]string{"git fetch --all", "git fetch --all --prune", "git submodule update --init", "git submodule update --init --recursive"},
 		withOptions("git fetch", []string{"", "--prune", "-q", "--quiet"}, from),
@@ -104,10 +114,6 @@ var (
 // plainName reports whether a rule can hold a branch's name, which a stranger may have chosen.
 func plainName(branch string) bool {
 	return spec.ValidBranch(branch) && plainCharacters.MatchString(branch) && !refNamespace.MatchString(branch)
-}
-
-func plainNames(branches ...string) []string {
-	return slices.DeleteFunc(branches, func(branch string) bool { return !plainName(branch) })
 }
 
 // withOptions puts each of the options before and after each of the arguments.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"loop/spec"
 	"loop/spec/config"
 )
 
@@ -65,12 +66,12 @@ func TestWhatNeedsNoPermission(t *testing.T) {
 			"git rebase origin/main -x y", "git fetch origin --upload-pack=x", "git bisect run x", "git submodule foreach x", "git grep -Ox y", "git difftool -x y",
 		}},
 		{name: "a directory", allowed: []string{"git commit", "git fetch"}, asked: []string{"git push", "git push origin", "git push origin HEAD", "git push origin HEAD:"}},
-		{name: "a fork", branch: "fix", fork: true, allowed: []string{"git commit", "git push", "loop ask x"}, asked: []string{"npm test"}},
+		{name: "a fork", branch: "fix", fork: true, allowed: []string{"git commit", "git push", "git fetch upstream", "git rebase upstream/main"}, asked: []string{"npm test", "git push upstream HEAD"}},
 		{name: "allowGit off", branch: "fix", gitIsOff: true, allowed: []string{"npm test", "loop ask x"}, asked: []string{"git commit", "git push", "git fetch"}},
 	} {
 		for _, name := range []string{"claude", "gemini"} {
 			m := newMachine(t)
-			m.Branch, m.Base, m.Fork = c.branch, "main", c.fork
+			m.Checkout, m.Fork = spec.Checkout{Branch: c.branch, Base: "main", OriginIsFork: c.fork}, c.fork
 			allows := m.allowedBy(name, npmTest, func(a *config.Agent) { a.AllowGit = !c.gitIsOff })
 			for _, command := range slices.Concat(c.allowed, c.asked) {
 				if want := slices.Contains(c.allowed, command); allows(command) != want {
@@ -86,7 +87,7 @@ func TestAStrangersBranchNameEntersNoRule(t *testing.T) {
 	for _, branch := range []string{
 		"x),Bash(zz", "zz|.+", `zz"]`, "zz'", "zz;id", "$(zz)", "{zz,main}", "zz&", "#zz", "zz*", "zz main", "zz:main", "+zz", "--zz", "heads/zz", "tags/zz", "zz\u00a0main",
 	} {
-		m.Branch = branch
+		m.Checkout = spec.Checkout{Branch: branch, Base: branch}
 		prefixes, whole := rules{git: true}.commands(m.Launch)
 		for _, command := range slices.Concat(prefixes, whole) {
 			if strings.Contains(command, "zz") {
