@@ -35,6 +35,6 @@ func (r *reducer) moveAnswerPlace(it *spec.Item, place spec.Object) {
 		place = spec.Object{}
 	}
 	if place != it.AnswerOn {
-		r.emit(spec.DecideTrack, it.Ref, spec.AnswerPlace, spec.Detail{About: place})
+		r.emit(spec.Track(it.Ref, spec.AnswerPlace, spec.Detail{About: place}))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"loop/spec"
 )
@@ -22,12 +23,17 @@ func (s *State) Apply(e *spec.Event, decisions []spec.Decision) (err error) {
 		}
 	}()
 	for i := range decisions {
-		s.apply(e, &decisions[i])
+		if err := s.apply(e, &decisions[i]); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (s *State) apply(e *spec.Event, d *spec.Decision) {
+func (s *State) apply(e *spec.Event, d *spec.Decision) error {
+	if !d.Known() {
+		return fmt.Errorf("event %d has the decision %q with the reason %q, which this version of loop does not know: upgrade loop", e.Seq, d.Kind, d.Reason)
+	}
 	switch d.Kind {
 	case spec.DecideIgnore:
 		s.applyStamp(d)
@@ -42,34 +48,36 @@ func (s *State) apply(e *spec.Event, d *spec.Decision) {
 	case spec.DecideSpawn, spec.DecideSession, spec.DecideEnd, spec.DecideWait:
 		s.applySession(s.item(d.Item), e, d)
 	case spec.DecideCleanup:
-		s.item(d.Item).Cleanup = d.Reason
+		s.item(d.Item).Cleanup = spec.CleanupMode(d.Reason)
 	case spec.DecideNotice, spec.DecideReact, spec.DecidePost:
 		s.applyPost(e, d)
-	default:
+	case spec.DecideDeliver, spec.DecideHold, spec.DecideRelease, spec.DecidePaste, spec.DecidePasted,
+		spec.DecideConfirm, spec.DecideRequeue, spec.DecideRetry, spec.DecideGaveUp, spec.DecideCancel:
 		s.applyDelivery(s.item(d.Item), e, d)
 	}
+	return nil
 }
 
 // applyStamp records a control change, whether or not it changed the status.
 func (s *State) applyStamp(d *spec.Decision) {
-	if d.Detail.Stamp.IsZero() {
+	if d.Detail.ChangedAt.IsZero() {
 		return
 	}
-	s.item(d.Item).Control = d.Detail.Stamp
-	switch on := cmp.Or(d.Detail.Pull, d.Item); cmp.Or(d.Detail.Cause, d.Reason) {
-	case spec.Labelled:
-		s.item(on).Labelled = d.Detail.Stamp
-	case spec.Unlabelled:
-		s.item(on).Labelled = spec.Stamp{}
+	s.item(d.Item).Control = d.Detail.ChangedAt
+	switch on := cmp.Or(d.Detail.Pull, d.Item); {
+	case spec.Is(d.Reason, spec.Labelled), d.Detail.Cause == spec.LabelAdded:
+		s.item(on).Labelled = d.Detail.ChangedAt
+	case spec.Is(d.Reason, spec.Unlabelled), d.Detail.Cause == spec.LabelRemoved:
+		s.item(on).Labelled = spec.SourcedTime{}
 	}
 }
 
 func (s *State) applyEarly(d *spec.Decision) {
-	switch early := d.Detail.Early; {
+	switch early := d.Detail.Pending; {
 	case early == nil:
 	case d.Detail.Head != "":
 		h := s.head(d.Detail.Head)
-		h.Missed = newest(append(withoutEarly(h.Missed, early.ID), *early), maxEarly)
+		h.Pending = newest(append(withoutEarly(h.Pending, early.ID), *early), maxEarly)
 	default:
 		it := s.item(d.Item)
 		keepEarly(it, *early)
@@ -77,24 +85,24 @@ func (s *State) applyEarly(d *spec.Decision) {
 }
 
 // keepEarly makes a new list, since an item's clones share the old one.
-func keepEarly(it *spec.Item, m spec.Early) {
-	it.Early = slices.Concat(newest(it.Early, maxEarly-1), []spec.Early{m})
+func keepEarly(it *spec.Item, m spec.PendingEvent) {
+	it.Pending = slices.Concat(newest(it.Pending, maxEarly-1), []spec.PendingEvent{m})
 }
 
-func withoutEarly(list []spec.Early, id int64) []spec.Early {
-	return slices.DeleteFunc(list, func(m spec.Early) bool { return m.ID == id })
+func withoutEarly(list []spec.PendingEvent, id int64) []spec.PendingEvent {
+	return slices.DeleteFunc(list, func(m spec.PendingEvent) bool { return m.ID == id })
 }
 
 func applyStatus(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	switch d.Kind {
 	case spec.DecideStart:
-		it.Status, it.Start, it.StartedAt, it.Since, it.Via = spec.Running, e.Seq, e.At, d.Detail.Stamp.Time, d.Detail.Pull
-		it.Grace, it.Cleanup, it.Leftover, it.ToldWaiting, it.Session.Deaths = spec.Wait{}, "", "", false, 0
+		it.Status, it.Start, it.StartedAt, it.Since, it.Via = spec.Running, e.Seq, e.At, d.Detail.ChangedAt.Time, d.Detail.Pull
+		it.Grace, it.Cleanup, it.Leftover, it.WaitNoticePosted, it.Session.Deaths = spec.Wait{}, "", "", false, 0
 		if t := cmp.Or(e.Data.Issue, e.Data.PullRequest); t != nil {
 			it.Title = t.Title
 		}
 	case spec.DecideStop:
-		it.Status, it.Grace, it.Question = spec.Closing, until(e, d), ""
+		it.Status, it.Grace, it.Question = spec.Closing, waitUntil(e, d.Detail.GraceUntil), ""
 		if it.Grace.IsZero() {
 			it.Status, it.Backoff, it.Gather, it.GaveUp = spec.Stopped, spec.Wait{}, spec.Wait{}, nil
 		}
@@ -105,24 +113,24 @@ func applyStatus(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	}
 }
 
-// until is the wait that a decision sets, or none.
-func until(e *spec.Event, d *spec.Decision) spec.Wait {
-	if d.Detail.Until.IsZero() {
+// waitUntil is the wait from e until end, or none if end is zero.
+func waitUntil(e *spec.Event, end time.Time) spec.Wait {
+	if end.IsZero() {
 		return spec.Wait{}
 	}
-	return spec.Wait{From: e.At, Until: d.Detail.Until}
+	return spec.Wait{From: e.At, Until: end}
 }
 
 func (s *State) applyLink(e *spec.Event, d *spec.Decision) {
 	it, pull := s.item(d.Item), s.item(d.Detail.Pull)
 	pull.Pull.Owner, it.Pulls = it.Ref, with(it.Pulls, pull.Ref)
 	pull.Linked, it.Linked = e.Seq, e.Seq
-	for _, m := range pull.Early {
-		if !m.Time.Before(d.Detail.Stamp.Time) {
+	for _, m := range pull.Pending {
+		if !m.Time.Before(d.Detail.ChangedAt.Time) {
 			keepEarly(it, m)
 		}
 	}
-	pull.Early = nil
+	pull.Pending = nil
 }
 
 func (s *State) applyPost(e *spec.Event, d *spec.Decision) {
@@ -130,13 +138,13 @@ func (s *State) applyPost(e *spec.Event, d *spec.Decision) {
 	post := &spec.Post{ID: id, Seq: e.Seq, Created: e.At, Item: d.Item, About: d.Detail.About}
 	switch {
 	case d.Kind == spec.DecideReact:
-		post.Reaction = d.Reason
+		post.Reaction = spec.Reaction(d.Reason)
 	case d.Kind == spec.DecideNotice:
-		post.Notice, post.Cause, post.Attempts = d.Reason, d.Detail.Cause, d.Detail.Attempts
+		post.Notice, post.Cause, post.Attempts = spec.Notice(d.Reason), d.Detail.Cause, d.Detail.Attempts
 		s.applyTold(s.item(d.Item), d)
-	case d.Reason == spec.PostRetried:
+	case spec.Is(d.Reason, spec.PostRetried):
 		*post = *s.Post(id)
-		post.Failures, post.Backoff = post.Failures+1, until(e, d)
+		post.Failures, post.Backoff = post.Failures+1, waitUntil(e, d.Detail.RetryAt)
 	default:
 		post = nil
 	}
@@ -145,16 +153,16 @@ func (s *State) applyPost(e *spec.Event, d *spec.Decision) {
 
 // applyTold remembers a notice that must be given only once.
 func (s *State) applyTold(it *spec.Item, d *spec.Decision) {
-	switch d.Reason {
+	switch spec.Notice(d.Reason) {
 	case spec.NoticeWaiting:
-		it.ToldWaiting = true
+		it.WaitNoticePosted = true
 	case spec.NoticeBlocked:
-		it.Session.Told = true
+		it.Session.NoticePosted = true
 	case spec.NoticeCIMuted:
 		s.item(d.Detail.About.On).Pull.Muted = true
 	case spec.NoticeUnconfirmed:
 		for i := range it.Queue {
-			it.Queue[i].Told = it.Queue[i].Told || slices.Contains(d.Detail.Deliveries, it.Queue[i].ID)
+			it.Queue[i].NoticePosted = it.Queue[i].NoticePosted || slices.Contains(d.Detail.Deliveries, it.Queue[i].ID)
 		}
 	}
 }

@@ -14,8 +14,9 @@ func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	case spec.DecideDeliver:
 		s.enqueue(it, e, d)
 	case spec.DecideHold:
-		if it.Hold = d.Reason; !d.Detail.Until.IsZero() {
-			it.Backoff, it.Offline = until(e, d), true
+		it.Hold = spec.HoldReason(d.Reason)
+		if !d.Detail.RetryAt.IsZero() {
+			it.Backoff, it.Offline = waitUntil(e, d.Detail.RetryAt), true
 		}
 	case spec.DecideRelease:
 		it.Hold = ""
@@ -25,7 +26,7 @@ func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		return
 	case spec.DecidePasted, spec.DecideConfirm:
 		session := &it.Session
-		session.Briefed, session.Served = true, true
+		session.HasStandingRules, session.Prompted = true, true
 		if d.Kind == spec.DecideConfirm {
 			session.Resumable = true
 		}
@@ -33,11 +34,11 @@ func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
 			session.Changed = e.At // a short turn may never be seen as working
 		}
 	case spec.DecideRetry:
-		it.Hold, it.Backoff, it.Offline = spec.BackingOff, until(e, d), false
+		it.Hold, it.Backoff, it.Offline = spec.BackingOff, waitUntil(e, d.Detail.RetryAt), false
 	case spec.DecideGaveUp:
 		it.Session.Deaths = 0
 	case spec.DecideCancel:
-		it.Early = slices.DeleteFunc(slices.Clone(it.Early), func(m spec.Early) bool { return m.About == d.Detail.About })
+		it.Pending = slices.DeleteFunc(slices.Clone(it.Pending), func(m spec.PendingEvent) bool { return m.About == d.Detail.About })
 		it.GaveUp = s.advance(it, it.GaveUp, e, d)
 		s.applyEarly(d)
 	}
@@ -60,14 +61,14 @@ func (s *State) enqueue(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		it.Queue = slices.Insert(it.Queue, place, delivery)
 		return
 	}
-	if early := d.Detail.Early; early != nil {
+	if early := d.Detail.Pending; early != nil {
 		delivery.Repeat, delivery.Written = early.Repeat, early.Time
-	} else if d.Reason == spec.NewComment || d.Reason == spec.NewReview {
+	} else if spec.Is(d.Reason, spec.NewComment) || spec.Is(d.Reason, spec.NewReview) {
 		delivery.Written = stampOf(e).Time
 	}
 	it.Queue = append(it.Queue, delivery)
-	if !d.Detail.Until.IsZero() {
-		it.Gather = until(e, d)
+	if !d.Detail.GatherUntil.IsZero() {
+		it.Gather = waitUntil(e, d.Detail.GatherUntil)
 	}
 	switch about := delivery.About; about.Kind {
 	case spec.ObjectComment:
@@ -79,7 +80,7 @@ func (s *State) enqueue(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	}
 	if d.Detail.Head != "" {
 		h := s.head(d.Detail.Head)
-		if h.Missed = withoutEarly(h.Missed, delivery.ID); !h.Counted {
+		if h.Pending = withoutEarly(h.Pending, delivery.ID); !h.Counted {
 			h.Counted = true
 			s.item(delivery.About.On).Pull.Streak++
 		}
@@ -120,10 +121,10 @@ func move(it *spec.Item, delivery *spec.Delivery, e *spec.Event, d *spec.Decisio
 	delivery.State = spec.Queued
 	switch d.Kind {
 	case spec.DecideHold:
-		delivery.State = stateUnder(d.Reason)
+		delivery.State = stateUnder(spec.HoldReason(d.Reason))
 	case spec.DecideRequeue:
-		delivery.Repeat = delivery.Repeat || d.Reason == spec.PossibleRepeat
-		delivery.Told = false
+		delivery.Repeat = delivery.Repeat || spec.Is(d.Reason, spec.PossibleRepeat)
+		delivery.NoticePosted = false
 	case spec.DecideRetry:
 		delivery.Attempts = d.Detail.Attempts
 	case spec.DecidePasted:

@@ -10,22 +10,22 @@ func (s *State) applySession(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	session := &it.Session
 	switch {
 	case d.Kind == spec.DecideWait:
-		s.global().Line = with(s.global().Line, it.Ref)
+		s.global().SlotQueue = with(s.global().SlotQueue, it.Ref)
 	case d.Kind == spec.DecideEnd:
-		session.End = d.Reason
+		session.End = spec.EndReason(d.Reason)
 	case d.Kind == spec.DecideSpawn:
 		old := *session
 		*session = spec.Session{Launch: e.Seq, LaunchedAt: e.At, Phase: spec.PhaseLaunching, Changed: e.At, Deaths: old.Deaths}
 		it.Workspace, session.Name, session.Dir = true, old.Name, old.Dir
-		if d.Reason == spec.SameAsBefore {
+		if spec.Is(d.Reason, spec.SameConversation) {
 			session.Profile, session.Conversation, session.Transcript = old.Profile, old.Conversation, old.Transcript
-			session.Resumable, session.Briefed = true, old.Briefed
+			session.Resumable, session.HasStandingRules = true, old.HasStandingRules
 		}
 		g := s.global()
-		g.Slots, g.Line = with(g.Slots, it.Ref), without(g.Line, it.Ref)
-	case d.Reason == spec.Unparked:
+		g.Slots, g.SlotQueue = with(g.Slots, it.Ref), without(g.SlotQueue, it.Ref)
+	case spec.Is(d.Reason, spec.Unparked):
 		session.End = ""
-	case d.Reason == spec.ResumeFailed:
+	case spec.Is(d.Reason, spec.ResumeFailed):
 		session.Resumable, session.Conversation, session.Transcript = false, "", ""
 	default:
 		applyPhase(it, e, spec.Phase(d.Reason))
@@ -40,12 +40,12 @@ func applyPhase(it *spec.Item, e *spec.Event, phase spec.Phase) {
 	switch e.Kind {
 	case spec.SessionStarted:
 		old := s.Process
-		s.Process, s.Resumed, s.Told = report.Process, report.Resumed, false
+		s.Process, s.Resumed, s.NoticePosted = report.Process, report.Resumed, false
 		it.Checkout = report.Checkout
 		if s.Resumed {
 			s.Conversation, s.Transcript = cmp.Or(s.Conversation, old.Conversation), cmp.Or(s.Transcript, old.Transcript)
 		} else {
-			s.Resumable, s.Briefed = false, false
+			s.Resumable, s.HasStandingRules = false, false
 		}
 	case spec.SessionChanged:
 		if s.Attached && !report.Attached && phase == spec.PhaseIdle {
@@ -53,7 +53,7 @@ func applyPhase(it *spec.Item, e *spec.Event, phase spec.Phase) {
 		}
 		s.Attached = report.Attached
 	case spec.SessionDied:
-		if s.Confirms && s.Served && (s.Phase != spec.PhaseIdle || len(Unconfirmed(it)) > 0) {
+		if s.Confirms && s.Prompted && (s.Phase != spec.PhaseIdle || len(Unconfirmed(it)) > 0) {
 			s.Deaths++
 		}
 	}
@@ -62,7 +62,7 @@ func applyPhase(it *spec.Item, e *spec.Event, phase spec.Phase) {
 		if s.Phase == spec.PhaseWorking && phase == spec.PhaseIdle {
 			s.Deaths = 0
 		}
-		s.Ready, s.Told = true, false
+		s.Ready, s.NoticePosted = true, false
 	case spec.PhaseTyping:
 		s.Ready = true
 	case spec.PhaseDead, spec.PhaseParked, spec.PhaseEnded:

@@ -10,7 +10,7 @@ import (
 
 // applyTrack copies the fact that a track decision names from its event into state.
 func (s *State) applyTrack(e *spec.Event, d *spec.Decision) {
-	switch d.Reason {
+	switch spec.Fact(d.Reason) {
 	case spec.PolicyChanged:
 		g := s.global()
 		g.Policy = *e.Data.Policy
@@ -26,13 +26,13 @@ func (s *State) applyTrack(e *spec.Event, d *spec.Decision) {
 		repo.ID, repo.Replaced = e.Data.RepoID, e.Seq
 	case spec.Forgotten:
 		s.applyForgotten(s.item(d.Item))
-	case spec.LeftLine:
-		s.global().Line = without(s.global().Line, d.Item)
+	case spec.LeftSlotQueue:
+		s.global().SlotQueue = without(s.global().SlotQueue, d.Item)
 	case spec.Closed:
 		s.item(d.Detail.About.On).Closed = stampOf(e)
 	case spec.Reopened:
 		own := s.item(d.Detail.About.On)
-		own.Closed = spec.Stamp{}
+		own.Closed = spec.SourcedTime{}
 		if own.Pull.Owner != "" {
 			own.Control = stampOf(e) // so that a late sighting of the close is stale
 		}
@@ -58,23 +58,23 @@ func (s *State) applyTrack(e *spec.Event, d *spec.Decision) {
 }
 
 // stampOf is the event's time on GitHub, which counts in whole seconds.
-func stampOf(e *spec.Event) spec.Stamp {
+func stampOf(e *spec.Event) spec.SourcedTime {
 	if e.Data.Time.IsZero() {
-		return spec.Stamp{Time: e.At.Truncate(time.Second), Source: e.Source}
+		return spec.SourcedTime{Time: e.At.Truncate(time.Second), Source: e.Source}
 	}
-	return spec.Stamp{Time: e.Data.Time, Source: e.Source}
+	return spec.SourcedTime{Time: e.Data.Time, Source: e.Source}
 }
 
 func applyItemFact(it *spec.Item, e *spec.Event, d *spec.Decision) {
-	switch d.Reason {
+	switch spec.Fact(d.Reason) {
 	case spec.CaughtUp:
-		it.Early = nil
-	case spec.Deleted:
+		it.Pending = nil
+	case spec.DeletedTooLate:
 		for i := range it.Queue {
 			it.Queue[i].Deleted = it.Queue[i].Deleted || it.Queue[i].About == d.Detail.About
 		}
 	case spec.WaitOver:
-		if d.Detail.Cause == spec.HoldGathering {
+		if d.Detail.Cause == spec.GatherOver {
 			it.Gather = spec.Wait{}
 		} else {
 			it.Backoff, it.Offline = spec.Wait{}, false
@@ -141,9 +141,9 @@ func (s *State) applyForgotten(it *spec.Item) {
 	for _, ref := range it.Pulls {
 		s.item(ref).Pull = spec.Pull{}
 	}
-	it.Start, it.Linked, it.Via, it.Pulls, it.Pull, it.Early = 0, 0, "", nil, spec.Pull{}, nil
+	it.Start, it.Linked, it.Via, it.Pulls, it.Pull, it.Pending = 0, 0, "", nil, spec.Pull{}, nil
 	it.AnswerOn = spec.Object{}
-	it.Control, it.Labelled, it.Closed = spec.Stamp{}, spec.Stamp{}, spec.Stamp{}
+	it.Control, it.Labelled, it.Closed = spec.SourcedTime{}, spec.SourcedTime{}, spec.SourcedTime{}
 }
 
 func applyFailure(h *spec.Head, e *spec.Event) {
@@ -170,6 +170,6 @@ func applyPass(h *spec.Head, e *spec.Event) {
 		h.Failing = slices.Delete(h.Failing, i, i+1)
 	}
 	if len(h.Failing) == 0 {
-		h.Missed, h.Counted = nil, false
+		h.Pending, h.Counted = nil, false
 	}
 }

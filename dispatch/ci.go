@@ -41,7 +41,7 @@ func (r *reducer) ci(repo string) {
 		r.ignore("", spec.NotHead)
 	default:
 		failing := len(h.Failing) > 0
-		r.emit(spec.DecideTrack, routed, spec.CIPassed, spec.Detail{Head: h.Key})
+		r.emit(spec.Track(routed, spec.CIPassed, spec.Detail{Head: h.Key}))
 		if pull != nil && failing && len(h.Failing) == 0 {
 			r.endStreak(pull)
 		}
@@ -66,29 +66,29 @@ func (r *reducer) ciFailed(h *spec.Head, pull *spec.Item, routed spec.Ref) {
 		// A summary that came first stands for one job. One that comes later adds only a new attempt.
 		same = job && len(f.Jobs) == 0 || !job && (len(f.Jobs) > 0 || r.e.Check().Attempt <= f.Attempt)
 	}
-	r.emit(spec.DecideTrack, routed, spec.CIFailed, spec.Detail{Head: h.Key})
-	failure := spec.Early{ID: r.e.Seq, Time: r.when()}
+	r.emit(spec.Track(routed, spec.CIFailed, spec.Detail{Head: h.Key}))
+	failure := spec.PendingEvent{ID: r.e.Seq, Time: r.when()}
 	switch {
 	case same:
 		r.ignore(routed, spec.SameFailure)
 	case pull == nil:
 		// Kept, since the push or the link may be late and the result will not come again.
-		r.emit(spec.DecideIgnore, "", spec.NotHead, spec.Detail{Head: h.Key, Early: &failure})
+		r.emit(spec.Ignore("", spec.NotHead, spec.Detail{Head: h.Key, Pending: &failure}))
 	case !r.owner(pull).Active():
-		r.emit(spec.DecideIgnore, routed, spec.NotStarted, spec.Detail{Head: h.Key, Early: &failure})
+		r.emit(spec.Ignore(routed, spec.NotStarted, spec.Detail{Head: h.Key, Pending: &failure}))
 	default:
 		r.forward(pull, h, failure)
 	}
 }
 
 // forward wakes the agent with a failure, unless too many heads in a row have failed.
-func (r *reducer) forward(pull *spec.Item, h *spec.Head, failure spec.Early) {
+func (r *reducer) forward(pull *spec.Item, h *spec.Head, failure spec.PendingEvent) {
 	it := r.owner(pull)
 	if !pull.Pull.Muted && (h.Counted || pull.Pull.Streak < r.policy().MaxFailingHeads) {
-		r.deliver(it, failure.ID, spec.CIFailed, spec.Detail{About: ticket(pull.Ref), Head: h.Key})
+		r.deliver(it, failure.ID, spec.NewCIFailure, spec.Detail{About: ticket(pull.Ref), Head: h.Key})
 		return
 	}
-	r.emit(spec.DecideIgnore, it.Ref, spec.CIMuted, spec.Detail{Head: h.Key, Early: &failure})
+	r.emit(spec.Ignore(it.Ref, spec.CIMuted, spec.Detail{Head: h.Key, Pending: &failure}))
 	if !pull.Pull.Muted {
 		r.notice(it, spec.NoticeCIMuted, spec.Detail{About: ticket(pull.Ref), Attempts: pull.Pull.Streak})
 	}
@@ -104,9 +104,9 @@ func (r *reducer) followHead(pull *spec.Item) {
 		if other := r.pullAt(h); other != nil && r.owner(other).Active() {
 			return // one commit wakes one agent
 		}
-		r.emit(spec.DecideTrack, it.Ref, spec.HeadFollowed, spec.Detail{Pull: pull.Ref, Head: h.Key})
+		r.emit(spec.Track(it.Ref, spec.HeadFollowed, spec.Detail{Pull: pull.Ref, Head: h.Key}))
 	}
-	for _, failure := range slices.Clone(h.Missed) {
+	for _, failure := range slices.Clone(h.Pending) {
 		if it.Active() && !pull.Pull.Muted && !failure.Time.Before(it.Since) {
 			r.forward(pull, h, failure)
 		}
@@ -115,7 +115,7 @@ func (r *reducer) followHead(pull *spec.Item) {
 
 func (r *reducer) endStreak(pull *spec.Item) {
 	if pull.Pull.Streak > 0 {
-		r.emit(spec.DecideTrack, r.owner(pull).Ref, spec.CIUnmuted, spec.Detail{Pull: pull.Ref})
+		r.emit(spec.Track(r.owner(pull).Ref, spec.CIUnmuted, spec.Detail{Pull: pull.Ref}))
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 type order struct {
 	command spec.Command
 	about   spec.Object
-	at      spec.Stamp
-	comment *spec.Early // nil from the control API
+	at      spec.SourcedTime
+	comment *spec.PendingEvent // nil from the control API
 }
 
 // control decides an event from the control API, whose socket is its authorization.
@@ -34,15 +34,15 @@ func (r *reducer) control() {
 	case spec.ControlRestart:
 		r.restart(it)
 	case spec.ControlResolve, spec.ControlEdit, spec.ControlReady:
-		r.emit(spec.DecideTrack, it.Ref, spec.Posted, spec.Detail{})
+		r.emit(spec.Track(it.Ref, spec.Posted, spec.Detail{}))
 	case spec.ControlLink:
 		r.explicitLink(it)
 	case spec.ControlAsk:
-		r.emit(spec.DecideTrack, it.Ref, spec.Asked, spec.Detail{})
+		r.emit(spec.Track(it.Ref, spec.Asked, spec.Detail{}))
 	case spec.ControlComment:
-		r.emit(spec.DecideTrack, it.Ref, spec.Posted, spec.Detail{})
+		r.emit(spec.Track(it.Ref, spec.Posted, spec.Detail{}))
 	case spec.ControlReply:
-		r.emit(spec.DecideTrack, it.Ref, spec.Posted, spec.Detail{})
+		r.emit(spec.Track(it.Ref, spec.Posted, spec.Detail{}))
 		r.leaveThread(it)
 	default:
 		r.ignore(it.Ref, spec.Irrelevant)
@@ -50,43 +50,43 @@ func (r *reducer) control() {
 }
 
 // command carries out an order, or records and returns why not.
-func (r *reducer) command(it *spec.Item, o order) spec.Reason {
+func (r *reducer) command(it *spec.Item, o order) spec.IgnoreReason {
 	if reason := r.refusal(it, o); reason != "" {
 		detail := spec.Detail{Command: o.command}
 		// The state that it asked for holds as of now, so an older change must not undo it.
 		if reason == spec.AlreadyRunning || reason == spec.AlreadyPaused || reason == spec.NothingToResume ||
 			reason == spec.NotStarted && o.command == spec.CommandStop {
-			detail.Stamp = o.at
+			detail.ChangedAt = o.at
 		}
 		if reason == spec.NotStarted {
-			detail.Early = o.comment
+			detail.Pending = o.comment
 		}
-		r.emit(spec.DecideIgnore, it.Ref, reason, detail)
+		r.emit(spec.Ignore(it.Ref, reason, detail))
 		return reason
 	}
 	switch o.command {
 	case spec.CommandStart, spec.CommandResume:
 		if it.Status == spec.Paused {
-			r.emit(spec.DecideResume, it.Ref, spec.Requested, spec.Detail{Stamp: o.at})
+			r.emit(spec.Resume(it.Ref, spec.Detail{ChangedAt: o.at}))
 		} else {
-			r.start(it, spec.Requested, o.about, o.at)
+			r.start(it, spec.StartRequested, o.about, o.at)
 		}
 	case spec.CommandStop:
-		r.stop(it, spec.Requested, spec.Detail{Stamp: o.at})
+		r.stop(it, spec.StopRequested, spec.Detail{ChangedAt: o.at})
 	case spec.CommandPause:
-		r.emit(spec.DecidePause, it.Ref, spec.Requested, spec.Detail{Stamp: o.at})
+		r.emit(spec.Pause(it.Ref, spec.Detail{ChangedAt: o.at}))
 	case spec.CommandRetry:
 		r.retry(it)
 	case spec.CommandCleanup:
 		if it.Status == spec.Closing {
-			r.stop(it, spec.Requested, spec.Detail{})
+			r.stop(it, spec.StopRequested, spec.Detail{})
 		}
-		r.emit(spec.DecideCleanup, it.Ref, spec.Requested, spec.Detail{})
+		r.emit(spec.Cleanup(it.Ref, spec.CleanupForced, spec.Detail{}))
 	}
 	return ""
 }
 
-func (r *reducer) refusal(it *spec.Item, o order) spec.Reason {
+func (r *reducer) refusal(it *spec.Item, o order) spec.IgnoreReason {
 	c := o.command
 	switch {
 	case c != spec.CommandRetry && r.older(it, o.at):
@@ -114,13 +114,13 @@ func (r *reducer) refusal(it *spec.Item, o order) spec.Reason {
 // retry sends again what was given up, ends a backoff and forwards CI again.
 func (r *reducer) retry(it *spec.Item) {
 	if !it.Backoff.IsZero() {
-		r.emit(spec.DecideTrack, it.Ref, spec.WaitOver, spec.Detail{Cause: spec.BackingOff})
+		r.emit(spec.Track(it.Ref, spec.WaitOver, spec.Detail{Cause: spec.BackoffOver}))
 	}
 	for _, d := range slices.Clone(it.GaveUp) {
-		r.emit(spec.DecideDeliver, it.Ref, spec.Requested, spec.Detail{Deliveries: []int64{d.ID}, About: d.About})
+		r.emit(spec.Deliver(it.Ref, spec.RetryRequested, spec.Detail{Deliveries: []int64{d.ID}, About: d.About}))
 	}
 	for _, pull := range r.muted(it) {
-		r.emit(spec.DecideTrack, it.Ref, spec.CIUnmuted, spec.Detail{Pull: pull.Ref})
+		r.emit(spec.Track(it.Ref, spec.CIUnmuted, spec.Detail{Pull: pull.Ref}))
 		r.followHead(pull)
 	}
 }
@@ -130,7 +130,7 @@ func (r *reducer) restart(it *spec.Item) {
 	case !it.Active():
 		r.ignore(it.Ref, spec.NotStarted)
 	case s.HoldsSlot():
-		r.emit(spec.DecideEnd, it.Ref, spec.Restart, spec.Detail{})
+		r.emit(spec.End(it.Ref, spec.Restart, spec.Detail{}))
 	case s.Phase != spec.PhaseParked && r.slotFree():
 		r.spawn(it)
 	default:

@@ -30,59 +30,59 @@ func (r *reducer) commentEvent(repo *spec.Repo, it *spec.Item, c *spec.Comment, 
 
 func (r *reducer) newComment(it *spec.Item, c *spec.Comment, about spec.Object) {
 	commands, text := markdown.Commands(c.Body)
-	message := spec.Early{ID: r.e.Seq, About: about, Time: r.when(), Text: text}
+	message := spec.PendingEvent{ID: r.e.Seq, About: about, Time: r.when(), HasText: text}
 	if about.Kind == spec.ObjectReview {
-		message.Text = text || c.State == "approved" || c.State == "changes_requested"
-		if c.State == "pending" || !message.Text && len(commands) == 0 {
+		message.HasText = text || c.State == "approved" || c.State == "changes_requested"
+		if c.State == "pending" || !message.HasText && len(commands) == 0 {
 			r.ignore(it.Ref, spec.EmptyReview)
 			return
 		}
 	}
 	switch len(commands) {
 	case 0:
-		message.Text = true // even a blank comment is a nudge
+		message.HasText = true // even a blank comment is a nudge
 	case 1:
 		message.Command = commands[0]
 	default:
 		r.ignore(it.Ref, spec.Ambiguous)
-		r.notice(it, spec.NoticeRefused, spec.Detail{About: about, Cause: spec.Ambiguous})
+		r.notice(it, spec.NoticeRefused, spec.Detail{About: about, Cause: spec.Ambiguous.Cause()})
 	}
 	r.steer(it, message)
 }
 
 // steer runs a comment's command, then delivers its text if the item is running.
-func (r *reducer) steer(it *spec.Item, m spec.Early) {
+func (r *reducer) steer(it *spec.Item, m spec.PendingEvent) {
 	fresh := m.ID == r.e.Seq
 	accepted, wasActive := false, it.Active()
 	if m.Command != "" {
-		refusal := r.command(it, order{m.Command, m.About, spec.Stamp{Time: m.Time, Source: r.e.Source}, &m})
+		refusal := r.command(it, order{m.Command, m.About, spec.SourcedTime{Time: m.Time, Source: r.e.Source}, &m})
 		accepted = refusal == ""
 		if fresh && !accepted {
-			r.notice(it, spec.NoticeRefused, spec.Detail{About: m.About, Cause: refusal})
+			r.notice(it, spec.NoticeRefused, spec.Detail{About: m.About, Cause: refusal.Cause()})
 		}
 		// A start's comment is the first prompt, and a not-started refusal has kept the whole comment.
 		if accepted && wasActive != it.Active() || refusal == spec.NotStarted {
-			m.Text = false
+			m.HasText = false
 		}
 	}
 	switch {
-	case m.Text && it.Active():
-		detail := spec.Detail{About: m.About, Until: r.gatherUntil(m, fresh)}
+	case m.HasText && it.Active():
+		detail := spec.Detail{About: m.About, GatherUntil: r.gatherUntil(m, fresh)}
 		if !fresh {
-			detail.Early = &m
+			detail.Pending = &m
 		}
 		r.deliver(it, m.ID, deliveryReason(m, fresh), detail)
 		accepted = true
-	case m.Text:
+	case m.HasText:
 		m.Command = ""
-		r.emit(spec.DecideIgnore, it.Ref, spec.NotStarted, spec.Detail{Early: &m})
+		r.emit(spec.Ignore(it.Ref, spec.NotStarted, spec.Detail{Pending: &m}))
 	}
 	if accepted {
 		r.react(it, spec.Eyes, m.About)
 	}
 }
 
-func deliveryReason(m spec.Early, fresh bool) spec.Reason {
+func deliveryReason(m spec.PendingEvent, fresh bool) spec.DeliveryCause {
 	switch {
 	case !fresh:
 		return spec.CameEarly
@@ -94,7 +94,7 @@ func deliveryReason(m spec.Early, fresh bool) spec.Reason {
 
 // gatherUntil gives the other parts of a review time to arrive: each is a webhook
 // of its own. The poller commits them together.
-func (r *reducer) gatherUntil(m spec.Early, fresh bool) time.Time {
+func (r *reducer) gatherUntil(m spec.PendingEvent, fresh bool) time.Time {
 	if !fresh || r.e.Source != spec.SourceWebhook || m.About.Kind == spec.ObjectComment || r.policy().Gather <= 0 {
 		return time.Time{}
 	}
@@ -103,12 +103,12 @@ func (r *reducer) gatherUntil(m spec.Early, fresh bool) time.Time {
 
 // catchUp delivers what was ignored for want of a start or link and was written after it.
 func (r *reducer) catchUp(it *spec.Item) {
-	if len(it.Early) == 0 || !it.Active() {
+	if len(it.Pending) == 0 || !it.Active() {
 		return
 	}
-	early := slices.Clone(it.Early)
-	slices.SortFunc(early, func(a, b spec.Early) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.ID, b.ID)) })
-	r.emit(spec.DecideTrack, it.Ref, spec.CaughtUp, spec.Detail{})
+	early := slices.Clone(it.Pending)
+	slices.SortFunc(early, func(a, b spec.PendingEvent) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.ID, b.ID)) })
+	r.emit(spec.Track(it.Ref, spec.CaughtUp, spec.Detail{}))
 	for _, m := range early {
 		// Within the start's own second, text is safer delivered and a command safer not run.
 		if !m.Time.After(it.Since) {
@@ -124,16 +124,16 @@ func (r *reducer) catchUp(it *spec.Item) {
 func (r *reducer) deleted(it *spec.Item, about spec.Object) {
 	for _, d := range slices.Concat(Waiting(it), it.GaveUp) {
 		if d.About == about {
-			r.emit(spec.DecideCancel, it.Ref, spec.Deleted, spec.Detail{Deliveries: []int64{d.ID}})
+			r.emit(spec.Cancel(it.Ref, spec.Deleted, spec.Detail{Deliveries: []int64{d.ID}}))
 			return
 		}
 	}
-	if slices.ContainsFunc(it.Early, func(m spec.Early) bool { return m.About == about }) {
-		r.emit(spec.DecideCancel, it.Ref, spec.Deleted, spec.Detail{About: about})
+	if slices.ContainsFunc(it.Pending, func(m spec.PendingEvent) bool { return m.About == about }) {
+		r.emit(spec.Cancel(it.Ref, spec.Deleted, spec.Detail{About: about}))
 		return
 	}
 	if slices.ContainsFunc(it.Queue, func(d spec.Delivery) bool { return d.About == about }) {
-		r.emit(spec.DecideTrack, it.Ref, spec.Deleted, spec.Detail{About: about})
+		r.emit(spec.Track(it.Ref, spec.DeletedTooLate, spec.Detail{About: about}))
 		return
 	}
 	r.ignore(it.Ref, spec.NotWaiting)
@@ -144,7 +144,7 @@ func (r *reducer) deleted(it *spec.Item, about spec.Object) {
 func (r *reducer) undeleted(it *spec.Item, deliveries []spec.Delivery) (rest []spec.Delivery) {
 	for _, d := range deliveries {
 		if d.Deleted {
-			r.emit(spec.DecideCancel, it.Ref, spec.Deleted, spec.Detail{Deliveries: []int64{d.ID}})
+			r.emit(spec.Cancel(it.Ref, spec.Deleted, spec.Detail{Deliveries: []int64{d.ID}}))
 		} else {
 			rest = append(rest, d)
 		}

@@ -20,7 +20,7 @@ func Decide(s Source, e *spec.Event) (decisions []spec.Decision) {
 	defer func() {
 		// A bug must not stop the daemon at the same event on every start.
 		if recover() != nil {
-			decisions = []spec.Decision{{Kind: spec.DecideIgnore, Item: e.Item, Reason: spec.Unhandled}}
+			decisions = []spec.Decision{spec.Ignore(e.Item, spec.Unhandled, spec.Detail{})}
 		}
 	}()
 	r := reducer{State: State{base: s}, e: e}
@@ -50,16 +50,19 @@ type reducer struct {
 
 func (r *reducer) policy() *spec.Policy { return &r.Global().Policy }
 
-func (r *reducer) emit(kind spec.DecisionKind, item spec.Ref, reason spec.Reason, detail spec.Detail) {
-	r.decisions = append(r.decisions, spec.Decision{Kind: kind, Item: item, Reason: reason, Detail: detail})
-	r.apply(r.e, &r.decisions[len(r.decisions)-1])
-	if item != "" && kind != spec.DecideIgnore && kind != spec.DecidePost {
-		r.touched = with(r.touched, item)
+// emit adds a decision and applies it.
+func (r *reducer) emit(d spec.Decision) {
+	r.decisions = append(r.decisions, d)
+	if err := r.apply(r.e, &d); err != nil {
+		panic(err) // Decide records it
+	}
+	if d.Item != "" && d.Kind != spec.DecideIgnore && d.Kind != spec.DecidePost {
+		r.touched = with(r.touched, d.Item)
 	}
 }
 
-func (r *reducer) ignore(item spec.Ref, reason spec.Reason) {
-	r.emit(spec.DecideIgnore, item, reason, spec.Detail{})
+func (r *reducer) ignore(item spec.Ref, reason spec.IgnoreReason) {
+	r.emit(spec.Ignore(item, reason, spec.Detail{}))
 }
 
 // owner returns the item that events on it act on: a linked pull request's issue, else itself.
@@ -70,17 +73,17 @@ func (r *reducer) owner(it *spec.Item) *spec.Item {
 	return it
 }
 
-func (r *reducer) notice(it *spec.Item, which spec.Reason, detail spec.Detail) {
+func (r *reducer) notice(it *spec.Item, which spec.Notice, detail spec.Detail) {
 	// The time keeps the id apart from those that an earlier ledger left on the ticket.
 	detail.Post = fmt.Sprintf("%d-%d-%s", r.e.Seq, len(r.decisions), strconv.FormatInt(r.e.At.UnixMilli(), 36))
-	r.emit(spec.DecideNotice, it.Ref, which, detail)
+	r.emit(spec.Notify(it.Ref, which, detail))
 }
 
 // react puts a reaction on a comment. GitHub's REST API has none for a review.
-func (r *reducer) react(it *spec.Item, reaction spec.Reason, about spec.Object) {
+func (r *reducer) react(it *spec.Item, reaction spec.Reaction, about spec.Object) {
 	if r.policy().Reactions && (about.Kind == spec.ObjectComment || about.Kind == spec.ObjectInlineComment) {
 		id := strconv.FormatInt(r.e.Seq, 10) + "-" + strconv.Itoa(len(r.decisions))
-		r.emit(spec.DecideReact, it.Ref, reaction, spec.Detail{About: about, Post: id})
+		r.emit(spec.React(it.Ref, reaction, spec.Detail{About: about, Post: id}))
 	}
 }
 

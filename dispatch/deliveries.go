@@ -23,16 +23,16 @@ func (r *reducer) backoff(failures int) time.Time {
 }
 
 // deliver queues the event with seq id for the item's agent.
-func (r *reducer) deliver(it *spec.Item, id int64, reason spec.Reason, detail spec.Detail) {
+func (r *reducer) deliver(it *spec.Item, id int64, reason spec.DeliveryCause, detail spec.Detail) {
 	detail.Deliveries = []int64{id}
-	r.emit(spec.DecideDeliver, it.Ref, reason, detail)
+	r.emit(spec.Deliver(it.Ref, reason, detail))
 	if limit := r.policy().MaxQueue; limit > 0 && len(it.Queue) > limit {
 		r.giveUp(it, it.Queue[len(it.Queue)-1], spec.QueueFull, 0)
 	}
 }
 
 // fail spends an attempt of each delivery, and at least floor attempts in all.
-func (r *reducer) fail(it *spec.Item, deliveries []spec.Delivery, cause spec.Reason, floor int) {
+func (r *reducer) fail(it *spec.Item, deliveries []spec.Delivery, cause spec.FailureCause, floor int) {
 	var until time.Time // the oldest survivor sets the pace
 	for len(deliveries) > 0 {
 		n := 1
@@ -48,15 +48,15 @@ func (r *reducer) fail(it *spec.Item, deliveries []spec.Delivery, cause spec.Rea
 			if until.IsZero() {
 				until = r.backoff(attempts)
 			}
-			r.emit(spec.DecideRetry, it.Ref, cause, spec.Detail{Deliveries: ids(deliveries[:n]), Attempts: attempts, Until: until})
+			r.emit(spec.Retry(it.Ref, cause, spec.Detail{Deliveries: ids(deliveries[:n]), Attempts: attempts, RetryAt: until}))
 		}
 		deliveries = deliveries[n:]
 	}
 }
 
-func (r *reducer) giveUp(it *spec.Item, d spec.Delivery, cause spec.Reason, attempts int) {
-	r.emit(spec.DecideGaveUp, it.Ref, cause, spec.Detail{Deliveries: []int64{d.ID}, Attempts: attempts})
-	r.notice(it, spec.NoticeGaveUp, spec.Detail{Deliveries: []int64{d.ID}, About: d.About, Attempts: attempts, Cause: cause})
+func (r *reducer) giveUp(it *spec.Item, d spec.Delivery, cause spec.FailureCause, attempts int) {
+	r.emit(spec.GiveUp(it.Ref, cause, spec.Detail{Deliveries: []int64{d.ID}, Attempts: attempts}))
+	r.notice(it, spec.NoticeGaveUp, spec.Detail{Deliveries: []int64{d.ID}, About: d.About, Attempts: attempts, Cause: cause.Cause()})
 	r.react(it, spec.Confused, d.About)
 }
 
@@ -72,7 +72,7 @@ func (r *reducer) prepared(it *spec.Item, report *spec.SessionReport) {
 		r.ignore(it.Ref, spec.Stale)
 		return
 	}
-	r.emit(spec.DecidePaste, it.Ref, spec.Ready, spec.Detail{Deliveries: report.Deliveries})
+	r.emit(spec.AllowPaste(it.Ref, spec.Detail{Deliveries: report.Deliveries}))
 	r.noteAnswerPlace(it, inFlight(it))
 }
 
@@ -89,7 +89,7 @@ func (r *reducer) pasteOutcome(it *spec.Item, report *spec.SessionReport) {
 	switch {
 	case len(carried) == 0:
 	case r.e.Kind == spec.DeliveryPasted:
-		r.emit(spec.DecidePasted, it.Ref, spec.Submitted, spec.Detail{Deliveries: ids(carried)})
+		r.emit(spec.MarkPasted(it.Ref, spec.Detail{Deliveries: ids(carried)}))
 		if !it.Session.Confirms {
 			r.arrived(it, carried)
 		}
@@ -98,7 +98,7 @@ func (r *reducer) pasteOutcome(it *spec.Item, report *spec.SessionReport) {
 	case r.e.Kind == spec.DeliveryFailed:
 		r.fail(it, carried, spec.PasteFailed, 0)
 	default:
-		r.emit(spec.DecideRequeue, it.Ref, spec.GuardRefused, spec.Detail{Deliveries: ids(carried)})
+		r.emit(spec.Requeue(it.Ref, spec.GuardRefused, spec.Detail{Deliveries: ids(carried)}))
 	}
 	if r.e.Kind == spec.DeliveryRefused && report.Phase != it.Session.Phase && observable(report.Phase) {
 		r.enter(it, report.Phase)
@@ -115,7 +115,7 @@ func (r *reducer) confirmed(it *spec.Item, report *spec.SessionReport) {
 		r.ignore(it.Ref, spec.Stale)
 		return
 	}
-	r.emit(spec.DecideConfirm, it.Ref, spec.Consumed, spec.Detail{Deliveries: ids(consumed)})
+	r.emit(spec.Confirm(it.Ref, spec.Detail{Deliveries: ids(consumed)}))
 	r.arrived(it, consumed)
 }
 
@@ -141,7 +141,7 @@ func (r *reducer) orphans(it *spec.Item) {
 		}
 	}
 	if len(again) > 0 {
-		r.emit(spec.DecideRequeue, it.Ref, spec.PossibleRepeat, spec.Detail{Deliveries: again})
+		r.emit(spec.Requeue(it.Ref, spec.PossibleRepeat, spec.Detail{Deliveries: again}))
 	}
 }
 
@@ -157,20 +157,20 @@ func (r *reducer) hold(it *spec.Item) {
 	switch {
 	case len(changed) == 0:
 	case reason == "":
-		r.emit(spec.DecideRelease, it.Ref, spec.Ready, spec.Detail{Deliveries: changed})
+		r.emit(spec.Release(it.Ref, spec.Detail{Deliveries: changed}))
 	default:
-		r.emit(spec.DecideHold, it.Ref, reason, spec.Detail{Deliveries: changed})
+		r.emit(spec.Hold(it.Ref, reason, spec.Detail{Deliveries: changed}))
 	}
 }
 
-func stateUnder(hold spec.Reason) spec.DeliveryState {
+func stateUnder(hold spec.HoldReason) spec.DeliveryState {
 	if hold == "" || hold == spec.BackingOff {
 		return spec.Queued
 	}
 	return spec.Held
 }
 
-func holdReason(it *spec.Item) spec.Reason {
+func holdReason(it *spec.Item) spec.HoldReason {
 	switch s := &it.Session; {
 	case it.Status == spec.Paused:
 		return spec.HoldPaused
@@ -197,4 +197,4 @@ func holdReason(it *spec.Item) spec.Reason {
 }
 
 // expected reports a pasted delivery whose confirmation is not yet overdue.
-func expected(d spec.Delivery) bool { return d.State == spec.Pasted && !d.Told }
+func expected(d spec.Delivery) bool { return d.State == spec.Pasted && !d.NoticePosted }

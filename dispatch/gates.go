@@ -20,7 +20,7 @@ func (r *reducer) github() {
 	r.noteReplacement(repo)
 	r.gate(repo)
 	if d := &r.e.Data; repo.ID == 0 && d.RepoID != 0 || d.Repo != repo.Name && !slices.Contains(repo.Aliases, d.Repo) {
-		r.emit(spec.DecideTrack, "", spec.RepoSeen, spec.Detail{Repo: repo.Name})
+		r.emit(spec.Track("", spec.RepoSeen, spec.Detail{Repo: repo.Name}))
 	}
 }
 
@@ -85,7 +85,7 @@ func (r *reducer) act(repo *spec.Repo, own *spec.Item, comment *spec.Comment, ki
 }
 
 // otherwise ignores a pull request event that taught nothing, and any other.
-func (r *reducer) otherwise(it *spec.Item, reason spec.Reason) {
+func (r *reducer) otherwise(it *spec.Item, reason spec.IgnoreReason) {
 	if len(r.decisions) == 0 || r.e.Kind.Name() != "pull_request" {
 		r.ignore(it.Ref, reason)
 	}

@@ -11,7 +11,7 @@ import (
 const sameMoment = 2 * time.Second
 
 // older reports whether a control change predates the last one applied.
-func (r *reducer) older(it *spec.Item, at spec.Stamp) bool {
+func (r *reducer) older(it *spec.Item, at spec.SourcedTime) bool {
 	last := it.Control
 	if at.Source == spec.SourceControl || last.Source == spec.SourceControl && r.e.At.Before(last.Time) {
 		return false // this machine's clock may be anywhere
@@ -21,13 +21,13 @@ func (r *reducer) older(it *spec.Item, at spec.Stamp) bool {
 
 // tied reports whether the other ingress made the last change in the same second.
 // Order within a second is known only within one ingress.
-func tied(it *spec.Item, at spec.Stamp) bool {
+func tied(it *spec.Item, at spec.SourcedTime) bool {
 	last := it.Control
 	return at.Time.Equal(last.Time) && at.Source != last.Source && last.Source != spec.SourceControl
 }
 
 // seen reports whether at is another sighting of a recorded label or close.
-func seen(recorded, at spec.Stamp) bool {
+func seen(recorded, at spec.SourcedTime) bool {
 	limit := recorded.Time
 	if at.Source != recorded.Source {
 		limit = limit.Add(sameMoment)
@@ -38,46 +38,46 @@ func seen(recorded, at spec.Stamp) bool {
 // label decides the adding or removal of loop's label on own, which belongs to it.
 func (r *reducer) label(own, it *spec.Item, added bool) {
 	at := stampOf(r.e)
-	detail := spec.Detail{Stamp: at, Cause: spec.Unlabelled}
+	detail := spec.Detail{ChangedAt: at, Cause: spec.LabelRemoved}
 	if added {
-		detail.Cause = spec.Labelled
+		detail.Cause = spec.LabelAdded
 	}
 	if own != it {
 		detail.Pull = own.Ref
 	}
 	// The poller misses nothing, so once it has caught up with a tie its order counts.
 	if tied(it, at) && at.Source == spec.SourceWebhook {
-		detail.Stamp = it.Control
+		detail.ChangedAt = it.Control
 	}
 	switch {
 	case r.older(it, at):
 		r.ignore(it.Ref, spec.Stale)
 	case added && seen(own.Labelled, at) && tied(it, at):
-		r.emit(spec.DecideIgnore, it.Ref, spec.Duplicate, spec.Detail{Stamp: detail.Stamp})
+		r.emit(spec.Ignore(it.Ref, spec.Duplicate, spec.Detail{ChangedAt: detail.ChangedAt}))
 	case added && seen(own.Labelled, at):
 		r.ignore(it.Ref, spec.Duplicate)
 	case added && it.Active():
-		r.emit(spec.DecideIgnore, it.Ref, spec.AlreadyRunning, detail)
+		r.emit(spec.Ignore(it.Ref, spec.AlreadyRunning, detail))
 	case !added && own != it && it.Via != own.Ref:
 		r.ignore(it.Ref, spec.Irrelevant) // the issue was not started by this pull request's label
 	case !added && !it.Active():
-		r.emit(spec.DecideIgnore, it.Ref, spec.NotStarted, detail)
+		r.emit(spec.Ignore(it.Ref, spec.NotStarted, detail))
 	case tied(it, at):
 		r.ignore(it.Ref, spec.Stale)
 	case added:
 		r.start(it, spec.Labelled, ticket(own.Ref), at)
 	default:
-		r.stop(it, spec.Unlabelled, spec.Detail{Stamp: at, Pull: detail.Pull})
+		r.stop(it, spec.Unlabelled, spec.Detail{ChangedAt: at, Pull: detail.Pull})
 	}
 }
 
 // start begins work on an item, with the current event as its first prompt.
-func (r *reducer) start(it *spec.Item, reason spec.Reason, about spec.Object, at spec.Stamp) {
-	detail := spec.Detail{Stamp: at}
+func (r *reducer) start(it *spec.Item, reason spec.StartCause, about spec.Object, at spec.SourcedTime) {
+	detail := spec.Detail{ChangedAt: at}
 	if d := &r.e.Data; d.PullRequest != nil || d.Issue != nil && d.Issue.IsPull {
 		detail.Pull = about.On
 	}
-	r.emit(spec.DecideStart, it.Ref, reason, detail)
+	r.emit(spec.Start(it.Ref, reason, detail))
 	r.deliver(it, r.e.Seq, spec.FirstPrompt, spec.Detail{About: about})
 	r.catchUp(it)
 	for _, pull := range r.pulls(it) {
@@ -86,11 +86,11 @@ func (r *reducer) start(it *spec.Item, reason spec.Reason, about spec.Object, at
 }
 
 // stop ends work on an item now. What is already in the pane is settled when the session ends.
-func (r *reducer) stop(it *spec.Item, reason spec.Reason, detail spec.Detail) {
-	r.emit(spec.DecideStop, it.Ref, reason, detail)
+func (r *reducer) stop(it *spec.Item, reason spec.StopCause, detail spec.Detail) {
+	r.emit(spec.Stop(it.Ref, reason, detail))
 	r.cancel(it, Waiting(it))
 	if it.Session.HoldsSlot() {
-		r.emit(spec.DecideEnd, it.Ref, spec.ItemStopped, spec.Detail{})
+		r.emit(spec.End(it.Ref, spec.EndStopped, spec.Detail{}))
 	}
 }
 
@@ -103,11 +103,11 @@ func (r *reducer) cancel(it *spec.Item, deliveries []spec.Delivery) {
 			dropped = append(dropped, d.ID)
 			continue
 		}
-		early := spec.Early{ID: d.ID, About: d.About, Time: d.Written, Text: true, Repeat: d.Repeat || !waits(it, d)}
-		r.emit(spec.DecideCancel, it.Ref, spec.ItemStopped, spec.Detail{Deliveries: []int64{d.ID}, Early: &early})
+		early := spec.PendingEvent{ID: d.ID, About: d.About, Time: d.Written, HasText: true, Repeat: d.Repeat || !waits(it, d)}
+		r.emit(spec.Cancel(it.Ref, spec.ItemStopped, spec.Detail{Deliveries: []int64{d.ID}, Pending: &early}))
 	}
 	if len(dropped) > 0 {
-		r.emit(spec.DecideCancel, it.Ref, spec.ItemStopped, spec.Detail{Deliveries: dropped})
+		r.emit(spec.Cancel(it.Ref, spec.ItemStopped, spec.Detail{Deliveries: dropped}))
 	}
 }
 
@@ -122,7 +122,7 @@ func (r *reducer) closed(own, it *spec.Item) {
 		r.ignore(it.Ref, spec.Stale)
 		return
 	}
-	r.emit(spec.DecideTrack, it.Ref, spec.Closed, spec.Detail{About: ticket(own.Ref)})
+	r.emit(spec.Track(it.Ref, spec.Closed, spec.Detail{About: ticket(own.Ref)}))
 
 	// An agent on its way out is told, but none is started just to hear it.
 	listening := it.Active() && own != it || (it.Status == spec.Running || it.Status == spec.Closing) && it.Session.HoldsSlot()
@@ -136,24 +136,24 @@ func (r *reducer) closed(own, it *spec.Item) {
 	switch {
 	case own != it:
 	case it.Status == spec.Running && it.Session.HoldsSlot() && r.policy().CloseGrace > 0:
-		r.emit(spec.DecideStop, it.Ref, spec.Closed, spec.Detail{Stamp: at, Until: r.e.At.Add(r.policy().CloseGrace)})
+		r.emit(spec.Stop(it.Ref, spec.StopClosed, spec.Detail{ChangedAt: at, GraceUntil: r.e.At.Add(r.policy().CloseGrace)}))
 	case it.Active():
 		r.finishClose(it, at)
 	case it.Status != spec.Closing:
-		r.emit(spec.DecideIgnore, it.Ref, spec.NotStarted, spec.Detail{Stamp: at})
+		r.emit(spec.Ignore(it.Ref, spec.NotStarted, spec.Detail{ChangedAt: at}))
 		r.tidyUp(it)
 	}
 }
 
-func (r *reducer) finishClose(it *spec.Item, at spec.Stamp) {
-	r.stop(it, spec.Closed, spec.Detail{Stamp: at})
+func (r *reducer) finishClose(it *spec.Item, at spec.SourcedTime) {
+	r.stop(it, spec.StopClosed, spec.Detail{ChangedAt: at})
 	r.tidyUp(it)
 }
 
 // tidyUp asks for a closed item's workspace to go, if nothing in it would be lost.
 func (r *reducer) tidyUp(it *spec.Item) {
 	if !it.Closed.IsZero() && it.Cleanup == "" && it.Workspace {
-		r.emit(spec.DecideCleanup, it.Ref, spec.Closed, spec.Detail{})
+		r.emit(spec.Cleanup(it.Ref, spec.CleanupIfSafe, spec.Detail{}))
 	}
 }
 
@@ -163,5 +163,5 @@ func (r *reducer) reopened(own, it *spec.Item) {
 		r.ignore(it.Ref, spec.Stale)
 		return
 	}
-	r.emit(spec.DecideTrack, it.Ref, spec.Reopened, spec.Detail{About: ticket(own.Ref)})
+	r.emit(spec.Track(it.Ref, spec.Reopened, spec.Detail{About: ticket(own.Ref)}))
 }

@@ -76,12 +76,12 @@ func (r *reducer) explicitLink(it *spec.Item) {
 		r.ignore(it.Ref, spec.AlreadyLinked)
 		return
 	}
-	r.link(pull, it, spec.Requested, r.when())
+	r.link(pull, it, spec.LinkRequested, r.when())
 	r.noteHead(pull, d.PullRequest)
 }
 
-func (r *reducer) link(pull, it *spec.Item, reason spec.Reason, since time.Time) {
-	r.emit(spec.DecideLink, it.Ref, reason, spec.Detail{Pull: pull.Ref, Stamp: spec.Stamp{Time: since, Source: r.e.Source}})
+func (r *reducer) link(pull, it *spec.Item, reason spec.LinkCause, since time.Time) {
+	r.emit(spec.Link(it.Ref, reason, spec.Detail{Pull: pull.Ref, ChangedAt: spec.SourcedTime{Time: since, Source: r.e.Source}}))
 	r.catchUp(it)
 	r.followHead(pull)
 }
@@ -91,7 +91,7 @@ func (r *reducer) noteHead(own *spec.Item, pull *spec.Ticket) {
 	known, it := own.Pull, r.owner(own)
 	// Reopening by someone unauthorized is ignored, yet the pull request must be followed again.
 	if !own.Closed.IsZero() && pull.State == "open" && pull.Updated.After(own.Closed.Time) && r.e.Kind.Action() != "reopened" {
-		r.emit(spec.DecideTrack, it.Ref, spec.Reopened, spec.Detail{About: ticket(own.Ref)})
+		r.emit(spec.Track(it.Ref, spec.Reopened, spec.Detail{About: ticket(own.Ref)}))
 	}
 	if pull.Head == "" || pull.Head == known.Head || pull.Updated.Before(known.Updated) {
 		return
@@ -103,6 +103,6 @@ func (r *reducer) noteHead(own *spec.Item, pull *spec.Ticket) {
 	if last := r.Head(headKey(own.Ref.Repo(), known.Head)); last != nil && last.Passed && len(last.Failing) == 0 {
 		r.endStreak(own)
 	}
-	r.emit(spec.DecideTrack, it.Ref, spec.PullSeen, spec.Detail{Pull: own.Ref})
+	r.emit(spec.Track(it.Ref, spec.PullSeen, spec.Detail{Pull: own.Ref}))
 	r.followHead(own)
 }

@@ -34,7 +34,7 @@ func (r *reducer) findRepo() *spec.Repo {
 func (r *reducer) repoWatched() {
 	if repo := r.findRepo(); repo != nil {
 		r.noteReplacement(repo)
-		r.emit(spec.DecideTrack, "", spec.RepoSeen, spec.Detail{Repo: repo.Name})
+		r.emit(spec.Track("", spec.RepoSeen, spec.Detail{Repo: repo.Name}))
 	} else {
 		r.ignore("", spec.UnknownRepo)
 	}
@@ -47,8 +47,8 @@ func (r *reducer) noteReplacement(repo *spec.Repo) {
 	if repo.ID == 0 || id == 0 || id == repo.ID || r.e.Kind != spec.RepoWatched && (r.e.Item == "" || id < repo.ID) {
 		return
 	}
-	r.emit(spec.DecideTrack, "", spec.RepoReplaced, spec.Detail{Repo: repo.Name})
-	for _, ref := range slices.Concat(r.Global().Slots, r.Global().Line) {
+	r.emit(spec.Track("", spec.RepoReplaced, spec.Detail{Repo: repo.Name}))
+	for _, ref := range slices.Concat(r.Global().Slots, r.Global().SlotQueue) {
 		r.present(ref)
 	}
 }
@@ -65,9 +65,9 @@ func (r *reducer) present(ref spec.Ref) *spec.Item {
 	it := r.item(ref)
 	if r.former(ref, max(it.Start, it.Linked)) {
 		if it.Active() || it.Status == spec.Closing {
-			r.stop(it, spec.RepoReplaced, spec.Detail{})
+			r.stop(it, spec.StopRepoReplaced, spec.Detail{})
 		}
-		r.emit(spec.DecideTrack, ref, spec.Forgotten, spec.Detail{})
+		r.emit(spec.Track(ref, spec.Forgotten, spec.Detail{}))
 	}
 	return it
 }

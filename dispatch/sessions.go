@@ -13,7 +13,7 @@ const reactionTries = 3
 func (r *reducer) report() {
 	switch e := r.e; {
 	case e.Kind == spec.PolicySet && e.Data.Policy != nil:
-		r.emit(spec.DecideTrack, "", spec.PolicyChanged, spec.Detail{})
+		r.emit(spec.Track("", spec.PolicyChanged, spec.Detail{}))
 	case e.Data.Post != nil:
 		r.postOutcome(e.Data.Post)
 	case e.Item == "":
@@ -21,9 +21,9 @@ func (r *reducer) report() {
 	case e.Kind == spec.TimerDue:
 		r.timerDue(r.item(e.Item))
 	case e.Kind == spec.WorkspaceRemoved:
-		r.emit(spec.DecideTrack, e.Item, spec.Removed, spec.Detail{})
+		r.emit(spec.Track(e.Item, spec.Removed, spec.Detail{}))
 	case e.Kind == spec.WorkspaceKept:
-		r.emit(spec.DecideTrack, e.Item, spec.Kept, spec.Detail{})
+		r.emit(spec.Track(e.Item, spec.Kept, spec.Detail{}))
 	case e.Kind == spec.BranchPushed:
 		r.branchPushed(r.item(e.Item))
 	case e.Data.Session != nil:
@@ -40,12 +40,12 @@ func (r *reducer) postOutcome(report *spec.PostReport) {
 	case post == nil:
 		r.ignore(r.e.Item, spec.Stale)
 	case r.e.Kind == spec.PostDone:
-		r.emit(spec.DecidePost, post.Item, spec.PostSent, detail)
+		r.emit(spec.RecordPost(post.Item, spec.PostSent, detail))
 	case report.Permanent, post.Reaction != "" && post.Failures+1 >= reactionTries:
-		r.emit(spec.DecidePost, post.Item, spec.PostAbandoned, detail)
+		r.emit(spec.RecordPost(post.Item, spec.PostAbandoned, detail))
 	default:
-		detail.Until = r.backoff(post.Failures + 1)
-		r.emit(spec.DecidePost, post.Item, spec.PostRetried, detail)
+		detail.RetryAt = r.backoff(post.Failures + 1)
+		r.emit(spec.RecordPost(post.Item, spec.PostRetried, detail))
 	}
 }
 
@@ -67,10 +67,10 @@ func (r *reducer) sessionReport(it *spec.Item, report *spec.SessionReport) {
 	case kind == spec.SessionChanged && s.Live() && observable(report.Phase):
 		r.enter(it, report.Phase)
 		if s.End == spec.Parking && (s.Attached || s.Phase != spec.PhaseIdle) {
-			r.emit(spec.DecideSession, it.Ref, spec.Unparked, spec.Detail{})
+			r.emit(spec.ChangeSession(it.Ref, spec.Unparked, spec.Detail{}))
 		}
 	case kind == spec.AgentSignalled:
-		r.emit(spec.DecideTrack, it.Ref, spec.Signalled, spec.Detail{})
+		r.emit(spec.Track(it.Ref, spec.Signalled, spec.Detail{}))
 	case kind == spec.DeliveryPrepared:
 		r.prepared(it, report)
 	case kind == spec.DeliveryPasted, kind == spec.DeliveryRefused, kind == spec.DeliveryFailed:
@@ -90,7 +90,7 @@ func observable(phase spec.Phase) bool {
 }
 
 func (r *reducer) enter(it *spec.Item, phase spec.Phase) {
-	r.emit(spec.DecideSession, it.Ref, spec.Reason(phase), spec.Detail{})
+	r.emit(spec.EnterPhase(it.Ref, phase, spec.Detail{}))
 }
 
 func (r *reducer) started(it *spec.Item, report *spec.SessionReport) {
@@ -98,7 +98,7 @@ func (r *reducer) started(it *spec.Item, report *spec.SessionReport) {
 	// A pull request started by a comment has had no event that names its head.
 	if it.Via != "" && report.Head != "" {
 		if pull := r.item(it.Via); pull.Pull.Head == "" {
-			r.emit(spec.DecideTrack, it.Ref, spec.PullSeen, spec.Detail{Pull: pull.Ref})
+			r.emit(spec.Track(it.Ref, spec.PullSeen, spec.Detail{Pull: pull.Ref}))
 			r.followHead(pull)
 		}
 	}
@@ -113,7 +113,7 @@ func (r *reducer) spawnFailed(it *spec.Item, report *spec.SessionReport) {
 			r.giveUp(it, d, report.Fault, d.Attempts+1)
 		}
 	case report.Offline:
-		r.emit(spec.DecideHold, it.Ref, spec.HoldOffline, spec.Detail{Deliveries: ids(waiting), Until: r.e.At.Add(offlineWait)})
+		r.emit(spec.Hold(it.Ref, spec.HoldOffline, spec.Detail{Deliveries: ids(waiting), RetryAt: r.e.At.Add(offlineWait)}))
 	default:
 		r.fail(it, waiting, spec.SpawnFailed, 0)
 	}
@@ -127,11 +127,11 @@ func (r *reducer) died(it *spec.Item) {
 	r.carryOn(it, was)
 	switch {
 	case was.Resumed && !was.Ready:
-		r.emit(spec.DecideSession, it.Ref, spec.ResumeFailed, spec.Detail{})
+		r.emit(spec.ChangeSession(it.Ref, spec.ResumeFailed, spec.Detail{}))
 	case it.Status != spec.Running:
 	case !was.Ready:
 		r.fail(it, Waiting(it), spec.SpawnFailed, 0)
-	case !was.Served:
+	case !was.Prompted:
 		r.fail(it, Waiting(it), spec.AgentDied, 0)
 	case it.Session.Deaths > 1:
 		r.fail(it, Waiting(it), spec.AgentDied, it.Session.Deaths)
@@ -154,7 +154,7 @@ func (r *reducer) ended(it *spec.Item) {
 
 // carryOn gives an agent that was cut off in mid-turn a prompt, as a resumed one only waits.
 func (r *reducer) carryOn(it *spec.Item, was spec.Session) {
-	midTurn := was.Phase == spec.PhaseWorking || was.Phase == spec.PhaseBlocked && was.Served
+	midTurn := was.Phase == spec.PhaseWorking || was.Phase == spec.PhaseBlocked && was.Prompted
 	if midTurn && was.Confirms && it.Active() && len(it.Queue) == 0 && !r.gaveUpNow() {
 		r.deliver(it, r.e.Seq, spec.Interrupted, spec.Detail{About: ticket(it.Ref)})
 	}

@@ -12,8 +12,8 @@ func (r *reducer) settle() {
 	for _, ref := range r.touched {
 		r.seat(r.item(ref))
 	}
-	for len(r.Global().Line) > 0 && r.slotFree() {
-		r.spawn(r.item(r.Global().Line[0]))
+	for len(r.Global().SlotQueue) > 0 && r.slotFree() {
+		r.spawn(r.item(r.Global().SlotQueue[0]))
 	}
 	for _, ref := range r.touched {
 		r.hold(r.item(ref))
@@ -26,18 +26,18 @@ func (r *reducer) slotFree() bool { return len(r.Global().Slots) < r.policy().Ma
 // can be free with others in line only if this item has just left it.
 func (r *reducer) seat(it *spec.Item) {
 	if it.Status == spec.Closing && !it.Session.HoldsSlot() {
-		r.finishClose(it, spec.Stamp{})
+		r.finishClose(it, spec.SourcedTime{})
 	}
 	wanted := it.Status == spec.Running && len(it.Queue) > 0 && it.Backoff.IsZero() && !it.Session.HoldsSlot()
-	switch inLine := slices.Contains(r.Global().Line, it.Ref); {
+	switch inLine := slices.Contains(r.Global().SlotQueue, it.Ref); {
 	case inLine && !wanted:
-		r.emit(spec.DecideTrack, it.Ref, spec.LeftLine, spec.Detail{})
+		r.emit(spec.Track(it.Ref, spec.LeftSlotQueue, spec.Detail{}))
 	case inLine || !wanted:
 	case r.slotFree():
 		r.spawn(it)
 	default:
-		r.emit(spec.DecideWait, it.Ref, spec.HoldNoSlot, spec.Detail{})
-		if !it.ToldWaiting {
+		r.emit(spec.WaitForSlot(it.Ref, spec.Detail{}))
+		if !it.WaitNoticePosted {
 			r.notice(it, spec.NoticeWaiting, spec.Detail{About: ticket(it.Queue[0].About.On)})
 		}
 	}
@@ -46,16 +46,16 @@ func (r *reducer) seat(it *spec.Item) {
 func (r *reducer) spawn(it *spec.Item) {
 	reason := spec.NewConversation
 	if it.Session.Resumable && it.Session.Conversation != "" && !r.former(it.Ref, it.Session.Launch) {
-		reason = spec.SameAsBefore
+		reason = spec.SameConversation
 	}
-	r.emit(spec.DecideSpawn, it.Ref, reason, spec.Detail{})
+	r.emit(spec.Spawn(it.Ref, reason, spec.Detail{}))
 }
 
 // parkable reports whether ending an item's agent would lose nothing and let another start.
 // An agent that does not signal could be in the middle of its work.
 func parkable(s Source, it *spec.Item) bool {
 	g, session := s.Global(), &it.Session
-	if len(g.Line) == 0 || !it.Active() || !session.Confirms || session.Phase != spec.PhaseIdle || session.Attached ||
+	if len(g.SlotQueue) == 0 || !it.Active() || !session.Confirms || session.Phase != spec.PhaseIdle || session.Attached ||
 		session.End != "" || it.Paste != nil || slices.ContainsFunc(it.Queue, expected) ||
 		it.Status != spec.Paused && slices.ContainsFunc(it.Queue, unsent) {
 		return false
@@ -66,5 +66,5 @@ func parkable(s Source, it *spec.Item) bool {
 			staying++
 		}
 	}
-	return staying+len(g.Line) > g.Policy.MaxSessions
+	return staying+len(g.SlotQueue) > g.Policy.MaxSessions
 }

@@ -63,7 +63,7 @@ func (s *State) Post(id string) *spec.Post {
 func (s *State) global() *spec.Global {
 	if s.Changed.Global == nil {
 		g := *s.base.Global()
-		g.Repos, g.Slots, g.Line = slices.Clone(g.Repos), slices.Clone(g.Slots), slices.Clone(g.Line)
+		g.Repos, g.Slots, g.SlotQueue = slices.Clone(g.Repos), slices.Clone(g.Slots), slices.Clone(g.SlotQueue)
 		s.Changed.Global = &g
 	}
 	return s.Changed.Global
@@ -88,7 +88,7 @@ func (s *State) head(key string) *spec.Head {
 		h = &spec.Head{Key: key}
 		if old := s.base.Head(key); old != nil {
 			*h = *old
-			h.Failing, h.Missed = slices.Clone(h.Failing), slices.Clone(h.Missed)
+			h.Failing, h.Pending = slices.Clone(h.Failing), slices.Clone(h.Pending)
 		}
 		put(&s.Changed.Heads, key, h)
 	}

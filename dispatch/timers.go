@@ -16,26 +16,29 @@ type timer struct {
 var timers = []timer{
 	{
 		func(_ Source, it *spec.Item) spec.Wait { return it.Grace },
-		func(r *reducer, it *spec.Item) { r.finishClose(it, spec.Stamp{}) },
+		func(r *reducer, it *spec.Item) { r.finishClose(it, spec.SourcedTime{}) },
 	},
 	{
 		func(_ Source, it *spec.Item) spec.Wait { return it.Backoff },
 		func(r *reducer, it *spec.Item) {
-			r.emit(spec.DecideTrack, it.Ref, spec.WaitOver, spec.Detail{Cause: spec.BackingOff})
+			r.emit(spec.Track(it.Ref, spec.WaitOver, spec.Detail{Cause: spec.BackoffOver}))
 		},
 	},
 	{
 		func(_ Source, it *spec.Item) spec.Wait { return it.Gather },
 		func(r *reducer, it *spec.Item) {
-			r.emit(spec.DecideTrack, it.Ref, spec.WaitOver, spec.Detail{Cause: spec.HoldGathering})
+			r.emit(spec.Track(it.Ref, spec.WaitOver, spec.Detail{Cause: spec.GatherOver}))
 		},
 	},
 	{
 		stuckWait,
 		func(r *reducer, it *spec.Item) {
 			detail := spec.Detail{About: ticket(it.Ref)}
-			if phase := it.Session.Phase; phase == spec.PhaseLaunching || phase == spec.PhaseUnreachable {
-				detail.Cause = spec.Reason(phase)
+			switch it.Session.Phase {
+			case spec.PhaseLaunching:
+				detail.Cause = spec.StuckLaunching
+			case spec.PhaseUnreachable:
+				detail.Cause = spec.StuckUnreachable
 			}
 			r.notice(it, spec.NoticeBlocked, detail)
 		},
@@ -49,7 +52,7 @@ var timers = []timer{
 	},
 	{
 		parkWait,
-		func(r *reducer, it *spec.Item) { r.emit(spec.DecideEnd, it.Ref, spec.Parking, spec.Detail{}) },
+		func(r *reducer, it *spec.Item) { r.emit(spec.End(it.Ref, spec.Parking, spec.Detail{})) },
 	},
 }
 
@@ -80,7 +83,7 @@ func stuckWait(s Source, it *spec.Item) spec.Wait {
 	session := &it.Session
 	holding := it.Status == spec.Running && len(it.Queue) > 0 && session.HoldsSlot() &&
 		session.Phase != spec.PhaseIdle && session.Phase != spec.PhaseWorking
-	if !it.Active() || session.Told || session.End != "" || session.Phase != spec.PhaseBlocked && !holding {
+	if !it.Active() || session.NoticePosted || session.End != "" || session.Phase != spec.PhaseBlocked && !holding {
 		return spec.Wait{}
 	}
 	return spec.WaitFor(session.Changed, s.Global().Policy.BlockedAfter)

@@ -49,7 +49,7 @@ func (w *world) report(in input, ref spec.Ref) *spec.SessionReport {
 	if agent := in.text("agent", ""); agent != "" {
 		r.Process = spec.Process{Conversation: "c", Confirms: true, MidTurn: agent == "claude"}
 	}
-	r.Dir, r.Checkout.Branch, r.Fault = "/work", in.text("branch", ""), spec.Reason(in.text("fault", ""))
+	r.Dir, r.Checkout.Branch, r.Fault = "/work", in.text("branch", ""), spec.FailureCause(in.text("fault", ""))
 	deliveries := it.Queue
 	if in.verb == string(spec.DeliveryPrepared) {
 		r.Receipt, deliveries = it.Receipt+1, dispatch.Waiting(it)

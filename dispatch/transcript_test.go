@@ -181,13 +181,13 @@ func (w *world) describe(d spec.Decision) string {
 	if d.Detail.Deliveries != nil {
 		text += fmt.Sprint(" ", d.Detail.Deliveries)
 	}
-	if d.Detail.Early != nil && d.Detail.Early.Repeat {
+	if d.Detail.Pending != nil && d.Detail.Pending.Repeat {
 		text += " as a repeat"
 	}
 	if d.Detail.Pull != "" {
 		text += " pull " + string(d.Detail.Pull)
 	}
-	if d.Kind == spec.DecideNotice || d.Kind == spec.DecideReact || d.Reason == spec.AnswerPlace && d.Detail.About.On != "" {
+	if d.Kind == spec.DecideNotice || d.Kind == spec.DecideReact || spec.Is(d.Reason, spec.AnswerPlace) && d.Detail.About.On != "" {
 		text += " on " + strings.TrimPrefix(d.Detail.About.URL(""), "/octo/app/")
 	}
 	if d.Kind == spec.DecideNotice && d.Detail.Cause != "" {
@@ -196,8 +196,8 @@ func (w *world) describe(d spec.Decision) string {
 	if d.Detail.Attempts != 0 {
 		text += fmt.Sprint(" after ", d.Detail.Attempts)
 	}
-	if !d.Detail.Until.IsZero() {
-		text += " wait " + d.Detail.Until.Sub(w.now).String()
+	if until := cmp.Or(d.Detail.RetryAt, d.Detail.GraceUntil, d.Detail.GatherUntil); !until.IsZero() {
+		text += " wait " + until.Sub(w.now).String()
 	}
 	return text
 }

@@ -23,7 +23,7 @@ const (
 	// session.died as they happen. These are welcome under the next three too.
 	Watch
 	// Prepare: render a prompt for a prefix of Waiting, with the standing rules
-	// unless Session.Briefed, and report delivery.prepared with Item.Receipt+1.
+	// unless Session.HasStandingRules, and report delivery.prepared with Item.Receipt+1.
 	Prepare
 	// Paste: make Item.Paste, or finish it as its receipt says. Report
 	// delivery.pasted, refused or failed; if the outcome is unknown, or only the
@@ -34,7 +34,7 @@ const (
 	// alone, report session.changed instead.
 	End
 	// Cleanup: remove the workspace, regardless of its content if Item.Cleanup is
-	// spec.Requested, and report workspace.removed or workspace.kept.
+	// spec.CleanupForced, and report workspace.removed or workspace.kept.
 	Cleanup
 )
 

@@ -1,6 +1,10 @@
 package spec
 
-import "time"
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+)
 
 // Decision is one thing that the reducer made of an event. Nothing changes
 // state, tmux or GitHub except through a recorded one.
@@ -16,176 +20,102 @@ type DecisionKind string
 
 // Decisions about events and items.
 const (
-	DecideIgnore DecisionKind = "ignore"
-	DecideTrack  DecisionKind = "track" // a fact is noted; nothing is sent
+	DecideIgnore DecisionKind = "ignore" // the event, or its command, has no effect
+	DecideTrack  DecisionKind = "track"  // a fact is noted; nothing is sent
 	DecideStart  DecisionKind = "start"
 	DecideStop   DecisionKind = "stop"
 	DecidePause  DecisionKind = "pause"
 	DecideResume DecisionKind = "resume"
-	DecideLink   DecisionKind = "link"
+	DecideLink   DecisionKind = "link" // Detail.Pull now belongs to the item
 )
 
 // Decisions about deliveries, which Detail.Deliveries lists.
 const (
-	DecideDeliver DecisionKind = "deliver"
+	DecideDeliver DecisionKind = "deliver" // join the item's queue
 	DecideHold    DecisionKind = "hold"
 	DecideRelease DecisionKind = "release"
-	DecidePaste   DecisionKind = "paste"
+	DecidePaste   DecisionKind = "paste" // the prepared prompt may be pasted
 	DecidePasted  DecisionKind = "pasted"
 	DecideConfirm DecisionKind = "confirm"
-	DecideRequeue DecisionKind = "requeue" // back in line at no cost in attempts
-	DecideRetry   DecisionKind = "retry"
+	DecideRequeue DecisionKind = "requeue" // try again, without using up an attempt
+	DecideRetry   DecisionKind = "retry"   // an attempt failed; try again later
 	DecideGaveUp  DecisionKind = "gaveUp"
 	DecideCancel  DecisionKind = "cancel"
 )
 
 // Decisions about sessions, workspaces and posts.
 const (
-	DecideSpawn   DecisionKind = "spawn"
-	DecideWait    DecisionKind = "wait"    // join the line for a slot
-	DecideSession DecisionKind = "session" // its phase changed; the reason is the phase, or one of the session reasons
-	DecideEnd     DecisionKind = "end"
-	DecideCleanup DecisionKind = "cleanup"
-	DecideNotice  DecisionKind = "notice" // the reason says which notice
-	DecideReact   DecisionKind = "react"  // the reason is the reaction
-	DecidePost    DecisionKind = "post"   // what became of a notice or reaction
+	DecideSpawn   DecisionKind = "spawn"   // take a slot and launch an agent
+	DecideWait    DecisionKind = "wait"    // join the queue for a slot
+	DecideSession DecisionKind = "session" // the reason is its new Phase, or a SessionChange
+	DecideEnd     DecisionKind = "end"     // end the agent
+	DecideCleanup DecisionKind = "cleanup" // remove the workspace
+	DecideNotice  DecisionKind = "notice"
+	DecideReact   DecisionKind = "react"
+	DecidePost    DecisionKind = "post" // what became of a notice or reaction
 )
 
-// Reason is why, as a short stable name.
-type Reason string
+// These functions make decisions. Each takes only its kind's type of reason, and
+// lists the values that Known accepts. A released value must stay in its list.
+var (
+	Ignore = maker(DecideIgnore, UnknownRepo, Duplicate, SelfAuthored, Unauthorized, Ambiguous, NotStarted, Stale, Edited,
+		BeforeWatch, EmptyReview, OtherLabel, Irrelevant, Malformed, Unhandled, NotWaiting, NotHead, NotFailure, SameFailure, CIMuted,
+		AlreadyRunning, AlreadyPaused, AlreadyLinked, NothingToResume, NothingToRetry, NothingToClean, StillRunning, NoSession)
+	Track = maker(DecideTrack, PolicyChanged, RepoSeen, RepoReplaced, Forgotten, PullSeen, HeadFollowed, Closed, Reopened, CaughtUp,
+		DeletedTooLate, CIFailed, CIPassed, CIUnmuted, Asked, Posted, AnswerPlace, Signalled, WaitOver, LeftSlotQueue, Removed, Kept)
+	Start  = maker(DecideStart, Labelled, StartRequested)
+	Stop   = maker(DecideStop, Unlabelled, StopRequested, StopClosed, StopRepoReplaced)
+	Pause  = fixedMaker(DecidePause, Requested)
+	Resume = fixedMaker(DecideResume, Requested)
+	Link   = maker(DecideLink, OwnBranch, ClosingKeyword, LinkRequested)
 
-// Why an event is ignored or a command refused.
-const (
-	UnknownRepo     Reason = "unknown-repo"
-	Duplicate       Reason = "duplicate"
-	SelfAuthored    Reason = "self-authored"
-	Unauthorized    Reason = "unauthorized"
-	Ambiguous       Reason = "ambiguous"
-	NotStarted      Reason = "not-started"
-	Stale           Reason = "stale"
-	Edited          Reason = "edited"
-	BeforeWatch     Reason = "before-watch"
-	EmptyReview     Reason = "empty-review"
-	OtherLabel      Reason = "other-label"
-	Irrelevant      Reason = "irrelevant"
-	Malformed       Reason = "malformed"
-	Unhandled       Reason = "unhandled" // the reducer itself failed on it
-	NotWaiting      Reason = "not-waiting"
-	NotHead         Reason = "not-head"
-	NotFailure      Reason = "not-failure"
-	SameFailure     Reason = "same-failure"
-	CIMuted         Reason = "ci-muted"
-	AlreadyRunning  Reason = "already-running"
-	AlreadyPaused   Reason = "already-paused"
-	AlreadyLinked   Reason = "already-linked"
-	NothingToResume Reason = "nothing-to-resume"
-	NothingToRetry  Reason = "nothing-to-retry"
-	NothingToClean  Reason = "nothing-to-clean"
-	StillRunning    Reason = "still-running"
-	NoSession       Reason = "no-session"
+	Deliver = maker(DecideDeliver, FirstPrompt, NewComment, NewReview, PullMerged, PullClosed, NewCIFailure, Pushed, CameEarly,
+		Interrupted, RetryRequested)
+	Hold = maker(DecideHold, HoldPaused, HoldNoSlot, HoldStarting, HoldDialog, HoldTyping, HoldBusy, HoldUnreachable, HoldOffline,
+		HoldGathering, BackingOff)
+	Release    = fixedMaker(DecideRelease, Ready)
+	AllowPaste = fixedMaker(DecidePaste, Ready)
+	MarkPasted = fixedMaker(DecidePasted, Submitted)
+	Confirm    = fixedMaker(DecideConfirm, Consumed)
+	Requeue    = maker(DecideRequeue, GuardRefused, PossibleRepeat)
+	Retry      = maker(DecideRetry, SpawnFailed, PasteFailed, AgentDied)
+	GiveUp     = maker(DecideGaveUp, SpawnFailed, PasteFailed, AgentDied, BranchClash, NoBase, QueueFull)
+	Cancel     = maker(DecideCancel, Deleted, ItemStopped)
+
+	Spawn       = maker(DecideSpawn, NewConversation, SameConversation)
+	WaitForSlot = fixedMaker(DecideWait, Reason(HoldNoSlot))
+	EnterPhase  = maker(DecideSession, PhaseStarting, PhaseIdle, PhaseWorking, PhaseBlocked, PhaseTyping, PhaseUnreachable,
+		PhaseDead, PhaseParked, PhaseEnded)
+	ChangeSession = maker(DecideSession, ResumeFailed, Unparked)
+	End           = maker(DecideEnd, EndStopped, Parking, Restart)
+	Cleanup       = maker(DecideCleanup, CleanupIfSafe, CleanupForced)
+	Notify        = maker(DecideNotice, NoticeGaveUp, NoticeWaiting, NoticeRefused, NoticeBlocked, NoticeUnconfirmed, NoticeCIMuted)
+	React         = maker(DecideReact, Eyes, Rocket, Confused)
+	RecordPost    = maker(DecidePost, PostSent, PostRetried, PostAbandoned)
 )
 
-// Why an item is started, stopped or linked, or an event delivered.
-const (
-	Labelled       Reason = "labelled"
-	Unlabelled     Reason = "unlabelled"
-	Requested      Reason = "requested" // by a command, in a comment or through the control API
-	Closed         Reason = "closed"
-	OwnBranch      Reason = "own-branch"
-	ClosingKeyword Reason = "closing-keyword"
-	FirstPrompt    Reason = "first-prompt"
-	NewComment     Reason = "comment"
-	NewReview      Reason = "review"
-	PullMerged     Reason = "pr-merged"
-	PullClosed     Reason = "pr-closed"
-	CIFailed       Reason = "ci-failed"
-	Pushed         Reason = "pushed"
-	CameEarly      Reason = "came-early"
-	Interrupted    Reason = "interrupted" // the agent died in mid-turn: the delivery is the session.died or session.ended event
-)
+type kindAndReason struct {
+	kind   DecisionKind
+	reason Reason
+}
 
-// What a track decision notes.
-const (
-	PolicyChanged Reason = "policy"
-	RepoSeen      Reason = "repo"
-	RepoReplaced  Reason = "repo-replaced" // also why an item is stopped
-	Forgotten     Reason = "forgotten"
-	PullSeen      Reason = "pr-seen"
-	HeadFollowed  Reason = "head-followed"
-	Reopened      Reason = "reopened"
-	CaughtUp      Reason = "caught-up"
-	CIPassed      Reason = "ci-passed"
-	CIUnmuted     Reason = "ci-unmuted"
-	Asked         Reason = "asked"
-	Posted        Reason = "posted"
-	AnswerPlace   Reason = "answer-place"
-	Signalled     Reason = "signalled"
-	WaitOver      Reason = "wait-over"
-	LeftLine      Reason = "left-line"
-	Removed       Reason = "workspace-removed"
-	Kept          Reason = "workspace-kept"
-)
+var known = map[kindAndReason]bool{}
 
-// Why deliveries are held. BackingOff is an Item.Hold under which they stay queued.
-const (
-	HoldPaused      Reason = "paused"
-	HoldNoSlot      Reason = "no-slot"
-	HoldStarting    Reason = "starting"
-	HoldDialog      Reason = "dialog"
-	HoldTyping      Reason = "typing"
-	HoldBusy        Reason = "busy"
-	HoldUnreachable Reason = "tmux-unreachable"
-	HoldOffline     Reason = "no-network"
-	HoldGathering   Reason = "gathering-review"
-	BackingOff      Reason = "backing-off"
-)
+// Known reports whether this version of loop has the decision's kind, and that kind has its reason.
+func (d *Decision) Known() bool { return known[kindAndReason{d.Kind, d.Reason}] }
 
-// Why a delivery or a session moved on.
-const (
-	Ready           Reason = "ready"
-	Submitted       Reason = "submitted"
-	Consumed        Reason = "consumed"
-	GuardRefused    Reason = "guard-refused"
-	PossibleRepeat  Reason = "possible-repeat"
-	SpawnFailed     Reason = "spawn-failed"
-	BranchClash     Reason = "branch-clash"
-	NoBase          Reason = "no-base"
-	PasteFailed     Reason = "paste-failed"
-	AgentDied       Reason = "agent-died"
-	QueueFull       Reason = "queue-full"
-	Deleted         Reason = "deleted"
-	ItemStopped     Reason = "stopped"
-	NewConversation Reason = "new-conversation"
-	SameAsBefore    Reason = "same-conversation"
-	ResumeFailed    Reason = "resume-failed"
-	Parking         Reason = "parking"
-	Unparked        Reason = "unparked"
-	Restart         Reason = "restart"
-)
+func maker[R ~string](kind DecisionKind, reasons ...R) func(Ref, R, Detail) Decision {
+	for _, reason := range reasons {
+		known[kindAndReason{kind, Reason(reason)}] = true
+	}
+	return func(item Ref, reason R, detail Detail) Decision { return Decision{kind, item, Reason(reason), detail} }
+}
 
-// The notices.
-const (
-	NoticeGaveUp      Reason = "gave-up"     // About, Attempts, Cause
-	NoticeWaiting     Reason = "waiting"     // no free slot
-	NoticeRefused     Reason = "refused"     // About, Cause
-	NoticeBlocked     Reason = "blocked"     // the agent waits at its terminal; else Cause is its phase
-	NoticeUnconfirmed Reason = "unconfirmed" // About
-	NoticeCIMuted     Reason = "ci-muted"    // Attempts is the number of failing heads
-)
-
-// The reactions, by GitHub's names.
-const (
-	Eyes     Reason = "eyes"
-	Rocket   Reason = "rocket"
-	Confused Reason = "confused"
-)
-
-// What becomes of a post.
-const (
-	PostSent      Reason = "sent"
-	PostRetried   Reason = "will-retry"
-	PostAbandoned Reason = "abandoned"
-)
+// fixedMaker is maker for a kind that has only one reason.
+func fixedMaker(kind DecisionKind, reason Reason) func(Ref, Detail) Decision {
+	decide := maker(kind, reason)
+	return func(item Ref, detail Detail) Decision { return decide(item, reason, detail) }
+}
 
 // Command is an instruction to loop itself.
 type Command string
@@ -202,18 +132,42 @@ const (
 
 // Detail is what applying a decision needs beyond its event. It never holds free text from outside.
 type Detail struct {
-	Deliveries []int64   `json:"deliveries,omitempty"`
-	About      Object    `json:"about,omitzero"`
-	Early      *Early    `json:"early,omitempty"`
-	Attempts   int       `json:"attempts,omitempty"`
-	Until      time.Time `json:"until,omitzero"` // when the wait that it sets is over
-	Stamp      Stamp     `json:"stamp,omitzero"`
-	Pull       Ref       `json:"pull,omitempty"`
-	Head       string    `json:"head,omitempty"` // a Head's key
-	Repo       string    `json:"repo,omitempty"`
-	Post       string    `json:"post,omitempty"` // a Post's id
-	Cause      Reason    `json:"cause,omitempty"`
-	Command    Command   `json:"command,omitempty"`
+	Deliveries []int64       `json:"deliveries,omitempty"`
+	About      Object        `json:"about,omitzero"`
+	Pending    *PendingEvent `json:"early,omitempty"`
+	Attempts   int           `json:"attempts,omitempty"`
+
+	// A decision sets at most one of these three, which the ledger stores as "until".
+	RetryAt     time.Time `json:"until,omitzero"` // when a failed delivery or post is tried again
+	GraceUntil  time.Time `json:"-"`              // with a stop: how long the agent of a closed item may go on
+	GatherUntil time.Time `json:"-"`              // with a deliver: how long the rest of a review is waited for
+
+	ChangedAt SourcedTime `json:"stamp,omitzero"` // when the start, stop, pause, resume or link was asked for
+	Pull      Ref         `json:"pull,omitempty"`
+	Head      string      `json:"head,omitempty"` // a Head's key
+	Repo      string      `json:"repo,omitempty"`
+	Post      string      `json:"post,omitempty"` // a Post's id
+	Cause     Cause       `json:"cause,omitempty"`
+	Command   Command     `json:"command,omitempty"`
+}
+
+// MarshalJSON writes the detail as the ledger stores it. Decision.UnmarshalDetail reads it back.
+func (d Detail) MarshalJSON() ([]byte, error) {
+	type stored Detail
+	d.RetryAt = cmp.Or(d.RetryAt, d.GraceUntil, d.GatherUntil)
+	return json.Marshal(stored(d))
+}
+
+// UnmarshalDetail reads a stored detail. Set Kind first, since it says what "until" means.
+func (d *Decision) UnmarshalDetail(data []byte) error {
+	err := json.Unmarshal(data, &d.Detail)
+	switch detail := &d.Detail; d.Kind {
+	case DecideStop:
+		detail.GraceUntil, detail.RetryAt = detail.RetryAt, time.Time{}
+	case DecideDeliver:
+		detail.GatherUntil, detail.RetryAt = detail.RetryAt, time.Time{}
+	}
+	return err
 }
 
 // Post is a notice or reaction that GitHub does not have yet. It holds no free
@@ -224,9 +178,9 @@ type Post struct {
 	Created  time.Time `json:"created"`
 	Item     Ref       `json:"item"`
 	About    Object    `json:"about"` // a reaction goes on it; a notice goes on About.On
-	Notice   Reason    `json:"notice,omitempty"`
-	Reaction Reason    `json:"reaction,omitempty"`
-	Cause    Reason    `json:"cause,omitempty"`
+	Notice   Notice    `json:"notice,omitempty"`
+	Reaction Reaction  `json:"reaction,omitempty"`
+	Cause    Cause     `json:"cause,omitempty"`
 	Attempts int       `json:"attempts,omitempty"` // the number that the notice states
 	Failures int       `json:"failures,omitempty"` // of the post itself
 	Backoff  Wait      `json:"backoff,omitzero"`

@@ -204,7 +204,7 @@ type SessionReport struct {
 	// Offline marks a failure to start that is only the network's: it spends no attempt.
 	Offline bool `json:"offline,omitempty"`
 	// Fault names a failure to start that another try cannot cure.
-	Fault Reason `json:"fault,omitempty"`
+	Fault FailureCause `json:"fault,omitempty"`
 
 	Process // with session.started; a signal may bring Conversation and Transcript
 	// Resumed says that the recorded conversation was asked for, not a new one.

@@ -22,25 +22,25 @@ type Item struct {
 	Title  string `json:"title,omitempty"`
 	Status Status `json:"status,omitempty"`
 
-	Start     int64     `json:"start,omitempty"`     // seq of the event that last started it
-	StartedAt time.Time `json:"started_at,omitzero"` // by the ledger's clock
-	Since     time.Time `json:"since,omitzero"`      // the same moment by GitHub's
-	Via       Ref       `json:"via,omitempty"`       // the pull request it was started on: check out its head
-	Control   Stamp     `json:"control,omitzero"`    // the last control change
-	Labelled  Stamp     `json:"labelled,omitzero"`   // set while the label is on
-	Closed    Stamp     `json:"closed,omitzero"`     // set while it is closed
+	Start     int64       `json:"start,omitempty"`     // seq of the event that last started it
+	StartedAt time.Time   `json:"started_at,omitzero"` // by the ledger's clock
+	Since     time.Time   `json:"since,omitzero"`      // the same moment by GitHub's
+	Via       Ref         `json:"via,omitempty"`       // the pull request it was started on: check out its head
+	Control   SourcedTime `json:"control,omitzero"`    // the last control change
+	Labelled  SourcedTime `json:"labelled,omitzero"`   // set while the label is on
+	Closed    SourcedTime `json:"closed,omitzero"`     // set while it is closed
 
-	Queue       []Delivery `json:"queue,omitempty"`   // unfinished deliveries, in order
-	GaveUp      []Delivery `json:"gave_up,omitempty"` // what a retry would send again
-	Early       []Early    `json:"early,omitempty"`
-	Hold        Reason     `json:"hold,omitempty"` // why nothing may be pasted now
-	Paste       *Paste     `json:"paste,omitempty"`
-	Receipt     int64      `json:"receipt,omitempty"` // of the last paste decided
-	Backoff     Wait       `json:"backoff,omitzero"`
-	Offline     bool       `json:"offline,omitempty"` // Backoff waits for the network
-	Gather      Wait       `json:"gather,omitzero"`
-	Grace       Wait       `json:"grace,omitzero"`
-	ToldWaiting bool       `json:"told_waiting,omitempty"`
+	Queue            []Delivery     `json:"queue,omitempty"`   // unfinished deliveries, in order
+	GaveUp           []Delivery     `json:"gave_up,omitempty"` // what a retry would send again
+	Pending          []PendingEvent `json:"early,omitempty"`
+	Hold             HoldReason     `json:"hold,omitempty"` // why nothing may be pasted now
+	Paste            *Paste         `json:"paste,omitempty"`
+	Receipt          int64          `json:"receipt,omitempty"` // of the last paste decided
+	Backoff          Wait           `json:"backoff,omitzero"`
+	Offline          bool           `json:"offline,omitempty"` // Backoff waits for the network
+	Gather           Wait           `json:"gather,omitzero"`
+	Grace            Wait           `json:"grace,omitzero"`
+	WaitNoticePosted bool           `json:"told_waiting,omitempty"`
 
 	Question    string `json:"question,omitempty"` // URL of the agent's unanswered question
 	QuestionID  int64  `json:"question_id,omitempty"`
@@ -50,25 +50,25 @@ type Item struct {
 	// ticket, or an inline comment. It is zero for the item's own ticket.
 	AnswerOn Object `json:"answer_on,omitzero"`
 
-	Session   Session  `json:"session,omitzero"`
-	Checkout  Checkout `json:"checkout,omitzero"`   // as the last launch found it
-	Workspace bool     `json:"workspace,omitempty"` // a launch may have made one, even if it failed
-	Cleanup   Reason   `json:"cleanup,omitempty"`   // the workspace is to go: Closed if clean, Requested regardless
-	Leftover  string   `json:"leftover,omitempty"`  // why the workspace was kept
+	Session   Session     `json:"session,omitzero"`
+	Checkout  Checkout    `json:"checkout,omitzero"`   // as the last launch found it
+	Workspace bool        `json:"workspace,omitempty"` // a launch may have made one, even if it failed
+	Cleanup   CleanupMode `json:"cleanup,omitempty"`   // set while the workspace is to be removed
+	Leftover  string      `json:"leftover,omitempty"`  // why the workspace was kept
 
 	Linked int64 `json:"linked,omitempty"` // seq of its last link, at either end
 	Pulls  []Ref `json:"pulls,omitempty"`  // pull requests linked to this item
 	Pull   Pull  `json:"pull,omitzero"`    // where the item is itself a pull request
 }
 
-// Stamp is when, by GitHub's clock, something happened, and who said so.
-type Stamp struct {
+// SourcedTime is when, by GitHub's clock, something happened, and who said so.
+type SourcedTime struct {
 	Time   time.Time `json:"time"`
 	Source Source    `json:"source"`
 }
 
 // IsZero reports that it has not happened.
-func (s Stamp) IsZero() bool { return s.Source == "" }
+func (s SourcedTime) IsZero() bool { return s.Source == "" }
 
 // Active reports whether the item accepts comments.
 func (it *Item) Active() bool { return it.Status == Running || it.Status == Paused }
@@ -97,12 +97,12 @@ type Pull struct {
 
 // Head is the CI record of one commit.
 type Head struct {
-	Key     string    `json:"key"` // "owner/repo@sha"
-	Pull    Ref       `json:"pull,omitempty"`
-	Failing []Failure `json:"failing,omitempty"`
-	Counted bool      `json:"counted,omitempty"` // it is part of Pull.Streak
-	Passed  bool      `json:"passed,omitempty"`  // something on it has passed
-	Missed  []Early   `json:"missed,omitempty"`  // failures that nobody could be told of yet
+	Key     string         `json:"key"` // "owner/repo@sha"
+	Pull    Ref            `json:"pull,omitempty"`
+	Failing []Failure      `json:"failing,omitempty"`
+	Counted bool           `json:"counted,omitempty"` // it is part of Pull.Streak
+	Passed  bool           `json:"passed,omitempty"`  // something on it has passed
+	Pending []PendingEvent `json:"missed,omitempty"`  // failures that nobody could be told of yet
 }
 
 // Failure is a failing check suite or status context.
@@ -132,25 +132,25 @@ const (
 
 // Delivery is one event on its way to an agent.
 type Delivery struct {
-	ID       int64         `json:"id"` // the seq of that event
-	About    Object        `json:"about"`
-	State    DeliveryState `json:"state,omitempty"`
-	Attempts int           `json:"attempts,omitempty"` // failed ones
-	Repeat   bool          `json:"repeat,omitempty"`   // the agent may have seen it: say so
-	Written  time.Time     `json:"written,omitzero"`   // a comment's time on GitHub
-	PastedAt time.Time     `json:"pasted_at,omitzero"`
-	Told     bool          `json:"told,omitempty"`    // the ticket knows that it is unconfirmed
-	Deleted  bool          `json:"deleted,omitempty"` // too late to stop its paste, but it gets no other
+	ID           int64         `json:"id"` // the seq of that event
+	About        Object        `json:"about"`
+	State        DeliveryState `json:"state,omitempty"`
+	Attempts     int           `json:"attempts,omitempty"` // failed ones
+	Repeat       bool          `json:"repeat,omitempty"`   // the agent may have seen it: say so
+	Written      time.Time     `json:"written,omitzero"`   // a comment's time on GitHub
+	PastedAt     time.Time     `json:"pasted_at,omitzero"`
+	NoticePosted bool          `json:"told,omitempty"`    // the ticket knows that it is unconfirmed
+	Deleted      bool          `json:"deleted,omitempty"` // too late to stop its paste, but it gets no other
 }
 
-// Early is an authorized comment, or a CI failure, that came before the start
+// PendingEvent is an authorized comment, or a CI failure, that came before the start
 // or link that it needs.
-type Early struct {
+type PendingEvent struct {
 	ID      int64     `json:"id"`
 	About   Object    `json:"about"`
 	Time    time.Time `json:"time"`
 	Command Command   `json:"command,omitempty"`
-	Text    bool      `json:"text,omitempty"`   // it has something to deliver
+	HasText bool      `json:"text,omitempty"`   // it has something to deliver
 	Repeat  bool      `json:"repeat,omitempty"` // an agent that has since been stopped may have seen it
 }
 
@@ -205,15 +205,15 @@ type Session struct {
 	Phase      Phase     `json:"phase,omitempty"`
 	Changed    time.Time `json:"changed,omitzero"` // when Phase began
 	Attached   bool      `json:"attached,omitempty"`
-	End        Reason    `json:"end,omitempty"` // why it is to be ended
+	End        EndReason `json:"end,omitempty"` // why it is to be ended
 
-	Resumable bool `json:"resumable,omitempty"` // Conversation has content: launch with it
-	Resumed   bool `json:"resumed,omitempty"`   // this launch asked for it
-	Briefed   bool `json:"briefed,omitempty"`   // it has had the standing rules
-	Ready     bool `json:"ready,omitempty"`     // this launch has reached its input box
-	Served    bool `json:"served,omitempty"`    // this launch has been pasted into
-	Told      bool `json:"told,omitempty"`      // the ticket knows that it is stuck
-	Deaths    int  `json:"deaths,omitempty"`    // since it last finished a turn
+	Resumable        bool `json:"resumable,omitempty"` // Conversation has content: launch with it
+	Resumed          bool `json:"resumed,omitempty"`   // this launch asked for it
+	HasStandingRules bool `json:"briefed,omitempty"`   // it has had the standing rules
+	Ready            bool `json:"ready,omitempty"`     // this launch has reached its input box
+	Prompted         bool `json:"served,omitempty"`    // this launch has been pasted into
+	NoticePosted     bool `json:"told,omitempty"`      // the ticket knows that it is stuck
+	Deaths           int  `json:"deaths,omitempty"`    // since it last finished a turn
 }
 
 // HoldsSlot reports whether the session counts against agent.maxSessions.
@@ -226,10 +226,10 @@ func (s *Session) Live() bool { return s.HoldsSlot() && s.Phase != PhaseLaunchin
 
 // Global is the state that belongs to no item.
 type Global struct {
-	Policy Policy `json:"policy"`
-	Repos  []Repo `json:"repos,omitempty"`
-	Slots  []Ref  `json:"slots,omitempty"` // items whose session holds a slot
-	Line   []Ref  `json:"line,omitempty"`  // items that wait for one, in order
+	Policy    Policy `json:"policy"`
+	Repos     []Repo `json:"repos,omitempty"`
+	Slots     []Ref  `json:"slots,omitempty"` // items whose session holds a slot
+	SlotQueue []Ref  `json:"line,omitempty"`  // items that wait for one, in order
 }
 
 // Repo is a repository that the ledger has watched.

@@ -42,7 +42,7 @@ func scanDecision(row scanner) (seq int64, d spec.Decision, err error) {
 	if err := row.Scan(&seq, (*string)(&d.Item), (*string)(&d.Kind), (*string)(&d.Reason), &detail); err != nil {
 		return 0, d, err
 	}
-	if err := json.Unmarshal(detail, &d.Detail); err != nil {
+	if err := d.UnmarshalDetail(detail); err != nil {
 		return 0, d, fmt.Errorf("a decision of event %d is unreadable: %w", seq, err)
 	}
 	return seq, d, nil

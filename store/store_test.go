@@ -26,7 +26,7 @@ func appendPings(t *testing.T, s *Store, n int) {
 	tx := s.Begin()
 	for seq := range int64(n) {
 		e := &spec.Event{Seq: seq + 1, At: time.Now().UTC(), Source: spec.SourceWebhook, Kind: "ping", Payload: []byte(`{"zen":"é"}`)}
-		tx.Append(e, []spec.Decision{{Kind: spec.DecideIgnore, Reason: spec.Irrelevant}})
+		tx.Append(e, []spec.Decision{spec.Ignore("", spec.Irrelevant, spec.Detail{})})
 	}
 	if err := tx.Commit(); err != nil {
 		t.Fatal(err)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -30,7 +31,7 @@ func TestLedgerWhy(t *testing.T) {
 		name    string
 		play    func(r *auditRig) (url string)
 		outcome view.Outcome
-		reason  spec.Reason
+		reason  any // of the type that the decision takes
 		says    []string
 	}{
 		{"delivered", func(r *auditRig) string {
@@ -219,7 +220,7 @@ func TestLedgerWhy(t *testing.T) {
 				}
 				var why view.Why
 				r.json(&why, 0, "ledger", "why", url)
-				if why.Outcome != c.outcome || why.Reason != c.reason || why.Next == "" || why.DaemonRunning != up {
+				if why.Outcome != c.outcome || string(why.Reason) != fmt.Sprint(c.reason) || why.Next == "" || why.DaemonRunning != up {
 					t.Errorf("daemon up %v: got %s (%s), next %q; want %s (%s)", up, why.Outcome, why.Reason, why.Next, c.outcome, c.reason)
 				}
 				out := r.loop(0, "ledger", "why", url)

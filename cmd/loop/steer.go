@@ -34,7 +34,7 @@ type steering struct {
 
 // refusals says why the reducer ignored a command, and what to do next. ITEM is
 // the item. Where the wanted state holds already, nothing has failed.
-var refusals = map[spec.Reason]struct {
+var refusals = map[spec.IgnoreReason]struct {
 	why   string
 	holds bool
 }{

@@ -40,7 +40,7 @@ func (w *worker) checkOut(ctx context.Context, it *spec.Item) (workspace.Workspa
 }
 
 // launchFault names a cause of a failed launch that another try cannot cure.
-func launchFault(err error) spec.Reason {
+func launchFault(err error) spec.FailureCause {
 	switch {
 	case errors.Is(err, workspace.ErrBranchClash):
 		return spec.BranchClash

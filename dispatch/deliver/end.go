@@ -99,7 +99,7 @@ func (w *worker) ended(ctx context.Context, it *spec.Item) error {
 }
 
 func (w *worker) cleanup(ctx context.Context, it *spec.Item) error {
-	if err := w.Workspaces.Remove(ctx, w.ref, it.Cleanup == spec.Requested); err != nil {
+	if err := w.Workspaces.Remove(ctx, w.ref, it.Cleanup == spec.CleanupForced); err != nil {
 		return w.report(ctx, w.event(spec.WorkspaceKept, spec.SessionReport{Error: err.Error()}))
 	}
 	return w.report(ctx, w.event(spec.WorkspaceRemoved, spec.SessionReport{}))

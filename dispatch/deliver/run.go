@@ -236,7 +236,7 @@ func (ws *Workers) Settled() bool {
 			return true // the ledger's view of its pane may be old
 		}
 		// A start can last for ever, as at a sign-in screen, so it counts only until the ticket is told.
-		awaited := phase == spec.PhaseStarting && it.Status == spec.Running && len(it.Queue) > 0 && !it.Session.Told
+		awaited := phase == spec.PhaseStarting && it.Status == spec.Running && len(it.Queue) > 0 && !it.Session.NoticePosted
 		return phase != spec.PhaseUnreachable && (awaited ||
 			task != dispatch.Watch && (task != dispatch.Paste || phase != spec.PhaseBlocked && phase != spec.PhaseTyping))
 	})

@@ -42,7 +42,7 @@ func TestACrashWhileTheStateTableLagsLosesNothing(t *testing.T) {
 	describe := func(e *Engine) string {
 		other, err := e.Item(ctx, "octo/app#8")
 		check(err)
-		return fmt.Sprint(len(e.OpenItems()[0].Queue), " queued, ", len(other.Early), " early, ", len(e.Posts()), " posts")
+		return fmt.Sprint(len(e.OpenItems()[0].Queue), " queued, ", len(other.Pending), " early, ", len(e.Posts()), " posts")
 	}
 	const want = "2 queued, 1 early, 2 posts"
 	if table, err := st.OpenWork(ctx); err != nil || table.Seq != 1 || describe(e) != want {

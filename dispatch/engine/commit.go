@@ -161,7 +161,7 @@ func (e *Engine) log(entry *spec.Entry) {
 		case spec.DecideRetry, spec.DecideGaveUp:
 			level = slog.LevelWarn
 		}
-		if d.Reason == spec.Unhandled || d.Reason == spec.PostAbandoned {
+		if spec.Is(d.Reason, spec.Unhandled) || spec.Is(d.Reason, spec.PostAbandoned) {
 			level = slog.LevelWarn
 		}
 		if !e.opts.Log.Enabled(context.Background(), level) {

@@ -82,7 +82,7 @@ func TestRepeatsAddNothingAndTheOtherSourceIsADuplicate(t *testing.T) {
 	if entries[1].Decisions[0].Kind != spec.DecideDeliver || !entries[2].Repeat() || !entries[4].Repeat() {
 		t.Errorf("want one delivery and two repeats, got %+v", entries)
 	}
-	if second := entries[3]; second.Event.Data.Duplicate != entries[1].Event.Seq || second.Decisions[0].Reason != spec.Duplicate {
+	if second := entries[3]; second.Event.Data.Duplicate != entries[1].Event.Seq || !spec.Is(second.Decisions[0].Reason, spec.Duplicate) {
 		t.Errorf("the poller's sighting is %+v", second)
 	}
 	events := must(e.Events(t.Context(), entries[3].Event.Seq, entries[0].Event.Seq))
@@ -191,7 +191,7 @@ func TestADifferenceUnderOlderRulesIsDriftAndStaysApplied(t *testing.T) {
 	old.Rules = dispatch.Rules - 1
 	e := must(engine.New(t.Context(), st, engine.Options{Decide: func(s dispatch.Source, e *spec.Event) []spec.Decision {
 		if e.Kind == "issues.labeled" {
-			return []spec.Decision{{Kind: spec.DecideIgnore, Item: e.Item, Reason: "an-old-rule"}}
+			return []spec.Decision{spec.Ignore(e.Item, spec.Irrelevant, spec.Detail{})}
 		}
 		return dispatch.Decide(s, e)
 	}}))
@@ -269,7 +269,7 @@ func TestATimerThatTheRulesFailOnIsNotFiredInATightLoop(t *testing.T) {
 	e := must(engine.New(t.Context(), st, engine.Options{
 		Now: func() time.Time { return time.Now().Add(time.Hour) }, // the launch is overdue
 		Decide: func(_ dispatch.Source, e *spec.Event) []spec.Decision {
-			return []spec.Decision{{Kind: spec.DecideIgnore, Item: e.Item, Reason: spec.Unhandled}}
+			return []spec.Decision{spec.Ignore(e.Item, spec.Unhandled, spec.Detail{})}
 		},
 	}))
 	before := must(st.LastSeq(t.Context()))

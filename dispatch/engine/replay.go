@@ -150,7 +150,7 @@ func withPolicy(state *dispatch.State, with func(spec.Policy) spec.Policy, e *sp
 	policy := with(state.Global().Policy)
 	set := spec.Event{At: e.At, Source: spec.SourceLoop, Kind: spec.PolicySet, Data: spec.Data{Policy: &policy}}
 	other := dispatch.NewState(state)
-	_ = other.Apply(&set, []spec.Decision{{Kind: spec.DecideTrack, Reason: spec.PolicyChanged}}) // these always fit
+	_ = other.Apply(&set, []spec.Decision{spec.Track("", spec.PolicyChanged, spec.Detail{})}) // these always fit
 	return other
 }
 

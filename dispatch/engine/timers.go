@@ -68,7 +68,7 @@ func (e *Engine) Tick(ctx context.Context) (time.Duration, error) {
 	}
 	entries, err := e.Submit(ctx, due...)
 	for _, entry := range entries {
-		if entry.Decisions[0].Reason == spec.Unhandled {
+		if spec.Is(entry.Decisions[0].Reason, spec.Unhandled) {
 			return maxSleep, nil // it is still due, and would fill the disk
 		}
 	}

@@ -39,7 +39,7 @@ type world struct {
 
 	mu      sync.Mutex
 	reports []spec.Event
-	echoes  []spec.Reason // the decisions on loop's own comments
+	echoes  []spec.IgnoreReason // the decisions on loop's own comments
 }
 
 func newWorld(t *testing.T) *world {
@@ -73,7 +73,7 @@ func (w *world) receive(hook fake.Webhook) {
 	} else if c := e.Data.Comment; c != nil && strings.HasPrefix(c.Body, spec.Marker) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.echoes = append(w.echoes, entries[0].Decisions[0].Reason)
+		w.echoes = append(w.echoes, spec.IgnoreReason(entries[0].Decisions[0].Reason))
 	}
 }
 
@@ -165,7 +165,7 @@ func TestAFreshNoticeTakesOneRequestAndDoesNotComeBack(t *testing.T) {
 	if body := notices(w.issue)[0].Body(); !strings.Contains(body, comment.Object().URL("https://git.example")) || strings.Contains(body, "script") {
 		t.Error(body)
 	}
-	if !slices.Equal(w.echoes, []spec.Reason{spec.SelfAuthored}) {
+	if !slices.Equal(w.echoes, []spec.IgnoreReason{spec.SelfAuthored}) {
 		t.Errorf("its webhook was decided as %v", w.echoes)
 	}
 }

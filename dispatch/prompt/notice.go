@@ -27,7 +27,7 @@ var subjects = map[spec.ObjectKind]string{
 	spec.ObjectReview:        "this review",
 }
 
-var failures = map[spec.Reason]string{
+var failures = map[spec.FailureCause]string{
 	spec.SpawnFailed: "the agent could not be started",
 	spec.PasteFailed: "the agent's terminal did not take it",
 	spec.AgentDied:   "the agent kept exiting",
@@ -35,13 +35,13 @@ var failures = map[spec.Reason]string{
 }
 
 // faults are the failures that a person must cure first.
-var faults = map[spec.Reason]string{
+var faults = map[spec.FailureCause]string{
 	spec.BranchClash: "GitHub could never take a push of its branch, because another branch's name is in the way, as `loop` is for `loop/1`. " +
 		"Rename or delete that branch, or set `workspace.branch` to another name, such as `agent-{number}`, and reload loop.",
 	spec.NoBase: "the repository does not have the branch that `workspace.base` names. Push that branch, or correct the setting and reload loop.",
 }
 
-var refusals = map[spec.Reason]string{
+var refusals = map[spec.IgnoreReason]string{
 	spec.Ambiguous:       "it has more than one command. Send one command in a comment",
 	spec.AlreadyRunning:  "an agent is already working on this",
 	spec.AlreadyPaused:   "this is already paused. Comment `/loop resume` to carry on",
@@ -52,9 +52,9 @@ var refusals = map[spec.Reason]string{
 	spec.StillRunning:    "an agent is still working on this. Comment `/loop stop` first",
 }
 
-var stalls = map[spec.Phase]string{
-	spec.PhaseLaunching:   "The agent has not started yet: its checkout is slow, or tmux does not answer.",
-	spec.PhaseUnreachable: "The agent cannot be reached, as tmux does not answer.",
+var stalls = map[spec.Cause]string{
+	spec.StuckLaunching:   "The agent has not started yet: its checkout is slow, or tmux does not answer.",
+	spec.StuckUnreachable: "The agent cannot be reached, as tmux does not answer.",
 }
 
 // noticeText is one line that starts with prose, so that it is never read as a command.
@@ -63,7 +63,7 @@ func noticeText(post spec.Post, webRoot string) string {
 	attach := fmt.Sprintf("run `loop sessions attach %s` on the machine where loop runs", post.Item)
 	switch post.Notice {
 	case spec.NoticeGaveUp:
-		if text, ok := faults[post.Cause]; ok {
+		if text, ok := faults[spec.FailureCause(post.Cause)]; ok {
 			return fmt.Sprintf("No agent was started for %s: %s Then comment `/loop retry`. "+
 				"The operator can see the names with `loop ledger show %s`.", about, text, post.Item)
 		}
@@ -73,7 +73,7 @@ func noticeText(post spec.Post, webRoot string) string {
 		return fmt.Sprintf("Could not deliver %s%s. Comment `/loop retry` to try again, or post it again. "+
 			"The operator can see the details with `loop ledger show %s`.", about, because(failures, post.Cause), post.Item)
 	case spec.NoticeRefused:
-		if post.Cause == spec.NotStarted { // the start may only be late
+		if post.Cause == spec.NotStarted.Cause() { // the start may only be late
 			return fmt.Sprintf("No agent was working on this when the command in %s arrived. If one was started before it was written, "+
 				"the command takes effect as soon as loop hears of that. Otherwise, comment `/loop start` to start one.", about)
 		}
@@ -81,7 +81,7 @@ func noticeText(post spec.Post, webRoot string) string {
 	case spec.NoticeWaiting:
 		return "This is waiting for a free agent slot, and starts by itself when its turn comes. Comments are kept until then."
 	case spec.NoticeBlocked:
-		if text, ok := stalls[spec.Phase(post.Cause)]; ok {
+		if text, ok := stalls[post.Cause]; ok {
 			return text + " The operator can check with `loop doctor`. Comments are kept meanwhile."
 		}
 		return "The agent is waiting at its terminal for a person, perhaps at a permission, sign-in or usage-limit screen. " +
@@ -97,8 +97,8 @@ func noticeText(post spec.Post, webRoot string) string {
 	return fmt.Sprintf("Something about %s needs attention. The operator can see what with `loop ledger show %s`.", about, post.Item)
 }
 
-func because(texts map[spec.Reason]string, cause spec.Reason) string {
-	if text, ok := texts[cause]; ok {
+func because[C ~string](texts map[C]string, cause spec.Cause) string {
+	if text, ok := texts[C(cause)]; ok {
 		return ": " + text
 	}
 	return ""

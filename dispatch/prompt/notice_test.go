@@ -17,7 +17,7 @@ import (
 	"loop/spec"
 )
 
-func notice(reason, cause spec.Reason) spec.Post {
+func notice(reason spec.Notice, cause spec.Cause) spec.Post {
 	return spec.Post{
 		ID: "12.1", Created: time.Unix(1700000000, 5), Item: "octo/app#7", Notice: reason, Cause: cause, Attempts: 5,
 		About: spec.Object{Kind: spec.ObjectInlineComment, On: "octo/app#9", ID: 44},
@@ -29,7 +29,7 @@ func TestGaveUpNotice(t *testing.T) {
 		"Could not deliver [this inline comment](https://git.example/octo/app/pull/9#discussion_r44) after 5 attempts: " +
 		"the agent could not be started. Comment `/loop retry` to try again, or post it again. " +
 		"The operator can see the details with `loop ledger show octo/app#7`.\n\n<sub>Posted automatically by loop.</sub>"
-	if diff := cmp.Diff(want, prompt.Notice(notice(spec.NoticeGaveUp, spec.SpawnFailed), "https://git.example")); diff != "" {
+	if diff := cmp.Diff(want, prompt.Notice(notice(spec.NoticeGaveUp, spec.SpawnFailed.Cause()), "https://git.example")); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -38,13 +38,13 @@ func TestEveryNoticeHasItsOwnWordsAndNoCommand(t *testing.T) {
 	command := regexp.MustCompile(`(?im)^\s*(/loop|the-loop)`)
 	seen := map[string]bool{}
 	// The empty reason and causes stand for the fallbacks, which no known one may use.
-	for reason, causes := range map[spec.Reason][]spec.Reason{
+	for reason, causes := range map[spec.Notice][]spec.Cause{
 		"": {""}, spec.NoticeWaiting: {""}, spec.NoticeUnconfirmed: {""}, spec.NoticeCIMuted: {""},
-		spec.NoticeBlocked: {"", spec.Reason(spec.PhaseLaunching), spec.Reason(spec.PhaseUnreachable)},
-		spec.NoticeGaveUp:  {"", spec.SpawnFailed, spec.PasteFailed, spec.AgentDied, spec.QueueFull},
+		spec.NoticeBlocked: {"", spec.StuckLaunching, spec.StuckUnreachable},
+		spec.NoticeGaveUp:  {"", spec.SpawnFailed.Cause(), spec.PasteFailed.Cause(), spec.AgentDied.Cause(), spec.QueueFull.Cause()},
 		spec.NoticeRefused: {
-			"", spec.Ambiguous, spec.NotStarted, spec.AlreadyRunning, spec.AlreadyPaused,
-			spec.NothingToResume, spec.NothingToRetry, spec.NothingToClean, spec.StillRunning, spec.Stale,
+			"", spec.Ambiguous.Cause(), spec.NotStarted.Cause(), spec.AlreadyRunning.Cause(), spec.AlreadyPaused.Cause(),
+			spec.NothingToResume.Cause(), spec.NothingToRetry.Cause(), spec.NothingToClean.Cause(), spec.StillRunning.Cause(), spec.Stale.Cause(),
 		},
 	} {
 		for _, cause := range causes {
@@ -59,7 +59,7 @@ func TestEveryNoticeHasItsOwnWordsAndNoCommand(t *testing.T) {
 	if body := prompt.Notice(notice(spec.NoticeBlocked, ""), ""); !strings.Contains(body, "`loop sessions attach octo/app#7`") {
 		t.Errorf("no way to attach in\n%s", body)
 	}
-	if body := prompt.Notice(notice(spec.NoticeRefused, spec.NotStarted), ""); strings.Contains(body, "Did not run") {
+	if body := prompt.Notice(notice(spec.NoticeRefused, spec.NotStarted.Cause()), ""); strings.Contains(body, "Did not run") {
 		t.Errorf("a late start runs the command after all, and yet\n%s", body)
 	}
 }

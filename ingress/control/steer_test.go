@@ -20,7 +20,7 @@ func TestEachCommandIsAnEventThatNamesItsCaller(t *testing.T) {
 	for _, step := range []struct {
 		send    func(context.Context, api.Target) (api.Outcome, error)
 		kind    spec.Kind
-		refused spec.Reason
+		refused spec.IgnoreReason
 		status  spec.Status
 	}{
 		{w.Pause, spec.ControlPause, spec.NotStarted, ""},

@@ -33,7 +33,7 @@ func TestBothIngressesTellTheSame(t *testing.T) {
 				t.Errorf("excerpts:\n%s\n%s", a, b)
 			}
 			if first.Decisions[0].Kind != spec.DecideDeliver || len(second.Decisions) != 1 ||
-				second.Decisions[0].Reason != spec.Duplicate || second.Event.Data.Duplicate != first.Event.Seq {
+				!spec.Is(second.Decisions[0].Reason, spec.Duplicate) || second.Event.Data.Duplicate != first.Event.Seq {
 				t.Errorf("%s: %+v, then %+v", first.Event.Kind, first.Decisions, second.Decisions)
 			}
 		}

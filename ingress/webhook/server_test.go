@@ -177,7 +177,7 @@ func TestEveryRealPayloadIsRecordedOnceWithADecision(t *testing.T) {
 			t.Fatalf("%d events after %s, want %d", r.count(), f.Name, i+1)
 		}
 		entry := r.recorded[i]
-		if string(entry.Event.Kind) != f.Name || len(entry.Decisions) == 0 || entry.Decisions[0].Reason == spec.Unhandled || !bytes.Equal(r.payloads[i], f.Body) {
+		if string(entry.Event.Kind) != f.Name || len(entry.Decisions) == 0 || spec.Is(entry.Decisions[0].Reason, spec.Unhandled) || !bytes.Equal(r.payloads[i], f.Body) {
 			t.Errorf("%s: %s with %v", f.Name, entry.Event.Kind, entry.Decisions)
 		}
 	}

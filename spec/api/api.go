@@ -93,11 +93,11 @@ type Decision struct {
 }
 
 // Refused returns why the command was refused, or "" if it was not.
-func (o Outcome) Refused() spec.Reason {
+func (o Outcome) Refused() spec.IgnoreReason {
 	// Noting what the command showed of a pull request comes before the verdict.
 	i := slices.IndexFunc(o.Decisions, func(d Decision) bool { return d.Kind != spec.DecideTrack && d.Kind != spec.DecideLink })
 	if i >= 0 && o.Decisions[i].Kind == spec.DecideIgnore {
-		return o.Decisions[i].Reason
+		return spec.IgnoreReason(o.Decisions[i].Reason)
 	}
 	return ""
 }

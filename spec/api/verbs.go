@@ -151,14 +151,14 @@ type PullRequest struct {
 
 // Linked is a pull request and what became of linking it.
 type Linked struct {
-	Item       spec.Ref    `json:"item"`
-	Pull       spec.Ref    `json:"pull"`
-	URL        string      `json:"url"`
-	Created    bool        `json:"created"`
-	Refused    spec.Reason `json:"refused,omitempty"` // why it does not belong to Item
-	Owner      spec.Ref    `json:"owner,omitempty"`   // the other item that it belongs to
-	Unrecorded string      `json:"unrecorded,omitempty"`
-	Note       string      `json:"note,omitempty"` // what the caller might not expect
+	Item       spec.Ref          `json:"item"`
+	Pull       spec.Ref          `json:"pull"`
+	URL        string            `json:"url"`
+	Created    bool              `json:"created"`
+	Refused    spec.IgnoreReason `json:"refused,omitempty"` // why it does not belong to Item
+	Owner      spec.Ref          `json:"owner,omitempty"`   // the other item that it belongs to
+	Unrecorded string            `json:"unrecorded,omitempty"`
+	Note       string            `json:"note,omitempty"` // what the caller might not expect
 }
 
 // StatusRequest asks for checks and reviews.

@@ -53,17 +53,17 @@ func (s *Status) agentNeeds(it *spec.Item) {
 		s.need(it.Ref, "blocked", "the agent has waited at a dialog"+lasted, "Answer it with "+attach+".")
 	case session.Phase == spec.PhaseUnreachable:
 		s.need(it.Ref, "blocked", "tmux has not answered"+lasted, "Check it with `loop doctor`.")
-	case session.Told && session.Phase == spec.PhaseTyping:
+	case session.NoticePosted && session.Phase == spec.PhaseTyping:
 		s.need(it.Ref, "blocked", "unsent text has been in the agent's input box"+lasted, "Send or clear it with "+attach+".")
-	case session.Told && session.Phase == spec.PhaseLaunching:
+	case session.NoticePosted && session.Phase == spec.PhaseLaunching:
 		s.need(it.Ref, "blocked", "the agent's launch has been under way"+lasted, "If no large clone explains it, check with `loop doctor`.")
-	case session.Told && session.Phase == spec.PhaseStarting:
+	case session.NoticePosted && session.Phase == spec.PhaseStarting:
 		s.need(it.Ref, "blocked", "the agent has been starting"+lasted+", perhaps at a sign-in screen", "Look with "+attach+".")
 	}
 	if it.Question != "" {
 		s.need(it.Ref, "question", "the agent is waiting for an answer", "Reply to "+it.Question)
 	}
-	if slices.ContainsFunc(it.Queue, func(d spec.Delivery) bool { return d.Told }) {
+	if slices.ContainsFunc(it.Queue, func(d spec.Delivery) bool { return d.NoticePosted }) {
 		s.need(it.Ref, "unconfirmed", "the agent has not taken what was pasted", "Look with "+attach+".")
 	}
 }

@@ -120,8 +120,8 @@ func (p *Printer) state(seq int64, s *ReplayState) {
 		{{dim, "authorized"}, {plain, joined(policy.AuthorizedUsers)}},
 		{{dim, "slots"}, {plain, fmt.Sprintf("%d of %d taken", len(s.Slots), policy.MaxSessions)}},
 	}
-	if len(s.Line) > 0 {
-		rows = append(rows, []span{{dim, "in line"}, {plain, joined(s.Line)}})
+	if len(s.SlotQueue) > 0 {
+		rows = append(rows, []span{{dim, "in line"}, {plain, joined(s.SlotQueue)}})
 	}
 	p.table("", rows)
 	for _, it := range slices.SortedFunc(slices.Values(s.Items), func(a, b *spec.Item) int { return refOrder(a.Ref, b.Ref) }) {
@@ -131,7 +131,7 @@ func (p *Printer) state(seq int64, s *ReplayState) {
 		for _, d := range slices.Concat(it.Queue, it.GaveUp) {
 			var notes []string
 			if it.Hold != "" && (d.State == spec.Held || d.State == spec.Queued) {
-				notes = append(notes, string(it.Hold)+": "+wordingOf(spec.DecideHold, it.Hold).words)
+				notes = append(notes, string(it.Hold)+": "+wordingOf(spec.DecideHold, spec.Reason(it.Hold)).words)
 			}
 			if d.Attempts > 0 {
 				notes = append(notes, spec.Count(d.Attempts, "failed attempt"))

@@ -30,21 +30,21 @@ var states = map[State]tone{
 
 // Session is an item and its agent at a glance.
 type Session struct {
-	Item      spec.Ref    `json:"item"`
-	Title     string      `json:"title"`
-	State     State       `json:"state"`
-	Status    spec.Status `json:"status,omitempty"`
-	Phase     spec.Phase  `json:"phase,omitempty"`
-	Since     time.Time   `json:"since,omitzero"` // when Phase began
-	StartedAt time.Time   `json:"started_at,omitzero"`
-	Queue     int         `json:"queue"`
-	GaveUp    int         `json:"gave_up"`
-	Hold      spec.Reason `json:"hold,omitempty"`
-	Question  string      `json:"question,omitempty"`
-	Attached  bool        `json:"attached"`
-	Tmux      string      `json:"tmux_session,omitempty"`
-	Dir       string      `json:"dir,omitempty"`
-	Pulls     []spec.Ref  `json:"pulls"`
+	Item      spec.Ref        `json:"item"`
+	Title     string          `json:"title"`
+	State     State           `json:"state"`
+	Status    spec.Status     `json:"status,omitempty"`
+	Phase     spec.Phase      `json:"phase,omitempty"`
+	Since     time.Time       `json:"since,omitzero"` // when Phase began
+	StartedAt time.Time       `json:"started_at,omitzero"`
+	Queue     int             `json:"queue"`
+	GaveUp    int             `json:"gave_up"`
+	Hold      spec.HoldReason `json:"hold,omitempty"`
+	Question  string          `json:"question,omitempty"`
+	Attached  bool            `json:"attached"`
+	Tmux      string          `json:"tmux_session,omitempty"`
+	Dir       string          `json:"dir,omitempty"`
+	Pulls     []spec.Ref      `json:"pulls"`
 }
 
 // NewSession sums up an item.
@@ -81,7 +81,7 @@ func stateOf(g *spec.Global, it *spec.Item) State {
 		return stateBlocked
 	case it.Question != "":
 		return needsAnswer
-	case slices.Contains(g.Line, it.Ref):
+	case slices.Contains(g.SlotQueue, it.Ref):
 		return needsSlot
 	case phase == spec.PhaseLaunching:
 		return stateStarting

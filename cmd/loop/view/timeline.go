@@ -95,7 +95,7 @@ func (t *Timeline) shown(e *Event) (shown []*Decision) {
 			shown = append(shown, d)
 		case !t.concerns(*d):
 		case t.Prompts && d.Kind == spec.DecidePaste,
-			wordingOf(d.Kind, d.Reason).weight != routine && (e.Source != spec.SourceLoop || d.Reason != spec.Stale):
+			wordingOf(d.Kind, d.Reason).weight != routine && (e.Source != spec.SourceLoop || !spec.Is(d.Reason, spec.Stale)):
 			shown = append(shown, d)
 		default:
 			t.left++
@@ -173,7 +173,7 @@ func (t *Timeline) decision(e *spec.Event, d *Decision) (name span, words []span
 // particulars are the details of a decision that a person wants to know.
 func particulars(e *spec.Event, d *Decision) (notes []string) {
 	switch ids := d.Detail.Deliveries; {
-	case e.Data.Duplicate != 0 && d.Reason == spec.Duplicate:
+	case e.Data.Duplicate != 0 && spec.Is(d.Reason, spec.Duplicate):
 		notes = append(notes, fmt.Sprintf("event %d", e.Data.Duplicate))
 	case len(ids) == 0, len(ids) == 1 && ids[0] == e.Seq:
 	case len(ids) == 1:
@@ -186,12 +186,11 @@ func particulars(e *spec.Event, d *Decision) (notes []string) {
 	if d.Detail.Attempts > 0 && d.Kind != spec.DecideNotice {
 		notes = append(notes, fmt.Sprintf("attempt %d", d.Detail.Attempts))
 	}
-	if until := d.Detail.Until; !until.IsZero() && d.Kind != spec.DecideDeliver {
-		when := "again in "
-		if d.Kind == spec.DecideStop {
-			when = "the agent has "
-		}
-		notes = append(notes, when+age(until.Sub(e.At)))
+	if !d.Detail.RetryAt.IsZero() {
+		notes = append(notes, "again in "+age(d.Detail.RetryAt.Sub(e.At)))
+	}
+	if !d.Detail.GraceUntil.IsZero() {
+		notes = append(notes, "the agent has "+age(d.Detail.GraceUntil.Sub(e.At)))
 	}
 	if d.Detail.Command != "" {
 		notes = append(notes, "/loop "+string(d.Detail.Command))

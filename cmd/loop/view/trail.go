@@ -15,15 +15,15 @@ type trail struct {
 	object   spec.Object
 	entries  []spec.Entry // its sightings, edits and deletion, and the events that moved it on
 	mentions []spec.Entry
-	first    *spec.Entry            // the sighting that counts; nil if there is none
-	delivery *spec.DeliveryRow      // nil if it was never queued
-	item     *spec.Item             // where it was routed, as that stands now
-	early    *spec.Early            // set if it was kept for a start or link
-	notices  map[string]spec.Reason // what became of each, by id; PostRetried until it is settled
+	first    *spec.Entry                 // the sighting that counts; nil if there is none
+	delivery *spec.DeliveryRow           // nil if it was never queued
+	item     *spec.Item                  // where it was routed, as that stands now
+	early    *spec.PendingEvent          // set if it was kept for a start or link
+	notices  map[string]spec.PostOutcome // what became of each, by id; PostRetried until it is settled
 }
 
 func readTrail(ctx context.Context, ledger *store.Reader, g *spec.Global, object spec.Object) (t *trail, err error) {
-	t = &trail{object: object, notices: map[string]spec.Reason{}}
+	t = &trail{object: object, notices: map[string]spec.PostOutcome{}}
 	if t.mentions, err = ledger.Mentions(ctx, object); err != nil {
 		return nil, err
 	}
@@ -60,8 +60,8 @@ func isNew(e *spec.Event) bool { return e.Kind.Action() == "created" || e.Kind.A
 // decisions only until the comment and its notices are settled.
 func (t *trail) follow(ctx context.Context, ledger *store.Reader) (seqs []int64, err error) {
 	for _, d := range t.first.Decisions {
-		if t.note(&d); d.Detail.Early != nil && d.Detail.Early.ID == t.first.Event.Seq {
-			t.early = d.Detail.Early
+		if t.note(&d); d.Detail.Pending != nil && d.Detail.Pending.ID == t.first.Event.Seq {
+			t.early = d.Detail.Pending
 		}
 	}
 	settled := int64(0) // the event that settled it
@@ -76,7 +76,7 @@ func (t *trail) follow(ctx context.Context, ledger *store.Reader) (seqs []int64,
 			seqs = append(seqs, seq)
 		}
 		switch {
-		case t.delivery == nil && d.Reason == spec.CaughtUp:
+		case t.delivery == nil && spec.Is(d.Reason, spec.CaughtUp):
 			settled = seq
 		case t.delivery != nil && d.Reason == t.delivery.Reason && t.about(&d):
 			var events []spec.Event
@@ -96,13 +96,13 @@ func (t *trail) note(d *spec.Decision) {
 	case d.Kind == spec.DecideNotice:
 		t.notices[d.Detail.Post] = spec.PostRetried
 	case d.Kind == spec.DecidePost:
-		t.notices[d.Detail.Post] = d.Reason
+		t.notices[d.Detail.Post] = spec.PostOutcome(d.Reason)
 	}
 }
 
 // notice is the worst that became of those notices, or "" if there are none.
-func (t *trail) notice() spec.Reason {
-	for _, outcome := range []spec.Reason{spec.PostRetried, spec.PostAbandoned, spec.PostSent} {
+func (t *trail) notice() spec.PostOutcome {
+	for _, outcome := range []spec.PostOutcome{spec.PostRetried, spec.PostAbandoned, spec.PostSent} {
 		for _, got := range t.notices {
 			if got == outcome {
 				return outcome
@@ -126,7 +126,7 @@ func (t *trail) about(d *spec.Decision) bool {
 // ranLate reports the decision that ran the comment's command once the start or link had come.
 func (t *trail) ranLate(d *spec.Decision) bool {
 	return t.early != nil && t.early.Command != "" && d.Reason == spec.Requested &&
-		string(d.Kind) == string(t.early.Command) && d.Detail.Stamp.Time.Equal(t.early.Time)
+		string(d.Kind) == string(t.early.Command) && d.Detail.ChangedAt.Time.Equal(t.early.Time)
 }
 
 func (t *trail) isIt(d spec.Delivery) bool { return d.ID == t.first.Event.Seq }
@@ -163,7 +163,7 @@ func (t *trail) written() spec.Command {
 // also have decided on others, which came early.
 func (t *trail) refusal() *spec.Decision {
 	for _, d := range t.first.Decisions {
-		others := d.Detail.Early != nil && d.Detail.Early.ID != t.first.Event.Seq || d.Detail.Command != "" && d.Detail.Command != t.written()
+		others := d.Detail.Pending != nil && d.Detail.Pending.ID != t.first.Event.Seq || d.Detail.Command != "" && d.Detail.Command != t.written()
 		if d.Kind == spec.DecideIgnore && !others {
 			return &d
 		}
@@ -177,7 +177,7 @@ func (t *trail) command() (name spec.Command, ran *spec.Event) {
 		return t.early.Command, e
 	}
 	// Text beside a command that ran can still be ignored as not-started.
-	if d := t.refusal(); d != nil && (d.Reason != spec.NotStarted || d.Detail.Command != "") {
+	if d := t.refusal(); d != nil && (!spec.Is(d.Reason, spec.NotStarted) || d.Detail.Command != "") {
 		return d.Detail.Command, nil
 	}
 	if name = t.written(); name != "" {

@@ -101,7 +101,7 @@ const (
 	startFirst  = "Start the item with the label \"LABEL\" or the comment `/loop start`, then post it again."
 )
 
-var whenHeld = map[spec.Reason]string{
+var whenHeld = map[spec.HoldReason]string{
 	spec.HoldPaused:      "Comment `/loop resume`, or run `loop sessions resume ITEM`.",
 	spec.HoldNoSlot:      "It goes when a slot is free. To make room, stop an item of `loop sessions list`, or raise agent.maxSessions.",
 	spec.HoldStarting:    "It goes when the agent is ready. If that takes long, look at it with " + attach + ".",
@@ -112,7 +112,7 @@ var whenHeld = map[spec.Reason]string{
 	spec.HoldOffline:     "It goes when the network is back.",
 }
 
-var whenIgnored = map[spec.Reason]string{
+var whenIgnored = map[spec.IgnoreReason]string{
 	spec.UnknownRepo:     "Add REPO to repos, or to --repo if the daemon has that, and restart the daemon; then post it again.",
 	spec.SelfAuthored:    "Nothing to do, if loop or an agent wrote it. If a person did, post it again without the line " + spec.Marker + ".",
 	spec.Ambiguous:       "Post one command in a comment.",
@@ -154,7 +154,7 @@ func (w *Why) delivery() {
 	case row.State == spec.Pasted:
 		w.say(Delivered, "Delivered at", row.At, spec.DecidePasted, row.Reason, nothingToDo)
 	case row.State == spec.Held:
-		w.say(Held, "Held since", row.At, spec.DecideHold, row.Reason, cmp.Or(whenHeld[row.Reason], itWillGo))
+		w.say(Held, "Held since", row.At, spec.DecideHold, row.Reason, cmp.Or(whenHeld[spec.HoldReason(row.Reason)], itWillGo))
 	case row.State == spec.Cancelled:
 		w.say(Cancelled, "Cancelled at", row.At, spec.DecideCancel, row.Reason, w.sendAgain())
 	case row.State == spec.GaveUp && t.item.Active() && slices.ContainsFunc(t.item.GaveUp, t.isIt):
@@ -176,7 +176,7 @@ func (w *Why) delivery() {
 
 func (w *Why) sendAgain() string {
 	switch t := w.trail; {
-	case t.has(spec.Deleted):
+	case t.has(spec.Reason(spec.Deleted)):
 		return nothingToDo
 	case t.item.Active():
 		return "The item is running now. " + postAgain
@@ -195,21 +195,21 @@ func (w *Why) undelivered(g *spec.Global) {
 		w.say(Cancelled, "Cancelled at", e.At, d.Kind, d.Reason, nothingToDo)
 		return
 	}
-	e, d := &t.first.Event, cmp.Or(t.refusal(), &spec.Decision{Reason: spec.Unhandled})
-	w.say(Ignored, "Ignored at", e.At, spec.DecideIgnore, d.Reason, cmp.Or(whenIgnored[d.Reason], postAgain))
+	e, d := &t.first.Event, cmp.Or(t.refusal(), &spec.Decision{Reason: spec.Reason(spec.Unhandled)})
+	w.say(Ignored, "Ignored at", e.At, spec.DecideIgnore, d.Reason, cmp.Or(whenIgnored[spec.IgnoreReason(d.Reason)], postAgain))
 	onPull := t.object.Kind != spec.ObjectComment || e.Data.Issue != nil && e.Data.Issue.IsPull
 	switch {
-	case d.Reason == spec.Unauthorized && g.Policy.Authorized(e.Actor):
+	case spec.Is(d.Reason, spec.Unauthorized) && g.Policy.Authorized(e.Actor):
 		w.Next = e.Actor + " is authorized now. " + postAgain
-	case d.Reason == spec.Unauthorized:
+	case spec.Is(d.Reason, spec.Unauthorized):
 		w.Next = "To pass it on, post it yourself. To trust " + cmp.Or(e.Actor, "its author") + ", add them to authorizedUsers and reload the daemon with SIGHUP."
-	case d.Reason != spec.NotStarted:
+	case !spec.Is(d.Reason, spec.NotStarted):
 	case onPull && t.item.Ref == t.object.On && t.item.Start == 0:
 		w.Next = "The pull request belongs to no item. Put \"Closes #N\" in its description, or start it with `/loop start`; then post it again."
 	default:
 		w.Next = w.sendAgain()
 	}
-	if t.early != nil && slices.ContainsFunc(t.item.Early, func(m spec.Early) bool { return m.ID == e.Seq }) {
+	if t.early != nil && slices.ContainsFunc(t.item.Pending, func(m spec.PendingEvent) bool { return m.ID == e.Seq }) {
 		w.Notes = append(w.Notes, "If the start or link came first on GitHub and is merely late here, it is still delivered.")
 	}
 }
@@ -246,7 +246,7 @@ func (w *Why) unseen(cfg *config.Config, g *spec.Global, poll spec.Poll) {
 	}
 }
 
-var noticeNotes = map[spec.Reason]string{
+var noticeNotes = map[spec.PostOutcome]string{
 	spec.PostSent:      "A notice on the ticket says so.",
 	spec.PostRetried:   "A notice for the ticket is still to be posted.",
 	spec.PostAbandoned: "GitHub refused the notice, so the ticket was not told.",
@@ -267,10 +267,10 @@ func (w *Why) addNotes() {
 	note(ran != nil && w.Outcome != Commanded, "Its command, `/loop %s`, was run.", name)
 	if d := t.refusal(); d != nil && ran == nil {
 		note(name != "", "Its command, `/loop %s`, was not run (%s).", name, d.Reason)
-		note(d.Reason == spec.Ambiguous && t.delivery != nil, "It has different commands, so none was run (ambiguous).")
+		note(spec.Is(d.Reason, spec.Ambiguous) && t.delivery != nil, "It has different commands, so none was run (ambiguous).")
 	}
-	note(t.has(spec.CameEarly), "It came early, before the start or link that it needed, and was queued when that arrived.")
-	note(t.has(spec.PossibleRepeat), "An agent went away with it, so it was queued again, marked as a possible repeat.")
+	note(t.has(spec.Reason(spec.CameEarly)), "It came early, before the start or link that it needed, and was queued when that arrived.")
+	note(t.has(spec.Reason(spec.PossibleRepeat)), "An agent went away with it, so it was queued again, marked as a possible repeat.")
 	note(len(w.Errors) > 0, "%s failed.", spec.Count(len(w.Errors), "attempt"))
 	note(t.notice() != "" && (w.Outcome == GaveUp || w.Outcome == Ignored || w.Outcome == Unconfirmed), "%s", noticeNotes[t.notice()])
 	edited := false

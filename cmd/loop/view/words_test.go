@@ -50,9 +50,12 @@ func TestEveryDecisionHasWords(t *testing.T) {
 			if worded[string(reason)] = w.words != ""; len(kind) > kindWidth || len(reason) > reasonWidth {
 				t.Errorf("%s %s is wider than its column", kind, reason)
 			}
+			if d := (spec.Decision{Kind: spec.DecisionKind(kind), Reason: reason}); !d.Known() {
+				t.Errorf("%s %s has words, but is missing from its kind's list in spec/decision.go", kind, reason)
+			}
 		}
 	}
-	for _, reason := range slices.Concat(constants(t, "decision.go", "Reason"), constants(t, "state.go", "Phase")) {
+	for _, reason := range slices.Concat(constants(t, "reasons.go", `\w+`), constants(t, "state.go", "Phase")) {
 		if !worded[reason] {
 			t.Errorf("the reason %s has no words", reason)
 		}

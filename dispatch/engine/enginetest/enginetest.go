@@ -49,7 +49,7 @@ func Open(t testing.TB, stateDir string, policy spec.Policy, opts engine.Options
 func CheckReplay(t testing.TB, ledger *store.Reader) {
 	t.Helper()
 	report, err := engine.Replay(context.Background(), ledger, engine.ReplayOptions{Visit: func(step *engine.Step) {
-		if len(step.Recorded) == 0 || step.Recorded[0].Reason == spec.Unhandled {
+		if len(step.Recorded) == 0 || spec.Is(step.Recorded[0].Reason, spec.Unhandled) {
 			t.Errorf("event %d (%s) was not handled", step.Event.Seq, step.Event.Kind)
 		}
 	}})

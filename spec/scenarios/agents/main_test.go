@@ -130,7 +130,7 @@ func (r *rig) await(phase spec.Phase) {
 
 func (r *rig) say(text string) *fake.Comment { return r.issue.Comment(harness.User, text) }
 
-func (r *rig) held(c *fake.Comment, why spec.Reason) {
+func (r *rig) held(c *fake.Comment, why spec.HoldReason) {
 	r.T.Helper()
 	r.WaitFor(`SELECT id FROM deliveries WHERE url = ? AND state = 'held' AND reason = ?`, c.URL(), why)
 }

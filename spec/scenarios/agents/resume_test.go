@@ -29,7 +29,7 @@ func TestAnAgentKilledWithAPromptQueuedIsResumedAndGetsItOnce(t *testing.T) {
 
 		conversation := r.arrived(queued)
 		want := []string{"remember this", "take your time", "the queued one"}
-		if got := heard(conversation); !slices.Equal(got, want) || conversation.Count(rules) != 1 || !r.decided(spec.SameAsBefore) {
+		if got := heard(conversation); !slices.Equal(got, want) || conversation.Count(rules) != 1 || !r.decided(spec.Reason(spec.SameConversation)) {
 			r.T.Errorf("the resumed conversation has %q and the rules %d times", got, conversation.Count(rules))
 		}
 	})
@@ -61,7 +61,7 @@ func TestAConversationThatCannotBeResumedStartsAgain(t *testing.T) {
 		r.Check(os.RemoveAll(r.Path(r.histories)))
 
 		conversation := r.deliver("are you there")
-		if got := heard(conversation); len(got) != 1 || conversation.Count(rules) != 1 || !r.decided(spec.ResumeFailed) {
+		if got := heard(conversation); len(got) != 1 || conversation.Count(rules) != 1 || !r.decided(spec.Reason(spec.ResumeFailed)) {
 			r.T.Errorf("the new conversation has %q and the rules %d times", got, conversation.Count(rules))
 		}
 	})

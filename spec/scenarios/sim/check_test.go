@@ -126,7 +126,7 @@ func (a *audit) checkDecided() {
 	for _, entry := range a.entries {
 		e := &entry.Event
 		has[identity(e)] = true
-		if len(entry.Decisions) == 0 && e.Source != spec.SourceLoop || len(entry.Decisions) > 0 && entry.Decisions[0].Reason == spec.Unhandled {
+		if len(entry.Decisions) == 0 && e.Source != spec.SourceLoop || len(entry.Decisions) > 0 && spec.Is(entry.Decisions[0].Reason, spec.Unhandled) {
 			a.violate(decided, "event %d, %s, has %v", e.Seq, e.Kind, entry.Decisions)
 		}
 	}
@@ -153,7 +153,7 @@ func (a *audit) gather() {
 					a.byID[id], a.deliveries = d, append(a.deliveries, d)
 				case decision.Kind == spec.DecideDeliver && d.last.Kind == spec.DecideGaveUp:
 					d.retries++
-				case decision.Kind == spec.DecideDeliver && d.last.Kind == spec.DecideCancel && d.last.Reason == spec.ItemStopped:
+				case decision.Kind == spec.DecideDeliver && d.last.Kind == spec.DecideCancel && spec.Is(d.last.Reason, spec.ItemStopped):
 					d.revived = true
 				case decision.Kind == spec.DecideDeliver:
 					a.violate(once, "event %d is accepted again by event %d", id, entry.Event.Seq)
@@ -216,7 +216,7 @@ func (a *audit) checkSettled() {
 		case spec.DecideCancel:
 			ok = a.justified(d)
 			a.counts[cancellations]++
-			if r := d.remark; r != nil && d.last.Reason == spec.ItemStopped && a.owes(r) && r.changes == len(r.on.item.changes) {
+			if r := d.remark; r != nil && spec.Is(d.last.Reason, spec.ItemStopped) && a.owes(r) && r.changes == len(r.on.item.changes) {
 				a.violate(accepted, "%s was cancelled by an older stop that arrived late", r.tag)
 			}
 		case spec.DecideGaveUp:
@@ -234,7 +234,7 @@ func (a *audit) checkSettled() {
 
 // justified reports whether somebody had really done what a cancellation gives as its reason.
 func (a *audit) justified(d *delivery) bool {
-	switch d.last.Reason {
+	switch spec.CancelCause(d.last.Reason) {
 	case spec.Deleted:
 		return d.remark != nil && d.remark.deleted && !slices.ContainsFunc(d.heard, func(h hearing) bool { return h.seq >= d.lastSeq })
 	case spec.ItemStopped:

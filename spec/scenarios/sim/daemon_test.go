@@ -213,7 +213,7 @@ func (l *ledger) decide(s dispatch.Source, e *spec.Event) []spec.Decision {
 	decisions := decide(s, e)
 	if l.failing {
 		// Apply refuses this after the rows are written, so the engine's own rollback runs.
-		return append(decisions, spec.Decision{Kind: spec.DecidePost, Reason: spec.PostRetried})
+		return append(decisions, spec.RecordPost("", spec.PostRetried, spec.Detail{}))
 	}
 	l.w.seq = e.Seq
 	l.w.logEntry(e, decisions)

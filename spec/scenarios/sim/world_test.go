@@ -229,7 +229,7 @@ func (w *world) round() bool {
 // unblock does what only a person can: it resumes paused items, and makes
 // room by quitting an agent that loop may not park.
 func (w *world) unblock() {
-	waiting := len(w.daemon.engine.Global().Line) > 0
+	waiting := len(w.daemon.engine.Global().SlotQueue) > 0
 	for _, it := range w.daemon.engine.OpenItems() {
 		if it.Status == spec.Paused && len(it.Queue) > 0 {
 			w.control(spec.ControlResume, it.Ref)
