@@ -13,7 +13,7 @@ linters:
           allow: [$gostd]
         config-and-api:
           list-mode: strict
-          files: ['${base-path}/spec/config/*.go', '${base-path}/spec/api/*.go', '!$test']
+          files: ['${base-path}/spec/config/*.go', '${base-path}/spec/api/*.go', '${base-path}/spec/host/*.go', '!$test']
           allow: [$gostd, loop/spec$, github.com/agnivade, github.com/goccy, github.com/santhosh-tekuri, github.com/tidwall, golang.org/x/text]
         store:
           list-mode: strict
@@ -26,15 +26,17 @@ linters:
         deliver:
           list-mode: strict
           files: ['${base-path}/dispatch/deliver/*.go', '!$test']
-          allow: [$gostd, loop/spec$, loop/spec/config, loop/dispatch$, loop/dispatch/prompt, loop/dispatch/workspace, loop/tmux$, loop/tmux/agent, loop/tmux/environ]
+          allow: [cmp, context, crypto/sha256, errors, fmt, log/slog, net$, slices, strings, sync, syscall, time, loop/spec$, loop/spec/config, loop/spec/host$, loop/dispatch$, loop/dispatch/prompt]
         outbox:
           list-mode: strict
           files: ['${base-path}/dispatch/outbox/*.go', '!$test']
           allow: [$gostd, loop/spec$, loop/dispatch/prompt, loop/ingress/github$]
-        workspace:
-          list-mode: strict
-          files: ['${base-path}/dispatch/workspace/*.go', '!$test']
-          allow: [$gostd, loop/spec$, loop/spec/config]
+        nothing-local-in-dispatch:
+          list-mode: lax
+          files: ['${base-path}/dispatch/**', '!$test']
+          deny:
+            - {pkg: loop/tmux, desc: reach the agent's machine through spec/host}
+            - {pkg: os/exec, desc: reach the agent's machine through spec/host}
         translation:
           list-mode: strict
           files: ['${base-path}/ingress/*.go', '!$test']
@@ -45,8 +47,8 @@ linters:
           allow: [$gostd, loop/spec$, loop/spec/api, loop/spec/config, loop/ingress$, loop/ingress/github$, loop/dispatch/markdown, loop/dispatch/prompt, github.com/google/go-github, github.com/tidwall, golang.org/x]
         tmux:
           list-mode: strict
-          files: ['${base-path}/tmux/*.go', '${base-path}/tmux/agent/*.go', '${base-path}/tmux/environ/*.go', '!$test']
-          allow: [$gostd, loop/spec$, loop/spec/config, github.com/tidwall, github.com/pelletier, golang.org/x]
+          files: ['${base-path}/tmux/*.go', '${base-path}/tmux/*/*.go', '!$test']
+          allow: [$gostd, loop/spec$, loop/spec/config, loop/spec/host$, loop/tmux, github.com/creack, github.com/google/renameio, github.com/google/uuid, github.com/tidwall, github.com/pelletier, golang.org/x]
         # The pure packages: no I/O and no randomness. forbidigo keeps the clock out.
         reducer:
           list-mode: strict

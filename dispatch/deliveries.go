@@ -15,11 +15,7 @@ const offlineWait = 30 * time.Second
 
 // backoff is when to try again after a number of failures.
 func (r *reducer) backoff(failures int) time.Time {
-	wait := r.policy().Backoff
-	for ; failures > 1 && wait < maxBackoff; failures-- {
-		wait = min(2*wait, maxBackoff)
-	}
-	return r.e.At.Add(wait)
+	return r.e.At.Add(spec.Backoff(r.policy().Backoff, maxBackoff, failures))
 }
 
 // deliver queues the event with seq id for the item's agent.
@@ -95,7 +91,7 @@ func (r *reducer) pasteOutcome(it *spec.Item, report *spec.SessionReport) {
 		}
 	case it.Status == spec.Stopped:
 		r.cancel(it, carried)
-	case r.e.Kind == spec.DeliveryFailed:
+	case r.e.Kind == spec.DeliveryFailed, report.Tries > maxRefusals:
 		r.fail(it, carried, spec.PasteFailed, 0)
 	default:
 		r.emit(spec.Requeue(it.Ref, spec.GuardRefused, spec.Detail{Deliveries: ids(carried)}))

@@ -105,6 +105,10 @@ func (r *reducer) started(it *spec.Item, report *spec.SessionReport) {
 }
 
 func (r *reducer) spawnFailed(it *spec.Item, report *spec.SessionReport) {
+	if report.Tries > 0 && report.Tries < maxFindFailures {
+		r.ignore(it.Ref, spec.MayBeRunning)
+		return
+	}
 	r.enter(it, spec.PhaseDead)
 	switch waiting := Waiting(it); {
 	case it.Status != spec.Running || len(waiting) == 0:

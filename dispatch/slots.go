@@ -45,7 +45,7 @@ func (r *reducer) seat(it *spec.Item) {
 
 func (r *reducer) spawn(it *spec.Item) {
 	reason := spec.NewConversation
-	if it.Session.Resumable && it.Session.Conversation != "" && !r.former(it.Ref, it.Session.Launch) {
+	if r.canResume(it) {
 		reason = spec.SameConversation
 	}
 	r.emit(spec.Spawn(it.Ref, reason, spec.Detail{}))

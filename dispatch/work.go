@@ -16,7 +16,7 @@ const (
 	// Rest: there is no process and nothing to do.
 	Rest Task = iota
 	// Launch: start the agent of Session.Launch, or adopt it if a crash hid that
-	// it was started. Resume Session.Conversation if Session.Resumable. Report
+	// it was started. Resume Session.Conversation if there is one. Report
 	// session.started or session.failed.
 	Launch
 	// Watch: report session.changed, agent.signalled, delivery.confirmed and

@@ -60,7 +60,8 @@ const (
 var (
 	Ignore = maker(DecideIgnore, UnknownRepo, Duplicate, SelfAuthored, Unauthorized, Ambiguous, NotStarted, Stale, Edited,
 		BeforeWatch, EmptyReview, OtherLabel, Irrelevant, Malformed, Unhandled, NotWaiting, NotHead, NotFailure, SameFailure, CIMuted,
-		AlreadyRunning, AlreadyPaused, AlreadyLinked, NothingToResume, NothingToRetry, NothingToClean, StillRunning, NoSession)
+		AlreadyRunning, AlreadyPaused, AlreadyLinked, NothingToResume, NothingToRetry, NothingToClean, StillRunning, NoSession,
+		MayBeRunning)
 	Track = maker(DecideTrack, PolicyChanged, RepoSeen, RepoReplaced, Forgotten, PullSeen, HeadFollowed, Closed, Reopened, CaughtUp,
 		DeletedTooLate, CIFailed, CIPassed, CIUnmuted, Asked, Posted, AnswerPlace, Signalled, WaitOver, LeftSlotQueue, Removed, Kept)
 	Start  = maker(DecideStart, Labelled, StartRequested)

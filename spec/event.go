@@ -203,6 +203,9 @@ type SessionReport struct {
 	Error  string `json:"error,omitempty"`
 	// Offline marks a failure to start that is only the network's: it spends no attempt.
 	Offline bool `json:"offline,omitempty"`
+	// Tries counts the same trouble in a row: pastes refused though the agent
+	// looked ready, or launches for which it is not known whether the agent exists.
+	Tries int `json:"tries,omitempty"`
 	// Fault names a failure to start that another try cannot cure.
 	Fault FailureCause `json:"fault,omitempty"`
 

@@ -14,6 +14,7 @@ type Policy struct {
 	AuthorizedUsers []string `json:"authorized_users"` // any case
 	Self            string   `json:"self,omitempty"`   // the token's login, if known
 	Label           string   `json:"label"`
+	Profile         string   `json:"profile,omitempty"` // of the agents that are launched
 	Reactions       bool     `json:"reactions"`
 	MaxSessions     int      `json:"max_sessions"`
 	MaxQueue        int      `json:"max_queue"`
@@ -37,6 +38,14 @@ func (p *Policy) Authorized(login string) bool {
 	return slices.ContainsFunc(p.AuthorizedUsers, func(user string) bool {
 		return len(user) == len(login) && strings.EqualFold(user, login)
 	})
+}
+
+// WatchLimits are the reducer's rules that a Host applies as it reads an agent's screen.
+type WatchLimits struct {
+	// ServiceRefusal is how long an agent counts as blocked after its service has refused it a sign-in or quota.
+	ServiceRefusal time.Duration
+	// CRTries is how often a prompt's carriage return is tried before its text counts as a draft, of which the ticket is told.
+	CRTries int
 }
 
 // Wait is a span that a decision set. The zero Wait is not set.

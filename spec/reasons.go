@@ -46,6 +46,7 @@ const (
 	NothingToClean  IgnoreReason = "nothing-to-clean"  // the item has no workspace
 	StillRunning    IgnoreReason = "still-running"     // a clean-up of an item that is not stopped
 	NoSession       IgnoreReason = "no-session"        // there is no agent to restart
+	MayBeRunning    IgnoreReason = "may-be-running"    // the launch failed in a way that may hide a started agent
 )
 
 // Fact is what a track decision notes.

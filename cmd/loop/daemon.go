@@ -9,17 +9,19 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"loop/dispatch/deliver"
 	"loop/dispatch/engine"
 	"loop/ingress/control"
 	"loop/ingress/webhook"
 	"loop/store"
 )
 
-// daemon is what lasts through reloads: the ledger and the sockets.
+// daemon is what lasts through reloads: the ledger, the session workers and the sockets.
 type daemon struct {
 	*app
 	flags   *runCmd
@@ -28,6 +30,7 @@ type daemon struct {
 
 	store   *store.Store
 	engine  *engine.Engine
+	workers deliver.Workers
 	control *socket[*control.Server]
 	webhook *socket[*webhook.Server] // nil if there is none
 	failed  chan error               // why a socket is no longer served
@@ -38,13 +41,19 @@ func (d *daemon) run(reloads <-chan os.Signal) error {
 	if err != nil {
 		return err
 	}
+	current.host.Recover(d.ctx)
+	working, stopWorkers := context.WithCancel(d.ctx)
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	defer stopWorkers()
+	workers.Go(func() { _ = d.workers.Run(working) }) // it only ends
 	if d.flags.Once {
 		return d.once(current)
 	}
 	for {
 		ctx, stop := context.WithCancel(d.ctx)
 		done := make(chan error, 1)
-		group := d.serve(ctx, current, d.continuous(current)...)
+		group := d.serve(ctx, d.continuous(current)...)
 		go func() { done <- group.Wait() }()
 		d.announce(current)
 
@@ -85,7 +94,7 @@ func (d *daemon) start() (*services, error) {
 		return nil, err
 	}
 	d.control, d.failed = &socket[*control.Server]{listener: listener}, make(chan error, 1)
-	return d.adopt(settings)
+	return d.adopt(settings, nil)
 }
 
 func (d *daemon) reload(current *services) (*services, error) {
@@ -96,12 +105,12 @@ func (d *daemon) reload(current *services) (*services, error) {
 	if settings.config.StateDir != current.config.StateDir {
 		return nil, errors.New("stateDir cannot change while the daemon runs: restart it")
 	}
-	return d.adopt(settings)
+	return d.adopt(settings, current)
 }
 
 // adopt puts settings into effect. If it fails, it has changed nothing.
-func (d *daemon) adopt(settings *settings) (*services, error) {
-	next, err := d.build(settings)
+func (d *daemon) adopt(settings *settings, current *services) (*services, error) {
+	next, err := d.build(settings, current)
 	if err != nil {
 		return nil, err
 	}
@@ -122,6 +131,13 @@ func (d *daemon) adopt(settings *settings) (*services, error) {
 	unused := hooks
 	if err = d.engine.SetPolicy(d.ctx, policy); err == nil {
 		unused, d.webhook = d.webhook, hooks
+		// Running agents use these too, and this loop may not be where the last one was.
+		if _, err := next.host.InstallTools(settings.boundary.Getenv("PATH")); err != nil {
+			d.log.Warn("sessions may not find loop", "error", err)
+		}
+		err = d.workers.Configure(deliver.Options{
+			Ledger: d.engine, Host: next.host, Config: settings.config, Pull: settings.github.Ticket, Redact: settings.boundary.Redact, Log: d.log,
+		})
 		d.answer(next)
 	}
 	if unused != d.webhook {
@@ -166,9 +182,9 @@ func (d *daemon) announce(s *services) {
 type job = func(context.Context) error
 
 // serve starts the jobs that every run needs, and more.
-func (d *daemon) serve(ctx context.Context, s *services, more ...job) *errgroup.Group {
+func (d *daemon) serve(ctx context.Context, more ...job) *errgroup.Group {
 	group, ctx := errgroup.WithContext(ctx)
-	for _, run := range append(more, d.engine.Run, s.workers.Run, d.watchSockets) {
+	for _, run := range append(more, d.engine.Run, d.watchSockets) {
 		group.Go(func() error { return run(ctx) })
 	}
 	return group

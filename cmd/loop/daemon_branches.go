@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"loop/dispatch/workspace"
+	"loop/spec/host"
 )
 
 // checkBranches warns of each repository in which no item could start. Any other trouble is a launch's to report.
@@ -13,7 +13,7 @@ func (d *daemon) checkBranches(ctx context.Context, s *services) error {
 		return nil
 	}
 	for _, repo := range s.config.Repos {
-		if _, err := s.workspaces.Check(ctx, repo); errors.Is(err, workspace.ErrBranchClash) || errors.Is(err, workspace.ErrNoBase) {
+		if _, err := s.workspaces.Check(ctx, repo); errors.Is(err, host.ErrBranchClash) || errors.Is(err, host.ErrNoBase) {
 			d.log.Warn("no new item can start in this repository", "err", err)
 		}
 	}

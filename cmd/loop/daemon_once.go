@@ -18,11 +18,11 @@ const (
 func (d *daemon) once(s *services) error {
 	ctx, stop := context.WithCancel(d.ctx)
 	defer stop()
-	return d.serve(ctx, s, func(ctx context.Context) error {
+	return d.serve(ctx, func(ctx context.Context) error {
 		defer stop()
 		polled := s.poller.Once(ctx)    // one broken repository must not keep the others' work waiting
 		_, ticked := d.engine.Tick(ctx) // a backoff that ended since the last run is due work
-		settled := await(ctx, onceLimit, s.workers.Settled)
+		settled := await(ctx, onceLimit, d.workers.Settled)
 		d.prune(ctx, s)
 		return errors.Join(polled, ticked, settled, s.outbox.Drain(ctx))
 	}).Wait()

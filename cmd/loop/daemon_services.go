@@ -10,9 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"loop/dispatch/deliver"
 	"loop/dispatch/outbox"
-	"loop/dispatch/workspace"
 	"loop/ingress/control"
 	"loop/ingress/github"
 	"loop/ingress/poll"
@@ -20,6 +18,8 @@ import (
 	"loop/spec"
 	"loop/spec/config"
 	"loop/tmux/environ"
+	localhost "loop/tmux/host"
+	"loop/tmux/workspace"
 )
 
 // startupCheck bounds the questions to GitHub at start: a slow GitHub must not keep webhooks out.
@@ -38,7 +38,7 @@ type settings struct {
 type services struct {
 	*settings
 	workspaces *workspace.Manager
-	workers    *deliver.Workers
+	host       *localhost.Local
 	outbox     *outbox.Outbox
 	poller     *poll.Poller
 	control    *control.Server
@@ -61,7 +61,7 @@ func (d *daemon) loadSettings() (*settings, error) {
 	if s.boundary, err = environ.New(cfg, os.Environ(), d.log); err != nil {
 		return nil, usageError{err}
 	}
-	if _, err := deliver.Server(cfg, s.boundary).Find(); err != nil {
+	if _, err := localhost.Server(cfg, s.boundary).Find(); err != nil {
 		return nil, usageError{err}
 	}
 	if cfg.Webhook != nil && !d.flags.Once {
@@ -91,31 +91,37 @@ func overrideRepos(cfg *config.Config, flags []string) error {
 	return nil
 }
 
-func (d *daemon) build(s *settings) (*services, error) {
+// build makes the services of a configuration. They take over what those before them remember, if there were any.
+func (d *daemon) build(s *settings, before *services) (*services, error) {
 	executable, err := os.Executable()
 	if err != nil {
 		return nil, fmt.Errorf("find this program, for the agents' PATH: %w", err)
 	}
-	workspaces := workspace.New(workspace.Options{
+	if err := checkSettings(s.config); err != nil {
+		return nil, usageError{err}
+	}
+	newWorkspaces, newHost := workspace.New, localhost.New
+	if before != nil {
+		newWorkspaces, newHost = before.workspaces.With, before.host.With
+	}
+	workspaces := newWorkspaces(workspace.Options{
 		Config: s.config, Env: s.boundary.Scrubbed(), Log: d.log,
 		Remote: func(repo string) string { return d.engine.Global().Remote(repo) },
 		Token:  func() string { return s.token },
 	})
-	workers, err := deliver.New(deliver.Options{
-		Ledger: d.engine, Config: s.config, Boundary: s.boundary, Workspaces: workspaces, Pull: s.github.Ticket, Executable: executable, Log: d.log,
-	})
+	local, err := newHost(localhost.Options{Config: s.config, Boundary: s.boundary, Workspaces: workspaces, Executable: executable, Log: d.log})
 	if err != nil {
-		return nil, usageError{err}
+		return nil, err
 	}
 	built := &services{
 		settings:   s,
 		workspaces: workspaces,
-		workers:    workers,
+		host:       local,
 		outbox:     outbox.New(outbox.Options{Ledger: d.engine, GitHub: s.github, WebURL: s.config.WebURL(), Log: d.log}),
 		poller:     poll.New(poll.Options{Ledger: d.engine, Client: s.github, Config: s.config, Log: d.log}),
 		control: control.New(control.Options{
 			Ledger: d.engine, GitHub: s.github, Config: s.config, Version: version, Started: d.started,
-			Nudge: workers.Nudge, Stale: workers.Stale, Log: d.log,
+			Nudge: d.workers.Nudge, Stale: local.Stale, Log: d.log,
 		}),
 	}
 	if s.secret != "" {

@@ -9,8 +9,9 @@ import (
 	"net/url"
 	"strings"
 
-	"loop/dispatch/workspace"
 	"loop/ingress/github"
+	"loop/spec/host"
+	"loop/tmux/workspace"
 )
 
 const (
@@ -95,7 +96,7 @@ func (d *doctor) checkClone(ctx context.Context, token, repo string) {
 	switch branch, err := workspaces.Check(ctx, repo); {
 	case errors.Is(err, workspace.ErrEmpty):
 		d.fail("clone", repo+" is empty", "push a first commit to its default branch")
-	case errors.Is(err, workspace.ErrBranchClash), errors.Is(err, workspace.ErrNoBase):
+	case errors.Is(err, host.ErrBranchClash), errors.Is(err, host.ErrNoBase):
 		d.failIf("branch", err)
 	case err != nil:
 		d.fail("clone", err.Error(), "give the token read access to its contents, or correct workspace.cloneURL")

@@ -13,6 +13,7 @@ import (
 	"loop/store"
 	"loop/tmux"
 	"loop/tmux/environ"
+	localhost "loop/tmux/host"
 )
 
 type sessionsAttachCmd struct {
@@ -50,12 +51,12 @@ func (c *sessionsAttachCmd) Run(a *app) error {
 	if err != nil {
 		return usageError{err}
 	}
-	server := deliver.Server(cfg, boundary)
+	server := localhost.Server(cfg, boundary)
 	panes, err := server.Panes(a.ctx)
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(panes, func(p tmux.Pane) bool { return p.Nonce == deliver.Target(it).Nonce })
+	i := slices.IndexFunc(panes, func(p tmux.Pane) bool { return p.Nonce == deliver.LaunchID(it).Nonce })
 	if i < 0 {
 		return noPaneError(cfg.StateDir, it)
 	}
@@ -91,7 +92,7 @@ func noPaneError(stateDir string, it *spec.Item) error {
 	default:
 		why = fmt.Sprintf("has lost its agent: its next comment starts one, and so does `loop sessions restart %s`", it.Ref)
 	}
-	dir := deliver.ScrollbackDir(stateDir, it.Ref)
+	dir := localhost.ScrollbackDir(stateDir, it.Ref)
 	if _, err := os.Stat(dir); err == nil {
 		why += "\nWhat its earlier sessions showed is in " + dir
 	}

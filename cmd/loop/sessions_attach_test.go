@@ -48,7 +48,7 @@ func TestAttach(t *testing.T) {
 	ok(err)
 	refuses(1, "has no agent yet")
 	_, err = server.Launch(t.Context(), tmux.Launch{
-		Item: item, Nonce: deliver.Target(ledger.OpenItems()[0]).Nonce, Dir: stateDir,
+		Item: item, Nonce: deliver.LaunchID(ledger.OpenItems()[0]).Nonce, Dir: stateDir,
 		Argv: []string{"cat"}, Env: map[string]string{"PATH": os.Getenv("PATH")},
 	})
 	ok(err)

@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"loop/cmd/loop/view"
-	"loop/dispatch/deliver"
 	"loop/spec"
 	"loop/spec/api"
 	"loop/spec/config"
 	"loop/store"
 	"loop/tmux/environ"
+	localhost "loop/tmux/host"
 )
 
 // watchInterval is that of watch(1).
@@ -98,5 +98,5 @@ func (a *app) stale(cfg *config.Config, daemonRuns bool) ([]spec.Drift, error) {
 	if err != nil {
 		return nil, err
 	}
-	return deliver.Stale(a.ctx, deliver.Server(cfg, callers), fileOnly)
+	return localhost.Stale(a.ctx, localhost.Server(cfg, callers), fileOnly)
 }

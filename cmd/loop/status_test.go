@@ -10,10 +10,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"loop/cmd/loop/view"
-	"loop/dispatch/deliver"
 	"loop/spec"
 	"loop/tmux"
 	"loop/tmux/environ"
+	localhost "loop/tmux/host"
 )
 
 func TestSessionsList(t *testing.T) {
@@ -116,7 +116,7 @@ func TestStatusFindsStaleSessions(t *testing.T) {
 	r.must(err)
 	env, err := boundary.Pane("octo/app#7")
 	r.must(err)
-	server := deliver.Server(r.cfg, boundary)
+	server := localhost.Server(r.cfg, boundary)
 	pane, err := server.Launch(t.Context(), tmux.Launch{Item: "octo/app#7", Nonce: "n1", Dir: t.TempDir(), Argv: []string{"cat"},
 		Env: env.Env, Note: []byte(`{"seal":"` + env.Seal + `"}`)})
 	r.must(err)

@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"loop/dispatch/deliver"
-	"loop/dispatch/workspace"
 	"loop/spec"
 	"loop/spec/api"
 	"loop/tmux/environ"
+	localhost "loop/tmux/host"
+	"loop/tmux/workspace"
 )
 
 func TestSteeringNeedsTheDaemon(t *testing.T) {
@@ -73,7 +74,7 @@ env: {file: ~/env, sessionPassthrough: [AGENT_KEY, SHELL_KEY]}`)
 	ledger := r.daemon()
 	boundary, err := environ.New(r.cfg, os.Environ(), nil)
 	r.check(err)
-	terminal := deliver.Server(r.cfg, boundary)
+	terminal := localhost.Server(r.cfg, boundary)
 	t.Cleanup(func() {
 		panes, err := terminal.Panes(context.Background())
 		r.check(err)
@@ -81,12 +82,14 @@ env: {file: ~/env, sessionPassthrough: [AGENT_KEY, SHELL_KEY]}`)
 			r.check(terminal.End(context.Background(), pane.Target))
 		}
 	})
-	workers, err := deliver.New(deliver.Options{
-		Ledger: ledger, Config: r.cfg, Boundary: boundary, Executable: os.Args[0],
+	local, err := localhost.New(localhost.Options{
+		Config: r.cfg, Boundary: boundary, Executable: os.Args[0],
 		Workspaces: workspace.New(workspace.Options{Config: r.cfg, Env: boundary.Scrubbed()}),
 	})
 	r.check(err)
-	r.workers.Store(workers)
+	r.host.Store(local)
+	var workers deliver.Workers
+	r.check(workers.Configure(deliver.Options{Ledger: ledger, Host: local, Config: r.cfg, Redact: boundary.Redact}))
 	r.background(workers.Run)
 	launchAfter := func(ref spec.Ref, previous int64) int64 {
 		t.Helper()

@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"loop/dispatch/deliver"
 	"loop/dispatch/engine"
 	"loop/dispatch/engine/enginetest"
 	"loop/ingress/control"
@@ -22,16 +21,17 @@ import (
 	"loop/spec/config"
 	"loop/store"
 	"loop/tmux/environ"
+	localhost "loop/tmux/host"
 )
 
 // verbRig is a configuration, a fake GitHub with the issue octo/app#1, and no daemon yet.
 type verbRig struct {
-	t       *testing.T
-	cfg     *config.Config
-	hub     *fake.Server
-	repo    *fake.Repo
-	issue   *fake.Issue
-	workers atomic.Pointer[deliver.Workers] // for the daemon to ask, if a test runs any
+	t     *testing.T
+	cfg   *config.Config
+	hub   *fake.Server
+	repo  *fake.Repo
+	issue *fake.Issue
+	host  atomic.Pointer[localhost.Local] // for the daemon to ask, if a test runs any
 }
 
 func newVerbRig(t *testing.T, settings string) *verbRig {
@@ -96,7 +96,7 @@ func (r *verbRig) daemon() *engine.Engine {
 	listener, err := control.Listen(r.cfg.StateDir)
 	r.check(err)
 	server := control.New(control.Options{Ledger: ledger, GitHub: client, Config: r.cfg,
-		Stale: func(ctx context.Context) ([]spec.Drift, error) { return r.workers.Load().Stale(ctx) }})
+		Stale: func(ctx context.Context) ([]spec.Drift, error) { return r.host.Load().Stale(ctx) }})
 	r.background(func(ctx context.Context) error { return server.Serve(ctx, listener) })
 	return ledger
 }

@@ -1,6 +1,6 @@
-// Package deliver carries out what the ledger has decided for agents' sessions:
-// one worker per item, in order for that item, reporting all that it sees. It
-// holds no policy, and everything that it does is safe to repeat.
+// Package deliver carries out what the ledger has decided for agents' sessions.
+// Each item has a worker, which asks the Host to do the item's tasks in order
+// and reports all that the Host sees. It holds no policy.
 package deliver
 
 import (
@@ -10,126 +10,134 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"loop/dispatch"
 	"loop/dispatch/prompt"
-	"loop/dispatch/workspace"
 	"loop/spec"
 	"loop/spec/config"
-	"loop/tmux"
-	"loop/tmux/agent"
-	"loop/tmux/environ"
+	"loop/spec/host"
 )
-
-// Terminal is tmux, as *tmux.Server drives it.
-type Terminal interface {
-	Sweep(ctx context.Context) error
-	Panes(ctx context.Context) ([]tmux.Pane, error)
-	Notes(ctx context.Context) (map[string][]byte, error)
-	Launch(ctx context.Context, l tmux.Launch) (tmux.Pane, error)
-	Look(ctx context.Context, t tmux.Target) (tmux.View, error)
-	Paste(ctx context.Context, p tmux.Paste) (tmux.Pane, error)
-	Submit(ctx context.Context, p tmux.Paste) (tmux.Pane, error)
-	Scrollback(ctx context.Context, t tmux.Target) (tmux.Pane, string, error)
-	End(ctx context.Context, t tmux.Target) error
-}
-
-// Workspaces is where agents work, as *workspace.Manager provides it.
-type Workspaces interface {
-	Prepare(ctx context.Context, plan spec.CheckoutPlan) (workspace.Workspace, error)
-	Save(ctx context.Context, item spec.Ref) error
-	Pushes(ctx context.Context, seen map[spec.Ref]string) ([]workspace.Push, error)
-	Remove(ctx context.Context, item spec.Ref, force bool) error
-}
 
 // Options is what Workers are built from.
 type Options struct {
-	Ledger     spec.Ledger
-	Config     *config.Config
-	Boundary   *environ.Boundary
-	Workspaces Workspaces
-	Pull       func(ctx context.Context, pull spec.Ref) (spec.Ticket, error) // reads one from GitHub
-	Executable string                                                        // this loop, for the panes' PATH and the agents' hooks
+	Ledger spec.Ledger
+	Host   host.Host
+	Config *config.Config
+	Pull   func(ctx context.Context, pull spec.Ref) (spec.Ticket, error) // reads one from GitHub
+	Redact func(text string) string                                      // masks the secrets in an error
 
-	Terminal Terminal         // default: Server(Config, Boundary)
-	Now      func() time.Time // default: time.Now
-	Log      *slog.Logger     // default: none
+	Now func() time.Time // default: time.Now
+	Log *slog.Logger     // default: none
 }
 
-// Workers are the session workers of one daemon.
-type Workers struct {
-	opts     Options
-	profile  *agent.Profile // for new launches
+// settings is Options made ready for use.
+type settings struct {
+	Options
 	renderer *prompt.Renderer
+}
+
+// Workers are the session workers of one daemon. The zero value needs Configure.
+type Workers struct {
+	settings atomic.Pointer[settings]
 
 	mu      sync.Mutex
 	workers map[spec.Ref]*worker
 	start   func(*worker) // nil unless Run is running
 }
 
-// Server returns the tmux server that a configuration's sessions run in.
-func Server(cfg *config.Config, boundary *environ.Boundary) *tmux.Server {
-	return &tmux.Server{Binary: cfg.Tmux.Binary, StateDir: cfg.StateDir, Env: boundary.Scrubbed()}
-}
-
-// New checks the agent and prompt settings. It touches nothing.
-func New(opts Options) (*Workers, error) {
-	profile, err := agent.New(opts.Config.Agent)
-	if err != nil {
-		return nil, err
-	}
+// Configure puts opts into effect for the tasks that begin from now on. One that is under way, such as a slow clone, goes on.
+func (ws *Workers) Configure(opts Options) error {
 	renderer, err := prompt.New(opts.Config.Prompt)
 	if err != nil {
-		return nil, err
-	}
-	if opts.Terminal == nil {
-		opts.Terminal = Server(opts.Config, opts.Boundary)
+		return err
 	}
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
-	return &Workers{opts: opts, profile: profile, renderer: renderer, workers: map[spec.Ref]*worker{}}, nil
+	ws.settings.Store(&settings{opts, renderer})
+	for _, it := range opts.Ledger.OpenItems() {
+		ws.Nudge(it.Ref) // new patterns may read the same screen otherwise
+	}
+	return nil
 }
 
 // Step does the one task that is due for an item, in place of Run. After an
 // error, or a task that has to wait for the agent, the same task is still due.
 func (ws *Workers) Step(ctx context.Context, ref spec.Ref) error {
-	it, err := ws.opts.Ledger.Item(ctx, ref)
-	if err != nil {
-		return err
-	}
 	ws.mu.Lock()
 	w := ws.worker(ref)
 	ws.mu.Unlock()
+	it, err := w.refresh(ctx)
+	if err != nil {
+		return err
+	}
 	return w.step(ctx, it)
 }
 
 // worker needs ws.mu.
 func (ws *Workers) worker(ref spec.Ref) *worker {
-	w := ws.workers[ref]
-	if w == nil {
-		w = &worker{Options: &ws.opts, all: ws, ref: ref, wake: make(chan struct{}, 1)}
-		w.lookDue.Store(true)
-		ws.workers[ref] = w
+	if ws.workers == nil {
+		ws.workers = map[spec.Ref]*worker{}
 	}
-	return w
+	if ws.workers[ref] == nil {
+		ws.workers[ref] = &worker{all: ws, ref: ref, wake: make(chan struct{}, 1)}
+		ws.workers[ref].lookDue.Store(true)
+	}
+	return ws.workers[ref]
+}
+
+// worker serves one item. Its settings and its memory belong to one goroutine.
+type worker struct {
+	*settings
+	memory
+	all *Workers
+	ref spec.Ref
+
+	wake       chan struct{}
+	lookDue    atomic.Bool // something may have happened in the pane
+	hasStepped atomic.Bool
+	running    bool // under all.mu
+}
+
+// memory is what a worker remembers of one launch. It can do without any of it after a restart.
+type memory struct {
+	launchID  host.LaunchID
+	cursor    string     // of the Host's last observation that was recorded
+	seen      spec.Phase // at the last look
+	lookAgain bool
+	consumed  []int64 // deliveries that the agent took, until that is recorded
+
+	failure *spec.Event // until it is recorded
+
+	prepared    spec.Event // the last delivery.prepared
+	freshPrompt bool       // no call has carried its prompt yet
+	pause       spec.Wait  // before the next try at a paste
+
+	refusals     int // in a row, though the agent looked ready
+	findFailures int // in a row
+}
+
+// refresh takes up the present settings, and returns the item's present state.
+func (w *worker) refresh(ctx context.Context) (*spec.Item, error) {
+	w.settings = w.all.settings.Load()
+	return w.Ledger.Item(ctx, w.ref)
 }
 
 func (w *worker) step(ctx context.Context, it *spec.Item) error {
-	task := dispatch.Next(it)
-	if err := w.follow(it); err != nil {
-		return err
+	if id := LaunchID(it); id != w.launchID {
+		w.memory = memory{launchID: id}
 	}
 	if w.failure != nil {
-		return w.fail(ctx, *w.failure)
+		return w.reportFailure(ctx, *w.failure)
 	}
-	switch task {
+	switch dispatch.Next(it) {
 	case dispatch.Launch:
 		return w.launch(ctx, it)
 	case dispatch.Watch:
-		_, err := w.watch(ctx, it)
+		_, err := w.ask(ctx, it, w.Host.Look)
 		return err
 	case dispatch.Prepare:
 		return w.prepare(ctx, it)
@@ -143,10 +151,10 @@ func (w *worker) step(ctx context.Context, it *spec.Item) error {
 	return nil
 }
 
-// Target names the pane of an item's launch. The nonce comes from the ledger,
-// so a daemon that died before it could report a start still finds the pane;
-// the time keeps it apart from the panes of an earlier ledger.
-func Target(it *spec.Item) tmux.Target {
+// LaunchID names an item's present launch. The nonce comes from the ledger, so a
+// daemon that died before it could report a start still finds the agent. The
+// time keeps it apart from the launches of an earlier ledger.
+func LaunchID(it *spec.Item) host.LaunchID {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %d", it.Ref, it.Session.Launch, it.Session.LaunchedAt.UnixMilli()))
-	return tmux.Target{ID: it.Session.Pane, Nonce: fmt.Sprintf("%x", sum[:8])}
+	return host.LaunchID{Item: it.Ref, Seq: it.Session.Launch, Nonce: fmt.Sprintf("%x", sum[:8])}
 }

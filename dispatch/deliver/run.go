@@ -8,7 +8,6 @@ import (
 
 	"loop/dispatch"
 	"loop/spec"
-	"loop/tmux"
 )
 
 const (
@@ -21,17 +20,11 @@ const (
 	minBackoff, maxBackoff = 50 * time.Millisecond, 10 * time.Second
 )
 
-func backoff(failures int) time.Duration { return min(minBackoff<<min(failures, 10), maxBackoff) }
+func backoff(failures int) time.Duration { return spec.Backoff(minBackoff, maxBackoff, failures) }
 
 // Run serves every item until ctx ends, and then returns nil. Sessions outlive it.
 func (ws *Workers) Run(ctx context.Context) error {
-	if err := ws.opts.Terminal.Sweep(ctx); err != nil && ctx.Err() == nil {
-		ws.opts.Log.Warn("cannot clear what an earlier daemon left in tmux", "error", err)
-	}
-	// Adopted sessions use them too, and this loop may not be where the last one was.
-	if _, err := ws.installTools(ws.opts.Boundary.Getenv("PATH")); err != nil {
-		ws.opts.Log.Warn("sessions may not find loop", "error", err)
-	}
+	ledger := ws.settings.Load().Ledger
 	var running sync.WaitGroup
 	defer running.Wait()
 	ws.setStart(func(w *worker) { running.Go(func() { w.run(ctx) }) })
@@ -40,16 +33,16 @@ func (ws *Workers) Run(ctx context.Context) error {
 	newHeads := make(chan struct{}, 1)
 	running.Go(func() { ws.watchPushes(ctx, newHeads) })
 
-	defer ws.opts.Ledger.Subscribe(func(change spec.Change) {
+	defer ledger.Subscribe(func(change spec.Change) {
 		if change.Heads {
 			poke(newHeads)
 		}
 		for _, ref := range change.Items {
-			ws.rouse(ref, false)
+			ws.wakeWorker(ref, false)
 		}
 	})()
-	for _, it := range ws.opts.Ledger.OpenItems() {
-		ws.rouse(it.Ref, true)
+	for _, it := range ledger.OpenItems() {
+		ws.wakeWorker(it.Ref, true)
 	}
 	ws.survey(ctx)
 	return nil
@@ -62,9 +55,9 @@ func (ws *Workers) setStart(start func(*worker)) {
 }
 
 // Nudge has an item's session looked at now. It does not block.
-func (ws *Workers) Nudge(item spec.Ref) { ws.rouse(item, true) }
+func (ws *Workers) Nudge(item spec.Ref) { ws.wakeWorker(item, true) }
 
-func (ws *Workers) rouse(ref spec.Ref, look bool) {
+func (ws *Workers) wakeWorker(ref spec.Ref, look bool) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	if ws.start == nil {
@@ -88,13 +81,9 @@ func poke(wake chan<- struct{}) {
 	}
 }
 
-// survey lists all panes at intervals, and nudges the workers of those that changed.
+// survey lists all agents at intervals, and nudges the workers of those that changed.
 func (ws *Workers) survey(ctx context.Context) {
-	type sighting struct {
-		pane    tmux.Pane
-		changed bool
-	}
-	var last map[tmux.Target]sighting
+	var last, beforeLast map[string]string
 	ticker := time.NewTicker(surveyEvery)
 	defer ticker.Stop()
 	for {
@@ -103,23 +92,20 @@ func (ws *Workers) survey(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		live := slices.DeleteFunc(slices.Clone(ws.opts.Ledger.OpenItems()), func(it *spec.Item) bool { return !it.Session.Live() })
+		s := ws.settings.Load()
+		live := slices.DeleteFunc(slices.Clone(s.Ledger.OpenItems()), func(it *spec.Item) bool { return !it.Session.Live() })
 		if len(live) == 0 {
 			continue
 		}
-		panes, _ := ws.opts.Terminal.Panes(ctx) // after an error, each worker finds out for itself
-		now := make(map[tmux.Target]sighting, len(panes))
-		for _, pane := range panes {
-			now[pane.Target] = sighting{pane, pane != last[pane.Target].pane}
-		}
+		now, _ := s.Host.List(ctx) // after an error, each worker finds out for itself
 		for _, it := range live {
-			// tmux times output to the second, so a pane that changed gets one more look.
-			target := Target(it)
-			if s, ok := now[target]; !ok || s.changed || last[target].changed {
+			// tmux times output to the second, so an agent that changed gets one more look.
+			nonce := LaunchID(it).Nonce
+			if now[nonce] == "" || now[nonce] != last[nonce] || now[nonce] != beforeLast[nonce] {
 				ws.Nudge(it.Ref)
 			}
 		}
-		last = now
+		last, beforeLast = now, last
 	}
 }
 
@@ -134,21 +120,21 @@ func (w *worker) run(ctx context.Context) {
 			w.lookDue.Store(true)
 		case <-w.wake:
 		}
-		it, err := w.Ledger.Item(ctx, w.ref)
+		it, err := w.refresh(ctx)
 		if err == nil {
 			if dispatch.Next(it) == dispatch.Rest && w.retire() {
 				return
 			}
 			err = w.stepIfDue(ctx, it)
 		}
-		w.current.Store(true)
+		w.hasStepped.Store(true)
 		switch {
 		case ctx.Err() != nil:
 			return
 		case err != nil:
-			w.Log.Warn("a session's task will be tried again", "item", w.ref, "error", w.Boundary.Redact(err.Error()))
-			again = time.After(backoff(failures))
+			w.Log.Warn("a session's task will be tried again", "item", w.ref, "error", w.Redact(err.Error()))
 			failures++
+			again = time.After(backoff(failures))
 		default:
 			again, failures = w.pace(it), 0
 		}
@@ -203,12 +189,12 @@ func (w *worker) launchWhileWanted(ctx context.Context, it *spec.Item) error {
 // pace returns when to step again if nothing wakes the worker; nil leaves it to the survey.
 func (w *worker) pace(it *spec.Item) <-chan time.Time {
 	now, s := w.Now(), &it.Session
-	if left := max(w.gap.Left(now), w.rest.Left(now)); left > 0 {
+	if left := w.pause.Left(now); left > 0 {
 		return time.After(left)
 	}
 	held := s.Phase != spec.PhaseIdle && len(it.Queue) > 0
-	if dispatch.Next(it) == dispatch.Watch && s.Phase != spec.PhaseStarting && !held &&
-		len(dispatch.Unconfirmed(it)) == 0 && w.echo.Left(now) == 0 {
+	awaited := held || w.lookAgain || s.Phase == spec.PhaseStarting || len(dispatch.Unconfirmed(it)) > 0
+	if dispatch.Next(it) == dispatch.Watch && !awaited {
 		return nil
 	}
 	since := s.Changed
@@ -221,23 +207,25 @@ func (w *worker) pace(it *spec.Item) <-chan time.Time {
 // Settled reports that Run has nothing left to do but wait for a person, a
 // timer or an agent's turn. It is when `loop run --once` may exit.
 func (ws *Workers) Settled() bool {
-	current := map[spec.Ref]bool{} // read first, so that the items include what those steps reported
+	stepped := map[spec.Ref]bool{} // read first, so that the items include what those steps reported
 	ws.mu.Lock()
 	for ref, w := range ws.workers {
-		current[ref] = w.current.Load()
+		stepped[ref] = w.hasStepped.Load()
 	}
 	ws.mu.Unlock()
-	return !slices.ContainsFunc(ws.opts.Ledger.OpenItems(), func(it *spec.Item) bool {
-		task, phase := dispatch.Next(it), it.Session.Phase
-		if task == dispatch.Rest {
+	return !slices.ContainsFunc(ws.settings.Load().Ledger.OpenItems(), func(it *spec.Item) bool {
+		switch task, phase := dispatch.Next(it), it.Session.Phase; {
+		case task == dispatch.Rest:
 			return false
-		}
-		if !current[it.Ref] {
+		case !stepped[it.Ref]:
 			return true // the ledger's view of its pane may be old
+		case phase == spec.PhaseUnreachable, task == dispatch.Paste && (phase == spec.PhaseBlocked || phase == spec.PhaseTyping):
+			return false
+		case task == dispatch.Watch && phase == spec.PhaseStarting:
+			// A start can last for ever, as at a sign-in screen, so it counts only until the ticket is told.
+			return it.Status == spec.Running && len(it.Queue) > 0 && !it.Session.NoticePosted
+		default:
+			return task != dispatch.Watch
 		}
-		// A start can last for ever, as at a sign-in screen, so it counts only until the ticket is told.
-		awaited := phase == spec.PhaseStarting && it.Status == spec.Running && len(it.Queue) > 0 && !it.Session.NoticePosted
-		return phase != spec.PhaseUnreachable && (awaited ||
-			task != dispatch.Watch && (task != dispatch.Paste || phase != spec.PhaseBlocked && phase != spec.PhaseTyping))
 	})
 }

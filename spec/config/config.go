@@ -131,6 +131,7 @@ func (c *Config) Policy(self string) spec.Policy {
 		AuthorizedUsers: users,
 		Self:            self,
 		Label:           c.Label,
+		Profile:         c.Agent.Profile,
 		Reactions:       c.GitHub.Reactions,
 		MaxSessions:     c.Agent.MaxSessions,
 		MaxQueue:        c.Agent.MaxQueue,

@@ -103,3 +103,20 @@ func TestABranchCalledLoopIsReportedWithTheFix(t *testing.T) {
 	issue.Comment(user, "/loop retry")
 	w.WaitPrompt(issue.Ref(), `"agent-1"`)
 }
+
+func TestAReloadLetsASlowCloneGoOn(t *testing.T) {
+	w := newWorld(t)
+	useWorktrees(w)
+	w.Install("git", `case $* in *' fetch '*) echo >>"$HOME/fetches"; until [ -e "$HOME/go" ]; do sleep 0.05; done ;; esac
+		exec "`+w.Run("sh", "-c", "command -v git")+`" "$@"`)
+	w.Start()
+	issue := w.Repo.OpenIssue(user, "Fix it", "")
+	issue.Label(user, "loop")
+	w.Wait("the clone to hang", func() bool { return len(files(w, w.Path("fetches"))) > 0 })
+	leftover := w.Write(".local/state/loop/clones/octo/app.git/objects/pack/tmp_pack_earlier", "")
+	expect(w, "the reload", w.Reload(), true)
+	w.Write("go", "")
+	w.WaitPrompt(issue.Ref(), "Fix it")
+	expect(w, "the fetches", files(w, w.Path("fetches"))[w.Path("fetches")], "\n")
+	expect(w, "the pack of a fetch that was cut short", files(w, leftover), nil)
+}

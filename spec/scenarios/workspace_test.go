@@ -7,11 +7,11 @@ import (
 	"testing"
 	"time"
 
-	"loop/dispatch/deliver"
 	"loop/ingress/github/fake"
 	"loop/spec"
 	"loop/spec/scenarios/harness"
 	"loop/spec/scenarios/standin"
+	"loop/tmux/host"
 )
 
 func useWorktrees(w *harness.World) (remote string) {
@@ -109,7 +109,7 @@ func TestAClosedItemsWorktreeGoesOnlyIfNothingWouldBeLost(t *testing.T) {
 	expect(w, "whether the clean worktree and the draft exist", []bool{exists(cleanDir), exists(draft)}, []bool{false, true})
 	panes, _ := w.TmuxCommand("list-panes", "-a").Output() // the server goes with its last pane
 	expect(w, "the panes", string(panes), "")
-	kept := files(w, deliver.ScrollbackDir(w.Config.StateDir, clean.Ref()))
+	kept := files(w, host.ScrollbackDir(w.Config.StateDir, clean.Ref()))
 	expect(w, "the scrollbacks", len(kept), 1)
 	for _, text := range kept {
 		expectIn(w, "the scrollback", text, standin.ReadyText)

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"cmp"
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/renameio/v2"
 	"github.com/tidwall/gjson"
 )
 
@@ -144,13 +144,7 @@ func writeCodexRules(l Launch, rules string) error {
 	}
 	// A rename replaces a link of that name, where a write would go through it.
 	write := func(name, text string) error {
-		temp := dir + "." + rand.Text()
-		err := root.WriteFile(temp, []byte(text), 0o644)
-		if err == nil {
-			err = root.Rename(temp, dir+name)
-		}
-		_ = root.Remove(temp) // left only after an error
-		return err
+		return renameio.WriteFile(dir+name, []byte(text), 0o644, renameio.WithRoot(root))
 	}
 	if _, err := root.Lstat(dir + ".gitignore"); errors.Is(err, fs.ErrNotExist) {
 		if err := write(".gitignore", "/.gitignore\n/loop.rules\n"); err != nil {

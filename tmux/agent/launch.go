@@ -2,14 +2,15 @@ package agent
 
 import (
 	"cmp"
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/google/renameio/v2"
+	"github.com/google/uuid"
 
 	"loop/spec"
 )
@@ -54,7 +55,7 @@ func (p *Profile) Command(l Launch) (Command, error) {
 	if p.start == nil {
 		return c, nil
 	}
-	if err := Forget(l.StateDir, l.Item); err != nil {
+	if err := os.RemoveAll(itemDir(l.StateDir, l.Item)); err != nil {
 		return Command{}, err
 	}
 	spool := spoolPath(l.StateDir, l.Item, l.ID)
@@ -64,7 +65,7 @@ func (p *Profile) Command(l Launch) (Command, error) {
 	c.Env = []string{SpoolEnv + "=" + spool}
 	c.Conversation, c.Resumed = l.Resume, l.Resume != ""
 	if p.ownsID && !c.Resumed {
-		c.Conversation = newConversation()
+		c.Conversation = uuid.NewString()
 	}
 	dir, err := filepath.EvalSymlinks(l.Dir) // agents know a folder by its real path
 	if err != nil {
@@ -142,9 +143,12 @@ func (l Launch) home(variable string) (string, error) {
 	return "", fmt.Errorf("neither %s nor HOME is an absolute path", variable)
 }
 
-// Forget removes the files that were kept for an item's launches. Call it once
-// the agent has ended and its Spool has been read for the last time.
-func Forget(stateDir string, item spec.Ref) error {
+// Forget removes the files that were kept for a launch, unless a later one has replaced
+// them. Call it once the agent has ended and its Spool has been read for the last time.
+func Forget(stateDir string, item spec.Ref, launch int64) error {
+	if _, err := os.Stat(spoolPath(stateDir, item, launch)); err != nil {
+		return nil
+	}
 	return os.RemoveAll(itemDir(stateDir, item))
 }
 
@@ -158,22 +162,5 @@ func writeFile(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), path)
-}
-
-// newConversation returns a random UUID.
-func newConversation() string {
-	var b [16]byte
-	_, _ = rand.Read(b[:]) // it never fails
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
+	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
 }

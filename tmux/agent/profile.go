@@ -1,14 +1,14 @@
 // Package agent knows the coding agents: how each is launched and resumed, what
 // its screen means, and how it says what it has consumed. It never calls tmux.
 //
-// A session worker uses it like this:
+// A Host uses it like this:
 //
 //	p, err := agent.New(cfg.Agent)
 //	command, err := p.Command(launch)     // start command.Argv with command.Env
 //	spool := p.Spool(stateDir, item, id)  // one per launch, kept while it lives
 //
-//	news, err := spool.Read()             // on every look, and once more after a death
-//	phase := p.Phase(screen, spool.Turn(), ready)
+//	err = spool.Read(&news)               // on every look, and once more after a death
+//	phase := p.Phase(screen, spool.Turn(limit), ready)
 //
 //	guard, ok := p.PasteGuard(screen)     // screen: captured just before
 //	guard, ok = p.SubmitGuard(screen, prompt)
@@ -64,7 +64,6 @@ type Profile struct {
 	trustWorkspace bool
 	allowGit       bool
 	allowed        []string // agent.allow
-	blockedAfter   time.Duration
 	ready, blocked *pattern // the user's
 }
 
@@ -85,8 +84,7 @@ func New(cfg config.Agent) (*Profile, error) {
 	if len(cfg.Command) == 0 {
 		return nil, fmt.Errorf("agent.command is empty: name the program that the %s profile runs", p.Name)
 	}
-	p.command, p.trustWorkspace, p.blockedAfter = cfg.Command, cfg.TrustWorkspace, cfg.BlockedAfter.Duration
-	p.allowGit, p.allowed = cfg.AllowGit, cfg.Allow
+	p.command, p.trustWorkspace, p.allowGit, p.allowed = cfg.Command, cfg.TrustWorkspace, cfg.AllowGit, cfg.Allow
 	var err error
 	if p.ready, err = compile(cfg.ReadyPattern); err != nil {
 		return nil, fmt.Errorf("agent.readyPattern: %w", err)

@@ -16,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"loop/spec"
+	"loop/spec/host"
 )
 
 // SpoolEnv names the variable that tells `loop hook` where its launch's spool is.
@@ -23,12 +24,12 @@ const SpoolEnv = "THE_LOOP_HOOK_SPOOL"
 
 const spoolDir = "hooks"
 
-// The signals, as `loop hook` takes them and SessionReport.Signal records them.
+// The signals, as `loop hook` takes them.
 const (
-	SignalStarted = "started" // a conversation began or was resumed
-	SignalPrompt  = "prompt"  // a prompt was submitted
-	SignalStopped = "stopped" // a turn ended
-	SignalDialog  = "dialog"  // a dialog opened
+	SignalStarted = host.SignalStarted
+	SignalPrompt  = host.SignalPrompt
+	SignalStopped = host.SignalStopped
+	SignalDialog  = host.SignalDialog
 )
 
 func spoolPath(stateDir string, item spec.Ref, launch int64) string {
@@ -93,24 +94,6 @@ type Turn struct {
 	Refused bool // the last turn has lately failed for want of a sign-in or of quota
 }
 
-// Signal is one firing of a hook.
-type Signal struct {
-	Name string
-	// Offset tells it from the launch's other signals, and is the same after a
-	// restart: put it in the event's Key, with the item and the launch.
-	Offset int64
-}
-
-// News is what a Read found.
-type News struct {
-	Signals []Signal
-	// Conversation and Transcript are the latest known, new or not; empty until a hook has fired.
-	Conversation, Transcript string
-	// Consumed holds the prompts that the agent has really taken, a person's
-	// included. prompt.Deliveries finds the ids in them.
-	Consumed []string
-}
-
 // Spool returns a reader of a launch's signals. A new one starts from the
 // beginning, so after a restart it returns everything again, and a resumed
 // transcript brings the prompts of earlier launches too: confirm only what is
@@ -118,11 +101,6 @@ type News struct {
 func (p *Profile) Spool(stateDir string, item spec.Ref, launch int64) *Spool {
 	return &Spool{profile: p, hooks: tail{path: spoolPath(stateDir, item, launch)}}
 }
-
-// refusalMargin keeps a refusal standing until the ticket has been told of it.
-// It then lapses: nothing on the screen changes when a quota comes back, and a
-// comment must be able to try again.
-const refusalMargin = time.Minute
 
 // startPatience is several times the slowest start seen. An agent whose hooks
 // are off, as in a folder that a person would not trust, never says that it has started.
@@ -132,38 +110,44 @@ const startPatience = time.Minute
 // the history, and drop what is pasted meanwhile.
 const resumeSettle = 2 * time.Second
 
-// Turn is as of the last Read.
-func (s *Spool) Turn() Turn {
+// Turn is as of the last Read. A refusal by the service stands for refusalHolds.
+func (s *Spool) Turn(refusalHolds time.Duration) Turn {
 	refused := !s.prompted.IsZero() && !s.refused.Before(s.prompted.Truncate(time.Millisecond))
 	return Turn{
 		Started: s.hooks.offset > 0 && time.Since(s.resumed).Abs() > resumeSettle || time.Since(s.hooks.written) > startPatience,
 		Working: s.working,
-		Refused: refused && time.Since(s.refused) < s.profile.blockedAfter+refusalMargin,
+		Refused: refused && time.Since(s.refused) < refusalHolds,
 	}
 }
 
-// Read returns what is new since the last call, even beside an error. It is
+// Cursor says how far the Spool has read. It is empty at the beginning.
+func (s *Spool) Cursor() string {
+	if s.hooks.offset == 0 {
+		return ""
+	}
+	return fmt.Sprint(s.hooks.offset, s.transcript.offset)
+}
+
+// Read adds to news what is new since the last call, even beside an error. It is
 // cheap when there is nothing. An agent consumes a prompt some time after its
-// hook, so call it on every look and not only after a nudge. Each piece of news
-// comes once: keep it until it is committed, or take a new Spool.
-func (s *Spool) Read() (News, error) {
-	var news News
+// hook, so call it on every look and not only after a nudge.
+func (s *Spool) Read(news *host.News) error {
 	err := s.hooks.read(func(line []byte, offset int64) {
 		var r record
-		if json.Unmarshal(line, &r) == nil && s.follow(r, &news) {
-			news.Signals = append(news.Signals, Signal{Name: r.Signal, Offset: offset})
-			s.apply(r, &news)
+		if json.Unmarshal(line, &r) == nil && s.follow(r, news) {
+			news.Signals = append(news.Signals, host.Signal{Name: r.Signal, Offset: offset})
+			s.apply(r, news)
 		}
 	})
-	err = errors.Join(err, s.readTranscript(&news))
+	err = errors.Join(err, s.readTranscript(news))
 	news.Conversation, news.Transcript = s.conversation, s.transcript.path
-	return news, err
+	return err
 }
 
 // follow keeps track of the conversation, and reports whether r is about it: a
 // second agent that the first one runs may fire the same hooks. Gemini gives a
 // resumable id only at the start, and a resumed transcript's path only after it.
-func (s *Spool) follow(r record, news *News) bool {
+func (s *Spool) follow(r record, news *host.News) bool {
 	if r.Signal == SignalStarted && r.Source == "startup" && s.conversation != "" && r.Conversation != s.conversation {
 		s.nested = append(s.nested, r.Transcript)
 	}
@@ -180,7 +164,7 @@ func (s *Spool) follow(r record, news *News) bool {
 	return true
 }
 
-func (s *Spool) apply(r record, news *News) {
+func (s *Spool) apply(r record, news *host.News) {
 	switch r.Signal {
 	case SignalStarted:
 		if r.Source == "resume" {
@@ -199,7 +183,7 @@ func (s *Spool) apply(r record, news *News) {
 	}
 }
 
-func (s *Spool) readTranscript(news *News) error {
+func (s *Spool) readTranscript(news *host.News) error {
 	return s.transcript.read(func(text []byte, _ int64) {
 		line := gjson.ParseBytes(text)
 		e := s.profile.read(line)

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"loop/spec/host"
 )
 
 // run is a launch whose hooks and transcript the test writes.
@@ -37,9 +39,9 @@ func (r *run) add(path, text string) {
 	fmt.Fprint(f, text)
 }
 
-func (r *run) consumed(want ...string) News {
+func (r *run) consumed(want ...string) (news host.News) {
 	r.t.Helper()
-	news, err := r.Read()
+	err := r.Read(&news)
 	if r.check(err); !slices.Equal(news.Consumed, want) {
 		r.t.Errorf("consumed %q, want %q", news.Consumed, want)
 	}
@@ -70,11 +72,11 @@ func TestAPromptHookAloneConfirmsOnlyOnceItsTurnEnds(t *testing.T) {
 	r := newRun(t, "codex")
 	r.hook(SignalPrompt, `"prompt":"blocked by the user's own hook",`)
 	r.hook(SignalPrompt, `"prompt":"one",`)
-	if r.consumed(); !r.Turn().Working {
+	if r.consumed(); !r.Turn(6 * time.Minute).Working {
 		t.Error("it is not working")
 	}
 	r.hook(SignalStopped, "")
-	if r.consumed("one"); r.Turn().Working {
+	if r.consumed("one"); r.Turn(6 * time.Minute).Working {
 		t.Error("it is still working")
 	}
 }
@@ -83,7 +85,7 @@ func TestAnAgentHasStartedWhenItSaysSoOrNeverWill(t *testing.T) {
 	r := newRun(t, "gemini")
 	started := func() bool {
 		r.consumed()
-		return r.Turn().Started
+		return r.Turn(6 * time.Minute).Started
 	}
 	atOnce := started()
 	r.check(os.Chtimes(r.path, time.Time{}, time.Now().Add(-2*startPatience)))
@@ -101,7 +103,7 @@ func TestTheConversationIsTheAgentsOwn(t *testing.T) {
 	r.transcript += "2"
 	r.hook(SignalStarted, `"session_id":"nested","source":"startup",`)
 	r.hook(SignalStopped, "")
-	if news := r.consumed(); news.Conversation != "own" || !r.Turn().Working {
+	if news := r.consumed(); news.Conversation != "own" || !r.Turn(6*time.Minute).Working {
 		t.Errorf("%+v", news)
 	}
 	r.transcript += "3"
@@ -121,7 +123,7 @@ func TestARefusalStandsUntilTheNextPromptOrUntilTheTicketKnows(t *testing.T) {
 	} {
 		r := newRun(t, name)
 		expect := func(when string, want bool) {
-			if r.consumed(); r.Turn().Refused != want {
+			if r.consumed(); r.Turn(6*time.Minute).Refused != want {
 				t.Errorf("%s, %s: refused is %t", name, when, !want)
 			}
 		}
@@ -151,7 +153,7 @@ func TestASpoolIsPrivateSurvivesATornLineAndGoesWithItsLaunch(t *testing.T) {
 	if again := r.consumed().Signals; len(first) != 1 || first[0].Name != SignalDialog || !slices.Equal(first, again) {
 		t.Errorf("%v, then %v", first, again)
 	}
-	r.check(Forget(r.StateDir, item))
+	r.check(Forget(r.StateDir, item, r.ID))
 	if _, err := Record(r.path, SignalStopped, strings.NewReader("")); err == nil {
 		t.Error("a late hook made the spool again")
 	}

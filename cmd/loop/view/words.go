@@ -49,6 +49,7 @@ var wordings = map[spec.DecisionKind]map[spec.Reason]wording{
 		spec.NothingToRetry:  {noted, "nothing had been given up"},
 		spec.NothingToClean:  {noted, "there was no workspace to remove"},
 		spec.StillRunning:    {waiting, "the item has to be stopped first"},
+		spec.MayBeRunning:    {waiting, "the agent may have started all the same, so it is looked for again"},
 		spec.NoSession:       {noted, "there was no agent to restart"},
 	}),
 	spec.DecideTrack: stored(map[spec.Fact]wording{

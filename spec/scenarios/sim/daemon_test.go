@@ -13,13 +13,14 @@ import (
 	"loop/dispatch/deliver"
 	"loop/dispatch/engine"
 	"loop/dispatch/outbox"
-	"loop/dispatch/workspace"
 	"loop/ingress"
 	"loop/ingress/github"
 	"loop/ingress/github/fake"
 	"loop/ingress/poll"
 	"loop/spec"
+	"loop/spec/host"
 	"loop/tmux/environ"
+	localhost "loop/tmux/host"
 )
 
 // maxDelay is how late a delayed webhook can be.
@@ -52,11 +53,15 @@ func (w *world) boot() {
 	must(err)
 	boundary, err := environ.New(w.cfg, []string{"HOME=" + w.cfg.StateDir, "PATH=" + w.cfg.StateDir}, nil)
 	must(err)
-	workers, err := deliver.New(deliver.Options{
-		Ledger: l, Config: w.cfg, Boundary: boundary, Workspaces: workspaces{w}, Executable: "loop", Terminal: w.tmux, Now: w.clock,
-		Pull: func(context.Context, spec.Ref) (spec.Ticket, error) { return spec.Ticket{}, nil },
+	local, err := localhost.New(localhost.Options{
+		Config: w.cfg, Boundary: boundary, Workspaces: workspaces{w}, Executable: "loop", Terminal: w.tmux, Now: w.clock,
 	})
 	must(err)
+	workers := new(deliver.Workers)
+	must(workers.Configure(deliver.Options{
+		Ledger: l, Host: local, Config: w.cfg, Redact: boundary.Redact, Now: w.clock,
+		Pull: func(context.Context, spec.Ref) (spec.Ticket, error) { return spec.Ticket{}, nil },
+	}))
 	var hub outbox.GitHub = client
 	if w.broken.neverLooksFirst {
 		hub = blind{client}
@@ -297,20 +302,20 @@ func (n network) RoundTrip(req *http.Request) (*http.Response, error) {
 // workspaces runs every agent in the state directory, without git.
 type workspaces struct{ w *world }
 
-func (s workspaces) Prepare(_ context.Context, plan spec.CheckoutPlan) (workspace.Workspace, error) {
+func (s workspaces) Prepare(_ context.Context, plan spec.CheckoutPlan) (host.Workspace, error) {
 	s.w.interlude(crashAnywhere)
 	switch s.w.strikes(1, cloneFails, offline) {
 	case cloneFails:
-		return workspace.Workspace{}, errors.New("git clone failed")
+		return host.Workspace{}, errors.New("git clone failed")
 	case offline:
-		return workspace.Workspace{}, workspace.ErrOffline
+		return host.Workspace{}, host.ErrOffline
 	}
-	return workspace.Workspace{Dir: s.w.cfg.StateDir, Checkout: spec.Checkout{Branch: plan.Branch}}, nil
+	return host.Workspace{Dir: s.w.cfg.StateDir, Checkout: spec.Checkout{Branch: plan.Branch}}, nil
 }
 
 func (workspaces) Save(context.Context, spec.Ref) error { return nil }
 
-func (workspaces) Pushes(context.Context, map[spec.Ref]string) ([]workspace.Push, error) {
+func (workspaces) Pushes(context.Context, map[spec.Ref]string) ([]host.Push, error) {
 	return nil, nil
 }
 

@@ -1,0 +1,168 @@
+package deliver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"loop/dispatch"
+	"loop/dispatch/prompt"
+	"loop/spec"
+	"loop/spec/host"
+)
+
+// maxError bounds an error's text in the ledger: git and agents can say a great deal.
+const maxError = 1000
+
+// ask makes one of the Host's calls about the item's agent, and reports what it
+// saw. It returns that only if there was nothing to report, so that it still holds.
+func (w *worker) ask(ctx context.Context, it *spec.Item, call func(context.Context, host.Agent) (host.Observation, error)) (*host.Observation, error) {
+	s := &it.Session
+	agent := host.Agent{
+		LaunchID: w.launchID, Pane: s.Pane, Profile: s.Profile, Phase: s.Phase, Attached: s.Attached, Ready: s.Ready,
+		Limits: dispatch.WatchLimits(&w.Ledger.Global().Policy), Cursor: w.cursor,
+	}
+	if p := it.Paste; p != nil {
+		if w.prepared.Seq != p.Seq {
+			events, err := w.Ledger.Events(ctx, p.Seq)
+			if err != nil {
+				return nil, err
+			}
+			w.prepared, w.freshPrompt = events[0], false
+		}
+		agent.Prompt = &host.Prompt{Receipt: p.Receipt, Text: w.prepared.Data.Session.Prompt, Fresh: w.freshPrompt}
+		w.freshPrompt = false
+	}
+	lookWasDue := w.lookDue.Swap(false)
+	seen, err := call(ctx, agent)
+	if seen.Phase != "" {
+		w.seen = seen.Phase
+	} else if lookWasDue || err != nil {
+		w.lookDue.Store(true)
+	}
+	if errors.Is(err, host.ErrNoAnswer) && s.Live() && s.Phase != spec.PhaseUnreachable {
+		report := spec.SessionReport{Phase: spec.PhaseUnreachable, Attached: s.Attached, Error: err.Error()}
+		err = errors.Join(err, w.report(ctx, w.event(spec.SessionChanged, report)))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if seen.Wait > 0 {
+		w.pause = spec.WaitFor(w.Now(), seen.Wait)
+	}
+	w.lookAgain = seen.LookAgain
+
+	events := w.eventsOf(it, seen)
+	if err := w.report(ctx, events...); err != nil {
+		return nil, err
+	}
+	w.cursor = seen.Cursor
+	switch {
+	case seen.Gone:
+		return nil, w.Host.Release(ctx, agent) // only now: the Host may hold the only receipt
+	case seen.Outcome == host.Failed:
+		return nil, w.reportFailure(ctx, w.pasteEvent(spec.DeliveryFailed, it, spec.SessionReport{Error: seen.Error}))
+	case len(events) > 0:
+		return nil, nil
+	}
+	return &seen, nil
+}
+
+// eventsOf returns what is new in an observation: what was submitted and consumed, the agent's signals, and then its state.
+func (w *worker) eventsOf(it *spec.Item, seen host.Observation) (events []spec.Event) {
+	for _, text := range seen.Consumed {
+		w.consumed = append(w.consumed, prompt.Deliveries(text)...)
+	}
+	w.consumed = slices.DeleteFunc(w.consumed, func(id int64) bool {
+		return !slices.ContainsFunc(it.Queue, func(d spec.Delivery) bool { return d.ID == id })
+	})
+	var sent []int64
+	for _, d := range it.Queue {
+		// A resumed transcript can show that a repeat is not needed.
+		if d.State == spec.Pasted || d.Repeat && it.Paste == nil {
+			sent = append(sent, d.ID)
+		}
+	}
+	// What the agent consumed was submitted, even if its pane is gone or a person sent the CR.
+	if it.Paste != nil && (seen.Outcome == host.Submitted || !slices.ContainsFunc(it.Paste.Deliveries, w.notConsumed)) {
+		seen.Outcome, w.refusals = host.Submitted, 0
+		events, sent = append(events, w.pasteEvent(spec.DeliveryPasted, it, spec.SessionReport{})), append(sent, it.Paste.Deliveries...)
+	}
+	if confirmed := slices.DeleteFunc(sent, w.notConsumed); len(confirmed) > 0 {
+		events = append(events, w.event(spec.DeliveryConfirmed, spec.SessionReport{Deliveries: confirmed}))
+	}
+	for _, signal := range seen.Signals {
+		e := w.event(spec.AgentSignalled, spec.SessionReport{
+			Signal: signal.Name, Process: spec.Process{Conversation: seen.Conversation, Transcript: seen.Transcript},
+		})
+		e.Key = fmt.Sprintf("signal:%s:%d", w.launchID.Nonce, signal.Offset) // a restart reads them all again
+		events = append(events, e)
+	}
+
+	state := spec.SessionReport{Phase: seen.Phase, Attached: seen.Attached}
+	if seen.Outcome == host.Refused {
+		if seen.TakesPrompt { // nothing will hold the next try, and each one writes its prompt to the ledger
+			w.refusals++
+			w.pause = spec.WaitFor(w.Now(), backoff(w.refusals))
+			state.Tries, state.Error = w.refusals, "tmux refused to paste though the agent looks ready: if that goes on, attach to it and check agent.blockedPattern"
+		}
+		events = append(events, w.pasteEvent(spec.DeliveryRefused, it, state))
+	} else if seen.Phase != "" && (seen.Phase != it.Session.Phase || seen.Attached != it.Session.Attached) {
+		events = append(events, w.event(spec.SessionChanged, state))
+	}
+	if seen.Gone && seen.Error != "" {
+		events = append(events, w.event(spec.SessionDied, spec.SessionReport{Error: seen.Error}))
+	} else if seen.Gone {
+		events = append(events, w.event(spec.SessionEnded, spec.SessionReport{}))
+	}
+	return events
+}
+
+func (w *worker) notConsumed(delivery int64) bool { return !slices.Contains(w.consumed, delivery) }
+
+func (w *worker) event(kind spec.Kind, report spec.SessionReport) spec.Event {
+	report.Launch, report.Error = w.launchID.Seq, w.Redact(report.Error)
+	if len(report.Error) > maxError {
+		report.Error = strings.ToValidUTF8(report.Error[:maxError], "") + "…"
+	}
+	return spec.Event{Source: spec.SourceLoop, Kind: kind, Item: w.ref, Data: spec.Data{Session: &report}}
+}
+
+func (w *worker) pasteEvent(kind spec.Kind, it *spec.Item, report spec.SessionReport) spec.Event {
+	report.Receipt, report.Deliveries = it.Paste.Receipt, it.Paste.Deliveries
+	return w.event(kind, report)
+}
+
+// report records events in one transaction. What a cancelled task ran into is not reported.
+func (w *worker) report(ctx context.Context, events ...spec.Event) error {
+	if slices.ContainsFunc(events, endsTurn) {
+		if err := w.Host.Save(ctx, w.ref); err != nil && ctx.Err() == nil {
+			w.Log.Warn("the item's commits are not saved in the mirror", "item", w.ref, "error", err)
+		}
+	}
+	if ctx.Err() != nil || len(events) == 0 {
+		return ctx.Err()
+	}
+	_, err := w.Ledger.Submit(ctx, events...)
+	return err
+}
+
+// endsTurn reports the end of a turn or a session. No hook fires for a turn that was interrupted.
+func endsTurn(e spec.Event) bool {
+	report := e.Data.Session
+	becameIdle := e.Kind == spec.SessionChanged && report.Phase == spec.PhaseIdle
+	return becameIdle || report.Signal == host.SignalStopped || e.Kind == spec.SessionDied || e.Kind == spec.SessionEnded
+}
+
+// reportFailure reports that a launch or a paste was not made. The worker does nothing
+// else until that is recorded, as a commit that returns an error may yet have reached the disk.
+func (w *worker) reportFailure(ctx context.Context, e spec.Event) error {
+	w.failure = nil
+	err := w.report(ctx, e)
+	if err != nil && ctx.Err() == nil {
+		w.failure = &e
+	}
+	return err
+}

@@ -1,0 +1,163 @@
+// Package host is the seam between the ledger's workers and the machine on which agents run.
+package host
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"loop/spec"
+)
+
+// Host does all that touches an agent's machine. Every call may be repeated after
+// a lost answer, and carries only plain data. Calls for different items may overlap.
+type Host interface {
+	Workspaces
+
+	// Find returns the agent if it was launched, or nil if it certainly was not.
+	Find(ctx context.Context, id LaunchID) (*Started, error)
+	// Launch starts an agent in a prepared workspace, unless Find would return it.
+	// resume is the conversation that it is to go on with, if any.
+	Launch(ctx context.Context, id LaunchID, in Workspace, resume string) (*Started, error)
+	// List returns a value for each launch, by its nonce, that changes whenever the agent shows something new.
+	List(ctx context.Context) (map[string]string, error)
+
+	// Look returns what an agent is doing, and what is new since its Cursor.
+	Look(ctx context.Context, a Agent) (Observation, error)
+	// Deliver takes a.Prompt as far as is safe now; call it until there is an Outcome.
+	// The agent gets a receipt's text at most once, and never at a dialog.
+	Deliver(ctx context.Context, a Agent) (Observation, error)
+	// End ends an agent. While it has a Prompt, End may only settle that, and must then be called without one.
+	End(ctx context.Context, a Agent) (Observation, error)
+	// Release drops what is left of an agent that is Gone, once that has been recorded.
+	Release(ctx context.Context, a Agent) error
+}
+
+// Workspaces is the part of a Host that keeps the places where agents work.
+type Workspaces interface {
+	// Prepare returns the item's workspace. It makes one as planned if there is
+	// none, and otherwise brings the one that is there up to date if that is safe.
+	Prepare(ctx context.Context, plan spec.CheckoutPlan) (Workspace, error)
+	// Save keeps a copy of the item's commits that outlives its folder.
+	Save(ctx context.Context, item spec.Ref) error
+	// Pushes returns the items whose branch on GitHub is not at the commit that
+	// seen has for them. Beside an error, it returns what it could learn.
+	Pushes(ctx context.Context, seen map[spec.Ref]string) ([]Push, error)
+	// Remove deletes the item's workspace, unless that would lose work: then the error
+	// says what is there. With force it goes regardless, but its commits stay saved.
+	Remove(ctx context.Context, item spec.Ref, force bool) error
+}
+
+// The errors that a caller can tell apart.
+var (
+	ErrNoAnswer    = errors.New("the agent's state is unknown") // the call may have taken effect
+	ErrDiskFull    = errors.New("the disk is full")
+	ErrOffline     = errors.New("no network")
+	ErrBranchClash = errors.New("git cannot hold both names")
+	ErrNoBase      = errors.New("workspace.base names no branch")
+)
+
+// Workspace is where an item's agent runs. In workspace.mode dir, only Dir is set.
+type Workspace struct {
+	spec.Checkout
+	Dir  string
+	Head string // the commit that is checked out
+	Fork bool   // the code may be a stranger's
+}
+
+// Push is a commit that an item's branch has moved to on GitHub.
+type Push struct {
+	Item   spec.Ref
+	Commit string
+	// ByOthers says that it did not come from the item's checkout. GitHub cannot
+	// tell that, since an agent pushes under its operator's name.
+	ByOthers bool
+}
+
+// LaunchID names one start of an item's agent.
+type LaunchID struct {
+	Item  spec.Ref
+	Seq   int64  // of the event that caused it
+	Nonce string // letters and digits, which no other launch of any ledger has
+}
+
+// Started describes a launched agent. Panes keep it as JSON, so its names are a format.
+type Started struct {
+	spec.Process
+	Resumed  bool          `json:"resumed,omitempty"`
+	Head     string        `json:"head,omitempty"`
+	Checkout spec.Checkout `json:"checkout,omitzero"`
+}
+
+// Agent is a launch, with what the ledger knows of it.
+type Agent struct {
+	LaunchID
+	Pane, Profile string // as Started gave them; empty if that was never recorded
+	Phase         spec.Phase
+	Attached      bool
+	Ready         bool // it has been at its input box
+	Limits        spec.WatchLimits
+
+	Prompt *Prompt // the one whose outcome is not yet recorded
+	// Cursor is that of the last Observation that was recorded. With any other, all the agent's news comes again.
+	Cursor string
+}
+
+// Prompt is text on its way to an agent.
+type Prompt struct {
+	Receipt int64 // above that of every earlier prompt
+	Text    string
+	// Fresh says that no earlier call has carried it, so that none of it can have gone in.
+	Fresh bool
+}
+
+// Outcome is what became of a Prompt. It is empty while that is not known, and stays so if the knowledge went with the agent.
+type Outcome string
+
+// The outcomes.
+const (
+	Submitted Outcome = "submitted"
+	Refused   Outcome = "refused" // certainly not submitted, and nobody's fault
+	Failed    Outcome = "failed"  // certainly not submitted, because of Observation.Error
+)
+
+// Observation is what a call saw.
+type Observation struct {
+	Gone    bool // the agent's process has ended; Error says how, unless End did it
+	Outcome Outcome
+	Error   string
+
+	Phase       spec.Phase // empty if the call did not look
+	Attached    bool       // a person is watching
+	TakesPrompt bool       // it looks ready for one now
+
+	News
+	Cursor string
+
+	Wait      time.Duration // until Deliver can go on
+	LookAgain bool          // the screen is about to change
+}
+
+// News is what an agent's hooks and transcript have said.
+type News struct {
+	Signals []Signal
+	// Conversation and Transcript are the latest known, new or not; empty until a hook has fired.
+	Conversation, Transcript string
+	// Consumed holds the prompts that the agent has really taken, a person's included.
+	Consumed []string
+}
+
+// Signal is one firing of a hook.
+type Signal struct {
+	Name string
+	// Offset tells it from the launch's other signals, and is the same when it comes again.
+	Offset int64
+}
+
+// The names of the signals, as `loop hook` takes them and the ledger records them.
+const (
+	SignalStarted = "started" // a conversation began or was resumed
+	SignalPrompt  = "prompt"  // a prompt was submitted
+	SignalStopped = "stopped" // a turn ended
+	SignalDialog  = "dialog"  // a dialog opened
+)

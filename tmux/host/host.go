@@ -1,0 +1,159 @@
+// Package host is the Host on the daemon's own machine. It runs each agent in a
+// tmux pane, reads its screen and its hooks, and pastes into it.
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"syscall"
+	"time"
+
+	"loop/spec"
+	"loop/spec/config"
+	"loop/spec/host"
+	"loop/tmux"
+	"loop/tmux/agent"
+	"loop/tmux/environ"
+)
+
+// Terminal is tmux, as *tmux.Server drives it.
+type Terminal interface {
+	Sweep(ctx context.Context) error
+	Panes(ctx context.Context) ([]tmux.Pane, error)
+	Notes(ctx context.Context) (map[string][]byte, error)
+	Launch(ctx context.Context, l tmux.Launch) (tmux.Pane, error)
+	Look(ctx context.Context, t tmux.Target) (tmux.View, error)
+	Paste(ctx context.Context, p tmux.Paste) (tmux.Pane, error)
+	Submit(ctx context.Context, p tmux.Paste) (tmux.Pane, error)
+	Scrollback(ctx context.Context, t tmux.Target) (tmux.Pane, string, error)
+	End(ctx context.Context, t tmux.Target) error
+}
+
+// Server returns the tmux server that a configuration's sessions run in.
+func Server(cfg *config.Config, boundary *environ.Boundary) *tmux.Server {
+	return &tmux.Server{Binary: cfg.Tmux.Binary, StateDir: cfg.StateDir, Env: boundary.Scrubbed()}
+}
+
+// Options is what a Local is built from.
+type Options struct {
+	Config     *config.Config
+	Boundary   *environ.Boundary
+	Workspaces host.Workspaces
+	Executable string // this loop, for the panes' PATH and the agents' hooks
+
+	Terminal Terminal         // default: Server(Config, Boundary)
+	Now      func() time.Time // default: time.Now
+	Log      *slog.Logger     // default: none
+}
+
+// Local is the Host under one configuration.
+type Local struct {
+	host.Workspaces
+	opts    Options
+	profile *agent.Profile // for new launches
+	panes   *sync.Map      // the *pane of each item
+}
+
+var _ host.Host = (*Local)(nil)
+
+// New checks the agent's settings. It touches nothing.
+func New(opts Options) (*Local, error) { return (&Local{panes: new(sync.Map)}).With(opts) }
+
+// With returns a Local under other options, which remembers all that h does.
+func (h *Local) With(opts Options) (*Local, error) {
+	profile, err := agent.New(opts.Config.Agent)
+	if opts.Terminal == nil {
+		opts.Terminal = Server(opts.Config, opts.Boundary)
+	}
+	if opts.Now == nil {
+		opts.Now = time.Now
+	}
+	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
+	return &Local{Workspaces: opts.Workspaces, opts: opts, profile: profile, panes: h.panes}, err
+}
+
+// Recover tidies up after an earlier daemon. Call it first, and only while holding the state directory's lock.
+func (h *Local) Recover(ctx context.Context) {
+	if err := h.opts.Terminal.Sweep(ctx); err != nil && ctx.Err() == nil {
+		h.opts.Log.Warn("cannot clear what an earlier daemon left in tmux", "error", err)
+	}
+}
+
+// List implements host.Host.
+func (h *Local) List(ctx context.Context) (map[string]string, error) {
+	panes, err := h.opts.Terminal.Panes(ctx)
+	states := make(map[string]string, len(panes))
+	for _, pane := range panes {
+		states[pane.Nonce] = fmt.Sprint(pane)
+	}
+	return states, err
+}
+
+// pane is what the host remembers of one launch. Losing it costs nothing but
+// certainty about a paste whose pane has vanished.
+type pane struct {
+	mu    sync.Mutex
+	spool *agent.Spool
+	echo  spec.Wait // in which text in the input box is still the last paste
+	paste progress
+	nonce string
+}
+
+// call is one Look, Deliver or End.
+type call struct {
+	*Options
+	*pane
+	agent   host.Agent
+	target  tmux.Target
+	profile *agent.Profile
+	seen    host.Observation
+}
+
+// visit runs do on an agent's pane, and returns what it saw.
+func (h *Local) visit(ctx context.Context, a host.Agent, do func(*call, context.Context) error) (_ host.Observation, err error) {
+	c := &call{Options: &h.opts, agent: a, target: tmux.Target{ID: a.Pane, Nonce: a.Nonce}, profile: h.profile}
+	if a.Profile != "" && a.Profile != h.profile.Name { // the configured command and patterns are another agent's
+		if c.profile, err = agent.New(config.Agent{Profile: a.Profile, Command: []string{a.Profile}}); err != nil {
+			return host.Observation{}, err
+		}
+	}
+	known, _ := h.panes.LoadOrStore(a.Item, new(pane))
+	c.pane = known.(*pane)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.nonce != a.Nonce {
+		c.nonce, c.spool, c.echo, c.paste = a.Nonce, nil, spec.Wait{}, progress{}
+	}
+	if c.spool == nil || c.spool.Cursor() != a.Cursor {
+		c.spool = c.profile.Spool(c.Config.StateDir, a.Item, a.Seq)
+	}
+	if p := a.Prompt; p != nil && p.Receipt != c.paste.receipt {
+		c.paste = progress{receipt: p.Receipt, untried: p.Fresh}
+	}
+
+	if err := do(c, ctx); err != nil {
+		return host.Observation{}, markDiskFull(err)
+	}
+	if a.Prompt != nil && c.paste.sent {
+		c.seen.Outcome = host.Submitted
+	}
+	c.seen.Cursor, c.seen.Wait, c.seen.LookAgain = c.spool.Cursor(), c.paste.gap.Left(c.Now()), c.echo.Left(c.Now()) > 0
+	return c.seen, nil
+}
+
+func noAnswer(cause error) error { return fmt.Errorf("%w: %w", host.ErrNoAnswer, cause) }
+
+func isDiskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
+
+func markDiskFull(err error) error {
+	if isDiskFull(err) {
+		return fmt.Errorf("%w: %w", host.ErrDiskFull, err)
+	}
+	return err
+}

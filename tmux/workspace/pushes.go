@@ -1,0 +1,56 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"loop/spec"
+	"loop/spec/host"
+)
+
+// Pushes implements host.Workspaces. It asks each repository once.
+func (m *Manager) Pushes(ctx context.Context, seen map[spec.Ref]string) (pushes []host.Push, err error) {
+	if !m.usesGit() {
+		return nil, nil
+	}
+	listed := map[string]map[string]string{}
+	list := func(repo string) {
+		branches, failure := m.listBranches(ctx, repo)
+		listed[repo], err = branches, errors.Join(err, failure)
+	}
+	for item, last := range seen {
+		s, failure := m.site(item)
+		r := s.record()
+		if failure != nil || !s.isReady(r) {
+			continue
+		}
+		repo, branch := cmp.Or(r.PushRepo, item.Repo()), s.branch(r)
+		if listed[repo] == nil {
+			list(repo)
+		}
+		push := host.Push{Item: item, Commit: listed[repo][branch]}
+		if push.Commit == "" || push.Commit == last {
+			continue
+		}
+		push.ByOthers = m.pushedByOthers(ctx, s, branch, push.Commit)
+		if push.ByOthers {
+			list(repo) // the agent may have pushed again since the first listing
+		}
+		if listed[repo][branch] == push.Commit && ctx.Err() == nil {
+			pushes = append(pushes, push)
+		}
+	}
+	return pushes, err
+}
+
+func (m *Manager) pushedByOthers(ctx context.Context, s site, branch, commit string) bool {
+	if !m.hasHeld(ctx, s, branch, commit) {
+		return true
+	}
+	// The commit is the agent's own, but somebody may have set the branch back to it.
+	checkout := m.inCheckout(s.dir)
+	tip, _ := checkout.resolve(ctx, "refs/heads/"+branch)
+	lastPushed, _ := checkout.resolve(ctx, trackingPrefix+branch)
+	return commit != tip && commit != lastPushed && checkout.contains(ctx, lastPushed, commit)
+}

@@ -1,0 +1,139 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"loop/spec"
+)
+
+// The mirror keeps an item's own branch as refs/heads/loop/N, whatever it is
+// called in the checkout. The rest is under refs/items/N: the other branches in
+// heads/, the tags that GitHub lacks in tags/, and the stashes in stash/.
+func (s site) mirrorRef() string   { return "refs/heads/" + s.item.Branch() }
+func (s site) savedPrefix() string { return fmt.Sprintf("refs/items/%d/", s.item.Number()) }
+
+// Save copies the commits of an item's checkout into the mirror, so that they outlive its folder.
+func (m *Manager) Save(ctx context.Context, item spec.Ref) error {
+	if !m.usesGit() {
+		return nil
+	}
+	s, unlock, err := m.lockSite(ctx, item)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if r := s.record(); s.isReady(r) {
+		return m.save(ctx, s, r)
+	}
+	return nil
+}
+
+func (m *Manager) savedRefs(ctx context.Context, s site) (map[string]string, error) {
+	return m.inMirror(s).refs(ctx, s.mirrorRef(), s.savedPrefix())
+}
+
+func (m *Manager) save(ctx context.Context, s site, r record) error {
+	before, err := m.savedRefs(ctx, s)
+	if err != nil {
+		return err
+	}
+	after, err := m.ownRefs(ctx, s, r)
+	if err != nil || maps.Equal(before, after) {
+		return err
+	}
+	if !s.isWorktree() { // whose objects are in the mirror already
+		// Git would serve a fetch from the checkout under the agent's settings, so a scratch directory serves it.
+		gitDir, scratch := filepath.Join(s.dir, ".git"), s.dir+".scratch"
+		defer os.RemoveAll(scratch)
+		if err := makeScratch(scratch, after); err != nil {
+			return err
+		}
+		if err := borrowObjects(scratch, gitDir); err != nil {
+			return err
+		}
+		g := m.local("--git-dir="+s.mirror, "-c", "core.alternateRefsCommand=true",
+			"-c", "fetch.unpackLimit=1000000000") // no temporary pack, which a download would clear away
+		g.env = append(g.env, "GIT_ALLOW_PROTOCOL=file")
+		if err := g.do(ctx, "fetch-pack", "--quiet", "--no-progress", "--all", scratch); err != nil {
+			return err
+		}
+		if err := linkTree(filepath.Join(gitDir, "lfs", "objects"), filepath.Join(s.mirror, "lfs", "objects")); err != nil {
+			return err
+		}
+	}
+	return m.edit(ctx, s, func() error { return m.inMirror(s).changeRefs(ctx, before, after) })
+}
+
+// ownRefs returns all that leads to the item's commits, by the names that the mirror saves them under.
+func (m *Manager) ownRefs(ctx context.Context, s site, r record) (map[string]string, error) {
+	checkout, own := m.inCheckout(s.dir), map[string]string{}
+	refs, err := checkout.refs(ctx, "refs/heads/", "refs/tags/", "refs/stash")
+	if err != nil {
+		return nil, err
+	}
+	branch := "refs/heads/" + s.branch(r)
+	if refs[branch] != "" {
+		own[s.mirrorRef()] = refs[branch]
+	}
+	head, err := checkout.resolve(ctx, "HEAD")
+	if err != nil {
+		return nil, err
+	}
+	if s.isWorktree() {
+		refs = map[string]string{branch: refs[branch]} // it shares the others with every worktree
+	}
+	if head != "" && !slices.Contains(slices.Collect(maps.Values(refs)), head) {
+		own[fmt.Sprintf("%sheads/kept/%d-%.8s", s.savedPrefix(), s.item.Number(), head)] = head
+	}
+	delete(refs, branch)
+	if refs["refs/stash"] != "" {
+		delete(refs, "refs/stash")
+		stashes, err := checkout.run(ctx, "rev-list", "--walk-reflogs", "refs/stash")
+		if err != nil {
+			return nil, err
+		}
+		for i, commit := range strings.Fields(stashes) {
+			own[fmt.Sprintf("%sstash/%d", s.savedPrefix(), i)] = commit
+		}
+	}
+	tags, err := m.inMirror(s).refs(ctx, "refs/tags/")
+	for ref, object := range refs {
+		if tags[ref] != object {
+			own[s.savedPrefix()+strings.TrimPrefix(ref, "refs/")] = object
+		}
+	}
+	return own, err
+}
+
+// restore gives a new clone the branches, tags and stashes that were saved for it.
+func (m *Manager) restore(ctx context.Context, s site, saved map[string]string) error {
+	if len(saved) == 0 {
+		return nil
+	}
+	// Git LFS reads from the mirror's store, but uploads only from the clone's.
+	if err := linkTree(filepath.Join(s.mirror, "lfs", "objects"), filepath.Join(s.dir, ".git", "lfs", "objects")); err != nil {
+		return err
+	}
+	clone, refs := m.inCheckout(s.dir), map[string]string{}
+	for name, object := range under(s.savedPrefix(), saved) {
+		if !strings.HasPrefix(name, "stash/") {
+			refs["refs/"+name] = object
+		}
+	}
+	if err := clone.changeRefs(ctx, nil, refs); err != nil {
+		return err
+	}
+	stashes := under(s.savedPrefix()+"stash/", saved)
+	for i := len(stashes) - 1; i >= 0; i-- {
+		if err := clone.do(ctx, "update-ref", "--create-reflog", "-m", "restored by loop", "refs/stash", stashes[fmt.Sprint(i)]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

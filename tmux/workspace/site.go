@@ -1,0 +1,97 @@
+package workspace
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/google/renameio/v2"
+
+	"loop/spec"
+)
+
+// site is where an item's files are.
+type site struct {
+	item        spec.Ref
+	mirror, dir string
+}
+
+func (m *Manager) site(item spec.Ref) (site, error) {
+	if !spec.ValidRepo(item.Repo()) || item.Number() < 1 {
+		return site{}, fmt.Errorf("%q is not an item", item)
+	}
+	state := m.opts.Config.StateDir
+	return site{
+		item:   item,
+		mirror: filepath.Join(state, "clones", item.Repo()+".git"),
+		dir:    filepath.Join(state, "worktrees", item.Repo(), strconv.Itoa(item.Number())),
+	}, nil
+}
+
+// isWorktree reports a checkout that an earlier release made: a worktree of the mirror, whose .git is a file.
+func (s site) isWorktree() bool {
+	info, err := os.Stat(filepath.Join(s.dir, ".git"))
+	return err == nil && !info.IsDir()
+}
+
+// isReady reports that the checkout is there and was completed.
+func (s site) isReady(r record) bool { return !r.Making && exists(s.dir) }
+
+// branch is the item's own.
+func (s site) branch(r record) string { return cmp.Or(r.Branch, s.item.Branch()) }
+
+// exists also holds for a file that cannot be examined, which must not be taken for missing.
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// record is what git cannot tell about a checkout. It lies beside it. A worktree's has only the first three fields.
+type record struct {
+	Making bool   `json:"making,omitempty"` // no agent has been given the checkout yet
+	Fork   bool   `json:"fork"`
+	Start  string `json:"base,omitempty"` // the commit of GitHub's that the branch began at
+
+	Branch     string `json:"branch,omitempty"`
+	BaseBranch string `json:"base_branch,omitempty"`
+	PullBranch string `json:"pull_branch,omitempty"` // as planned, even if it could not be Branch
+	PushRepo   string `json:"push_repo,omitempty"`   // the fork that the remote "origin" is
+}
+
+func (s site) recordPath() string { return s.dir + ".json" }
+
+// record reads the checkout's record. If that is lost or damaged, the code is not trusted and not replaced.
+func (s site) record() (r record) {
+	data, err := os.ReadFile(s.recordPath())
+	if errors.Is(err, fs.ErrNotExist) && !exists(s.dir) {
+		return record{}
+	}
+	if err != nil || json.Unmarshal(data, &r) != nil {
+		return record{Fork: true}
+	}
+	return r
+}
+
+// saveRecord is durable, because a stale Making would have an agent's work taken for debris.
+func (s site) saveRecord(r record) error {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(s.dir), 0o700); err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(s.recordPath(), data, 0o600, renameio.WithTempDir(filepath.Dir(s.dir))); err != nil {
+		return err
+	}
+	parent, err := os.Open(filepath.Dir(s.dir))
+	if err != nil {
+		return err
+	}
+	return errors.Join(parent.Sync(), parent.Close())
+}
