@@ -14,7 +14,7 @@ linters:
         config-and-api:
           list-mode: strict
           files: ['${base-path}/spec/config/*.go', '${base-path}/spec/api/*.go', '${base-path}/spec/host/*.go', '!$test']
-          allow: [$gostd, loop/spec$, github.com/agnivade, github.com/goccy, github.com/santhosh-tekuri, github.com/tidwall, golang.org/x/text]
+          allow: [$gostd, loop/spec$, github.com/agnivade, github.com/goccy, github.com/tidwall, golang.org/x/text]
         store:
           list-mode: strict
           files: ['${base-path}/store/*.go', '!$test']

@@ -50,7 +50,8 @@ func (c *configValidateCmd) Run(a *app) error {
 	cfg, err := a.config()
 	if err == nil {
 		_, envErr := environ.New(cfg, os.Environ(), slog.New(slog.NewTextHandler(a.stderr, nil)))
-		if err = errors.Join(checkSettings(cfg), envErr); err != nil {
+		err = errors.Join(checkSettings(cfg), envErr)
+		if err != nil {
 			err = usageError{err}
 		}
 	}
@@ -71,7 +72,7 @@ func (c *configValidateCmd) Run(a *app) error {
 	return err
 }
 
-// checkSettings checks the settings that only their own packages can judge.
+// checkSettings checks the settings that only the packages which use them can judge.
 func checkSettings(cfg *config.Config) error {
 	_, promptErr := prompt.New(cfg.Prompt)
 	_, agentErr := agent.New(cfg.Agent)
@@ -95,7 +96,7 @@ func (c *configShowCmd) Run(a *app) error {
 	if c.JSON {
 		return view.NewPrinter(a.stdout).JSON(cfg)
 	}
-	text, err := yaml.MarshalWithOptions(cfg, yaml.IndentSequence(true), yaml.CustomMarshaler(configString))
+	text, err := yaml.MarshalWithOptions(cfg, yaml.IndentSequence(true), yaml.CustomMarshaler(quoteUnlessPlain))
 	if err != nil {
 		return err
 	}
@@ -105,8 +106,8 @@ func (c *configShowCmd) Run(a *app) error {
 
 var plainYAML = regexp.MustCompile(`^(--?)?[A-Za-z/][\w./-]*$`)
 
-// configString quotes all but plain words, because the encoder's own styles lose white space.
-func configString(text string) ([]byte, error) {
+// quoteUnlessPlain quotes every string that is not a plain word, because the encoder's own styles lose white space.
+func quoteUnlessPlain(text string) ([]byte, error) {
 	if plainYAML.MatchString(text) {
 		return yaml.Marshal(text) // it quotes null, true and the like
 	}

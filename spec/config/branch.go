@@ -14,7 +14,7 @@ func (w Workspace) BranchOf(item spec.Ref) string {
 	return strings.Replace(w.Branch, "{number}", strconv.Itoa(item.Number()), 1)
 }
 
-// numberedName has no digit beside the number, so that the number can be read back from a branch's name.
+// numberedName allows no digit next to {number}, so that the number can be read back from a branch's name.
 var numberedName = regexp.MustCompile(`^([\w./-]*[A-Za-z_./-])?\{number\}([A-Za-z_./-][\w./-]*)?$`)
 
 func branchTemplate(text string) (string, error) {

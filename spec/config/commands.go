@@ -2,17 +2,18 @@ package config
 
 import (
 	"errors"
+	"path/filepath"
 	"regexp"
 	"strings"
 )
 
-// plainWord means the same to a shell and to every agent's permission rules.
+// plainWord matches a word that means the same to a shell and to every agent's permission rules.
 var plainWord = regexp.MustCompile(`^[\pL\pN_./:@%+=-]+$`)
 
-// commandPrefix cleans an entry of agent.allow.
+// commandPrefix is the rule for an entry of agent.allow.
 func commandPrefix(text string) (string, error) {
 	words := strings.Fields(text)
-	if len(words) > 1 && words[len(words)-1] == "*" { // as agents' own rules are written
+	if len(words) > 1 && words[len(words)-1] == "*" { // agents' own rules end that way
 		words = words[:len(words)-1]
 	}
 	for _, word := range words {
@@ -24,4 +25,41 @@ func commandPrefix(text string) (string, error) {
 		return "", errors.New("must start with a program's name, as npm test does")
 	}
 	return strings.Join(words, " "), nil
+}
+
+var assignment = regexp.MustCompile(`^\w+=`)
+
+// resolveCommand makes agent.command an argument list, with its program's path and each ~/ spelled out.
+func (c *Config) resolveCommand() (err error) {
+	argv := c.Agent.Command
+	if len(argv) == 0 {
+		argv = []string{c.Agent.Profile}
+	}
+	program, _ := c.program(argv[0]) // its error is returned below
+	if !filepath.IsAbs(program) || !exists(program) {
+		// The first entry does not name a file, so its spaces separate arguments.
+		words := strings.Fields(argv[0])
+		switch {
+		case len(words) == 0:
+			return errors.New("names no program: write it as [program, --flag, value]")
+		case assignment.MatchString(words[0]):
+			return errors.New("runs without a shell, so it cannot set a variable: use env.file and env.sessionPassthrough")
+		case len(words) > 1 && strings.ContainsAny(argv[0], "\"'`\\$|&;<>()“”‘’"):
+			return errors.New("runs without a shell, so quotes, $ and operators mean nothing: write one list entry per argument, as [program, --flag, 'two words']")
+		case len(argv) == 1:
+			argv = words
+		}
+	}
+	if argv[0], err = c.program(argv[0]); err != nil {
+		return err
+	}
+	for i, arg := range argv {
+		if strings.HasPrefix(arg, "~/") {
+			if argv[i], err = c.path(arg); err != nil {
+				return err
+			}
+		}
+	}
+	c.Agent.Command = argv
+	return nil
 }

@@ -12,20 +12,20 @@ import (
 	"loop/spec"
 )
 
-// Config is the configuration after defaults and clean-up: paths are absolute,
-// repositories are lower-case "owner/name" and logins have no "@".
+// Config is the configuration in effect. It has its defaults, and its values are in their standard
+// form: paths are absolute, repositories are lower-case "owner/name" and logins have no "@".
 type Config struct {
-	// Path is the file it came from; empty if there was none.
+	// Path is the file that it came from, or empty if there was none.
 	Path string `json:"-"`
 
 	Instance string   `json:"instance"`
 	StateDir string   `json:"stateDir"`
 	Repos    []string `json:"repos"`
-	// AuthorizedUsers is nil if absent, which means the token's own login. Empty means nobody.
+	// AuthorizedUsers may steer an agent. Nil means the token's own login, and an empty list means nobody.
 	AuthorizedUsers []string  `json:"authorizedUsers,omitzero"`
 	Label           string    `json:"label"`
 	GitHub          GitHub    `json:"github"`
-	Webhook         *Webhook  `json:"webhook,omitempty"` // nil: no listener
+	Webhook         *Webhook  `json:"webhook,omitempty"` // nil if loop does not listen for webhooks
 	Poll            Poll      `json:"poll"`
 	CI              CI        `json:"ci"`
 	Agent           Agent     `json:"agent"`
@@ -37,7 +37,7 @@ type Config struct {
 	Ledger          Ledger    `json:"ledger"`
 }
 
-// GitHub is how the API is reached.
+// GitHub says how loop reaches GitHub's API.
 type GitHub struct {
 	BaseURL       string   `json:"baseURL"`
 	TokenEnv      []string `json:"tokenEnv"`
@@ -45,24 +45,24 @@ type GitHub struct {
 	WriteInterval Duration `json:"writeInterval"`
 }
 
-// Webhook is the listener.
+// Webhook says where loop listens for webhooks, and which variable holds their secret.
 type Webhook struct {
 	Listen    string `json:"listen"`
 	SecretEnv string `json:"secretEnv"`
 }
 
-// Poll is the poller's pace.
+// Poll says how often loop asks GitHub what changed.
 type Poll struct {
-	Interval Duration `json:"interval"` // 0: off
+	Interval Duration `json:"interval"` // zero turns polling off
 	Sweep    Duration `json:"sweep"`
 }
 
-// CI bounds the fix-and-fail cycle.
+// CI limits how long an agent keeps trying to fix failing checks.
 type CI struct {
 	MaxFailingHeads int `json:"maxFailingHeads"`
 }
 
-// Agent is what runs in each pane.
+// Agent describes the coding agent that runs in each pane.
 type Agent struct {
 	Profile        string   `json:"profile"`
 	Command        []string `json:"command"` // defaults to the profile's name; generic has no default
@@ -73,29 +73,29 @@ type Agent struct {
 	TrustWorkspace bool     `json:"trustWorkspace"`
 	AllowGh        bool     `json:"allowGh"`  // leave the real gh on the pane's PATH
 	AllowGit       bool     `json:"allowGit"` // local git, and pushing the item's own branch, need no permission
-	Allow          []string `json:"allow"`    // nor do commands that start with these words
+	Allow          []string `json:"allow"`    // commands that start with these words need no permission
 	BlockedAfter   Duration `json:"blockedAfter"`
 	ConfirmAfter   Duration `json:"confirmAfter"`
 	ParkAfter      Duration `json:"parkAfter"`
 }
 
-// Workspace is where agents work.
+// Workspace describes the directories and branches in which agents work.
 type Workspace struct {
 	Mode       string   `json:"mode"` // "worktree" or "dir"
 	Dir        string   `json:"dir"`
 	CloneURL   string   `json:"cloneURL"`
 	Branch     string   `json:"branch"` // the name of an item's branch, with {number} in it
-	Base       string   `json:"base"`   // the branch that work starts from and goes into; empty: the default one
+	Base       string   `json:"base"`   // the branch that work starts from and goes into; if empty, the repository's default
 	CloseGrace Duration `json:"closeGrace"`
 }
 
-// Retry is what follows a failed delivery.
+// Retry says how often, and how soon, a failed delivery is tried again.
 type Retry struct {
 	Attempts int      `json:"attempts"`
 	Backoff  Duration `json:"backoff"`
 }
 
-// Prompt shapes what is pasted.
+// Prompt shapes the text that is pasted for an agent.
 type Prompt struct {
 	Template      string   `json:"template"`
 	SpawnTemplate string   `json:"spawnTemplate"`
@@ -104,20 +104,20 @@ type Prompt struct {
 	ReviewWait    Duration `json:"reviewWait"`
 }
 
-// Env is the daemon's own environment file, and what of it agents get.
+// Env names the daemon's own environment file, and the variables that agents are given.
 type Env struct {
 	File               string   `json:"file"`
 	SessionPassthrough []string `json:"sessionPassthrough"`
 }
 
-// Tmux names the program.
+// Tmux names the tmux program.
 type Tmux struct {
 	Binary string `json:"binary"`
 }
 
-// Ledger is the ledger's upkeep.
+// Ledger says how long the ledger keeps GitHub's raw JSON.
 type Ledger struct {
-	KeepPayloads Duration `json:"keepPayloads"` // 0: for ever
+	KeepPayloads Duration `json:"keepPayloads"` // zero keeps them for ever
 }
 
 // Policy returns the settings that affect decisions. self is the token's login, if known.
@@ -152,8 +152,8 @@ func (c *Config) WebURL() string {
 	if err != nil {
 		return "" // loading refuses such a URL
 	}
-	path, server := strings.CutSuffix(strings.TrimRight(u.Path, "/"), "/api/v3")
-	if !server {
+	path, isEnterpriseServer := strings.CutSuffix(strings.TrimRight(u.Path, "/"), "/api/v3")
+	if !isEnterpriseServer {
 		u.Host = strings.TrimPrefix(u.Host, "api.")
 	}
 	return u.Scheme + "://" + u.Host + path
@@ -170,14 +170,15 @@ func (c *Config) CredentialNames() []string {
 	return slices.Compact(names)
 }
 
-func credentialsIn(value gjson.Result, credential bool) (names []string) {
-	if credential && value.Str != "" {
+func credentialsIn(value gjson.Result, underCredentialKey bool) (names []string) {
+	if underCredentialKey && value.Str != "" {
 		return []string{value.Str}
 	}
 	if value.Type == gjson.JSON {
 		for key, child := range value.ForEach {
 			name := strings.ToLower(key.Str)
-			names = append(names, credentialsIn(child, credential || strings.HasSuffix(name, "tokenenv") || strings.HasSuffix(name, "secretenv"))...)
+			isCredentialKey := strings.HasSuffix(name, "tokenenv") || strings.HasSuffix(name, "secretenv")
+			names = append(names, credentialsIn(child, underCredentialKey || isCredentialKey)...)
 		}
 	}
 	return names

@@ -66,6 +66,9 @@ func TestSettingsAsPeopleWriteThem(t *testing.T) {
 		{"agent:\n\tallowGh: on\n  maxSessions: 2", "[agent.allowGh,agent.maxSessions]", `[true,2]`},
 		{"agent:\n    allowGh: on\n\tmaxSessions: 2", "[agent.allowGh,agent.maxSessions]", `[true,2]`},
 		{"repos: git@github.com-work:a/b, ssh://git@ssh.github.com:443/a/c work:a/d", "repos", `["a/b","a/c","a/d"]`},
+		{"agent:\n  \tallowGh: on\n  maxSessions: 2", "[agent.allowGh,agent.maxSessions]", `[true,2]`},
+		{"poll: {sweep: '2\u00a0weeks'}", "poll.sweep", `"14d"`},
+		{"agent: {allow: 'npm ci, npm test *'}", "agent.allow", `["npm ci","npm test"]`},
 		{"webhook:", "webhook.listen", `"127.0.0.1:8787"`},
 		{"webhook:\nlabel: x", "webhook.listen", `"127.0.0.1:8787"`},
 		{"webhook: {}", "webhook.secretEnv", `"THE_LOOP_GH_WEBHOOK_SECRET"`},
@@ -111,12 +114,44 @@ func TestFileAsEditorsSaveIt(t *testing.T) {
 		"no-break spaces": strings.ReplaceAll(text, " ", "\u00a0"),
 		"UTF-16LE":        wide("\ufeff"+text, 0, 8),
 		"UTF-16BE":        wide("\ufeff"+text, 8, 0),
-		"UTF-16, no BOM":  wide(text, 0, 8),
+		"Ctrl-Z":          text + "\x1a",
 		"Latin-1 comment": "# caf\xe9\n" + text,
 	} {
 		if diff := cmp.Diff(want, parse(t, variant)); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
+	}
+	for _, unmarked := range []string{wide(text, 0, 8), wide(text, 8, 0), wide("# note\n"+text, 0, 8)} {
+		if _, err := Parse([]byte(unmarked), "c.yaml"); !strings.Contains(fmt.Sprint(err), "UTF-16 without a byte order mark: save the file as UTF-8") {
+			t.Errorf("%q: error = %v", unmarked, err)
+		}
+	}
+}
+
+func TestQuotedAndBlockTextStaysAsWritten(t *testing.T) {
+	// _ stands for a no-break space, and each file is read with every kind of indentation for ».
+	for text, want := range map[string]string{
+		"prompt:\n»template: 'a_b'":                                                         "a_b",
+		"prompt:_{template:_\"\\u00e9\\\"_'\",_maxText:_5}_#_it's":                          "é\"_'",
+		"label: it's\nprompt:\n»template: &a !!str 'it''s_[@bob]'":                          "it's_[@bob]",
+		"prompt:\n»template: 'a_\n»»b_c'":                                                   "a_ b_c",
+		"prompt:\n»template: a_b":                                                           "a b",
+		"prompt:\n»template: |_# note\n»»a_b_\n»»\tc\n\n»»_d_\n»maxText:_5":                 "a_b_\n\tc\n\n_d_\n",
+		"prompt:\n»template: >-\n»»a_'\n»»b\nlabel:_x":                                      "a_' b",
+		"authorizedUsers: [@a]\nprompt:\n»template: |\n»»authorizedUsers: [@bob]\n»»- @c\n": "authorizedUsers: [@bob]\n- @c\n",
+		"prompt:\n»template: 'x\n»»authorizedUsers: [@bob]'":                                "x authorizedUsers: [@bob]",
+		"prompt:\n  template: |\n    _a\n    \tb\n":                                         "_a\n\tb\n",
+	} {
+		for _, indent := range []string{"  ", "\t", "__", "_ "} {
+			noBreak := strings.NewReplacer("_", "\u00a0").Replace
+			file := noBreak(strings.ReplaceAll(text, "»", indent))
+			if got := parse(t, file).Prompt.Template; got != noBreak(want) {
+				t.Errorf("%q: the template is %q, want %q", file, got, noBreak(want))
+			}
+		}
+	}
+	if got := parse(t, "agent:\n\tblockedPattern: '^>\u00a0Yes'").Agent.BlockedPattern; got != "^>\u00a0Yes" {
+		t.Errorf("the pattern is %q", got)
 	}
 }
 
@@ -129,6 +164,12 @@ func TestProblemsNameTheLineAndTheFix(t *testing.T) {
 		"agent:\nprofile: codex":                   "2: unknown key profile: did you mean profile, indented under `agent:`?",
 		"agent.profile: codex":                     "1: unknown key agent.profile: did you mean profile, indented under `agent:`?",
 		"github:\n  repos: [a/b]":                  "2: unknown key github.repos: did you mean repos, not indented?",
+		"budget: {tokens: 1}":                      "1: unknown key budget: `loop config schema` lists the keys",
+		"agent:\n  model: x":                       "2: unknown key agent.model: `loop config schema` lists the keys",
+		"web: {listen: 1}":                         "1: unknown key web: `loop config schema` lists the keys",
+		"notify: x":                                "1: unknown key notify: `loop config schema` lists the keys",
+		"ledger: {keepPayloads: 30}":               "1: ledger.keepPayloads: needs a unit",
+		"agent:\n  command: [a, ~]":                "2: agent.command, entry 2: is empty or null",
 		"agent:\nlabel: x\nagent: {}":              "3: agent is already set on line 1",
 		"label: x\n---\nlabel: y":                  "3: a second YAML document",
 		"- a":                                      "1: expected settings",

@@ -2,8 +2,8 @@ package config
 
 import "time"
 
-// Default returns the built-in settings, before those that depend on others or
-// on the environment (stateDir, agent.command, workspace.cloneURL) are filled in.
+// Default returns the built-in settings. It leaves empty those that depend on other
+// settings or on the environment: stateDir, agent.command and workspace.cloneURL.
 func Default() *Config {
 	return &Config{
 		Instance: "default",
@@ -35,6 +35,13 @@ func Default() *Config {
 		Tmux:      Tmux{Binary: "tmux"},
 		Ledger:    Ledger{KeepPayloads: Duration{30 * day}},
 	}
+}
+
+// UnmarshalYAML gives a webhook section its defaults, which Default cannot: it has no listener.
+func (w *Webhook) UnmarshalYAML(decode func(any) error) error {
+	type fieldsOnly Webhook // without this method, which would call itself
+	*w = *DefaultWebhook()
+	return decode((*fieldsOnly)(w))
 }
 
 // DefaultWebhook returns the listener that an empty webhook section asks for.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 )
 
 const day = 24 * time.Hour
@@ -18,22 +19,20 @@ var (
 	errDuration = errors.New("not a duration: write 30s, 5m, 2h, 30d or a number of seconds")
 
 	durationTerm  = regexp.MustCompile(`^(\d+(?:\.\d+)?|\.\d+) *([a-zµ]*) *`)
-	durationUnits = map[time.Duration]string{
-		time.Nanosecond:  "ns",
-		time.Microsecond: "us µs",
-		time.Millisecond: "ms",
-		time.Second:      "s sec secs second seconds",
-		time.Minute:      "m min mins minute minutes",
-		time.Hour:        "h hr hrs hour hours",
-		day:              "d day days",
-		7 * day:          "w week weeks",
+	durationUnits = map[string]time.Duration{
+		"ns": time.Nanosecond, "us": time.Microsecond, "µs": time.Microsecond, "ms": time.Millisecond,
+		"s": time.Second, "sec": time.Second, "secs": time.Second, "second": time.Second, "seconds": time.Second,
+		"m": time.Minute, "min": time.Minute, "mins": time.Minute, "minute": time.Minute, "minutes": time.Minute,
+		"h": time.Hour, "hr": time.Hour, "hrs": time.Hour, "hour": time.Hour, "hours": time.Hour,
+		"d": day, "day": day, "days": day,
+		"w": 7 * day, "week": 7 * day, "weeks": 7 * day,
 	}
 )
 
 // ParseDuration reads "90", "1m30s", "30d" or "2 hours". A bare number is
 // seconds. The error does not repeat the text.
 func ParseDuration(text string) (time.Duration, error) {
-	rest := strings.ToLower(strings.TrimSpace(text))
+	rest := strings.ToLower(strings.Join(strings.Fields(text), " "))
 	var total float64
 	for first := true; first || rest != ""; first = false {
 		term := durationTerm.FindStringSubmatch(rest)
@@ -45,7 +44,7 @@ func ParseDuration(text string) (time.Duration, error) {
 			term[2] = "s"
 		}
 		count, err := strconv.ParseFloat(term[1], 64)
-		unit := durationUnit(term[2])
+		unit := durationUnits[term[2]]
 		if err != nil || unit == 0 {
 			return 0, errDuration
 		}
@@ -61,19 +60,11 @@ func ParseDuration(text string) (time.Duration, error) {
 // a bare number other than 0: whoever writes 30 there means days, and would lose everything.
 func ParseAge(text string) (time.Duration, error) {
 	age, err := ParseDuration(text)
-	if _, notBare := strconv.ParseFloat(strings.TrimSpace(text), 64); notBare == nil && age > 0 {
+	hasUnit := strings.ContainsFunc(text, unicode.IsLetter)
+	if age > 0 && !hasUnit {
 		return 0, errors.New("needs a unit, since a deletion cannot be undone: write 30d or 12h")
 	}
 	return age, err
-}
-
-func durationUnit(name string) time.Duration {
-	for unit, names := range durationUnits {
-		if strings.Contains(" "+names+" ", " "+name+" ") {
-			return unit
-		}
-	}
-	return 0
 }
 
 // String prints "30d" and "5m" where time.Duration would print "720h0m0s" and "5m0s".

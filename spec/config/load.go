@@ -2,25 +2,26 @@ package config
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // PathEnv is the variable that names the configuration file.
 const PathEnv = "THE_LOOP_CLI_CONFIG"
 
-// maxFile is far above any real configuration, and stops at a wrong file such as the ledger.
+// maxFile is far above any real configuration. It keeps loop from reading a wrong file, such as the ledger, whole.
 const maxFile = 1 << 20
 
 // Locate returns the configuration file's absolute path, and whether the user
 // named it. It never looks in the current directory, which may be a stranger's checkout.
 func Locate(flagPath string) (path string, named bool, err error) {
-	if path = cmp.Or(flagPath, os.Getenv(PathEnv)); path != "" {
+	path = cmp.Or(flagPath, os.Getenv(PathEnv))
+	if path != "" {
 		path, err = absolute(path, "")
 		return path, true, err
 	}
@@ -38,7 +39,7 @@ func Load(flagPath string) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find the configuration: %w", err)
 	}
-	data, err := read(path)
+	data, err := readFile(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && named:
 		source := "$" + PathEnv
@@ -48,10 +49,10 @@ func Load(flagPath string) (*Config, error) {
 		return nil, fmt.Errorf("%s: no such file: correct %s, or create it with `loop init --config %[1]s`", path, source)
 	case errors.Is(err, fs.ErrNotExist):
 		// Running on the defaults would hide that these settings are not read.
-		for _, near := range []string{"config.yml", "loop.yaml"} {
-			near = filepath.Join(filepath.Dir(path), near)
-			if exists(near) {
-				return nil, fmt.Errorf("%s is not a name that loop reads: rename it to %s", near, filepath.Base(path))
+		for _, name := range []string{"config.yml", "loop.yaml"} {
+			misnamed := filepath.Join(filepath.Dir(path), name)
+			if exists(misnamed) {
+				return nil, fmt.Errorf("%s is not a name that loop reads: rename it to %s", misnamed, filepath.Base(path))
 			}
 		}
 		return Parse(nil, "")
@@ -61,7 +62,7 @@ func Load(flagPath string) (*Config, error) {
 	return Parse(data, path)
 }
 
-func read(path string) ([]byte, error) {
+func readFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -74,37 +75,66 @@ func read(path string) ([]byte, error) {
 	return data, err
 }
 
-// Parse reads the contents of the file at path, which relative paths start
-// from. The error has one line per problem, and never repeats a value.
+// Parse reads data as the contents of the file at path. Relative paths in it start from
+// that file's directory. The error has one line for each problem, and never repeats a value.
 func Parse(data []byte, path string) (*Config, error) {
-	c, p := Default(), &problems{lines: map[string]int{}}
+	c := Default()
 	if path != "" {
 		var err error
 		if c.Path, err = filepath.Abs(path); err != nil {
 			return nil, err
 		}
 	}
-	root := parseYAML(data, p)
-	if len(p.found) > 0 {
-		return nil, p.err(path)
-	}
-	settings := readSettings(root, p)
-	if err := validate(settings, p); err != nil {
+	p := decode(data, c)
+	c.validate(p)
+	if err := p.err(path); err != nil {
 		return nil, err
 	}
-	if _, ok := settings["webhook"]; ok {
-		c.Webhook = DefaultWebhook()
-	}
-	canonical, err := json.Marshal(settings)
-	if err == nil {
-		err = json.Unmarshal(canonical, c)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	c.finish(p)
-	if len(p.found) > 0 {
-		return nil, p.err(path)
-	}
 	return c, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// xdgDir returns loop's directory under an XDG base directory. The standard says to ignore a relative one.
+func xdgDir(variable, fallback string) (string, error) {
+	base := os.Getenv(variable)
+	if !filepath.IsAbs(base) {
+		base = fallback
+	}
+	return absolute(filepath.Join(base, "loop"), "")
+}
+
+// path makes a setting's path absolute, starting from the configuration file's directory.
+func (c *Config) path(path string) (string, error) {
+	if path == "" {
+		return "", nil
+	}
+	return absolute(path, filepath.Dir(c.Path))
+}
+
+// program is like path, but leaves a name without a slash to be looked up on PATH.
+func (c *Config) program(name string) (string, error) {
+	if !strings.Contains(name, "/") {
+		return name, nil
+	}
+	return c.path(name)
+}
+
+func absolute(path, base string) (string, error) {
+	switch first, rest, _ := strings.Cut(path, "/"); {
+	case first == "~" || first == "$HOME" || first == "${HOME}":
+		home := os.Getenv("HOME")
+		if !filepath.IsAbs(home) {
+			return "", errors.New("$HOME is not set: set it, or give an absolute path")
+		}
+		return filepath.Join(home, rest), nil
+	case strings.IndexAny(first, "~$") == 0:
+		return "", errors.New("only ~/ is expanded in a path: write the rest out")
+	case first == "":
+		return filepath.Clean(path), nil
+	}
+	return filepath.Abs(filepath.Join(base, path))
 }

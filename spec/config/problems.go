@@ -9,23 +9,20 @@ import (
 	"strings"
 )
 
-// InFile adds the file and line to another package's error about a setting,
-// whose text starts with the key. It keeps nil.
+// InFile adds the file and line to another package's error about a setting.
+// The error's text must start with the key. It returns nil for nil.
 func InFile(path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	data, _ := read(path) // without it there is only no line
-	p := &problems{lines: map[string]int{}}
-	readSettings(parseYAML(data, p), p)
+	data, _ := readFile(path) // if this fails, the error only lacks its line
 	key, _, _ := strings.Cut(err.Error(), ":")
-	p.found = []problem{{line: p.lines[key], text: err.Error()}}
-	return p.err(path)
+	return problem{line: decode(data, Default()).lines[key], text: err.Error()}.in(path)
 }
 
 // problems collects what is wrong with a file, so that one run shows all of it.
 type problems struct {
-	lines map[string]int // by key, such as "agent.command" and "agent.command.0"
+	lines map[string]int // of each key that the file gives a value, such as "agent.command"
 	found []problem
 }
 
@@ -34,36 +31,46 @@ type problem struct {
 	key, text string
 }
 
-func (p *problems) at(line int, format string, args ...any) {
-	p.found = append(p.found, problem{line: line, text: fmt.Sprintf(format, args...)})
+func (p problem) in(path string) error {
+	place := cmp.Or(path, "configuration")
+	if p.line > 0 {
+		place += ":" + strconv.Itoa(p.line)
+	}
+	return fmt.Errorf("%s: %s", place, p.text)
+}
+
+func (p *problems) addAt(line int, text string) {
+	p.found = append(p.found, problem{line: line, text: text})
 }
 
 // add records a key's first problem; any other would only follow from it.
-func (p *problems) add(key, format string, args ...any) {
-	if slices.ContainsFunc(p.found, func(other problem) bool { return other.key == key }) {
-		return
+func (p *problems) add(key, text string) {
+	if !slices.ContainsFunc(p.found, func(other problem) bool { return other.key == key }) {
+		section, _, _ := strings.Cut(key, ".")
+		p.found = append(p.found, problem{cmp.Or(p.lines[key], p.lines[section]), key, key + ": " + text})
 	}
-	name := key
-	if list := strings.TrimRight(key, "0123456789"); strings.HasSuffix(list, ".") {
-		index, _ := strconv.Atoi(key[len(list):]) // entry wrote it
-		name = fmt.Sprintf("%s, entry %d", strings.TrimSuffix(list, "."), index+1)
-	}
-	section, _, _ := strings.Cut(key, ".")
-	p.found = append(p.found, problem{cmp.Or(p.lines[key], p.lines[section]), key, name + ": " + fmt.Sprintf(format, args...)})
 }
 
-// entry is the key of a list's element.
-func entry(key string, index int) string { return key + "." + strconv.Itoa(index) }
-
+// err lists the problems in the order of their lines. It is nil if there are none.
 func (p *problems) err(path string) error {
-	slices.SortFunc(p.found, func(a, b problem) int { return cmp.Or(a.line-b.line, cmp.Compare(a.text, b.text)) })
+	slices.SortStableFunc(p.found, func(a, b problem) int { return a.line - b.line })
 	var errs []error
 	for _, found := range p.found {
-		place := cmp.Or(path, "configuration")
-		if found.line > 0 {
-			place += ":" + strconv.Itoa(found.line)
-		}
-		errs = append(errs, fmt.Errorf("%s: %s", place, found.text))
+		errs = append(errs, found.in(path))
 	}
 	return errors.Join(errs...)
 }
+
+// innerKey names a key inside a section, as "agent.profile" or "steps, entry 1, name".
+func innerKey(section, name string) string {
+	switch {
+	case section == "":
+		return name
+	case strings.Contains(section, ", entry "):
+		return section + ", " + name
+	}
+	return section + "." + name
+}
+
+// entryKey names a list's entry, as "repos, entry 1".
+func entryKey(list string, index int) string { return list + ", entry " + strconv.Itoa(index+1) }

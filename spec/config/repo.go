@@ -18,8 +18,9 @@ func (c *Config) Repo(text string) (string, error) {
 		return "", err
 	}
 	web, err := url.Parse(c.WebURL())
-	alias := !strings.Contains(host, ".") // from ssh's own configuration, or no host at all
-	if err == nil && !alias && !gitHubCom.MatchString(host) && !strings.EqualFold(host, web.Hostname()) {
+	// A host with no dot is an alias from ssh's own configuration, or is absent.
+	namesOtherServer := strings.Contains(host, ".") && !gitHubCom.MatchString(host)
+	if err == nil && namesOtherServer && !strings.EqualFold(host, web.Hostname()) {
 		return "", errors.New("is not on " + web.Host + ": for GitHub Enterprise Server, set github.baseURL to https://HOST/api/v3/")
 	}
 	return repo, nil
@@ -41,7 +42,7 @@ func splitRepo(text string) (repo, host string, err error) {
 	}
 	parts := strings.Split(strings.Trim(path, "/"), "/")
 	if host != "" && len(parts) > 2 {
-		parts = parts[:2] // any page of the repository
+		parts = parts[:2] // the URL of any page in the repository will do
 	}
 	repo = strings.TrimSuffix(strings.Join(parts, "/"), ".git")
 	if !spec.ValidRepo(repo) {
@@ -50,5 +51,5 @@ func splitRepo(text string) (repo, host string, err error) {
 	return repo, host, nil
 }
 
-// gitHubCom includes the customary ssh alias for a second account, such as github.com-work.
+// gitHubCom matches github.com, and the customary ssh alias for a second account, such as github.com-work.
 var gitHubCom = regexp.MustCompile(`(?i)^(www\.|ssh\.)?github\.com(-[\w-]+)?$`)

@@ -2,69 +2,54 @@ package config
 
 import (
 	_ "embed"
-	"errors"
-	"fmt"
+	"regexp"
 	"strings"
-	"sync"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
-	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+	"github.com/agnivade/levenshtein"
 	"github.com/tidwall/gjson"
 )
 
-// Schema is the configuration's JSON Schema.
+// Schema is the configuration's JSON Schema, for editors. Tests keep it in step with Config.
 //
 //go:embed schema.json
 var Schema string
 
-var compiledSchema = sync.OnceValues(func() (*jsonschema.Schema, error) {
-	const name = "urn:loop:config"
-	doc, err := jsonschema.UnmarshalJSON(strings.NewReader(Schema))
-	if err != nil {
-		return nil, err
+// eachKey visits the keys that a schema describes, in order, with the section that each belongs in.
+func eachKey(schema gjson.Result, section string, visit func(section, name string, schema gjson.Result)) {
+	for name, inner := range schema.Get("properties").ForEach {
+		visit(section, name.Str, inner)
+		eachKey(inner, innerKey(section, name.Str), visit)
 	}
-	compiler := jsonschema.NewCompiler()
-	if err := compiler.AddResource(name, doc); err != nil {
-		return nil, err
-	}
-	return compiler.Compile(name)
-})
-
-// validate records where the settings break the schema.
-func validate(settings object, p *problems) error {
-	if len(settings) == 0 {
-		return nil
-	}
-	schema, err := compiledSchema()
-	if err != nil {
-		return fmt.Errorf("compile the configuration's schema: %w", err)
-	}
-	err = schema.Validate(settings)
-	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
-		explain(invalid, p)
-		return nil
-	}
-	return err
 }
 
-// explain words each failure itself, because the library's messages repeat the value.
-func explain(e *jsonschema.ValidationError, p *problems) {
-	for _, cause := range e.Causes {
-		explain(cause, p)
+// looksLikeKey matches a mistyped key. Anything else may be a stray secret, and is not repeated.
+var looksLikeKey = regexp.MustCompile(`^[A-Za-z_. -]{1,30}[0-9]?$`)
+
+// unknownKey words the error for a name that a section does not have. It suggests a key only if one is close.
+func unknownKey(section, name string, try trial) string {
+	if !looksLikeKey.MatchString(name) {
+		return "unknown key: write `key: value`; `loop config schema` lists the keys"
 	}
-	if len(e.Causes) > 0 {
-		return
-	}
-	key := strings.Join(e.InstanceLocation, ".")
-	switch k := e.ErrorKind.(type) {
-	case *kind.Enum:
-		p.add(key, "must be one of: %s", strings.ReplaceAll(strings.Trim(fmt.Sprint(k.Want), "[]"), " ", ", "))
-	case *kind.Minimum:
-		p.add(key, "must be at least %s", k.Want.RatString())
-	case *kind.MinLength:
-		p.add(key, "is empty: give it a value, or remove it for the default")
-	default:
-		_, pointer, _ := strings.Cut(e.SchemaURL, "#/")
-		p.add(key, "must be %s", gjson.Get(Schema, strings.ReplaceAll(pointer, "/", ".")+".title").Str)
-	}
+	typed := strings.ToLower(strings.NewReplacer("_", "", "-", "", " ", "").Replace(name))
+	advice := "`loop config schema` lists the keys"
+	fewestEdits := 2 + min(len(typed)/5, 2)
+	eachKey(gjson.Parse(Schema), "", func(home, candidate string, _ gjson.Result) {
+		known := strings.ToLower(candidate)
+		edits := min(levenshtein.ComputeDistance(typed, known), levenshtein.ComputeDistance(typed, strings.ToLower(innerKey(home, known))))
+		sameStart := len(typed) > 3 && !strings.Contains(typed, ".") && (strings.HasPrefix(known, typed) || strings.HasPrefix(typed, known))
+		suggestion := innerKey(section, candidate)
+		switch {
+		case try.knows(candidate) && sameStart: // "token" for tokenEnv, "repositories" for repos
+			edits = min(edits, 1)
+		case try.knows(candidate):
+		case home == "": // another section's key must be a closer match
+			edits, suggestion = 2*edits+1, candidate+", not indented"
+		default:
+			edits, suggestion = 2*edits+1, candidate+", indented under `"+home+":`"
+		}
+		if edits < fewestEdits {
+			fewestEdits, advice = edits, "did you mean "+suggestion+"?"
+		}
+	})
+	return "unknown key " + innerKey(section, name) + ": " + advice
 }

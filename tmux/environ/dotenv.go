@@ -1,14 +1,11 @@
 package environ
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"loop/spec/config"
 )
 
 var (
@@ -16,7 +13,6 @@ var (
 	bareExport = regexp.MustCompile(`^export[\t\pZ]+[A-Za-z_][A-Za-z0-9_]*\s*$`)
 	quoted     = regexp.MustCompile(`(?s)^[\t\pZ]*(?:'([^']*)'|"((?:[^"\\]|\\.)*)")[\t\pZ]*;?[\t\pZ]*(?:#[^\n]*)?(?:\n|$)`)
 	comment    = regexp.MustCompile(`[\t\pZ]#.*`)
-	newlines   = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	escapes    = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\"`, `"`, `\\`, `\`, `\$`, `$`)
 )
 
@@ -24,15 +20,14 @@ var (
 // "$", which would corrupt a password or copy a credential into a passthrough,
 // and its errors quote nothing from the file.
 func parseDotenv(data []byte) (variables, error) {
-	// Windows tools write a byte order mark, and some of them UTF-16.
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || bytes.IndexByte(data, 0) >= 0 {
-		return nil, errors.New("it is not text: save it as UTF-8")
+	text, err := config.DecodeText(data)
+	if err != nil {
+		return nil, err
 	}
-	text := newlines.Replace(string(data))
 	vars := variables{}
 	for rest := text; ; {
-		if rest = strings.TrimLeft(rest, " \t\n\u00a0"); rest == "" {
+		rest = strings.TrimLeft(rest, " \t\n\u00a0")
+		if rest == "" {
 			return vars, nil
 		}
 		number := 1 + strings.Count(text[:len(text)-len(rest)], "\n")
@@ -46,9 +41,11 @@ func parseDotenv(data []byte) (variables, error) {
 			return nil, fmt.Errorf("line %d is not NAME=value: quote a value that spans lines, and start a comment with #", number)
 		}
 		name, value := head[1], line[len(head[0]):]
-		if first := strings.TrimSpace(value); strings.HasPrefix(first, "“") || strings.HasPrefix(first, "‘") {
+		if strings.IndexAny(strings.TrimSpace(value), "“‘") == 0 {
 			return nil, fmt.Errorf("line %d has curly quotes: write straight ones", number)
-		} else if !strings.HasPrefix(first, `"`) && !strings.HasPrefix(first, "'") {
+		}
+		isQuoted := strings.IndexAny(strings.TrimSpace(value), `"'`) == 0
+		if !isQuoted {
 			vars[name], rest = strings.TrimSpace(comment.ReplaceAllString(value, "")), next
 			continue
 		}

@@ -3,7 +3,6 @@
 package environ
 
 import (
-	"cmp"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -34,7 +33,7 @@ var githubToken = regexp.MustCompile(`\b(gh[pousr]|github_pat)_[A-Za-z0-9_]{16,}
 
 type variables = map[string]string
 
-// Boundary is safe for concurrent use.
+// Boundary holds the daemon's variables and decides who gets which. It is safe for concurrent use.
 type Boundary struct {
 	cfg         *config.Config
 	credentials []string
@@ -45,7 +44,8 @@ type Boundary struct {
 	secrets []string // every one seen so far, longest first
 }
 
-// New reads env.file and warns of each passthrough that it will not honour.
+// New reads env.file. A passthrough is a variable that env.sessionPassthrough
+// lists for agents; New warns of each one that is a credential, which no agent gets.
 func New(cfg *config.Config, processEnv []string, log *slog.Logger) (*Boundary, error) {
 	b := &Boundary{cfg: cfg, credentials: cfg.CredentialNames(), process: variables{}}
 	for _, entry := range processEnv {
@@ -57,7 +57,7 @@ func New(cfg *config.Config, processEnv []string, log *slog.Logger) (*Boundary, 
 	if b.file, err = b.readFile(); err != nil {
 		return nil, err
 	}
-	_, absent := b.split(b.file)
+	_, absent := b.paneVariables(b.file)
 	for _, name := range cfg.Env.SessionPassthrough {
 		if slices.Contains(absent, name) && log != nil {
 			log.Warn("env.sessionPassthrough lists a credential, which no session will get", "name", name)
@@ -66,13 +66,18 @@ func New(cfg *config.Config, processEnv []string, log *slog.Logger) (*Boundary, 
 	return b, nil
 }
 
-// Getenv is the daemon's own view: the value in env.file, else the process's.
-func (b *Boundary) Getenv(name string) string { return cmp.Or(b.file[name], b.process[name]) }
+// Getenv looks a variable up for the daemon itself. A value in env.file wins over the process's, even if it is empty.
+func (b *Boundary) Getenv(name string) string {
+	if value, inFile := b.file[name]; inFile {
+		return value
+	}
+	return b.process[name]
+}
 
-// Scrubbed is the process's environment without any name that must be absent
-// from a pane. It is for every child process, tmux included.
+// Scrubbed returns the process's environment without the names that no pane may
+// have. Every child process gets this environment, tmux included.
 func (b *Boundary) Scrubbed() []string {
-	_, absent := b.split(b.file)
+	_, absent := b.paneVariables(b.file)
 	var env []string
 	for _, name := range slices.Sorted(maps.Keys(b.process)) {
 		if !slices.Contains(absent, name) {
@@ -84,9 +89,9 @@ func (b *Boundary) Scrubbed() []string {
 
 // Pane is the environment of one agent.
 type Pane struct {
-	Env    map[string]string // all that it gets
-	Absent []string          // what must be removed before the agent runs
-	Seal   string            // for Drift; it holds no value
+	Env    map[string]string // every variable that the agent gets
+	Absent []string          // the names to remove before the agent runs
+	Seal   string            // a record of Env, without its values, for Drift to check later
 }
 
 // Pane reads env.file again and returns the environment for an item's agent.
@@ -95,22 +100,22 @@ func (b *Boundary) Pane(item spec.Ref) (Pane, error) {
 	if err != nil {
 		return Pane{}, err
 	}
-	env, absent := b.split(file)
+	env, absent := b.paneVariables(file)
 	pane := Pane{Env: env, Absent: absent, Seal: newSeal(env, file)}
 	env[Instance], env[WorkItem], env[Config], env[StateDir] = b.cfg.Instance, string(item), b.cfg.Path, b.cfg.StateDir
 	return pane, nil
 }
 
-// split returns what a pane inherits or is passed, and the names that it must not have.
-func (b *Boundary) split(file variables) (env variables, absent []string) {
+// paneVariables returns the variables that a pane gets, and the names that it must not have.
+func (b *Boundary) paneVariables(file variables) (env variables, absent []string) {
 	// An agent that knew loop's tmux server could end other sessions with its own tmux commands.
 	absent = append([]string{"TMUX", "TMUX_PANE"}, b.credentials...)
 	env = maps.Clone(b.process)
 	for name, value := range file {
-		if !slices.Contains(b.cfg.Env.SessionPassthrough, name) {
-			absent = append(absent, name)
-		} else if value != "" {
+		if slices.Contains(b.cfg.Env.SessionPassthrough, name) {
 			env[name] = value
+		} else {
+			absent = append(absent, name)
 		}
 	}
 	for name, value := range env {

@@ -47,6 +47,7 @@ func TestDotenvErrorsNameTheLineAndNoValue(t *testing.T) {
 		"A=\"hunter2\nB=\"other\"": "line 1 opens a quote",
 		"A='hun'ter2":              "line 1 opens a quote",
 		"A=“hunter2”":              "line 1 has curly quotes",
+		"A\x00=\x001\x00":          "UTF-16 without a byte order mark",
 		"A=hunter2\x00":            "not text",
 	} {
 		if _, err := parseDotenv([]byte(text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hun") {
@@ -113,6 +114,28 @@ func TestBoundary(t *testing.T) {
 	}
 }
 
+func TestAnEmptyValueWinsOverTheShells(t *testing.T) {
+	cfg := configWith(t, "KEY=\nMY_PAT=''\n", "KEY")
+	shell := []string{"KEY=from-shell", "MY_PAT=from-shell-too"}
+	b := must(New(cfg, shell, nil))
+	if got := b.Getenv("KEY") + b.Getenv("MY_PAT"); got != "" {
+		t.Errorf("the daemon sees %q", got)
+	}
+	pane := must(b.Pane("octo/app#7"))
+	if value, isSet := pane.Env["KEY"]; value != "" || !isSet {
+		t.Errorf("the pane gets %q; set: %v", value, isSet)
+	}
+	if got := must(b.Drift(pane.Seal)); len(got) > 0 {
+		t.Errorf("a new pane is stale for %v", got)
+	}
+	rewrite(t, cfg, "")
+	for _, process := range [][]string{shell, nil} {
+		if diff := cmp.Diff([]string{"KEY"}, must(must(New(cfg, process, nil)).Drift(pane.Seal))); diff != "" {
+			t.Errorf("with the line removed, and the shell's %v:\n%s", process, diff)
+		}
+	}
+}
+
 func TestMissingEnvFileIsNamed(t *testing.T) {
 	cfg := configWith(t, "")
 	cfg.Env.File += ".gone"
@@ -137,6 +160,7 @@ func TestDrift(t *testing.T) {
 		"passthrough unset":          {file, passthrough, []string{"ORDINARY=2"}, []string{"SHELL_KEY"}},
 		"inherited, now passed":      {file, []string{"KEY", "ORDINARY"}, process, nil},
 		"passthrough rotated":        {"KEY=two", passthrough, []string{"SHELL_KEY=two"}, []string{"KEY", "SHELL_KEY"}},
+		"shell's value emptied":      {file + "SHELL_KEY=", passthrough, process, []string{"SHELL_KEY"}},
 		"passthrough added":          {file + "NEW=1", []string{"KEY", "NEW"}, process, []string{"NEW"}},
 		"passthrough unlisted":       {file, nil, process, []string{"KEY"}},
 		"passthrough deleted":        {"MY_PAT=token", nil, process, []string{"KEY"}},

@@ -29,7 +29,7 @@ func newSeal(env, file variables) string {
 	s := seal{Salt: rand.Text(), Hashes: variables{}}
 	for name, value := range env {
 		s.Hashes[name] = s.hash(value)
-		if file[name] == value && value != "" {
+		if fileValue, inFile := file[name]; inFile && fileValue == value {
 			s.FromFile = append(s.FromFile, name)
 		}
 	}
@@ -37,8 +37,8 @@ func newSeal(env, file variables) string {
 	return base64.RawStdEncoding.EncodeToString(data)
 }
 
-// Drift returns the names that make a pane stale: those that it holds and must
-// not, and passthroughs whose value is not the one that a new pane would get.
+// Drift returns the variables that make a pane's environment out of date: those that it has
+// and must not have, and passthroughs whose value is not the one that a new pane would get.
 // A Boundary with no process environment judges by env.file alone.
 func (b *Boundary) Drift(paneSeal string) ([]string, error) {
 	var s seal
@@ -49,12 +49,14 @@ func (b *Boundary) Drift(paneSeal string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	env, absent := b.split(file)
+	env, absent := b.paneVariables(file)
 	names := slices.DeleteFunc(absent, func(name string) bool { return s.Hashes[name] == "" })
 	for _, name := range slices.Concat(b.cfg.Env.SessionPassthrough, s.FromFile) {
 		value, wanted := env[name]
-		withdrawn := !wanted && s.Hashes[name] != "" && (len(b.process) > 0 || slices.Contains(s.FromFile, name))
-		if withdrawn || wanted && s.hash(value) != s.Hashes[name] {
+		sourceIsKnown := len(b.process) > 0 || slices.Contains(s.FromFile, name)
+		withdrawn := !wanted && s.Hashes[name] != "" && sourceIsKnown
+		changed := wanted && s.hash(value) != s.Hashes[name]
+		if withdrawn || changed {
 			names = append(names, name)
 		}
 	}

@@ -1,0 +1,219 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// A rule returns a value in its standard form, or says what is wrong without repeating it.
+type rule func(text string) (string, error)
+
+// validate checks each setting, puts it in its standard form, and fills in the defaults that depend on other settings.
+func (c *Config) validate(p *problems) {
+	p.applyToName("instance", &c.Instance, instanceName)
+	p.applyToName("stateDir", &c.StateDir, c.path)
+	p.applyToName("label", &c.Label, func(label string) (string, error) { return label, nil })
+	p.applyToName("github.baseURL", &c.GitHub.BaseURL, baseURL)
+	p.applyToList("github.tokenEnv", &c.GitHub.TokenEnv, endsWord, variableName)
+	p.applyToList("repos", &c.Repos, endsWord, c.Repo)
+	p.applyToList("authorizedUsers", &c.AuthorizedUsers, endsWord, login)
+	if c.Webhook != nil {
+		p.applyToName("webhook.listen", &c.Webhook.Listen, listenAddress)
+		p.applyToName("webhook.secretEnv", &c.Webhook.SecretEnv, variableName)
+	}
+	p.applyToName("agent.profile", &c.Agent.Profile, oneOf("claude", "codex", "gemini", "generic"))
+	p.apply("agent.readyPattern", &c.Agent.ReadyPattern, pattern)
+	p.apply("agent.blockedPattern", &c.Agent.BlockedPattern, pattern)
+	p.applyToList("agent.allow", &c.Agent.Allow, endsCommand, commandPrefix)
+	p.applyToName("workspace.mode", &c.Workspace.Mode, oneOf("worktree", "dir"))
+	p.applyToName("workspace.dir", &c.Workspace.Dir, c.path)
+	p.applyToName("workspace.cloneURL", &c.Workspace.CloneURL, c.cloneURL)
+	p.applyToName("workspace.branch", &c.Workspace.Branch, branchTemplate)
+	p.applyToName("workspace.base", &c.Workspace.Base, baseBranch)
+	p.applyToName("prompt.interaction", &c.Prompt.Interaction, oneOf("work-item", "cli"))
+	p.applyToName("env.file", &c.Env.File, c.path)
+	p.applyToList("env.sessionPassthrough", &c.Env.SessionPassthrough, endsWord, variableName)
+	p.applyToName("tmux.binary", &c.Tmux.Binary, c.program)
+
+	for key, value := range map[string]string{"stateDir": c.StateDir, "label": c.Label, "tmux.binary": c.Tmux.Binary} {
+		if value == "" && p.lines[key] != 0 {
+			p.add(key, "is empty: give it a value, or remove it for the default")
+		}
+	}
+	for key, count := range map[string]int{
+		"ci.maxFailingHeads": c.CI.MaxFailingHeads, "agent.maxSessions": c.Agent.MaxSessions, "agent.maxQueue": c.Agent.MaxQueue,
+		"retry.attempts": c.Retry.Attempts, "prompt.maxText": c.Prompt.MaxText,
+	} {
+		if count < 1 {
+			p.add(key, "must be at least 1")
+		}
+	}
+	if c.StateDir == "" {
+		p.apply("stateDir", &c.StateDir, func(string) (string, error) { return xdgDir("XDG_STATE_HOME", "~/.local/state") })
+	}
+	if c.Agent.ConfirmAfter.Duration == 0 {
+		p.add("agent.confirmAfter", "must be above zero, or no prompt could be confirmed in time")
+	}
+	if c.Workspace.Mode == "dir" && c.Workspace.Dir == "" {
+		p.add("workspace.mode", "mode dir needs workspace.dir, the directory that every session runs in")
+	}
+	if len(c.Agent.Command) == 0 && c.Agent.Profile == "generic" {
+		p.add("agent.profile", "the generic profile needs agent.command, such as [my-agent, --flag]")
+	} else if err := c.resolveCommand(); err != nil {
+		p.add("agent.command", err.Error())
+	}
+}
+
+func (p *problems) apply(key string, value *string, check rule) {
+	standard, err := check(*value)
+	if err != nil {
+		p.add(key, err.Error())
+		return
+	}
+	*value = standard
+}
+
+// applyToName is apply for a name or a path, which may have been damaged when it was copied.
+func (p *problems) applyToName(key string, value *string, check rule) {
+	*value = strings.TrimFunc(*value, isInvisible)
+	if strings.IndexAny(*value, "“”‘’") == 0 {
+		p.add(key, "starts with a curly quote: use straight ones")
+	}
+	p.apply(key, value, check)
+}
+
+// applyToList splits a list's entries at each separator, applies a rule to the parts, and drops repeats.
+func (p *problems) applyToList(key string, list *[]string, isSeparator func(rune) bool, check rule) {
+	entries := *list
+	*list = entries[:0:0] // nil stays nil, which for authorizedUsers means absent
+	for i, entry := range entries {
+		for part := range strings.FieldsFuncSeq(strings.TrimFunc(entry, isInvisible), isSeparator) {
+			p.applyToName(entryKey(key, i), &part, check)
+			if !slices.Contains(*list, part) {
+				*list = append(*list, part)
+			}
+		}
+	}
+}
+
+func isInvisible(c rune) bool { return unicode.IsSpace(c) || c == '\u200b' || c == '\ufeff' }
+func endsWord(c rune) bool    { return c == ',' || unicode.IsSpace(c) }
+func endsCommand(c rune) bool { return c == ',' || c == '\n' }
+
+func oneOf(choices ...string) rule {
+	return func(text string) (string, error) {
+		if !slices.Contains(choices, strings.ToLower(text)) {
+			return "", errors.New("must be one of: " + strings.Join(choices, ", "))
+		}
+		return strings.ToLower(text), nil
+	}
+}
+
+var (
+	instanceSyntax = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+	variableSyntax = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	secretSyntax   = regexp.MustCompile(`^(gh[pousr]_|github_pat_|[0-9a-fA-F]{32,}$)`)
+	loginSyntax    = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,38}(\[bot\])?$`)
+)
+
+func instanceName(text string) (string, error) {
+	if !instanceSyntax.MatchString(text) {
+		return "", errors.New("must be up to 64 letters, digits, dots, dashes and underscores")
+	}
+	return text, nil
+}
+
+func variableName(text string) (string, error) {
+	if !variableSyntax.MatchString(text) || secretSyntax.MatchString(text) {
+		return "", errors.New("must be the name of an environment variable, such as MY_TOKEN, and not its value (which goes in the environment or in env.file)")
+	}
+	return text, nil
+}
+
+func login(text string) (string, error) {
+	if u, err := url.Parse(text); err == nil && u.Host != "" {
+		text = strings.Trim(u.Path, "/")
+	}
+	text = strings.TrimPrefix(text, "@")
+	if !loginSyntax.MatchString(text) {
+		return "", errors.New("not a GitHub login: name each person, as octocat or 'dependabot[bot]' (no teams, wildcards or e-mail addresses)")
+	}
+	return text, nil
+}
+
+var errCredentials = errors.New("has credentials in it, which would show in logs and process lists: remove them, and put the token in a variable of github.tokenEnv")
+
+func baseURL(text string) (string, error) {
+	u, err := url.Parse(text)
+	isWebURL := err == nil && u.Hostname() != "" && (u.Scheme == "https" || u.Scheme == "http")
+	switch {
+	case strings.Contains(text, "@"):
+		return "", errCredentials
+	case !isWebURL || strings.ContainsAny(text, "?#"):
+		return "", errors.New("must be the API's root, such as https://api.github.com/ or https://HOST/api/v3/")
+	case gitHubCom.MatchString(u.Hostname()):
+		return "", errors.New("is GitHub's website, not its API: write https://api.github.com/, or remove it")
+	}
+	u.Host = strings.ToLower(u.Host)
+	return strings.TrimRight(u.String(), "/") + "/", nil
+}
+
+func (c *Config) cloneURL(text string) (string, error) {
+	if text == "" {
+		return c.WebURL() + "/{repo}.git", nil
+	}
+	if !strings.Contains(text, "{repo}") && len(c.Repos) > 1 {
+		return "", errors.New("would be the same for every repository: put {repo} where owner/name goes")
+	}
+	if scheme, rest, ok := strings.Cut(text, "://"); ok {
+		user, _, hasUser := strings.Cut(rest, "@")
+		hasPassword := hasUser && strings.Contains(user, ":")
+		// ssh needs a user name. Over HTTP, people put a token there or in the query.
+		isHTTP := strings.HasPrefix(strings.ToLower(scheme), "http")
+		if hasPassword || (isHTTP && strings.ContainsAny(rest, "@?")) {
+			return "", errCredentials
+		}
+		return text, nil
+	}
+	if first, _, _ := strings.Cut(text, "/"); strings.Contains(first, ":") {
+		return text, nil // ssh's host:path
+	}
+	return c.path(text)
+}
+
+func listenAddress(text string) (string, error) {
+	if !strings.Contains(text, ":") {
+		text = "127.0.0.1:" + text
+	}
+	_, port, err := net.SplitHostPort(text)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	if err != nil {
+		return "", errors.New("must be host:port, such as 127.0.0.1:8787, or a port")
+	}
+	return text, nil
+}
+
+func pattern(text string) (string, error) {
+	text = strings.TrimRight(text, "\n") // a block value ends with one
+	if strings.Contains(text, "\n") {
+		return "", errors.New("is matched against one line of the screen at a time: write it on one line, with | between alternatives")
+	}
+	if _, err := regexp.Compile(text); err != nil {
+		cause := syntax.ErrInternalError
+		if bad, ok := errors.AsType[*syntax.Error](err); ok {
+			cause = bad.Code
+		}
+		return "", fmt.Errorf("not a regular expression (%s): put \\ before punctuation that is meant literally", cause)
+	}
+	return text, nil
+}
