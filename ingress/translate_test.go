@@ -46,9 +46,9 @@ func webhook(t testing.TB, name, action, fields string) spec.Event {
 	return translate(t, spec.SourceWebhook, name, payload(action, fields))
 }
 
-func TestRealPayloadsAreSoundAndDistinct(t *testing.T) {
+func TestSamplePayloadsAreSoundAndDistinct(t *testing.T) {
 	keys := map[string]string{}
-	for _, f := range payloads.All(t) {
+	for _, f := range payloads.All() {
 		e := translate(t, spec.SourceWebhook, f.Event, string(f.Body))
 		if string(e.Kind) != f.Name || e.Data.Malformed != "" {
 			t.Errorf("%s: kind %s, malformed %q", f.Name, e.Kind, e.Data.Malformed)
@@ -172,7 +172,7 @@ func TestABodyReplayedUnderAnotherNameIsInert(t *testing.T) {
 		"issues", "issue_comment", "pull_request", "pull_request_review", "pull_request_review_comment",
 		"check_run", "check_suite", "workflow_run", "status",
 	}
-	files := append(payloads.All(t),
+	files := append(payloads.All(),
 		payloads.File{Name: "thread", Body: []byte(payload("resolved", `"thread":{},"pull_request":{"number":1}`))},
 		payloads.File{Name: "deployment", Body: []byte(payload("created", `"deployment":{},"check_run":{"id":1,"head_sha":"a"}`))},
 	)
@@ -319,7 +319,7 @@ func FuzzTranslate(f *testing.F) {
 }
 
 func TestDamagedPayloadsTranslate(t *testing.T) {
-	files := payloads.All(t)
+	files := payloads.All()
 	junk := rapid.SampledFrom([]any{nil, true, -1, 1e30, "", "../..", "0000-01-01T00:00:00+01:00", []any{1}, map[string]any{}})
 	rapid.Check(t, func(t *rapid.T) {
 		f := files[rapid.IntRange(0, len(files)-1).Draw(t, "file")]
@@ -350,7 +350,7 @@ func damage(t *rapid.T, object map[string]any, junk *rapid.Generator[any]) {
 
 func BenchmarkTranslate(b *testing.B) {
 	for _, name := range []string{"issue_comment.created", "pull_request.synchronize"} {
-		f := payloads.Get(b, name)
+		f := payloads.Real(b, name)
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(f.Body)))
 			b.ReportAllocs()

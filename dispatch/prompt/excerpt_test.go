@@ -84,8 +84,8 @@ func checkAgainstTable(t *testing.T, name, payload string) {
 	}
 }
 
-func TestRealPayloadsGiveExactlyTheListedFields(t *testing.T) {
-	for _, f := range payloads.All(t) {
+func TestSamplePayloadsGiveExactlyTheListedFields(t *testing.T) {
+	for _, f := range payloads.All() {
 		t.Run(f.Name, func(t *testing.T) { checkAgainstTable(t, f.Event, string(f.Body)) })
 	}
 }

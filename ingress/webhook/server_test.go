@@ -168,8 +168,8 @@ func TestNoServerWithoutASecret(t *testing.T) {
 	}
 }
 
-func TestEveryRealPayloadIsRecordedOnceWithADecision(t *testing.T) {
-	files, r := payloads.All(t), start(t, nil)
+func TestEverySamplePayloadIsRecordedOnceWithADecision(t *testing.T) {
+	files, r := payloads.All(), start(t, nil)
 	for i, f := range files {
 		r.expect(202, "payload="+url.QueryEscape(string(f.Body)), header("X-GitHub-Event", f.Event), header("Content-Type", form))
 		r.expect(202, string(f.Body), header("X-GitHub-Event", f.Event))

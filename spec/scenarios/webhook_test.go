@@ -6,22 +6,14 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"loop/spec/scenarios/harness"
 	"loop/spec/scenarios/payloads"
 	"loop/spec/scenarios/standin"
 )
 
-// startForRealPayloads configures the repository, sender and label that the real bodies name.
-func startForRealPayloads(w *harness.World) {
-	w.GitHub.AddRepo("Codertocat/Hello-World")
-	w.Config.Repos, w.Config.AuthorizedUsers, w.Config.Label = []string{"Codertocat/Hello-World"}, []string{"codertocat"}, "bug"
-	w.Start()
-}
-
-func TestEveryRealPayloadIsAcceptedAndDecided(t *testing.T) {
-	all := payloads.All(t)
+func TestEverySamplePayloadIsAcceptedAndDecided(t *testing.T) {
+	all := payloads.All()
 	w := newWorld(t)
-	startForRealPayloads(w)
+	w.Start()
 	var names []string
 	for _, file := range all {
 		names = append(names, file.Name)
@@ -33,18 +25,18 @@ func TestEveryRealPayloadIsAcceptedAndDecided(t *testing.T) {
 		WHERE EXISTS (SELECT 1 FROM decisions WHERE event_seq = e.seq AND reason NOT IN ('', 'malformed')) ORDER BY seq`), names)
 }
 
-func TestARealLabelAndCommentReachTheAgent(t *testing.T) {
+func TestASampleLabelAndCommentReachTheAgent(t *testing.T) {
 	label, comment := payloads.Get(t, "issues.labeled"), payloads.Get(t, "issue_comment.created")
 	w := newWorld(t)
-	startForRealPayloads(w)
-	const item = "codertocat/hello-world#1"
+	w.Start()
+	const item = "octo/app#1"
 	w.Post(label.Event, label.Body)
-	expectIn(w, "the first prompt", w.WaitPrompt(item, `"label":{"name":"bug"}`), "Standing rules")
+	expectIn(w, "the first prompt", w.WaitPrompt(item, `"label":{"name":"loop"}`), "Standing rules")
 
 	w.Post(comment.Event, comment.Body)
 	expect(w, "the status of a redelivery", w.Post(comment.Event, comment.Body), http.StatusAccepted)
-	prompt := w.WaitPrompt(item, "You are totally right!")
-	expectIn(w, "the prompt", prompt, strings.TrimSpace(w.Loop("render", "--event", comment.Event, "--excerpt", comment.Path)))
+	prompt := w.WaitPrompt(item, "Please keep the cursor there too.")
+	expectIn(w, "the prompt", prompt, strings.TrimSpace(w.Loop("render", "--event", comment.Event, "--excerpt", w.Write("comment.json", string(comment.Body)))))
 	if n := utf8.RuneCountInString(prompt); n > 450 {
 		t.Errorf("the prompt has %d characters:\n%s", n, prompt)
 	}

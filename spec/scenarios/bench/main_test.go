@@ -61,8 +61,8 @@ func newSender(b *testing.B) *sender {
 	s := &sender{World: harness.New(b, binary, fake.Options{})}
 	s.Config.GitHub.WriteInterval, s.Config.Agent.MaxSessions = config.Default().GitHub.WriteInterval, 50
 	s.nextID.Store(600_000_000)
-	if payloads.Present() {
-		s.repo, s.template = "codertocat/hello-world", payloads.Get(b, "issue_comment.created").Body
+	if payloads.HaveReal() {
+		s.repo, s.template = "codertocat/hello-world", payloads.Real(b, "issue_comment.created").Body
 		s.id, s.text = []byte("492700400"), []byte("You are totally right! I'll get this fixed right away.")
 		s.Config.Repos, s.Config.AuthorizedUsers = []string{s.repo}, []string{"Codertocat"}
 		s.GitHub.AddRepo(s.repo)

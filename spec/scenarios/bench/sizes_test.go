@@ -19,7 +19,7 @@ func BenchmarkSizes(b *testing.B) {
 	renderer, err := prompt.New(settings)
 	must(err)
 	sizes := func(name string) (raw, excerpt, whole int) {
-		file := payloads.Get(b, name)
+		file := payloads.Real(b, name)
 		e, err := ingress.Translate(spec.SourceWebhook, file.Event, file.Body)
 		must(err)
 		e.Seq = 1_000_000
