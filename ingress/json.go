@@ -21,14 +21,14 @@ const (
 	// MaxText bounds, in bytes, any one string that is copied into an event:
 	// four times the longest body that GitHub stores.
 	MaxText = 1 << 20
-	// maxSmall bounds a ticket's number or a line: the nine digits that a ref may have.
+	// maxSmall bounds a ticket's number or a line number. A spec.Ref has room for nine digits.
 	maxSmall = 999_999_999
 )
 
-// parse checks a payload and returns a view of it. The view shares its memory,
-// because a payload may be 25 MB: only text may take a string out of it.
+// parse checks a payload and returns a view of it. The view shares the payload's memory,
+// because a payload may be 25 MB. So a string must be taken out with copyText, and in no other way.
 func parse(payload []byte) (gjson.Result, error) {
-	if tooDeep(payload) { // first, since validation recurses
+	if tooDeep(payload) { // checked first, because validation is recursive
 		return gjson.Result{}, fmt.Errorf("the payload is nested more than %d deep", MaxDepth)
 	}
 	if !gjson.ValidBytes(payload) {
@@ -43,19 +43,20 @@ func parse(payload []byte) (gjson.Result, error) {
 
 func tooDeep(payload []byte) bool {
 	if bytes.Count(payload, []byte("{"))+bytes.Count(payload, []byte("[")) <= MaxDepth {
-		return false // nearly every payload, at a fraction of the cost of the scan
+		return false // this settles nearly every payload, and is much cheaper than the scan below
 	}
-	depth, quoted := 0, false
+	depth, inString := 0, false
 	for i := 0; i < len(payload); i++ {
 		switch c := payload[i]; {
 		case c == '"':
-			quoted = !quoted
-		case quoted:
+			inString = !inString
+		case inString:
 			if c == '\\' {
 				i++
 			}
 		case c == '{' || c == '[':
-			if depth++; depth > MaxDepth {
+			depth++
+			if depth > MaxDepth {
 				return true
 			}
 		case c == '}' || c == ']':
@@ -65,7 +66,7 @@ func tooDeep(payload []byte) bool {
 	return false
 }
 
-// members ranges over an object in one pass. Any other value has none.
+// members ranges over an object's keys and values in one pass. A value that is not an object has none.
 func members(object gjson.Result) iter.Seq2[string, gjson.Result] {
 	return func(yield func(string, gjson.Result) bool) {
 		if object.IsObject() {
@@ -81,8 +82,8 @@ func member(object gjson.Result, name string) gjson.Result {
 	return object.Get(name)
 }
 
-// text returns a copy of a string, as valid UTF-8. Any other value is empty.
-func text(value gjson.Result) string {
+// copyText returns a copy of a JSON string, as valid UTF-8. For any other value it returns "".
+func copyText(value gjson.Result) string {
 	s := value.Str[:min(len(value.Str), MaxText)]
 	if !utf8.ValidString(s) {
 		return strings.ToValidUTF8(s, "\uFFFD")
@@ -90,8 +91,8 @@ func text(value gjson.Result) string {
 	return strings.Clone(s)
 }
 
-// positive returns a whole number above zero. Any other value is 0.
-func positive(value gjson.Result) int64 {
+// positiveInt returns a whole number above zero. For any other value it returns 0.
+func positiveInt(value gjson.Result) int64 {
 	if value.Type != gjson.Number {
 		return 0
 	}
@@ -102,14 +103,16 @@ func positive(value gjson.Result) int64 {
 	return max(n, 0)
 }
 
-func small(value gjson.Result) int {
-	if n := positive(value); n <= maxSmall {
+// smallInt is positiveInt for numbers up to maxSmall.
+func smallInt(value gjson.Result) int {
+	if n := positiveInt(value); n <= maxSmall {
 		return int(n)
 	}
 	return 0
 }
 
-func flag(value gjson.Result) *bool {
+// optionalBool returns nil for a value that is neither true nor false.
+func optionalBool(value gjson.Result) *bool {
 	if !value.IsBool() {
 		return nil
 	}
@@ -119,7 +122,8 @@ func flag(value gjson.Result) *bool {
 // timestamp returns a time that JSON and SQLite can hold, or the zero time.
 func timestamp(value gjson.Result) time.Time {
 	t, err := time.Parse(time.RFC3339, value.Str)
-	if t = t.UTC(); err != nil || t.Year() < 1970 || t.Year() > 9999 {
+	t = t.UTC()
+	if err != nil || t.Year() < 1970 || t.Year() > 9999 {
 		return time.Time{}
 	}
 	return t

@@ -9,10 +9,10 @@ import (
 	"loop/spec"
 )
 
-// key is the event's identity. Where both sources can see an occurrence it is
-// built only from what both are told. Anything doubtful is identified by its
-// payload, which a redelivery repeats exactly; so a faulty event can never take
-// the key of a sound one.
+// key returns the event's identity: two events with the same key are duplicates.
+// If both the webhook and the poller can see the event, the key uses only facts
+// that both get. Any other event is identified by its payload, which a redelivery
+// repeats exactly. So is a malformed one, so that it cannot take a good event's key.
 func (t *translation) key() string {
 	if t.Data.Malformed == "" {
 		if key := t.objectKey(); key != "" {
@@ -22,8 +22,9 @@ func (t *translation) key() string {
 	return fmt.Sprintf("%s:%s:%s", t.Source, t.Kind, digest(t.Payload))
 }
 
+// objectKey identifies the event by its GitHub object. It is empty for an event that cannot be identified that way.
 func (t *translation) objectKey() string {
-	if t.newComment() {
+	if t.isNewComment() {
 		return spec.Object{Kind: spec.ObjectKind(t.Kind.Name()), ID: t.comment().ID}.Key()
 	}
 	when := t.Data.Time.Unix()
@@ -38,7 +39,8 @@ func (t *translation) objectKey() string {
 	case "workflow_run.completed", "status":
 		return t.checkKey(int64(t.Check().Attempt))
 	}
-	if name := t.Kind.Name(); t.Source == spec.SourcePoll && (name == "issues" || name == "pull_request") {
+	isTicketChange := t.Kind.Name() == "issues" || t.Kind.Name() == "pull_request"
+	if t.Source == spec.SourcePoll && isTicketChange {
 		return t.polledTicketKey()
 	}
 	return ""
@@ -61,13 +63,13 @@ func (t *translation) polledTicketKey() string {
 		return fmt.Sprintf("%s:%d", key, t.id)
 	}
 	facts := []string{t.Actor, t.Data.Label}
-	if t.created.IsZero() { // no event was read, only the ticket's state
+	if t.created.IsZero() { // the poller read the ticket's state, and not an issue event
 		facts = append(facts, ticket.Head, ticket.Before, ticket.State, ticket.Title, ticket.Body)
 	}
 	return fmt.Sprintf("%s:%d:%s", key, t.Data.Time.Unix(), digest(fmt.Appendf(nil, "%q", facts)))
 }
 
-// digest is 128 bits of SHA-256: beyond collision, and short in an index.
+// digest returns half of a SHA-256 hash, which is enough to avoid collisions and keeps the index small.
 func digest(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:16])

@@ -10,7 +10,7 @@ import (
 	"loop/spec"
 )
 
-// Ticket reads one REST issue or pull request; IsPull says which. What cannot be read is left zero.
+// Ticket reads one REST issue or pull request; IsPull says which. A field that cannot be read is left zero.
 func Ticket(raw []byte) spec.Ticket {
 	root, err := parse(raw)
 	if err != nil {
@@ -20,7 +20,7 @@ func Ticket(raw []byte) spec.Ticket {
 	return *ticket
 }
 
-// times are an object's own. ended is when it was submitted, closed or completed.
+// times holds the timestamps of one GitHub object. ended is when it was submitted, closed or completed.
 type times struct{ created, updated, ended time.Time }
 
 func (t *times) read(key string, value gjson.Result) {
@@ -43,23 +43,23 @@ type repository struct {
 const maxRepoName = 200
 
 func readRepository(object gjson.Result) repository {
-	repo := repository{id: positive(member(object, "id"))}
-	if name := text(member(object, "full_name")); len(name) <= maxRepoName && spec.ValidRepo(name) {
+	repo := repository{id: positiveInt(member(object, "id"))}
+	if name := copyText(member(object, "full_name")); len(name) <= maxRepoName && spec.ValidRepo(name) {
 		repo.name = strings.ToLower(name)
 	}
 	return repo
 }
 
-func (r repository) is(other repository) bool {
+func (r repository) sameAs(other repository) bool {
 	if r.id != 0 && other.id != 0 {
 		return r.id == other.id
 	}
 	return r.name != "" && r.name == other.name
 }
 
-func login(user gjson.Result) string { return text(member(user, "login")) }
+func login(user gjson.Result) string { return copyText(member(user, "login")) }
 
-// readTicket reads an issue or a pull request. repo is the base of one that names none.
+// readTicket reads an issue or a pull request. If a pull request names no base repository, repo stands in.
 func readTicket(object gjson.Result, repo repository) (*spec.Ticket, times) {
 	var at times
 	if !object.IsObject() {
@@ -71,21 +71,21 @@ func readTicket(object gjson.Result, repo repository) (*spec.Ticket, times) {
 	for key, value := range members(object) {
 		switch key {
 		case "number":
-			t.Number = small(value)
+			t.Number = smallInt(value)
 		case "title":
-			t.Title = text(value)
+			t.Title = copyText(value)
 		case "body":
-			t.Body = text(value)
+			t.Body = copyText(value)
 		case "state":
-			t.State = text(value)
+			t.State = copyText(value)
 		case "html_url":
-			t.URL = text(value)
+			t.URL = copyText(value)
 		case "user":
 			t.Author = login(value)
 		case "draft":
-			t.Draft = flag(value)
+			t.Draft = optionalBool(value)
 		case "merged":
-			t.Merged = flag(value)
+			t.Merged = optionalBool(value)
 		case "merged_at":
 			mergedAt = value
 		case "pull_request":
@@ -94,19 +94,19 @@ func readTicket(object gjson.Result, repo repository) (*spec.Ticket, times) {
 			}
 		case "head":
 			t.IsPull = t.IsPull || value.IsObject()
-			t.Head, t.Branch = text(member(value, "sha")), text(member(value, "ref"))
+			t.Head, t.Branch = copyText(member(value, "sha")), copyText(member(value, "ref"))
 			head = readRepository(member(value, "repo"))
 		case "base":
-			t.Base, base = text(member(value, "ref")), readRepository(member(value, "repo"))
+			t.Base, base = copyText(member(value, "ref")), readRepository(member(value, "repo"))
 		default:
 			at.read(key, value)
 		}
 	}
-	if t.Merged == nil && mergedAt.Exists() { // REST lists have only the time
+	if t.Merged == nil && mergedAt.Exists() { // REST lists give merged_at, but not merged
 		t.Merged = new(mergedAt.Type == gjson.String)
 	}
 	t.Created, t.Updated = at.created, at.updated
-	t.Fork = t.IsPull && !head.is(cmp.Or(base, repo))
+	t.Fork = t.IsPull && !head.sameAs(cmp.Or(base, repo))
 	if t.Fork {
 		t.HeadRepo = head.name
 	}
@@ -119,30 +119,30 @@ func (t *translation) readComment(object gjson.Result) (*spec.Comment, times) {
 	if !object.IsObject() {
 		return nil, at
 	}
-	t.conversation = true
+	t.hasConversation = true
 	c := new(spec.Comment)
 	var originalLine int
 	for key, value := range members(object) {
 		switch key {
 		case "id":
-			c.ID = positive(value)
+			c.ID = positiveInt(value)
 		case "user":
 			c.Author = login(value)
 		case "body":
-			c.Body = text(value)
-			t.longBody = t.longBody || len(value.Str) > MaxText
+			c.Body = copyText(value)
+			t.bodyTooLong = t.bodyTooLong || len(value.Str) > MaxText
 		case "html_url":
-			c.URL = text(value)
+			c.URL = copyText(value)
 		case "state":
-			c.State = strings.ToLower(text(value))
+			c.State = strings.ToLower(copyText(value))
 		case "path":
-			c.Path = text(value)
+			c.Path = copyText(value)
 		case "line":
-			c.Line = small(value)
+			c.Line = smallInt(value)
 		case "original_line":
-			originalLine = small(value)
+			originalLine = smallInt(value)
 		case "pull_request_review_id":
-			c.ReviewID = positive(value)
+			c.ReviewID = positiveInt(value)
 		default:
 			at.read(key, value)
 		}
@@ -161,27 +161,27 @@ func readCheck(object gjson.Result) (*spec.Check, times) {
 	for key, value := range members(object) {
 		switch key {
 		case "id":
-			c.ID = positive(value)
+			c.ID = positiveInt(value)
 		case "check_suite":
-			c.Suite, c.Branch = positive(member(value, "id")), text(member(value, "head_branch"))
+			c.Suite, c.Branch = positiveInt(member(value, "id")), copyText(member(value, "head_branch"))
 		case "check_suite_id":
-			c.Suite = positive(value)
+			c.Suite = positiveInt(value)
 		case "run_attempt":
-			c.Attempt = small(value)
+			c.Attempt = smallInt(value)
 		case "head_sha":
-			c.Head = text(value)
+			c.Head = copyText(value)
 		case "head_branch":
-			c.Branch = text(value)
+			c.Branch = copyText(value)
 		case "name":
-			c.Name = text(value)
+			c.Name = copyText(value)
 		case "status":
-			c.Status = text(value)
+			c.Status = copyText(value)
 		case "conclusion":
-			c.Conclusion = text(value)
+			c.Conclusion = copyText(value)
 		case "html_url":
-			c.URL = text(value)
+			c.URL = copyText(value)
 		case "output":
-			c.Title, c.Summary = text(member(value, "title")), text(member(value, "summary"))
+			c.Title, c.Summary = copyText(member(value, "title")), copyText(member(value, "summary"))
 		default:
 			at.read(key, value)
 		}
@@ -189,18 +189,18 @@ func readCheck(object gjson.Result) (*spec.Check, times) {
 	return c, at
 }
 
-// readStatusField reads one field of a commit status, which has no container of its own.
+// readStatusField reads one field of a commit status, whose fields are at the top level of its payload.
 func readStatusField(c *spec.Check, key string, value gjson.Result) {
 	switch key {
 	case "sha":
-		c.Head = text(value)
+		c.Head = copyText(value)
 	case "context":
-		c.Name = text(value)
+		c.Name = copyText(value)
 	case "state":
-		c.Conclusion = text(value)
+		c.Conclusion = copyText(value)
 	case "description":
-		c.Summary = text(value)
+		c.Summary = copyText(value)
 	case "target_url":
-		c.URL = text(value)
+		c.URL = copyText(value)
 	}
 }

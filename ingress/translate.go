@@ -15,12 +15,12 @@ import (
 	"loop/spec"
 )
 
-// wordPattern fits every event name and action that GitHub defines.
-var wordPattern = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
+// eventWord fits every event name and action that GitHub defines.
+var eventWord = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
 
-// ownNames are those of loop's own events. No signature covers an event's name,
-// so without this a replayed body could pose as a control call or a worker's report.
-var ownNames = []string{
+// ownEventNames are the names of loop's own events, which Translate refuses. The signature does not cover
+// an event's name, so a replayed body could otherwise pose as a control call or a worker's report.
+var ownEventNames = []string{
 	spec.PolicySet.Name(), spec.TimerDue.Name(), spec.RepoWatched.Name(), spec.ControlStart.Name(),
 	spec.SessionStarted.Name(), spec.AgentSignalled.Name(), spec.DeliveryPasted.Name(),
 	spec.WorkspaceKept.Name(), spec.PostDone.Name(),
@@ -31,10 +31,10 @@ var ownNames = []string{
 // JSON object within MaxDepth; any other fault is stated in Data.Malformed.
 // Event.Payload is payload itself, and nothing else in the event refers to it.
 //
-// A poller may add two top-level fields, as a REST issue event has them:
-// created_at becomes Data.Time, and id tells that occurrence from all others.
+// The poller may add two top-level fields from a REST issue event:
+// created_at becomes Data.Time, and id identifies the event.
 func Translate(source spec.Source, name string, payload []byte) (spec.Event, error) {
-	if !wordPattern.MatchString(name) || slices.Contains(ownNames, name) {
+	if !eventWord.MatchString(name) || slices.Contains(ownEventNames, name) {
 		return spec.Event{}, fmt.Errorf("%.64q is not the name of a GitHub event, such as issue_comment", name)
 	}
 	root, err := parse(payload)
@@ -43,22 +43,23 @@ func Translate(source spec.Source, name string, payload []byte) (spec.Event, err
 	}
 	t := translation{Event: spec.Event{Source: source, Kind: spec.Kind(name), Payload: payload}}
 	t.read(root)
-	t.describe()
-	t.Data.Malformed = t.fault()
+	t.setOrigin()
+	t.Data.Malformed = t.whyMalformed()
 	t.Key = t.key()
 	t.dropTicketBodies()
 	return t.Event, nil
 }
 
-// translation is an event being made, with what the payload says besides.
+// translation is an event being built, together with facts from the payload that the event does not keep.
 type translation struct {
 	spec.Event
-	id      int64     // top-level: a status's, or a polled issue event's
-	created time.Time // top-level
+	id      int64     // the top-level id, of a commit status or a polled issue event
+	created time.Time // the top-level created_at
 	times   times     // of the object that the event is about
-	// The payload has a part that only events on comments, reviews and threads, or on deployments, have.
-	conversation, deployment bool
-	longBody                 bool
+
+	hasConversation bool // the payload has a comment, a review or a review thread
+	hasDeployment   bool
+	bodyTooLong     bool
 }
 
 func (t *translation) read(root gjson.Result) {
@@ -71,7 +72,7 @@ func (t *translation) read(root gjson.Result) {
 		switch key {
 		case "action":
 			// A repository_dispatch chooses its own action, so not every one is a word.
-			if action := text(value); wordPattern.MatchString(action) {
+			if action := copyText(value); eventWord.MatchString(action) {
 				t.Kind = spec.Kind(name + "." + action)
 			}
 		case "repository":
@@ -83,15 +84,15 @@ func (t *translation) read(root gjson.Result) {
 		case "review":
 			d.Review, review = t.readComment(value)
 		case "thread":
-			t.conversation = true
+			t.hasConversation = true
 		case "deployment":
-			t.deployment = true
+			t.hasDeployment = true
 		case "issue":
 			d.Issue, issue = readTicket(value, repository{})
 		case "pull_request":
-			pull = value // needs the repository, which comes later
+			pull = value // read below, once the repository is known
 		case "label":
-			d.Label = text(member(value, "name"))
+			d.Label = copyText(member(value, "name"))
 		case "check_run":
 			d.CheckRun, checkRun = readCheck(value)
 		case "check_suite":
@@ -99,7 +100,7 @@ func (t *translation) read(root gjson.Result) {
 		case "workflow_run":
 			d.WorkflowRun, workflowRun = readCheck(value)
 		case "id":
-			t.id = positive(value)
+			t.id = positiveInt(value)
 		case "created_at":
 			t.created = timestamp(value)
 		default:
@@ -107,11 +108,12 @@ func (t *translation) read(root gjson.Result) {
 		}
 	}
 	d.Repo, d.RepoID = repo.name, repo.id
-	if d.PullRequest, t.times = readTicket(pull, repo); d.PullRequest != nil {
-		d.PullRequest.Fork = d.PullRequest.Fork || !d.PullRequest.IsPull // it has no head to judge by
+	d.PullRequest, t.times = readTicket(pull, repo)
+	if d.PullRequest != nil {
+		d.PullRequest.Fork = d.PullRequest.Fork || !d.PullRequest.IsPull // with no head to judge by, assume a fork
 		d.PullRequest.IsPull = true
 		if t.Kind.Action() == "synchronize" {
-			d.PullRequest.Before = text(member(root, "before"))
+			d.PullRequest.Before = copyText(member(root, "before"))
 		}
 	}
 	if d.CheckSuite != nil {
@@ -131,7 +133,8 @@ func (t *translation) read(root gjson.Result) {
 	case "workflow_run":
 		t.times = workflowRun
 	case "status":
-		if status.ID = t.id; status != (spec.Check{}) {
+		status.ID = t.id
+		if status != (spec.Check{}) {
 			d.Status = &status
 		}
 	}
@@ -158,14 +161,14 @@ func (t *translation) ticket() *spec.Ticket {
 	return cmp.Or(t.Data.Issue, t.Data.PullRequest)
 }
 
-// newComment reports that the event first brings a comment or review.
-func (t *translation) newComment() bool {
+// isNewComment reports whether the event is the creation of a comment or a review.
+func (t *translation) isNewComment() bool {
 	return t.Kind == "issue_comment.created" || t.Kind == "pull_request_review_comment.created" ||
 		t.Kind == "pull_request_review.submitted"
 }
 
-// describe says where, by whom and when it happened.
-func (t *translation) describe() {
+// setOrigin fills in where the event happened, who caused it, and when.
+func (t *translation) setOrigin() {
 	if ticket := t.ticket(); ticket != nil {
 		t.URL = ticket.URL
 		if t.Data.Repo != "" && ticket.Number != 0 {
@@ -174,7 +177,7 @@ func (t *translation) describe() {
 	}
 	if comment := t.comment(); comment != nil {
 		t.URL = cmp.Or(comment.URL, t.URL)
-		if t.newComment() {
+		if t.isNewComment() {
 			t.Actor = comment.Author
 		}
 	}
@@ -192,46 +195,47 @@ func (t *translation) describe() {
 	t.Data.Time = cmp.Or(t.created, exact, t.times.updated, t.times.ended, t.times.created)
 }
 
-// fault says why the event cannot be acted on, or nothing. It also catches a
-// signed body sent again under another name: a deleted comment has all that a
-// deleted issue has.
-func (t *translation) fault() string {
+// whyMalformed says why the event cannot be acted on, or returns "". It also catches a signed
+// body that is sent again under another name: the payload of a deleted comment, for one,
+// has every field that the payload of a deleted issue has.
+func (t *translation) whyMalformed() string {
 	name := t.Kind.Name()
-	var foreign bool
-	var lacks string
+	var isOtherEvent bool
+	var missing string
 	switch name {
 	case "issue_comment", "pull_request_review_comment", "pull_request_review":
 		if c := t.comment(); c == nil || c.ID == 0 {
-			lacks = "comment or review with an id"
+			missing = "comment or review with an id"
 		}
 	case "issues", "pull_request":
-		foreign = t.conversation
+		isOtherEvent = t.hasConversation
 	case "check_run", "check_suite", "workflow_run", "status":
-		foreign = t.deployment
+		isOtherEvent = t.hasDeployment
 		if c := t.Check(); c == nil || c.ID == 0 || c.Head == "" {
-			lacks = name + " with an id and a commit"
+			missing = name + " with an id and a commit"
 		}
 	default:
 		return ""
 	}
 	switch {
-	case foreign, name == "status" && t.Kind.Action() != "":
+	case isOtherEvent, name == "status" && t.Kind.Action() != "":
 		return "the payload is that of another event than " + name
-	case lacks != "":
-		return "the payload has no " + lacks
+	case missing != "":
+		return "the payload has no " + missing
 	case t.Data.Repo == "":
 		return "the payload has no repository with a valid full_name"
 	case t.Check() == nil && t.Item == "":
 		return "the payload has no issue or pull request with a number"
 	case name != "status" && t.Kind.Action() == "":
 		return "the payload has no action"
-	case t.longBody:
+	case t.bodyTooLong:
 		return fmt.Sprintf("the body is over %d bytes, which GitHub does not allow", MaxText)
 	}
 	return ""
 }
 
-// dropTicketBodies keeps rows small: a description matters only to an event that can start or link.
+// dropTicketBodies keeps the ledger's rows small. A ticket's description is needed only
+// by an event that can start an agent or link a pull request to an issue.
 func (t *translation) dropTicketBodies() {
 	switch name := t.Kind.Name(); {
 	case name == "pull_request", name == "pull_request_review":

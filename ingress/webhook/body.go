@@ -18,41 +18,41 @@ const (
 	// maxUnverified is the most that a request holds in memory before its
 	// signature is known to be right. Nearly all payloads fit; the others wait on disk.
 	maxUnverified = 64 << 10
-	// maxOrdinary fits the longest comment on the longest description. A body
-	// up to this size never waits for a larger one, for disk or for memory.
+	// maxOrdinary is the size of an ordinary body: it fits the longest comment on the longest
+	// description. Such a body never has to wait for disk or memory that a larger one is using.
 	maxOrdinary = 1 << 20
-	// ordinaryAtOnce is how many of those come from disk into memory together.
-	// Larger ones come singly, because SQLite copies a payload twice more.
+	// ordinaryAtOnce is how many ordinary bodies may be read from disk into memory at once.
+	// Larger ones are read one at a time, because SQLite copies a payload twice more.
 	ordinaryAtOnce = 8
-	// maxSpooled bounds the disk that all bodies together take beyond maxOrdinary each.
-	maxSpooled = 32 * MaxBody
+	// maxOnDisk bounds the disk space of all bodies together, not counting the first maxOrdinary bytes of each.
+	maxOnDisk = 32 * MaxBody
 )
 
 var (
-	tooLarge     = &refusal{status: http.StatusRequestEntityTooLarge, reason: "the body is over 25 MB, which GitHub never sends"}
-	errSpoolFull = errors.New("too many large bodies are waiting on disk")
+	tooLarge      = &refusal{status: http.StatusRequestEntityTooLarge, reason: "the body is over 25 MB, which GitHub never sends"}
+	errNoDiskLeft = errors.New("too many large bodies are waiting on disk")
 )
 
-// bodies bounds what all requests together hold.
-type bodies struct{ disk, ordinary, large *semaphore.Weighted }
+// bodyLimits bounds the disk and memory that all requests together use.
+type bodyLimits struct{ disk, ordinary, large *semaphore.Weighted }
 
-func newBodies() *bodies {
-	return &bodies{semaphore.NewWeighted(maxSpooled), semaphore.NewWeighted(ordinaryAtOnce), semaphore.NewWeighted(1)}
+func newBodyLimits() *bodyLimits {
+	return &bodyLimits{semaphore.NewWeighted(maxOnDisk), semaphore.NewWeighted(ordinaryAtOnce), semaphore.NewWeighted(1)}
 }
 
-// body is one request's: in memory if small, else in a file with no name.
+// body is one request's body. A small one is kept in memory, and any other in a temporary file that is already unlinked.
 type body struct {
-	limits  *bodies
-	small   []byte
-	file    *os.File
-	size    int64
-	charged int64               // to limits.disk
-	lost    error               // why the file is incomplete
-	turn    *semaphore.Weighted // held while the file's content is in memory
+	limits     *bodyLimits
+	inMemory   []byte
+	file       *os.File
+	size       int64
+	diskHeld   int64               // how much of limits.disk it holds
+	writeErr   error               // why the file is incomplete, if it is
+	memorySlot *semaphore.Weighted // held while the file's content is in memory
 }
 
 // read takes in all of r, which is length bytes long, or -1 if that is unknown.
-func (limits *bodies) read(r io.Reader, length int64) (*body, *refusal) {
+func (limits *bodyLimits) read(r io.Reader, length int64) (*body, *refusal) {
 	b := &body{limits: limits}
 	var head bytes.Buffer
 	var err error
@@ -63,7 +63,7 @@ func (limits *bodies) read(r io.Reader, length int64) (*body, *refusal) {
 	if err == nil && (length > maxUnverified || head.Len() == maxUnverified) {
 		_, err = io.Copy(b, io.LimitReader(io.MultiReader(&head, r), MaxBody+1))
 	}
-	b.small = head.Bytes()
+	b.inMemory = head.Bytes()
 	switch {
 	case err != nil:
 		b.close()
@@ -75,24 +75,25 @@ func (limits *bodies) read(r io.Reader, length int64) (*body, *refusal) {
 	return b, nil
 }
 
-// Write never fails, so that the signature is still checked: only a sender who
-// has the secret is told of a full disk.
+// Write never fails, so that the whole body is read and its signature is checked.
+// Only a sender who has the secret learns that the disk is full.
 func (b *body) Write(p []byte) (int, error) {
 	b.size += int64(len(p))
-	if b.lost == nil {
-		if b.lost = b.spool(p); b.lost != nil {
+	if b.writeErr == nil {
+		b.writeErr = b.writeToFile(p)
+		if b.writeErr != nil {
 			b.closeFile()
 		}
 	}
 	return len(p), nil
 }
 
-func (b *body) spool(p []byte) (err error) {
-	if more := b.size - maxOrdinary - b.charged; more > 0 {
+func (b *body) writeToFile(p []byte) (err error) {
+	if more := b.size - maxOrdinary - b.diskHeld; more > 0 {
 		if !b.limits.disk.TryAcquire(more) {
-			return errSpoolFull
+			return errNoDiskLeft
 		}
-		b.charged += more
+		b.diskHeld += more
 	}
 	if b.file == nil {
 		if b.file, err = os.CreateTemp("", "loop-webhook-"); err != nil {
@@ -106,37 +107,37 @@ func (b *body) spool(p []byte) (err error) {
 	return err
 }
 
-// load returns a verified body, after waiting for its turn if it is on disk.
+// load returns the content of a body whose signature is right. One that is on disk first waits for room in memory.
 func (b *body) load(ctx context.Context) ([]byte, error) {
 	if b.file == nil {
-		return b.small, b.lost
+		return b.inMemory, b.writeErr
 	}
-	turn := b.limits.ordinary
+	slot := b.limits.ordinary
 	if b.size > maxOrdinary {
-		turn = b.limits.large
+		slot = b.limits.large
 	}
-	if err := turn.Acquire(ctx, 1); err != nil {
+	if err := slot.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	b.turn = turn
+	b.memorySlot = slot
 	content := make([]byte, b.size)
 	_, err := b.file.ReadAt(content, 0)
 	return content, err
 }
 
-// shed gives back the garbage that a large body has caused, or the next
-// copies would come on top of it.
-func (b *body) shed() {
-	if b.turn == b.limits.large {
+// freeMemory returns to the system the memory that copies of a large body have
+// used. Otherwise the next copies would add to it.
+func (b *body) freeMemory() {
+	if b.memorySlot == b.limits.large {
 		debug.FreeOSMemory()
 	}
 }
 
 func (b *body) close() {
 	b.closeFile()
-	b.shed()
-	if b.turn != nil {
-		b.turn.Release(1)
+	b.freeMemory()
+	if b.memorySlot != nil {
+		b.memorySlot.Release(1)
 	}
 }
 
@@ -144,6 +145,6 @@ func (b *body) closeFile() {
 	if b.file != nil {
 		b.file.Close()
 	}
-	b.limits.disk.Release(b.charged)
-	b.file, b.charged = nil, 0
+	b.limits.disk.Release(b.diskHeld)
+	b.file, b.diskHeld = nil, 0
 }

@@ -11,78 +11,81 @@ import (
 const (
 	// maxConns is far more than GitHub opens. Each may hold maxUnverified bytes.
 	maxConns = 512
-	// minStay is how long a connection has to deliver before it can lose its place.
-	minStay = time.Second
-	// recheck is how often a full house looks for room.
-	recheck = 10 * time.Millisecond
+	// evictAfter is how long a connection is safe from being closed to make room for another.
+	evictAfter = time.Second
+	// retryInterval is how often a new connection looks for room while the server is full.
+	retryInterval = 10 * time.Millisecond
 )
 
-// conns bounds the open connections. When it is full, the one that has gone
-// longest without a signed request makes way, so idlers cannot lock GitHub out.
-type conns struct {
+// connLimiter bounds the open connections. At the limit it closes the one that has gone
+// longest without a signed request, so that idle connections cannot lock GitHub out.
+type connLimiter struct {
 	limit int
 	mu    sync.Mutex
-	open  map[net.Conn]*place
+	open  map[net.Conn]*connStatus
 }
 
-type place struct {
-	since     time.Time // when it connected, or its last signed request was answered
+type connStatus struct {
+	idleSince time.Time // when it connected, or its last signed request was answered
 	protected bool      // a signed request is being committed
 }
 
-type placeKey struct{}
+type connStatusKey struct{}
 
-func newConns() *conns { return &conns{limit: maxConns, open: map[net.Conn]*place{}} }
+func newConnLimiter() *connLimiter {
+	return &connLimiter{limit: maxConns, open: map[net.Conn]*connStatus{}}
+}
 
-// admit holds up the accepting of connections until there is room for c.
-func (cs *conns) admit(ctx context.Context, c net.Conn, stop <-chan struct{}) context.Context {
-	p := new(place)
-	for !cs.enter(c, p) {
+// admit waits until there is room for c. Meanwhile the server accepts no other connection.
+func (l *connLimiter) admit(ctx context.Context, c net.Conn, stop <-chan struct{}) context.Context {
+	status := new(connStatus)
+	for !l.tryAdmit(c, status) {
 		select {
 		case <-stop:
 			c.Close()
-			return context.WithValue(ctx, placeKey{}, p)
-		case <-time.After(recheck):
+			return context.WithValue(ctx, connStatusKey{}, status)
+		case <-time.After(retryInterval):
 		}
 	}
-	return context.WithValue(ctx, placeKey{}, p)
+	return context.WithValue(ctx, connStatusKey{}, status)
 }
 
-func (cs *conns) enter(c net.Conn, p *place) bool {
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	if len(cs.open) >= cs.limit {
+// tryAdmit adds c, after closing an idle connection if that is needed. It reports false if none can be closed yet.
+func (l *connLimiter) tryAdmit(c net.Conn, status *connStatus) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.open) >= l.limit {
 		var idlest net.Conn
-		oldest := time.Now().Add(-minStay)
-		for other, p := range cs.open {
-			if !p.protected && p.since.Before(oldest) {
-				idlest, oldest = other, p.since
+		oldest := time.Now().Add(-evictAfter)
+		for other, status := range l.open {
+			if !status.protected && status.idleSince.Before(oldest) {
+				idlest, oldest = other, status.idleSince
 			}
 		}
 		if idlest == nil {
 			return false
 		}
 		idlest.Close()
-		delete(cs.open, idlest)
+		delete(l.open, idlest)
 	}
-	p.since, cs.open[c] = time.Now(), p
+	status.idleSince, l.open[c] = time.Now(), status
 	return true
 }
 
-// protect keeps a request's connection until it has been answered.
-func (cs *conns) protect(request context.Context) {
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	request.Value(placeKey{}).(*place).protected = true
+// protect keeps a request's connection from being closed until the request is answered.
+func (l *connLimiter) protect(request context.Context) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	request.Value(connStatusKey{}).(*connStatus).protected = true
 }
 
-func (cs *conns) changed(c net.Conn, state http.ConnState) {
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	switch p := cs.open[c]; {
+func (l *connLimiter) onStateChange(c net.Conn, state http.ConnState) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch status := l.open[c]; {
 	case state == http.StateClosed:
-		delete(cs.open, c)
-	case state == http.StateIdle && p != nil && p.protected:
-		*p = place{since: time.Now()}
+		delete(l.open, c)
+	case state == http.StateIdle && status != nil && status.protected:
+		*status = connStatus{idleSince: time.Now()}
 	}
 }

@@ -35,12 +35,12 @@ const (
 
 // Server answers POST /webhook and GET /healthz.
 type Server struct {
-	ledger spec.Ledger
-	secret atomic.Pointer[[]byte]
-	log    *slog.Logger
-	bodies *bodies
-	conns  *conns
-	warned atomic.Int64 // the second in which a refusal was last logged
+	ledger     spec.Ledger
+	secret     atomic.Pointer[[]byte]
+	log        *slog.Logger
+	bodies     *bodyLimits
+	conns      *connLimiter
+	lastWarned atomic.Int64 // the second in which a refusal was last logged
 }
 
 // New refuses an empty secret, with which anyone could sign.
@@ -51,17 +51,17 @@ func New(ledger spec.Ledger, secret string, log *slog.Logger) (*Server, error) {
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}
-	s := &Server{ledger: ledger, log: log, bodies: newBodies(), conns: newConns()}
+	s := &Server{ledger: ledger, log: log, bodies: newBodyLimits(), conns: newConnLimiter()}
 	s.secret.Store(new([]byte(secret)))
 	return s, nil
 }
 
-// Follow makes s check signatures as next would, and keeps its connections.
+// Follow makes s use next's secret from now on. A reload calls it, so that s keeps its connections.
 func (s *Server) Follow(next *Server) { s.secret.Store(next.secret.Load()) }
 
 // Serve answers on listener until ctx ends, and closes it.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	// Commits outlive their request: GitHub never sends again what it stopped waiting for.
+	// A commit goes on after its sender hangs up, because GitHub does not repeat a delivery that timed out.
 	commits, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
 
@@ -78,7 +78,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		DisableGeneralOptionsHandler: true,
 		ErrorLog:                     slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 		ConnContext:                  func(base context.Context, c net.Conn) context.Context { return s.conns.admit(base, c, ctx.Done()) },
-		ConnState:                    s.conns.changed,
+		ConnState:                    s.conns.onStateChange,
 	}
 	defer server.Close()
 
@@ -93,7 +93,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	grace, cancel := context.WithTimeout(commits, shutdownGrace)
 	defer cancel()
-	_ = server.Shutdown(grace) // whoever is left has not been acknowledged
+	_ = server.Shutdown(grace) // a request that is cut off has had no 202, so nothing promised is lost
 	return nil
 }
 
@@ -110,16 +110,17 @@ func (s *Server) handle(ctx context.Context, w http.ResponseWriter, r *http.Requ
 		answer(w, http.StatusAccepted, "recorded")
 		return
 	}
-	// Anyone can cause a refusal, so they must not be able to fill the log.
-	if now := time.Now().Unix(); s.warned.Swap(now) != now {
+	// Anyone can cause a refusal, so log at most one a second.
+	now := time.Now().Unix()
+	if s.lastWarned.Swap(now) != now {
 		log := s.log.With("status", refused.status, "reason", refused.reason, "from", r.RemoteAddr)
 		if refused.cause != nil {
 			log = log.With("error", refused.cause)
 		}
 		log.Warn("webhook refused")
 	}
-	// Answer at once, then take in what is still being sent: closing on it
-	// would reset the connection, and the sender might never see the reason.
+	// Answer at once, then read what is still being sent. Closing with unread
+	// data would reset the connection, and the sender might never see the reason.
 	control := http.NewResponseController(w)
 	_ = control.EnableFullDuplex() // HTTP/1 supports it
 	w.Header().Set("Connection", "close")
@@ -163,7 +164,7 @@ func (s *Server) receive(ctx context.Context, r *http.Request) *refusal {
 	if err != nil {
 		return &refusal{status: http.StatusBadRequest, reason: err.Error()}
 	}
-	body.shed()
+	body.freeMemory()
 	if _, err := s.ledger.Submit(ctx, event); err != nil {
 		return &refusal{http.StatusServiceUnavailable, "not recorded: the ledger could not be written; redeliver it", err}
 	}
@@ -171,7 +172,7 @@ func (s *Server) receive(ctx context.Context, r *http.Request) *refusal {
 }
 
 func answer(w http.ResponseWriter, status int, line string) {
-	// The wait for a commit does not count against the sender.
+	// Start the write timeout again, since the wait for the commit may have used it up.
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(ioTimeout))
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.Header().Set("Content-Length", strconv.Itoa(len(line)+1))
