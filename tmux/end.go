@@ -12,8 +12,8 @@ const (
 	endPoll  = 25 * time.Millisecond
 )
 
-// End hangs up on the agent, kills it if it stays, and removes its pane. Panes
-// that a person made beside it remain. A missing pane is no error.
+// End sends the agent SIGHUP, kills it if it does not exit in time, and removes its pane.
+// Panes that a person made beside it remain. It is not an error if the pane is already gone.
 func (s *Server) End(ctx context.Context, t Target) error {
 	pane, _, err := s.inspect(ctx, t, t.describe())
 	pane.signal(syscall.SIGHUP)
@@ -26,12 +26,12 @@ func (s *Server) End(ctx context.Context, t Target) error {
 		pane, _, err = s.inspect(ctx, t, t.describe())
 	}
 	if err == nil {
-		_, err = s.call(ctx, t.when(t.isOurs(), command{"kill-pane", "-t", t.ID}))
+		_, err = s.call(ctx, t.onlyIf(t.hasNonce(), command{"kill-pane", "-t", t.ID}))
 	}
-	return unlessMissing(err)
+	return ignoreMissing(err)
 }
 
-// signal reaches the agent's process group. A dead pane's pid may be another's by now.
+// signal signals the agent's process group, unless the pane is dead: by then another process may have its pid.
 func (p Pane) signal(sig syscall.Signal) {
 	if p.pid > 1 && !p.Dead {
 		_ = syscall.Kill(-p.pid, sig) // it may just have exited

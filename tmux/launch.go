@@ -21,23 +21,23 @@ const (
 	windowWidth, windowHeight = "200", "50"
 	// historyLines is a long day's output, at about 10 MB a pane.
 	historyLines = "10000"
-	// launchTries covers a server that exits with its last session just as the
-	// call arrives, and a killed daemon's client that takes the name first.
+	// launchTries allows for two races. The server may exit with its last session just as the
+	// call arrives, and a client left by a killed daemon may take the session's name first.
 	launchTries = 3
 )
 
 // Launch is an agent to start.
 type Launch struct {
 	Item  spec.Ref
-	Nonce string // letters and digits, and the same only for the same launch
+	Nonce string // letters and digits that identify this launch; a repeat of the launch has the same
 	Dir   string
 	Argv  []string
-	// Env is the agent's whole environment, but for what tmux says of the
-	// terminal. Only PATH appears in a command line.
+	// Env is the agent's whole environment, except for the variables with which
+	// tmux describes the terminal. Only PATH ever appears in a command line.
 	Env map[string]string
-	// Absent are names that the agent must not get from a server that holds them.
+	// Absent names variables that the agent must not get, even if the tmux server has them.
 	Absent []string
-	// Note is kept with the pane, for Notes.
+	// Note is kept with the pane, and Notes returns it.
 	Note []byte
 }
 
@@ -64,13 +64,15 @@ func (s *Server) Launch(ctx context.Context, l Launch) (Pane, error) {
 		}
 		if errors.Is(err, ErrNoAnswer) || ctx.Err() != nil {
 			return Pane{}, errors.Join(err, ctx.Err())
-		} else if err != nil {
+		}
+		if err != nil {
 			failure = err
 		}
 	}
 }
 
-// freeName is "owner/repo-7". tmux would change a dot, and no repository has a plus.
+// freeName returns an unused session name, such as "owner/repo-7". tmux does not allow
+// a dot in it, so a dot becomes a plus, which no repository's name has.
 func freeName(l Launch, panes []Pane) string {
 	name := strings.NewReplacer(".", "+", "#", "-").Replace(string(l.Item))
 	if slices.ContainsFunc(panes, func(p Pane) bool { return p.Session == name }) {
@@ -100,23 +102,23 @@ func checkProgram(name, dir, path string) error {
 	return fmt.Errorf("agent.command: %q is not an executable file or on the daemon's PATH: install it, or give its full path", name)
 }
 
-// exported finds the names in `show-environment -s`, where a value's own quotes are escaped.
-var exported = regexp.MustCompile(`(?m)(?:[^\\]|\\\\)"; export (\S+);$`)
+// exportedName finds the names in `show-environment -s`, where a value's own quotes are escaped.
+var exportedName = regexp.MustCompile(`(?m)(?:[^\\]|\\\\)"; export (\S+);$`)
 
 func (s *Server) spawn(ctx context.Context, l Launch, name string) error {
 	// The server keeps the environment of whoever started it, perhaps long ago.
 	inherited, err := s.query(ctx, command{"show-environment", "-g", "-s"})
-	if unlessMissing(err) != nil {
+	if ignoreMissing(err) != nil {
 		return err
 	}
 	commands := []command{{"set-option", "-g", "history-limit", historyLines}}
-	for _, match := range exported.FindAllStringSubmatch(inherited, -1) {
+	for _, match := range exportedName.FindAllStringSubmatch(inherited, -1) {
 		if _, wanted := l.Env[match[1]]; !wanted {
 			commands = append(commands, command{"set-environment", "-gu", "--", match[1]})
 		}
 	}
 
-	session := command{"new-session", "-d", "-E", "-s", name, "-n", "agent", "-x", windowWidth, "-y", windowHeight, "-c", literal(l.Dir)}
+	session := command{"new-session", "-d", "-E", "-s", name, "-n", "agent", "-x", windowWidth, "-y", windowHeight, "-c", escapeFormat(l.Dir)}
 	for _, variable := range slices.Sorted(maps.Keys(l.Env)) {
 		session = append(session, "-e", variable+"="+l.Env[variable])
 	}
@@ -125,26 +127,27 @@ func (s *Server) spawn(ctx context.Context, l Launch, name string) error {
 	for _, variable := range l.Absent {
 		session = append(session, "-u", variable)
 	}
-	session = append(session, "PATH="+l.Env["PATH"]) // tmux would put its client's in place of -e's
+	session = append(session, "PATH="+l.Env["PATH"]) // tmux would replace a PATH given with -e by its client's
 	pane := Target{ID: "=" + name + ":"}
 	commands = append(commands, append(session, l.Argv...),
-		pane.set("remain-on-exit", "on"),
-		// Some versions size a new window by any client they have. One that attaches to it still may.
+		pane.setOption("remain-on-exit", "on"),
+		// Some versions give a new window the size of any attached client. Set the size,
+		// then unset window-size so that a client that attaches later can still change it.
 		command{"resize-window", "-t", pane.ID, "-x", windowWidth, "-y", windowHeight},
 		command{"set-option", "-wu", "-t", pane.ID, "window-size"},
-		pane.set(optionClaimed, "0"), pane.set(optionPasted, "0"), pane.set(optionSent, "0"),
-		pane.set(optionItem, string(l.Item)),
-		pane.set(optionNote, base64.StdEncoding.EncodeToString(l.Note)),
-		pane.set(optionLaunch, l.Nonce),
+		pane.setOption(optionClaimed, "0"), pane.setOption(optionPasted, "0"), pane.setOption(optionSent, "0"),
+		pane.setOption(optionItem, string(l.Item)),
+		pane.setOption(optionNote, base64.StdEncoding.EncodeToString(l.Note)),
+		pane.setOption(optionLaunch, l.Nonce),
 	)
 
-	// From a file, no value is in an argv and the command's size has no limit.
-	file, remove, err := s.scratch(script(commands...) + "\n")
+	// The commands go through a file, so that no value shows in a process list and their size has no limit.
+	file, remove, err := s.writeScratchFile(script(commands...) + "\n")
 	if err != nil {
 		return fmt.Errorf("write the launch for tmux: %w", err)
 	}
 	defer remove()
-	_, err = s.call(ctx, command{"start-server"}, command{"source-file", unglob(filepath.Join(s.StateDir, file))})
+	_, err = s.call(ctx, command{"start-server"}, command{"source-file", escapeGlob(filepath.Join(s.StateDir, file))})
 	return err
 }
 
@@ -154,7 +157,7 @@ func (s *Server) Notes(ctx context.Context) (map[string][]byte, error) {
 	notes := map[string][]byte{}
 	for line := range strings.FieldsSeq(out) {
 		nonce, note, _ := strings.Cut(line, "|")
-		notes[nonce], _ = base64.StdEncoding.DecodeString(note) // its reader reports a damaged one
+		notes[nonce], _ = base64.StdEncoding.DecodeString(note) // the caller finds out if a note is damaged
 	}
-	return notes, unlessMissing(err)
+	return notes, ignoreMissing(err)
 }

@@ -11,46 +11,48 @@ import (
 	"loop/spec"
 )
 
-// What loop keeps in a pane's own options.
+// loop keeps these in each pane's own tmux options, where they outlive the daemon.
+// A receipt is the number of a paste: see Paste.Receipt.
 const (
 	optionLaunch  = "@loop-launch"
 	optionItem    = "@loop-item"
 	optionNote    = "@loop-note"
 	optionClaimed = "@loop-claimed" // the highest receipt that was pasted or refused
-	optionPasted  = "@loop-pasted"
-	optionSent    = "@loop-sent"
-	optionAgain   = "@loop-again" // the last further CR
+	optionPasted  = "@loop-pasted"  // the last receipt whose text went in
+	optionSent    = "@loop-sent"    // the last receipt whose CR went in
+	optionAgain   = "@loop-again"   // the receipt and number of the last extra CR
 )
 
-// Target names an agent's pane. Pane ids start again with the server, so every
-// call also checks the nonce.
+// Target names an agent's pane. A new tmux server uses the same pane ids again,
+// so every call also checks the nonce.
 type Target struct {
 	ID    string // "%3"
-	Nonce string // of its launch: letters and digits
+	Nonce string // the Launch.Nonce that started it
 }
 
-func (t Target) isOurs() string { return is(optionLaunch, t.Nonce) }
+func (t Target) hasNonce() string { return equals(optionLaunch, t.Nonce) }
 
-// when runs commands if a condition holds of the pane. tmux runs nothing else
-// between the test and the commands, up to the first that waits.
-func (t Target) when(condition string, commands ...command) command {
+// onlyIf returns a command that runs others if a condition is true of the pane. tmux runs
+// nothing else between the test and those commands, until one of them has to wait.
+func (t Target) onlyIf(condition string, commands ...command) command {
 	return command{"if-shell", "-F", "-t", t.ID, condition, script(commands...)}
 }
 
-func (t Target) set(option, value string) command {
+func (t Target) setOption(option, value string) command {
 	return command{"set-option", "-p", "-t", t.ID, option, value}
 }
 
 func (t Target) describe() command { return command{"display-message", "-p", "-t", t.ID, paneFormat} }
 
-// Pane is a pane's state. Two that are equal had no output in different seconds.
+// Pane is a pane's state. It includes the second of the pane's latest output,
+// so two readings differ if the pane printed something in a later second.
 type Pane struct {
 	Target
 	Item    spec.Ref // empty, like Nonce, for a pane that a person made
 	Session string
 
 	Dead     bool
-	Exit     string // once dead, where tmux knows: "status 3" or "signal 9"
+	Exit     string // how a dead pane ended, if tmux knows: "status 3" or "signal 9"
 	InputOff bool
 	Attached bool
 	// Pasted and Sent are the last receipts whose text, and whose CR, went in.
@@ -94,16 +96,17 @@ func parsePane(line string) (Pane, error) {
 	return p, nil
 }
 
-// inspect runs commands whose output starts with that of t.describe, and returns the rest of it.
+// inspect runs commands, of which t.describe must be the first to print. It returns the pane and the rest of the output.
 func (s *Server) inspect(ctx context.Context, t Target, commands ...command) (Pane, string, error) {
 	out, err := s.query(ctx, commands...)
 	if err != nil {
 		return Pane{}, "", err
 	}
-	return t.read(out)
+	return t.parseOutput(out)
 }
 
-func (t Target) read(out string) (Pane, string, error) {
+// parseOutput splits a description of the pane from what follows it. It returns ErrMissing if another pane has the id now.
+func (t Target) parseOutput(out string) (Pane, string, error) {
 	line, rest, _ := strings.Cut(out, "\n")
 	pane, err := parsePane(line)
 	if err == nil && pane.Target != t {
@@ -123,14 +126,14 @@ func (s *Server) Panes(ctx context.Context) ([]Pane, error) {
 		}
 		panes = append(panes, pane)
 	}
-	return panes, unlessMissing(err)
+	return panes, ignoreMissing(err)
 }
 
 // View is a pane with its screen.
 type View struct {
 	Pane
 	Text string // the visible lines, with their attributes
-	Raw  bool   // its terminal is not in canonical mode
+	Raw  bool   // the program reads keys as they come: its terminal is not in canonical mode
 }
 
 // Look returns what a pane shows now.

@@ -11,47 +11,47 @@ import (
 
 const bufferPrefix = "loop-"
 
-// Paste is one prompt on its way into a pane.
+// Paste is one prompt on its way into a pane: its text, and then a carriage return (CR) that submits it.
 type Paste struct {
 	Target
-	// Receipt numbers the paste. A pane takes a number once, whoever repeats the
-	// call, and never takes one that it has refused or that is below its last.
+	// Receipt numbers the paste, and the pane records it. A pane accepts each number only once, so the
+	// call is safe to repeat. It never accepts a number that it has refused, or one below its latest.
 	Receipt int64
 	Text    string
-	// Guard is a tmux format that must be true of the pane.
+	// Guard is a tmux format. tmux refuses the paste unless it is true of the pane.
 	Guard string
-	// TextOnly leaves the CR to Submit.
+	// TextOnly pastes the text without the CR, which Submit sends later.
 	TextOnly bool
-	// Together loads the CR before the text is pasted, so that no wait parts them.
-	// It is for an agent that may open a dialog at any moment, which a lone CR would answer.
+	// Together loads the CR before the text is pasted, so that there is no pause between the two.
+	// It is for an agent that may open a dialog at any moment, which a late CR would answer.
 	Together bool
-	// Again, if not 0, numbers a further CR for Submit, after one that the agent
-	// is seen to have taken for a new line. A pane takes each number once.
+	// Again, if not 0, makes Submit send an extra CR, for an agent that took the last one
+	// for a new line. It numbers the extra CRs, and a pane accepts each number only once.
 	Again int
 }
 
 // Paste tests the pane, pastes the text and the CR, and leaves a receipt for
 // each, in one call. The returned Pane's Pasted and Sent say what went in.
 //
-// load-buffer waits for its client, and meanwhile the pane can die or a killed
-// daemon's client can make the same paste. So each test comes after its load.
+// While load-buffer waits for its file, the pane can die, or a client left by a killed
+// daemon can make the same paste. So the pane is tested after each load, not before.
 func (s *Server) Paste(ctx context.Context, p Paste) (Pane, error) {
-	if i := strings.IndexFunc(p.Text, isKey); i >= 0 {
+	if i := strings.IndexFunc(p.Text, isControlKey); i >= 0 {
 		return Pane{}, fmt.Errorf("the prompt has a control character at byte %d, which a terminal would take for a key", i)
 	}
-	text, remove, err := s.scratch(p.Text)
+	text, remove, err := s.writeScratchFile(p.Text)
 	if err != nil {
 		return Pane{}, fmt.Errorf("write the prompt for tmux: %w", err)
 	}
 	defer remove()
 
-	n, buffer := p.number(), p.buffers()+"text"
+	n, buffer := p.number(), p.bufferNamePrefix()+"text"
 	loads := []command{{"load-buffer", "-b", buffer, text}}
-	claim := p.set(optionClaimed, n)
-	paste := []command{claim, p.leaveModes(), {"paste-buffer", "-p", "-d", "-b", buffer, "-t", p.ID}, p.set(optionPasted, n)}
+	claim := p.setOption(optionClaimed, n)
+	paste := []command{claim, p.leaveCopyMode(), {"paste-buffer", "-p", "-d", "-b", buffer, "-t", p.ID}, p.setOption(optionPasted, n)}
 	if !p.TextOnly {
 		// The caller's guard cannot be tested again: the paste itself changes the screen.
-		load, submit, remove, err := s.submission(p)
+		load, submit, remove, err := s.submitCommands(p)
 		if err != nil {
 			return Pane{}, err
 		}
@@ -63,63 +63,65 @@ func (s *Server) Paste(ctx context.Context, p Paste) (Pane, error) {
 		}
 		paste = append(paste, submit)
 	}
-	unclaimed := all(p.isOurs(), below(optionClaimed, n))
-	guarded := append(p.when(all(unclaimed, takesInput, p.Guard), paste...), script(p.when(unclaimed, claim)))
-	return s.deliver(ctx, p, append(loads, guarded)...)
+	unclaimed := allOf(p.hasNonce(), lessThan(optionClaimed, n))
+	guarded := append(p.onlyIf(allOf(unclaimed, takesInput, p.Guard), paste...), script(p.onlyIf(unclaimed, claim)))
+	return s.runPaste(ctx, p, append(loads, guarded)...)
 }
 
 // Submit sends the CR of a paste whose text is in, if p.Guard holds and it has not been sent.
 func (s *Server) Submit(ctx context.Context, p Paste) (Pane, error) {
-	load, submit, remove, err := s.submission(p, p.Guard)
+	load, submit, remove, err := s.submitCommands(p, p.Guard)
 	if err != nil {
 		return Pane{}, err
 	}
 	defer remove()
-	return s.deliver(ctx, p, load, submit)
+	return s.runPaste(ctx, p, load, submit)
 }
 
-// submission returns the commands that load and paste a CR: send-keys fails while a
-// read-only client is attached.
-func (s *Server) submission(p Paste, guards ...string) (load, submit command, remove func(), err error) {
-	file, remove, err := s.scratch("\r")
+// submitCommands returns the commands that load and paste a CR. It does not use
+// send-keys, which fails while a read-only client is attached.
+func (s *Server) submitCommands(p Paste, guards ...string) (load, submit command, remove func(), err error) {
+	file, remove, err := s.writeScratchFile("\r")
 	if err != nil {
 		return nil, nil, nil, fmt.Errorf("write the CR for tmux: %w", err)
 	}
-	n, buffer := p.number(), p.buffers()+"cr"
-	unsent, receipt := below(optionSent, n), p.set(optionSent, n)
-	if again := n + "-" + strconv.Itoa(p.Again); p.Again > 0 {
-		unsent, receipt = "#{!=:#{"+optionAgain+"},"+again+"}", p.set(optionAgain, again)
+	n, buffer := p.number(), p.bufferNamePrefix()+"cr"
+	unsent, receipt := lessThan(optionSent, n), p.setOption(optionSent, n)
+	if p.Again > 0 {
+		again := n + "-" + strconv.Itoa(p.Again)
+		unsent, receipt = "#{!=:#{"+optionAgain+"},"+again+"}", p.setOption(optionAgain, again)
 	}
-	owed := all(p.isOurs(), is(optionPasted, n), unsent, takesInput)
-	submit = p.when(all(owed, guards...), command{"paste-buffer", "-d", "-b", buffer, "-t", p.ID}, receipt, done)
+	needsCR := allOf(p.hasNonce(), equals(optionPasted, n), unsent, takesInput)
+	submit = p.onlyIf(allOf(needsCR, guards...), command{"paste-buffer", "-d", "-b", buffer, "-t", p.ID}, receipt, printSent)
 	return command{"load-buffer", "-b", buffer, file}, submit, remove, nil
 }
 
-// done is printed only by the call that sent the CR, which has used up its buffers.
-var done = command{"display-message", "-p", "sent"}
+// printSent runs only in the call that sent the CR. That call has used up its buffers, so none needs deleting.
+var printSent = command{"display-message", "-p", "sent"}
 
-func (s *Server) deliver(ctx context.Context, p Paste, commands ...command) (Pane, error) {
+// runPaste runs the commands of a paste, deletes any buffer that they left, and returns the pane.
+func (s *Server) runPaste(ctx context.Context, p Paste, commands ...command) (Pane, error) {
 	out, err := s.call(ctx, append(commands, p.describe())...)
 	out, sent := strings.CutPrefix(out, "sent\n")
 	if !sent && !errors.Is(err, ErrNoAnswer) {
-		_ = s.dropBuffers(ctx, p.buffers()) // else the next try, or Sweep, does
+		_ = s.dropBuffers(ctx, p.bufferNamePrefix()) // if this fails, the next try or Sweep deletes them
 	}
 	if err != nil {
 		return Pane{}, err
 	}
-	pane, _, err := p.read(out)
+	pane, _, err := p.parseOutput(out)
 	return pane, err
 }
 
-// takesInput is tested before every paste: one into a dead pane crashes tmux
-// before 3.4, and one into a pane with input off is dropped silently.
-var takesInput = all(is("pane_dead", "0"), is("pane_input_off", "0"))
+// takesInput is tested before every paste. A paste into a dead pane crashes tmux
+// before 3.4, and a paste into a pane with input off is dropped silently.
+var takesInput = allOf(equals("pane_dead", "0"), equals("pane_input_off", "0"))
 
-// leaveModes ends copy mode, in which a paste would arrive unbracketed.
-func (p Paste) leaveModes() command { return command{"copy-mode", "-q", "-t", p.ID} }
+// leaveCopyMode ends copy mode, in which a paste would arrive without the brackets that mark it as one.
+func (p Paste) leaveCopyMode() command { return command{"copy-mode", "-q", "-t", p.ID} }
 
 func (p Paste) number() string { return strconv.FormatInt(p.Receipt, 10) }
 
-func (p Paste) buffers() string { return bufferPrefix + p.Nonce + "-" + p.number() + "-" }
+func (p Paste) bufferNamePrefix() string { return bufferPrefix + p.Nonce + "-" + p.number() + "-" }
 
-func isKey(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
+func isControlKey(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }

@@ -21,15 +21,15 @@ var (
 	// ErrMissing means that the pane certainly does not exist. After any other
 	// error its state is unknown.
 	ErrMissing = errors.New("the tmux pane is gone")
-	// ErrNoAnswer means that a call was given up on, and may have taken effect.
+	// ErrNoAnswer means that a call timed out. It may still have taken effect.
 	ErrNoAnswer = errors.New("tmux does not answer")
 )
 
 const (
 	socketName = "tmux.sock"
-	// maxSocketPath is what fits in sockaddr_un on macOS, the smaller one.
+	// maxSocketPath is the longest socket path on macOS. Linux allows a little more.
 	maxSocketPath = 103
-	// ScratchDir, in the state directory, holds files for the length of one call.
+	// ScratchDir, in the state directory, holds files that are needed only during one call.
 	ScratchDir = "tmux-tmp"
 	// callTimeout is a thousand times what a call takes, so that only a hung server meets it.
 	callTimeout = 10 * time.Second
@@ -42,8 +42,8 @@ const (
 type Server struct {
 	Binary   string
 	StateDir string
-	Env      []string      // of every tmux process: it must hold no secret
-	Timeout  time.Duration // of one call; zero is the default
+	Env      []string      // the environment of every tmux process; it must hold no secret
+	Timeout  time.Duration // the limit for one call; zero means ten seconds
 }
 
 // SocketPath is where a state directory's tmux server listens.
@@ -76,22 +76,22 @@ func (s *Server) client(ctx context.Context, args ...string) (*exec.Cmd, error) 
 
 // call runs commands in one tmux client and returns what they printed.
 func (s *Server) call(ctx context.Context, commands ...command) (string, error) {
-	timeout := s.Timeout
-	if timeout == 0 {
-		timeout = callTimeout
-	}
-	limited, cancel := context.WithTimeout(ctx, timeout)
+	limited, cancel := context.WithTimeout(ctx, cmp.Or(s.Timeout, callTimeout))
 	defer cancel()
-	starts := commands[0][0] == "start-server"
-	if err := s.awaitSocket(limited); err != nil && (!starts || !errors.Is(err, ErrMissing)) {
+	startsServer := commands[0][0] == "start-server"
+	err := s.awaitSocket(limited)
+	if startsServer {
+		err = ignoreMissing(err)
+	}
+	if err != nil {
 		return "", cmp.Or(ctx.Err(), err)
 	}
 	cmd, err := s.client(limited, argv(commands)...)
 	if err != nil {
 		return "", err
 	}
-	if starts {
-		// A file system without locks only loses the check for a deleted socket.
+	if startsServer {
+		// On a file system without locks this fails, and all that is lost is the check for a deleted socket.
 		if lock, err := s.lockDir(syscall.LOCK_SH); err == nil {
 			defer lock.Close()
 			cmd.ExtraFiles = []*os.File{lock}
@@ -100,7 +100,7 @@ func (s *Server) call(ctx context.Context, commands ...command) (string, error) 
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // out of reach of the terminal's Ctrl-C
-	// WaitDelay kills it, and stops waiting for pipes that a hung server holds.
+	// When the context ends, give the client callGrace to finish. Then kill it, and stop waiting for pipes that a hung server holds.
 	cmd.Cancel, cmd.WaitDelay = nil, callGrace
 
 	err = cmd.Run()
@@ -122,8 +122,8 @@ func (s *Server) call(ctx context.Context, commands ...command) (string, error) 
 	return "", fmt.Errorf("tmux: %s", message)
 }
 
-// query is call for commands that change nothing. It asks again if it caught the
-// server exiting with its last session, which says nothing about the pane.
+// query is like call, for commands that change nothing. It asks again if the server was
+// just exiting with its last session, since that error says nothing about the pane.
 func (s *Server) query(ctx context.Context, commands ...command) (string, error) {
 	out, err := s.call(ctx, commands...)
 	if err != nil && strings.Contains(err.Error(), "server exited") {
@@ -135,8 +135,8 @@ func (s *Server) query(ctx context.Context, commands ...command) (string, error)
 // missingMessages are how tmux says that there is no server, no session or no such pane.
 var missingMessages = []string{"no server running", "no current target", "no sessions", "can't find pane"}
 
-// scratch writes a private file and returns its name relative to the state directory.
-func (s *Server) scratch(text string) (name string, remove func(), err error) {
+// writeScratchFile writes a private file and returns its name relative to the state directory.
+func (s *Server) writeScratchFile(text string) (name string, remove func(), err error) {
 	dir := filepath.Join(s.StateDir, ScratchDir)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", nil, err
@@ -145,7 +145,7 @@ func (s *Server) scratch(text string) (name string, remove func(), err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	remove = func() { _ = os.Remove(f.Name()) } // else Sweep gets it
+	remove = func() { _ = os.Remove(f.Name()) } // if this fails, Sweep removes it
 	_, err = f.WriteString(text)
 	if err := errors.Join(err, f.Close()); err != nil {
 		remove()
@@ -167,10 +167,10 @@ func (s *Server) dropBuffers(ctx context.Context, prefix string) error {
 			_, _ = s.call(ctx, command{"delete-buffer", "-b", name}) // its own call may have just used it up
 		}
 	}
-	return unlessMissing(err)
+	return ignoreMissing(err)
 }
 
-func unlessMissing(err error) error {
+func ignoreMissing(err error) error {
 	if errors.Is(err, ErrMissing) {
 		return nil
 	}

@@ -13,9 +13,9 @@ import (
 
 const socketPoll = 10 * time.Millisecond
 
-// lockDir locks the state directory until the file is closed. The server
-// inherits a shared lock from the call that starts it and passes it to no pane,
-// so the lock tells that it lives even when its socket has been deleted.
+// lockDir locks the state directory until the file is closed. The tmux server
+// inherits a shared lock from the call that starts it, and does not pass it to its panes.
+// So the lock shows that the server is running, even if its socket has been deleted.
 func (s *Server) lockDir(how int) (*os.File, error) {
 	dir, err := os.Open(s.StateDir)
 	if err != nil {
@@ -27,8 +27,8 @@ func (s *Server) lockDir(how int) (*os.File, error) {
 	return dir, nil
 }
 
-// awaitSocket returns ErrMissing if there is neither a socket nor a server. It
-// waits for a server without one, which may be just starting.
+// awaitSocket returns ErrMissing if there is neither a socket nor a server. If a server
+// is running without a socket, it may be just starting, so awaitSocket waits.
 func (s *Server) awaitSocket(ctx context.Context) error {
 	socket := SocketPath(s.StateDir)
 	for {

@@ -64,21 +64,21 @@ func quote(word string) string {
 }
 
 var (
-	// literal protects text from format expansion. tmux leaves "##[" as it is,
+	// escapeFormat protects text from format expansion. tmux leaves "##[" as it is,
 	// taking it for a style, so an empty format goes in between.
-	literal = strings.NewReplacer("#[", "###{l:}[", "#", "##").Replace
-	// unglob protects a path from source-file.
-	unglob = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace
+	escapeFormat = strings.NewReplacer("#[", "###{l:}[", "#", "##").Replace
+	// escapeGlob protects a path from source-file, which would expand its wildcards.
+	escapeGlob = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace
 )
 
-// all is a format that is true if each condition is. Before tmux 3.6, && takes only two.
-func all(first string, rest ...string) string {
+// allOf returns a format that is true if every condition is. Before tmux 3.6, && takes only two.
+func allOf(first string, rest ...string) string {
 	for _, condition := range rest {
 		first = "#{&&:" + first + "," + condition + "}"
 	}
 	return first
 }
 
-func is(variable, value string) string { return "#{==:#{" + variable + "}," + value + "}" }
+func equals(variable, value string) string { return "#{==:#{" + variable + "}," + value + "}" }
 
-func below(variable, number string) string { return "#{e|<:#{" + variable + "}," + number + "}" }
+func lessThan(variable, number string) string { return "#{e|<:#{" + variable + "}," + number + "}" }
