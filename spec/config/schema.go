@@ -39,6 +39,7 @@ func unknownKey(section, name string, try trial) string {
 		sameStart := len(typed) > 3 && !strings.Contains(typed, ".") && (strings.HasPrefix(known, typed) || strings.HasPrefix(typed, known))
 		suggestion := innerKey(section, candidate)
 		switch {
+		case edits >= fewestEdits && !sameStart: // too far off to be worth a trial
 		case try.knows(candidate) && sameStart: // "token" for tokenEnv, "repositories" for repos
 			edits = min(edits, 1)
 		case try.knows(candidate):
