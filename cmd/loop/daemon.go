@@ -230,9 +230,6 @@ func (d *daemon) prune(ctx context.Context, s *services) {
 func (d *daemon) close() {
 	d.webhook.close()
 	d.control.close()
-	if d.engine != nil {
-		_ = d.engine.Flush(context.Background()) // it logs a failure, and the next start makes up for it
-	}
 	if d.store != nil {
 		if err := d.store.Close(); err != nil {
 			d.log.Warn("close the ledger", "err", err)

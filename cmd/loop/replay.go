@@ -145,7 +145,7 @@ func (c *replayCmd) rebuild(a *app, cfg *config.Config, meter *progressMeter) er
 	} else if err != nil {
 		return err
 	}
-	events, err := engine.Rebuild(a.ctx, st, meter.show)
+	work, err := engine.Rebuild(a.ctx, st, meter.show)
 	meter.clear()
 	if err := errors.Join(err, st.Close()); err != nil {
 		return err
@@ -153,9 +153,9 @@ func (c *replayCmd) rebuild(a *app, cfg *config.Config, meter *progressMeter) er
 	if c.JSON {
 		return view.NewPrinter(a.stdout).JSON(struct {
 			Events int64 `json:"events"`
-		}{events})
+		}{work.Seq})
 	}
-	_, err = fmt.Fprintf(a.stdout, "Recreated the caches from %s.\n", spec.Count(events, "event"))
+	_, err = fmt.Fprintf(a.stdout, "Recreated the caches from %s.\n", spec.Count(work.Seq, "event"))
 	return err
 }
 

@@ -113,7 +113,7 @@ func (e *Engine) commit(group []*request) error {
 		tx.Rollback()
 		return errMoved
 	}
-	state := dispatch.NewState(source{&e.work.Records, behind{e.unsaved, tx}})
+	state := dispatch.NewState(source{tx.Cache, &e.work.Records})
 	for _, req := range group {
 		for i := range req.entries {
 			if err := e.record(tx, state, &position, &req.entries[i]); err != nil {
@@ -125,11 +125,14 @@ func (e *Engine) commit(group []*request) error {
 			tx.SavePoll(req.poll)
 		}
 	}
-	saved := e.save(tx, group, &state.Changed, position)
+	if position.Seq > e.work.Seq {
+		tx.Save(&state.Changed)
+		tx.SavePosition(position)
+	}
 	if err := tx.Commit(); err != nil {
 		return err
 	}
-	e.publish(&state.Changed, position, saved)
+	e.publish(&state.Changed, position)
 	for _, req := range group {
 		for i := range req.entries {
 			e.log(&req.entries[i])

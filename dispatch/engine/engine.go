@@ -33,15 +33,13 @@ type Engine struct {
 	store *store.Store
 	opts  Options
 
-	writer    chan struct{} // held by the submitter that commits for everyone
-	lastBurst time.Time     // the writer's
-	queueMu   sync.Mutex
-	queue     []*request
+	writer  chan struct{} // held by the submitter that commits for everyone
+	queueMu sync.Mutex
+	queue   []*request
 
 	mu          sync.RWMutex // the writer alone changes work, and reads it without the lock
 	work        *store.OpenWork
 	posts       []*spec.Post // work.Posts, oldest first
-	unsaved     *unsaved
 	subscribers map[*func(spec.Change)]struct{}
 }
 
@@ -69,12 +67,9 @@ func (e *Engine) load(ctx context.Context) error {
 		return err
 	}
 	work, err := e.store.OpenWork(ctx)
-	switch {
-	case errors.Is(err, store.ErrBadCache), err == nil && !usable(work, last):
+	if errors.Is(err, store.ErrBadCache) || err == nil && work.Seq != last {
 		e.opts.Log.Warn("the ledger's caches do not match its events; recreating them")
-		work, err = refresh(ctx, e.store, &store.OpenWork{}, nil)
-	case err == nil && work.Seq < last:
-		work, err = refresh(ctx, e.store, work, nil)
+		work, err = Rebuild(ctx, e.store, nil)
 	}
 	if err != nil {
 		return err
@@ -85,7 +80,6 @@ func (e *Engine) load(ctx context.Context) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.work, e.posts = work, slices.SortedFunc(maps.Values(work.Posts), postOrder)
-	e.unsaved = newUnsaved(work.Seq)
 	return nil
 }
 
@@ -125,7 +119,7 @@ func (e *Engine) Global() *spec.Global {
 // Item implements spec.Ledger.
 func (e *Engine) Item(ctx context.Context, ref spec.Ref) (*spec.Item, error) {
 	e.mu.RLock()
-	it := cmp.Or(e.work.Items[ref], e.unsaved.Items[ref])
+	it := e.work.Items[ref]
 	e.mu.RUnlock()
 	if it != nil {
 		return it, nil
@@ -172,15 +166,9 @@ func (e *Engine) Subscribe(f func(spec.Change)) (cancel func()) {
 }
 
 // publish makes committed changes visible, and lets finished work leave memory.
-func (e *Engine) publish(changed *spec.Records, position store.Position, saved bool) {
+func (e *Engine) publish(changed *spec.Records, position store.Position) {
 	var items []spec.Ref
 	e.mu.Lock()
-	fellBehind := !saved && e.work.Seq == e.unsaved.after && position.Seq > e.work.Seq // Run must hear of it
-	if e.unsaved.add(changed); saved {
-		recent := e.unsaved.Items
-		e.unsaved = newUnsaved(position.Seq)
-		e.unsaved.recent = recent
-	}
 	e.work.Position, e.work.Global = position, cmp.Or(changed.Global, e.work.Global)
 	for ref, it := range changed.Items {
 		if it.Open() || e.work.Items[ref] != nil {
@@ -204,7 +192,7 @@ func (e *Engine) publish(changed *spec.Records, position store.Position, saved b
 		}
 	}
 	e.mu.Unlock()
-	if fellBehind || changed.Global != nil || len(items)+len(changed.Posts) > 0 {
+	if changed.Global != nil || len(items)+len(changed.Posts) > 0 {
 		slices.Sort(items)
 		e.announce(spec.Change{Items: items, Posts: len(changed.Posts) > 0, Heads: len(changed.Heads) > 0})
 	}
@@ -219,25 +207,18 @@ func (e *Engine) announce(change spec.Change) {
 	}
 }
 
-// source is the committed state: open work from memory, the rest from the cache.
+// source is the committed state: open work from memory, and the rest from the state table.
 type source struct {
-	open  *spec.Records
-	cache finder
+	store.Cache
+	open *spec.Records
 }
 
-// finder has the records that are not in memory.
-type finder interface {
-	Item(spec.Ref) *spec.Item
-	Head(key string) *spec.Head
-}
-
-func (s source) Global() *spec.Global       { return s.open.Global }
-func (s source) Post(id string) *spec.Post  { return s.open.Posts[id] }
-func (s source) Head(key string) *spec.Head { return s.cache.Head(key) }
+func (s source) Global() *spec.Global      { return s.open.Global }
+func (s source) Post(id string) *spec.Post { return s.open.Posts[id] }
 
 func (s source) Item(ref spec.Ref) *spec.Item {
 	if it := s.open.Items[ref]; it != nil {
 		return it
 	}
-	return s.cache.Item(ref)
+	return s.Cache.Item(ref)
 }

@@ -117,12 +117,32 @@ func TestConcurrentSubmittersEachGetTheirOwnEntryInOrder(t *testing.T) {
 	if n := len(e.OpenItems()); n != 20 {
 		t.Errorf("%d open items", n)
 	}
-	// No further event comes, yet readers must get to see the end of the burst.
-	for db, queued, deadline := person(t, dir), 0, time.Now().Add(time.Minute); queued != 220; time.Sleep(5 * time.Millisecond) {
-		if err := db.Get(&queued, `SELECT coalesce(sum(queue), 0) FROM sessions`); err != nil || time.Now().After(deadline) {
-			t.Fatalf("the sessions view has %d queued: %v", queued, err)
-		}
+	var queued int
+	if err := person(t, dir).Get(&queued, `SELECT sum(queue) FROM sessions`); err != nil || queued != 220 {
+		t.Errorf("the sessions view has %d queued: %v", queued, err)
 	}
+}
+
+// The first release wrote the state table late during a burst, so a crash could leave it behind the events.
+func TestAStateTableThatIsBehindOpensAndReplays(t *testing.T) {
+	dir := written(t, label(7))
+	db := person(t, dir)
+	db.MustExec(`CREATE TABLE old_state AS SELECT * FROM state`)
+	st := must(store.Open(t.Context(), dir))
+	defer st.Close()
+	e := must(engine.New(t.Context(), st, engine.Options{}))
+	must(e.Submit(t.Context(), comment(spec.SourceWebhook, 7, 1, "one"), label(8)))
+	db.MustExec(`DELETE FROM state; INSERT INTO state SELECT * FROM old_state`)
+	enginetest.CheckReplay(t, st.Reader)
+
+	items := must(engine.New(t.Context(), st, engine.Options{})).OpenItems()
+	if len(items) != 2 || len(items[0].Queue) != 2 {
+		t.Errorf("after a restart, the open items are %+v", items)
+	}
+	if position := must(st.OpenWork(t.Context())).Seq; position != 4 {
+		t.Errorf("the state table is at event %d, want 4", position)
+	}
+	enginetest.CheckReplay(t, st.Reader)
 }
 
 func TestAFailedCommitLeavesNoTrace(t *testing.T) {
@@ -166,6 +186,7 @@ func TestReplayFindsTampering(t *testing.T) {
 		{"an actor", `DROP TRIGGER events_no_update; UPDATE events SET actor = 'mallory' WHERE seq = 3`, "event 3"},
 		{"a lost event", `DROP TRIGGER events_no_delete; DELETE FROM events WHERE seq = 3`, "event 3 is missing"},
 		{"the cache", `UPDATE state SET value = json_set(value, '$.status', 'paused') WHERE kind = 'item'`, "--rebuild"},
+		{"a lost cache", `DELETE FROM state`, "--rebuild"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			dir := written(t, label(7), comment(spec.SourceWebhook, 7, 1, "one"), comment(spec.SourceWebhook, 7, 2, "two"))

@@ -22,17 +22,34 @@ type fold struct {
 	position store.Position
 }
 
-// newFold continues from work, which it takes over.
-func newFold(work *store.OpenWork, cache store.Cache, whole bool) *fold {
-	state := dispatch.NewState(source{&spec.Records{Global: &spec.Global{}}, cache})
-	state.Changed = work.Records
-	return &fold{state: state, cache: cache, whole: whole, position: work.Position}
+func newFold(cache store.Cache, whole bool) *fold {
+	return &fold{state: dispatch.NewState(source{cache, &spec.Records{Global: &spec.Global{}}}), cache: cache, whole: whole}
+}
+
+// Rebuild recreates the caches from the events and their recorded decisions, in
+// one transaction, and returns the open work. progress may be nil.
+func Rebuild(ctx context.Context, st *store.Store, progress func(done, total int64)) (*store.OpenWork, error) {
+	snapshot, err := st.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer snapshot.Close()
+	tx := st.Begin()
+	tx.ClearCaches()
+	f := newFold(tx.Cache, true)
+	if err := f.run(ctx, snapshot, progress, func(*spec.Entry) bool { return true }); err != nil {
+		tx.Rollback()
+		return nil, err
+	}
+	tx.Save(&f.state.Changed)
+	tx.SavePosition(f.position)
+	return &store.OpenWork{Records: *f.open(), Position: f.position}, tx.Commit()
 }
 
 // run applies each entry, until before returns false for one.
 func (f *fold) run(ctx context.Context, snapshot *store.Snapshot, progress func(done, total int64), before func(*spec.Entry) bool) error {
 	var failure error
-	err := snapshot.Scan(ctx, f.position.Seq, func(entry *spec.Entry) bool {
+	err := snapshot.Scan(ctx, 0, func(entry *spec.Entry) bool {
 		if !before(entry) {
 			return false
 		}

@@ -75,9 +75,12 @@ func Replay(ctx context.Context, ledger *store.Reader, opts ReplayOptions) (*Rep
 		return nil, err
 	}
 
-	f, report, cacheAgrees := newFold(&store.OpenWork{}, scratch.Cache, false), &Report{}, false
+	f, report, cacheAgrees := newFold(scratch.Cache, false), &Report{}, false
+	// The cache is compared at its own position, because an older loop that
+	// crashed may have left it a few events behind.
+	cacheLost := cached.Seq == 0 && snapshot.LastSeq > 0
 	compareCache := func() {
-		if f.position.Seq == cached.Seq && usable(cached, snapshot.LastSeq) {
+		if f.position.Seq == cached.Seq && !cacheLost {
 			cacheAgrees = sameJSON(f.open(), &cached.Records)
 		}
 	}

@@ -19,7 +19,7 @@ const (
 	afterError = time.Second
 )
 
-// Run turns the ends of waits into events, and saves what a burst left unsaved, until ctx ends.
+// Run turns the ends of waits into events, until ctx ends.
 func (e *Engine) Run(ctx context.Context) error {
 	changed := make(chan struct{}, 1)
 	defer e.Subscribe(func(spec.Change) {
@@ -30,11 +30,6 @@ func (e *Engine) Run(ctx context.Context) error {
 	})()
 	for {
 		sleep, err := e.Tick(ctx)
-		if left, lagging := e.flushDue(); lagging && left > 0 {
-			sleep = min(sleep, left)
-		} else if lagging && err == nil {
-			err = e.Flush(ctx)
-		}
 		if err != nil {
 			sleep = afterError
 		}
