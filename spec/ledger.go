@@ -6,7 +6,9 @@ import "context"
 // that it returns has been committed, and must not be changed.
 type Ledger interface {
 	// Submit appends events in one transaction, decides on them and returns once
-	// that is durable. After an error, nothing was recorded.
+	// that is durable. After an error, either all of the events were recorded or
+	// none: a commit can reach the disk and still be reported as failed. An event
+	// with a Key is safe to submit again, because a repeat is dropped.
 	Submit(ctx context.Context, events ...Event) ([]Entry, error)
 	// SubmitPoll is Submit, with a repository's polling position in the same transaction.
 	SubmitPoll(ctx context.Context, poll Poll, events ...Event) ([]Entry, error)

@@ -95,7 +95,7 @@ func (e *Engine) lead(own *request) {
 	}
 	if err != nil {
 		err = fmt.Errorf("record events: %w", err)
-		e.opts.Log.Error("nothing was recorded", "err", err)
+		e.opts.Log.Error("a commit failed, so its events may not be recorded", "err", err)
 	}
 	for _, req := range group {
 		req.err = err

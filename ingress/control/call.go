@@ -109,7 +109,7 @@ func (c *call) record(ctx context.Context, e spec.Event) (api.Outcome, error) {
 	defer cancel()
 	entries, err := c.opts.Ledger.Submit(ctx, e)
 	if err != nil {
-		c.opts.Log.Warn("control event not recorded", "kind", e.Kind, "item", e.Item, "url", e.URL, "error", err)
+		c.opts.Log.Warn("a control event may not be recorded", "kind", e.Kind, "item", e.Item, "url", e.URL, "error", err)
 		return api.Outcome{}, err
 	}
 	outcome := api.Outcome{Item: c.item, Seq: entries[0].Event.Seq, Decisions: []api.Decision{}}

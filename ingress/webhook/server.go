@@ -165,7 +165,7 @@ func (s *Server) receive(ctx context.Context, r *http.Request) *refusal {
 	}
 	body.shed()
 	if _, err := s.ledger.Submit(ctx, event); err != nil {
-		return &refusal{http.StatusServiceUnavailable, "not recorded: the ledger could not be written; redeliver it", err}
+		return &refusal{http.StatusServiceUnavailable, "perhaps not recorded: the ledger could not be written; redeliver it", err}
 	}
 	return nil
 }
