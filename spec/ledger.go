@@ -35,3 +35,10 @@ type Change struct {
 	Posts bool
 	Heads bool // a pull request may have a new head
 }
+
+// Sighting is a recorded event that has the same Key as a new one.
+type Sighting struct {
+	Seq     int64
+	Source  Source
+	Reasons []Reason // of its decisions
+}

@@ -64,17 +64,18 @@ func (tx *Tx) LastSeq() (seq int64) {
 	return seq
 }
 
-// Sighting looks for earlier events with e's identity. It reports whether e's own
-// source has brought one; if only another has, it stamps e as a duplicate. One
-// whose repository was not known yet was never judged, and makes no duplicate.
-func (tx *Tx) Sighting(e *spec.Event) (repeat bool) {
-	if e.Key != "" {
-		tx.get(`SELECT coalesce(min(seq) FILTER (WHERE NOT EXISTS (SELECT 1 FROM decisions WHERE event_seq = seq AND reason = ?)), 0),
-			coalesce(max(source = ?), 0) FROM events WHERE key = ?`,
-			[]any{string(spec.UnknownRepo), string(e.Source), e.Key}, &e.Data.Duplicate, &repeat)
+// Sightings returns the recorded events that have this key, oldest first.
+func (tx *Tx) Sightings(key string) (earlier []spec.Sighting) {
+	var list []byte
+	if key != "" && tx.get(sightingsQuery, []any{key}, &list) {
+		tx.fail(json.Unmarshal(list, &earlier))
 	}
-	return repeat
+	return earlier
 }
+
+const sightingsQuery = `SELECT json_group_array(json_object('Seq', seq, 'Source', source,
+		'Reasons', json((SELECT json_group_array(reason) FROM decisions WHERE event_seq = seq))))
+	FROM (SELECT seq, source FROM events WHERE key = ? ORDER BY seq)`
 
 // Append records an event, its payload and its decisions.
 func (tx *Tx) Append(e *spec.Event, decisions []spec.Decision) {

@@ -143,10 +143,12 @@ func (e *Engine) commit(group []*request) error {
 
 func (e *Engine) record(tx *store.Tx, state *dispatch.State, position *store.Position, entry *spec.Entry) error {
 	event := &entry.Event
-	if event.Seq = 0; tx.Sighting(event) || tx.Err() != nil {
+	original, repeat := dispatch.CheckDuplicate(event, tx.Sightings(event.Key))
+	if repeat || tx.Err() != nil { // Commit reports the error
+		event.Seq = 0
 		return nil
 	}
-	event.Seq, event.At = position.Seq+1, e.now()
+	event.Seq, event.At, event.Data.Duplicate = position.Seq+1, e.now(), original
 	position.Advance(event)
 	entry.Decisions = e.opts.Decide(state, event)
 	tx.Append(event, entry.Decisions)

@@ -91,6 +91,19 @@ func TestRepeatsAddNothingAndTheOtherSourceIsADuplicate(t *testing.T) {
 	}
 }
 
+func TestASightingFromBeforeItsRepositoryWasConfiguredMakesNoDuplicate(t *testing.T) {
+	other := policy()
+	other.Repos = []string{"octo/lib"}
+	e := enginetest.New(t, other)
+	must(e.Submit(t.Context(), comment(spec.SourceWebhook, 7, 1, "hi")))
+	if err := e.SetPolicy(t.Context(), policy()); err != nil {
+		t.Fatal(err)
+	}
+	if entry := must(e.Submit(t.Context(), comment(spec.SourcePoll, 7, 1, "hi")))[0]; entry.Repeat() || entry.Event.Data.Duplicate != 0 {
+		t.Errorf("the poller's sighting is %+v", entry)
+	}
+}
+
 func TestConcurrentSubmittersEachGetTheirOwnEntryInOrder(t *testing.T) {
 	dir := t.TempDir()
 	e := enginetest.Open(t, dir, policy(), engine.Options{})
