@@ -188,7 +188,7 @@ const pruneEvery = time.Hour
 
 // continuous returns the jobs that --once does without, or does once.
 func (d *daemon) continuous(s *services) []job {
-	jobs := []job{manageMemory, s.outbox.Run, func(ctx context.Context) error {
+	jobs := []job{s.outbox.Run, func(ctx context.Context) error {
 		repeat(ctx, pruneEvery, func() bool { d.prune(ctx, s); return true })
 		return nil
 	}}

@@ -34,6 +34,7 @@ func (c *runCmd) Run(a *app) error {
 	// the signal would do too, but agents would inherit that.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
+	limitMemory()
 	d := &daemon{app: a, flags: c, log: c.logger(a), started: time.Now()}
 	if err := environ.Protect(); err != nil {
 		d.log.Warn("other processes of this user can read the daemon's environment", "err", err)

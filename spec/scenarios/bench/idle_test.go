@@ -44,7 +44,7 @@ func BenchmarkIdle(b *testing.B) {
 	w := harness.New(b, binary, fake.Options{})
 	w.Config.Agent.MaxSessions, w.Config.Poll = sessions, config.Default().Poll
 	w.Start()
-	empty := procKB(w.PID(), "VmRSS")
+	empty := procKB(w.PID(), "RssAnon")
 	for range sessions {
 		w.Started("An issue")
 	}
@@ -52,12 +52,15 @@ func BenchmarkIdle(b *testing.B) {
 	w.Check(err)
 	time.Sleep(settle)
 	daemonBefore, serverBefore := cpu(w, w.PID()), cpu(w, server)
-	time.Sleep(span)
+	var peak int64 // memory rises and falls between collections
+	for end := time.Now().Add(span); time.Now().Before(end); time.Sleep(time.Second) {
+		peak = max(peak, procKB(w.PID(), "RssAnon"))
+	}
 	percent := func(pid int, before time.Duration) float64 {
 		return 100 * (cpu(w, pid) - before).Seconds() / span.Seconds()
 	}
-	daemon, tmux, mb := percent(w.PID(), daemonBefore), percent(server, serverBefore), float64(procKB(w.PID(), "VmRSS"))/1024
+	daemon, tmux, mb := percent(w.PID(), daemonBefore), percent(server, serverBefore), float64(peak)/1024
 	figure("Idle with 50 sessions, polling and listening",
-		fmt.Sprintf("%.1f MB resident; %.2f%% of a core with its tmux clients, and %.2f%% in the tmux server", mb, daemon, tmux),
-		fmt.Sprintf("%.1f MB just after the start", float64(empty)/1024), "at most 30 MB and 1%", mb <= 30 && daemon+tmux <= 1)
+		fmt.Sprintf("%.1f MB of private memory; %.2f%% of a core with its tmux clients, and %.2f%% in the tmux server", mb, daemon, tmux),
+		fmt.Sprintf("%.1f MB just after the start", float64(empty)/1024), "at most 15 MB and 1%", mb <= 15 && daemon+tmux <= 1)
 }
