@@ -19,6 +19,15 @@ linters:
           list-mode: strict
           files: ['${base-path}/store/*.go', '!$test']
           allow: [$gostd, loop/spec$, loop/migrations, github.com/gofrs, github.com/jmoiron, github.com/pressly, modernc.org/sqlite]
+        query:
+          list-mode: strict
+          files: ['${base-path}/store/query/*.go', '!$test']
+          allow: [$gostd, loop/spec$, loop/store$, loop/dispatch/markdown]
+        view:
+          list-mode: lax
+          files: ['${base-path}/cmd/loop/view/*.go', '!$test']
+          deny:
+            - {pkg: loop/store$, desc: view presents what store/query has read}
         engine:
           list-mode: strict
           files: ['${base-path}/dispatch/engine/*.go', '!$test']

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -99,7 +98,7 @@ func (c Cache) Save(changed *spec.Records) {
 		c.exec(`INSERT INTO deliveries (id, item, event_seq, url, state, reason, attempts, last_error, updated_at)
 			VALUES (?1, ?2, ?1, (SELECT url FROM events WHERE seq = ?1), ?3, ?4, ?5, ?6, ?7)
 			ON CONFLICT DO UPDATE SET state = ?3, reason = ?4, attempts = ?5, last_error = coalesce(?6, last_error), updated_at = ?7`,
-			id, string(d.Item), string(d.State), string(d.Reason), d.Attempts, orNull(d.Error), formatTime(d.At))
+			id, string(d.Item), string(d.State), string(d.Reason), d.Attempts, orNull(d.Error), FormatTime(d.At))
 	}
 }
 
@@ -119,17 +118,12 @@ type OpenWork struct {
 }
 
 // OpenWork reads the open records. Its cost does not depend on history.
-func (r *Reader) OpenWork(ctx context.Context) (*OpenWork, error) {
-	work, err := openWork(ctx, r.db)
-	return work, explain(r.path, err)
-}
-
-func openWork(ctx context.Context, q sqlx.QueryerContext) (*OpenWork, error) {
+func (l *lookups) OpenWork(ctx context.Context) (*OpenWork, error) {
 	var rows []struct {
 		Kind, Key string
 		Value     []byte
 	}
-	if err := sqlx.SelectContext(ctx, q, &rows, `SELECT kind, key, value FROM state INDEXED BY state_open WHERE open`); err != nil {
+	if err := l.Select(ctx, &rows, `SELECT kind, key, value FROM state INDEXED BY state_open WHERE open`); err != nil {
 		return nil, err
 	}
 	work := &OpenWork{Records: spec.Records{Global: &spec.Global{}, Items: map[spec.Ref]*spec.Item{}, Posts: map[string]*spec.Post{}}}
@@ -155,14 +149,11 @@ func openWork(ctx context.Context, q sqlx.QueryerContext) (*OpenWork, error) {
 }
 
 // Item returns an item's state: an empty one if the ledger has never seen it.
-func (r *Reader) Item(ctx context.Context, ref spec.Ref) (*spec.Item, error) {
+func (l *lookups) Item(ctx context.Context, ref spec.Ref) (*spec.Item, error) {
 	it := &spec.Item{Ref: ref}
 	var text []byte
-	switch err := r.db.GetContext(ctx, &text, loadQuery, kindItem, string(ref)); {
-	case errors.Is(err, sql.ErrNoRows):
-		return it, nil
-	case err != nil:
-		return nil, explain(r.path, err)
+	if err := l.get(ctx, &text, loadQuery, kindItem, string(ref)); err != nil || text == nil {
+		return it, err
 	}
 	return it, decodeRecord(text, it)
 }

@@ -1,10 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"database/sql"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
@@ -14,146 +13,100 @@ import (
 )
 
 const (
-	lastSeqQuery    = `SELECT coalesce(max(seq), 0) FROM events`
-	eventColumns    = `seq, at, source, kind, coalesce(item, ''), coalesce(actor, ''), coalesce(url, ''), data`
-	decisionColumns = `event_seq, coalesce(item, ''), kind, reason, detail`
+	lastSeqQuery = `SELECT coalesce(max(seq), 0) FROM events`
+	selectEvents = `SELECT seq, at AS recorded, source, kind, coalesce(item, '') AS item,
+		coalesce(actor, '') AS actor, coalesce(url, '') AS url, data AS json FROM `
+	selectDecisions = `SELECT event_seq AS seq, coalesce(item, '') AS item, kind, reason, detail AS json FROM `
 )
 
-// scanner is a row of eventColumns or decisionColumns.
-type scanner interface{ Scan(...any) error }
+// Time scans a column of times. NULL becomes the zero time.
+type Time struct{ time.Time }
 
-func scanEvent(row scanner) (e spec.Event, err error) {
-	var at string
-	var data []byte
-	if err := row.Scan(&e.Seq, &at, (*string)(&e.Source), (*string)(&e.Kind), (*string)(&e.Item), &e.Actor, &e.URL, &data); err != nil {
-		return e, err
+// Scan implements sql.Scanner.
+func (t *Time) Scan(value any) (err error) {
+	*t = Time{}
+	if text, ok := value.(string); ok {
+		t.Time, err = time.Parse(time.RFC3339, text)
 	}
-	if e.At, err = time.Parse(time.RFC3339, at); err == nil {
-		err = json.Unmarshal(data, &e.Data)
-	}
-	if err != nil {
-		return e, fmt.Errorf("event %d is unreadable: %w", e.Seq, err)
-	}
-	return e, nil
+	return err
 }
 
-func scanDecision(row scanner) (seq int64, d spec.Decision, err error) {
-	var detail []byte
-	if err := row.Scan(&seq, (*string)(&d.Item), (*string)(&d.Kind), (*string)(&d.Reason), &detail); err != nil {
-		return 0, d, err
+// List passes a list to a query as one parameter, which json_each turns into rows.
+func List[T ~string | ~int64](list []T) string {
+	text, _ := json.Marshal(append([]T{}, list...)) // strings and integers always encode
+	return string(text)
+}
+
+// eventRow is a row of selectEvents.
+type eventRow struct {
+	spec.Event
+	Recorded Time
+	JSON     []byte
+}
+
+func (row *eventRow) decode() error {
+	row.At = row.Recorded.Time
+	if err := json.Unmarshal(row.JSON, &row.Data); err != nil {
+		return fmt.Errorf("event %d is unreadable: %w", row.Seq, err)
 	}
-	if err := json.Unmarshal(detail, &d.Detail); err != nil {
-		return 0, d, fmt.Errorf("a decision of event %d is unreadable: %w", seq, err)
+	return nil
+}
+
+// decisionRow is a row of selectDecisions.
+type decisionRow struct {
+	spec.Decision
+	Seq  int64 // of its event
+	JSON []byte
+}
+
+// nextDecision returns nil after the last row, and with an error.
+func nextDecision(rows *sqlx.Rows) (*decisionRow, error) {
+	if !rows.Next() {
+		return nil, rows.Err()
 	}
-	return seq, d, nil
+	var row decisionRow
+	if err := cmp.Or(rows.StructScan(&row), json.Unmarshal(row.JSON, &row.Detail)); err != nil {
+		return nil, fmt.Errorf("a decision of event %d is unreadable: %w", row.Seq, err)
+	}
+	return &row, nil
 }
 
 // LastSeq returns the seq of the newest event, or 0.
 func (r *Reader) LastSeq(ctx context.Context) (seq int64, err error) {
-	err = r.db.GetContext(ctx, &seq, lastSeqQuery)
-	return seq, explain(r.path, err)
+	err = r.get(ctx, &seq, lastSeqQuery)
+	return seq, err
 }
 
 // Events returns the events with these seqs, in the order asked for.
-func (r *Reader) Events(ctx context.Context, seqs ...int64) ([]spec.Event, error) {
-	rows, err := r.db.QueryContext(ctx, `SELECT `+eventColumns+` FROM json_each(?) AS wanted
-		CROSS JOIN events ON seq = wanted.value ORDER BY wanted.key`, jsonList(seqs))
+func (l *lookups) Events(ctx context.Context, seqs ...int64) ([]spec.Event, error) {
+	var rows []eventRow
+	err := l.Select(ctx, &rows, selectEvents+`json_each(?) AS wanted CROSS JOIN events ON seq = wanted.value ORDER BY wanted.key`, List(seqs))
 	if err != nil {
-		return nil, explain(r.path, err)
+		return nil, err
 	}
-	defer rows.Close()
-	events := make([]spec.Event, 0, len(seqs))
-	for rows.Next() {
-		e, err := scanEvent(rows)
-		if err != nil {
-			return nil, explain(r.path, err)
+	if len(rows) != len(seqs) {
+		return nil, fmt.Errorf("the ledger lacks some of the events %v", seqs)
+	}
+	events := make([]spec.Event, len(rows))
+	for i := range rows {
+		if err := rows[i].decode(); err != nil {
+			return nil, err
 		}
-		events = append(events, e)
+		events[i] = rows[i].Event
 	}
-	if err = rows.Err(); err == nil && len(events) != len(seqs) {
-		err = fmt.Errorf("the ledger lacks some of the events %v", seqs)
-	}
-	return events, explain(r.path, err)
+	return events, nil
 }
 
 // Poll returns a repository's polling position, or a zero one.
-func (r *Reader) Poll(ctx context.Context, repo string) (spec.Poll, error) {
-	p := spec.Poll{Repo: repo}
-	var at string
-	var quota []byte
-	err := r.db.QueryRowContext(ctx, `SELECT coalesce(polled_at, ''), coalesce(error, ''), quota, cursor FROM polls WHERE repo = ?`, repo).
-		Scan(&at, &p.Error, &quota, &p.Cursor)
-	if errors.Is(err, sql.ErrNoRows) {
-		return p, nil
-	} else if err != nil {
-		return p, explain(r.path, err)
+func (l *lookups) Poll(ctx context.Context, repo string) (spec.Poll, error) {
+	row := struct {
+		spec.Poll
+		Polled Time
+		JSON   []byte
+	}{Poll: spec.Poll{Repo: repo}}
+	err := l.get(ctx, &row, `SELECT polled_at AS polled, coalesce(error, '') AS error, quota AS json, cursor FROM polls WHERE repo = ?`, repo)
+	if row.JSON != nil {
+		row.At, err = row.Polled.Time, json.Unmarshal(row.JSON, &row.Quota)
 	}
-	p.At, _ = time.Parse(time.RFC3339, at) // zero before the first complete cycle
-	return p, json.Unmarshal(quota, &p.Quota)
-}
-
-// Snapshot is the ledger as of one moment, whatever a daemon commits meanwhile.
-type Snapshot struct {
-	tx      *sqlx.Tx
-	path    string
-	LastSeq int64
-}
-
-// Snapshot begins a read. Close it soon: the WAL cannot shrink while it is open.
-func (r *Reader) Snapshot(ctx context.Context) (*Snapshot, error) {
-	tx, err := r.db.BeginTxx(ctx, &sql.TxOptions{ReadOnly: true})
-	if err != nil {
-		return nil, explain(r.path, err)
-	}
-	s := &Snapshot{tx: tx, path: r.path}
-	if err := tx.GetContext(ctx, &s.LastSeq, lastSeqQuery); err != nil {
-		s.Close()
-		return nil, explain(r.path, err)
-	}
-	return s, nil
-}
-
-// Close ends the read.
-func (s *Snapshot) Close() { _ = s.tx.Rollback() }
-
-// OpenWork is Reader.OpenWork as of the snapshot.
-func (s *Snapshot) OpenWork(ctx context.Context) (*OpenWork, error) {
-	work, err := openWork(ctx, s.tx)
-	return work, explain(s.path, err)
-}
-
-// Scan calls visit with each event after seq and its decisions, in order, until it returns false.
-func (s *Snapshot) Scan(ctx context.Context, seq int64, visit func(*spec.Entry) bool) error {
-	events, err := s.tx.QueryContext(ctx, `SELECT `+eventColumns+` FROM events WHERE seq > ? ORDER BY seq`, seq)
-	if err != nil {
-		return explain(s.path, err)
-	}
-	defer events.Close()
-	decisions, err := s.tx.QueryContext(ctx, `SELECT `+decisionColumns+` FROM decisions WHERE event_seq > ? ORDER BY event_seq, id`, seq)
-	if err != nil {
-		return explain(s.path, err)
-	}
-	defer decisions.Close()
-
-	var next spec.Decision
-	var nextSeq int64 // of next; 0 before the first
-	more := true
-	for events.Next() {
-		var entry spec.Entry
-		entry.Event, err = scanEvent(events)
-		for err == nil && more && nextSeq <= entry.Event.Seq {
-			if nextSeq == entry.Event.Seq {
-				entry.Decisions = append(entry.Decisions, next)
-			}
-			if more = decisions.Next(); more {
-				nextSeq, next, err = scanDecision(decisions)
-			} else {
-				err = decisions.Err()
-			}
-		}
-		if err != nil || !visit(&entry) {
-			return explain(s.path, err)
-		}
-	}
-	return explain(s.path, events.Err())
+	return row.Poll, err
 }

@@ -12,8 +12,9 @@ const (
 	// prunePause is the step at which SQLite retries a busy lock, so a writer that waits gets in between batches.
 	prunePause = 25 * time.Millisecond
 
-	payloadsQuery = `SELECT event_seq, at, octet_length(body) FROM payloads CROSS JOIN events ON seq = event_seq
-		WHERE event_seq > ? ORDER BY event_seq`
+	// An event that is dated in the future (after ?3), by a clock that was wrong, must not hold up those after it.
+	payloadsQuery = `SELECT seq, at < ?2 AS due, octet_length(body) AS size FROM payloads CROSS JOIN events ON seq = event_seq
+		WHERE event_seq > ?1 AND at <= max(?2, ?3) ORDER BY event_seq LIMIT ?4`
 )
 
 // Prune deletes the raw payloads of events recorded before a time, oldest first,
@@ -30,43 +31,34 @@ func Prune(ctx context.Context, stateDir string, before time.Time) (pruned int64
 	for after := int64(0); ; {
 		seqs, more, err := r.oldPayloads(ctx, after, before)
 		if err != nil || len(seqs) == 0 {
-			return pruned, explain(r.path, err)
+			return pruned, err
 		}
-		result, err := writes.ExecContext(ctx, `DELETE FROM payloads WHERE event_seq IN (SELECT value FROM json_each(?))`, jsonList(seqs))
+		result, err := writes.ExecContext(ctx, `DELETE FROM payloads WHERE event_seq IN (SELECT value FROM json_each(?))`, List(seqs))
 		if err != nil {
 			return pruned, explain(r.path, err)
 		}
 		n, _ := result.RowsAffected() // SQLite always knows
-		if pruned, after = pruned+n, seqs[len(seqs)-1]; !more {
+		pruned, after = pruned+n, seqs[len(seqs)-1]
+		if !more {
 			return pruned, nil
 		}
 		time.Sleep(prunePause)
 	}
 }
 
-// oldPayloads returns the next batch. It ends at the first payload that is to be
-// kept, unless that one is dated in the future by a clock that was wrong.
+// oldPayloads returns the next batch, which ends at the first payload that is to be kept.
 func (r *Reader) oldPayloads(ctx context.Context, after int64, before time.Time) (seqs []int64, more bool, err error) {
-	rows, err := r.db.QueryContext(ctx, payloadsQuery, after)
-	if err != nil {
-		return nil, false, err
+	var rows []struct {
+		Seq, Size int64
+		Due       bool
 	}
-	defer rows.Close()
-	limit, now := formatTime(before), formatTime(time.Now())
-	for total := 0; rows.Next(); {
-		var seq int64
-		var at string
-		var size int
-		switch err := rows.Scan(&seq, &at, &size); {
-		case err != nil:
-			return nil, false, err
-		case at < limit:
-			if seqs, total = append(seqs, seq), total+size; len(seqs) == pruneRows || total >= pruneBytes {
-				return seqs, true, nil
-			}
-		case at <= now:
-			return seqs, false, nil
+	err = r.Select(ctx, &rows, payloadsQuery, after, FormatTime(before), FormatTime(time.Now()), pruneRows)
+	var total int64
+	for _, row := range rows {
+		if !row.Due || total >= pruneBytes {
+			return seqs, row.Due, err
 		}
+		seqs, total = append(seqs, row.Seq), total+row.Size
 	}
-	return seqs, false, rows.Err()
+	return seqs, len(rows) == pruneRows, err
 }

@@ -39,8 +39,8 @@ func migrate(ctx context.Context, db *sqlx.DB) error {
 // this build must not touch. goose itself would accept a newer one in silence.
 func (r *Reader) version(ctx context.Context) (int, error) {
 	var tables []string
-	if err := r.db.SelectContext(ctx, &tables, `SELECT name FROM sqlite_schema WHERE type = 'table'`); err != nil {
-		return 0, explain(r.path, err)
+	if err := r.Select(ctx, &tables, `SELECT name FROM sqlite_schema WHERE type = 'table'`); err != nil {
+		return 0, err
 	}
 	if len(tables) == 0 {
 		return 0, nil

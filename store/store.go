@@ -38,8 +38,8 @@ func Path(stateDir string) string { return filepath.Join(stateDir, "ledger.db") 
 
 // Reader reads a ledger, whether or not a daemon is writing it.
 type Reader struct {
-	db   *sqlx.DB
-	path string
+	lookups
+	db *sqlx.DB
 }
 
 // OpenReader opens an existing ledger read-only.
@@ -68,7 +68,7 @@ func newReader(path string) *Reader {
 	// Each connection has a page cache of its own, and workers only look up a few rows.
 	db.SetMaxOpenConns(4)
 	db.SetConnMaxIdleTime(time.Minute)
-	return &Reader{db: db, path: path}
+	return &Reader{lookups{db, path}, db}
 }
 
 func connect(path, options string) *sqlx.DB {

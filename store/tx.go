@@ -95,7 +95,7 @@ func (tx *Tx) Append(e *spec.Event, decisions []spec.Decision) {
 // SavePoll records a repository's polling position.
 func (tx *Tx) SavePoll(p *spec.Poll) {
 	tx.exec(`REPLACE INTO polls (repo, polled_at, error, quota, cursor) VALUES (?, ?, ?, ?, ?)`,
-		p.Repo, orNull(formatTime(p.At)), orNull(p.Error), tx.encode(p.Quota), p.Cursor)
+		p.Repo, orNull(FormatTime(p.At)), orNull(p.Error), tx.encode(p.Quota), p.Cursor)
 }
 
 func (c *conn) encode(value any) string {
@@ -106,7 +106,8 @@ func (c *conn) encode(value any) string {
 	return string(text)
 }
 
-func formatTime(t time.Time) string {
+// FormatTime returns a time as the ledger stores it, or "" for the zero time.
+func FormatTime(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}

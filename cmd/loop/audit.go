@@ -7,6 +7,7 @@ import (
 	"loop/spec/api"
 	"loop/spec/config"
 	"loop/store"
+	"loop/store/query"
 )
 
 type auditCommands struct {
@@ -32,13 +33,23 @@ func (a *app) ledger() (*config.Config, *store.Reader, error) {
 	return cfg, ledger, err
 }
 
-// daemonDown reports that certainly no daemon runs, so that the ledger says how things were left.
+// query opens the ledger, calls ask with one snapshot of it, and closes it.
+func (a *app) query(cfg *config.Config, ask func(*query.Snapshot) error) error {
+	ledger, err := store.OpenReader(a.ctx, cfg.StateDir)
+	if err != nil {
+		return err
+	}
+	defer ledger.Close()
+	return query.Read(a.ctx, ledger, ask)
+}
+
+// daemonDown reports whether it is certain that no daemon runs. The ledger then shows how things were left.
 func (a *app) daemonDown(cfg *config.Config) bool {
 	_, err := api.NewClient(cfg.StateDir).Health(a.ctx)
 	return errors.Is(err, api.ErrNoDaemon)
 }
 
-// every calls f now and then at each interval, until it fails or the user interrupts, which is no failure.
+// every calls f at once and again after each interval, until f fails or the user interrupts. An interrupt is not an error.
 func (a *app) every(interval time.Duration, f func() error) error {
 	var failure error
 	repeat(a.ctx, interval, func() bool {

@@ -1,20 +1,17 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"loop/cmd/loop/view"
-	"loop/spec"
 	"loop/spec/config"
-	"loop/store"
+	"loop/store/query"
 )
 
-// followInterval feels immediate, and costs a few index look-ups.
+// followInterval is short enough to feel immediate. Each round costs a few index look-ups.
 const followInterval = 250 * time.Millisecond
 
 type ledgerShowCmd struct {
@@ -57,28 +54,36 @@ func (c *ledgerShowCmd) Run(a *app) error {
 		return err
 	}
 	defer ledger.Close()
-	ref, err := a.recorded(cfg, ledger, c.Issue)
-	if err != nil && (!c.Follow || !errors.As(err, new(unrecordedError))) {
+	ref, err := a.recordedRef(cfg, c.Issue)
+	waitForIt := c.Follow && errors.As(err, new(unrecordedError))
+	if err != nil && !waitForIt {
 		return err
 	}
-	story := itemStory{ledger: ledger, ref: ref, since: c.Since.at, told: map[int64]bool{}}
-	session, events, err := story.next(a.ctx)
-	if err != nil {
+	history := query.History{Ref: ref, Since: c.Since.at}
+	var events []view.Event
+	readNew := func() error {
+		return query.Read(a.ctx, ledger, func(s *query.Snapshot) error {
+			entries := history.Next(s)
+			events = view.Events(history.Session.Item, entries)
+			return nil
+		})
+	}
+	if err := readNew(); err != nil {
 		return err
 	}
 	p := view.NewPrinter(a.stdout)
 	if c.JSON && !c.Follow {
 		return p.JSON(struct {
-			view.Session
+			query.Session
 			Events []view.Event `json:"events"`
-		}{session, events})
+		}{history.Session, events})
 	}
-	timeline := view.Timeline{Last: story.last, Verbose: c.Verbose, Prompts: c.Prompts}
+	timeline := view.Timeline{LastSeq: history.LastSeq, Verbose: c.Verbose, Prompts: c.Prompts}
 	if !c.JSON {
-		p.Heading(session)
+		p.Heading(history.Session)
 	}
 	show := func() error {
-		timeline.Items = story.refs
+		timeline.Items = history.Items
 		for i := range events {
 			if !c.JSON {
 				timeline.Print(p, &events[i])
@@ -94,43 +99,10 @@ func (c *ledgerShowCmd) Run(a *app) error {
 	if err := show(); err != nil || !c.Follow {
 		return err
 	}
-	return a.every(followInterval, func() (err error) {
-		if _, events, err = story.next(a.ctx); err != nil {
+	return a.every(followInterval, func() error {
+		if err := readNew(); err != nil {
 			return err
 		}
 		return show()
 	})
-}
-
-// itemStory reads the events of an item and its pull requests, each once.
-type itemStory struct {
-	ledger *store.Reader
-	ref    spec.Ref
-	since  time.Time
-
-	refs []spec.Ref
-	last int64
-	told map[int64]bool
-}
-
-// next returns how the item stands, and the events that it has not yet returned.
-func (s *itemStory) next(ctx context.Context) (session view.Session, events []view.Event, err error) {
-	work, err := s.ledger.OpenWork(ctx)
-	if err != nil {
-		return session, nil, err
-	}
-	it, err := s.ledger.Owner(ctx, s.ref)
-	if err != nil {
-		return session, nil, err
-	}
-	after := s.last
-	if refs := append([]spec.Ref{it.Ref}, it.Pulls...); !slices.Equal(refs, s.refs) {
-		s.refs, after = refs, 0 // a pull request brings its past with it
-	}
-	entries, err := s.ledger.History(ctx, s.refs, after, s.since)
-	entries = slices.DeleteFunc(entries, func(entry spec.Entry) bool { return s.told[entry.Event.Seq] })
-	for _, entry := range entries {
-		s.told[entry.Event.Seq], s.last = true, max(s.last, entry.Event.Seq)
-	}
-	return view.NewSession(work.Global, it), view.Events(it.Ref, entries), err
 }

@@ -14,10 +14,11 @@ import (
 
 	"loop/cmd/loop/view"
 	"loop/spec"
+	"loop/store/query"
 )
 
 type auditShown struct {
-	view.Session
+	query.Session
 	Events []view.Event
 }
 

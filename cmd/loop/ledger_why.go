@@ -5,6 +5,7 @@ import (
 
 	"loop/cmd/loop/view"
 	"loop/spec"
+	"loop/store/query"
 )
 
 type ledgerWhyCmd struct {
@@ -20,22 +21,26 @@ func (ledgerWhyCmd) Help() string {
 }
 
 func (c *ledgerWhyCmd) Run(a *app) error {
-	cfg, ledger, err := a.ledger()
+	cfg, err := a.config()
 	if err != nil {
 		return err
 	}
-	defer ledger.Close()
-	object, err := a.object(cfg, ledger, c.URL)
+	var trail *query.Trail
+	err = a.query(cfg, func(s *query.Snapshot) error {
+		object, err := s.Resolve(c.URL, cfg.Repos)
+		if err != nil {
+			return usageError{err}
+		}
+		if object.Kind == spec.ObjectTicket {
+			return usageError{fmt.Errorf("%q is a whole ticket: give a comment's link, which ends like #issuecomment-1234, or run `loop ledger show %s`", c.URL, object.On)}
+		}
+		trail = s.Trail(object)
+		return nil
+	})
 	if err != nil {
 		return err
 	}
-	if object.Kind == spec.ObjectTicket {
-		return usageError{fmt.Errorf("%q is a whole ticket: give a comment's link, which ends like #issuecomment-1234, or run `loop ledger show %s`", c.URL, object.On)}
-	}
-	why, err := view.Explain(a.ctx, ledger, cfg, object, !a.daemonDown(cfg))
-	if err != nil {
-		return err
-	}
+	why := view.Explain(trail, cfg, !a.daemonDown(cfg))
 	p := view.NewPrinter(a.stdout)
 	if c.JSON {
 		return p.JSON(why)

@@ -53,12 +53,12 @@ func (c *replayCmd) Run(a *app) error {
 	if c.Rebuild {
 		return c.rebuild(a, cfg, meter)
 	}
-	opts, err := c.options(a, cfg, ledger)
+	opts, err := c.options(a, cfg)
 	if err != nil {
 		return err
 	}
 	p, timeline := view.NewPrinter(a.stdout), view.Timeline{}
-	if timeline.Last, err = ledger.LastSeq(a.ctx); err != nil {
+	if timeline.LastSeq, err = ledger.LastSeq(a.ctx); err != nil {
 		return err
 	}
 	var changes []view.Step
@@ -79,7 +79,7 @@ func (c *replayCmd) Run(a *app) error {
 		}
 	}
 	opts.Progress = func(done, total int64) {
-		_ = p.Flush() // whole lines first
+		_ = p.Flush() // so that the meter does not land in the middle of a line
 		meter.show(done, total)
 	}
 	report, err := engine.Replay(a.ctx, ledger, opts)
@@ -89,11 +89,7 @@ func (c *replayCmd) Run(a *app) error {
 	}
 	result := view.NewReplay(report, changes)
 	if c.Until != nil && report.Agrees() && report.Seq > 0 {
-		last, err := ledger.Events(a.ctx, report.Seq)
-		if err != nil {
-			return err
-		}
-		result.State = &view.ReplayState{At: last[0].At, Global: report.Global, Items: append([]*spec.Item{}, report.Items...)}
+		result.State = &view.ReplayState{At: report.At, Global: report.Global, Items: append([]*spec.Item{}, report.Items...)}
 	}
 	if c.JSON {
 		err = p.JSON(result)
@@ -110,7 +106,7 @@ func (c *replayCmd) Run(a *app) error {
 	return err
 }
 
-func (c *replayCmd) options(a *app, cfg *config.Config, ledger *store.Reader) (opts engine.ReplayOptions, err error) {
+func (c *replayCmd) options(a *app, cfg *config.Config) (opts engine.ReplayOptions, err error) {
 	if c.Until != nil {
 		opts.Until = *c.Until
 	}
@@ -126,14 +122,15 @@ func (c *replayCmd) options(a *app, cfg *config.Config, ledger *store.Reader) (o
 		}
 		opts.With = func(recorded spec.Policy) spec.Policy {
 			policy := other.Policy(recorded.Self)
-			if policy.Rules = recorded.Rules; len(policy.Repos) == 0 {
+			policy.Rules = recorded.Rules
+			if len(policy.Repos) == 0 {
 				policy.Repos = recorded.Repos // they came from `loop run --repo`
 			}
 			return policy
 		}
 	}
 	if c.Issue != "" {
-		opts.Item, err = a.recorded(cfg, ledger, c.Issue)
+		opts.Item, err = a.recordedRef(cfg, c.Issue)
 	}
 	return opts, err
 }
@@ -159,7 +156,7 @@ func (c *replayCmd) rebuild(a *app, cfg *config.Config, meter *progressMeter) er
 	return err
 }
 
-// progressMeter says how far a long run is: in place on a terminal, else a line now and then.
+// progressMeter shows the progress of a long replay. On a terminal it rewrites one line; elsewhere it adds a line now and then.
 type progressMeter struct {
 	out      io.Writer
 	terminal bool
@@ -179,7 +176,8 @@ func (m *progressMeter) show(done, total int64) {
 		return
 	}
 	text := fmt.Sprintf("replayed %d of %d events (%d%%)", done, total, 100*done/total)
-	if m.showing = m.terminal; m.terminal {
+	m.showing = m.terminal
+	if m.terminal {
 		fmt.Fprint(m.out, "\r"+text)
 	} else {
 		fmt.Fprintln(m.out, text)

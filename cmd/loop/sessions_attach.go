@@ -10,7 +10,7 @@ import (
 
 	"loop/dispatch/deliver"
 	"loop/spec"
-	"loop/store"
+	"loop/store/query"
 	"loop/tmux"
 	"loop/tmux/environ"
 )
@@ -38,12 +38,8 @@ func (c *sessionsAttachCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	ledger, err := store.OpenReader(a.ctx, cfg.StateDir)
-	if err != nil {
-		return err
-	}
-	it, err := ledger.Owner(a.ctx, ref)
-	if err := errors.Join(err, ledger.Close()); err != nil {
+	var it *spec.Item
+	if err := a.query(cfg, func(s *query.Snapshot) error { it = s.Owner(ref); return nil }); err != nil {
 		return err
 	}
 	boundary, err := environ.New(cfg, os.Environ(), nil)

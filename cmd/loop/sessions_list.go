@@ -3,13 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"loop/cmd/loop/view"
-	"loop/spec/config"
 	"loop/store"
+	"loop/store/query"
 )
 
 type sessionsListCmd struct {
@@ -31,8 +29,12 @@ func (c *sessionsListCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	sessions, err := c.read(a, cfg)
-	if err != nil {
+	sessions := []query.Session{}
+	err = a.query(cfg, func(s *query.Snapshot) error {
+		sessions = s.Sessions(c.All)
+		return nil
+	})
+	if err != nil && !errors.Is(err, store.ErrNoLedger) {
 		return err
 	}
 	p := view.NewPrinter(a.stdout)
@@ -44,32 +46,9 @@ func (c *sessionsListCmd) Run(a *app) error {
 		return nil
 	}
 	p.Sessions(sessions, time.Now())
-	if err = p.Flush(); a.daemonDown(cfg) {
+	err = p.Flush()
+	if a.daemonDown(cfg) {
 		fmt.Fprintln(a.stderr, "The daemon is not running: this is how it left them.")
 	}
 	return err
-}
-
-func (c *sessionsListCmd) read(a *app, cfg *config.Config) ([]view.Session, error) {
-	ledger, err := store.OpenReader(a.ctx, cfg.StateDir)
-	if errors.Is(err, store.ErrNoLedger) {
-		return []view.Session{}, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer ledger.Close()
-	work, err := ledger.OpenWork(a.ctx)
-	if err != nil {
-		return nil, err
-	}
-	if c.All {
-		finished, err := ledger.FinishedItems(a.ctx)
-		if err != nil {
-			return nil, err
-		}
-		for _, it := range finished {
-			work.Items[it.Ref] = it
-		}
-	}
-	return view.Sessions(work.Global, slices.Collect(maps.Values(work.Items))), nil
 }

@@ -11,10 +11,11 @@ import (
 	"loop/spec/api"
 	"loop/spec/config"
 	"loop/store"
+	"loop/store/query"
 	"loop/tmux/environ"
 )
 
-// watchInterval is that of watch(1).
+// watchInterval is the same as the default of watch(1).
 const watchInterval = 2 * time.Second
 
 type statusCmd struct {
@@ -38,7 +39,8 @@ func (c *statusCmd) Run(a *app) error {
 		if err != nil {
 			return err
 		}
-		if running = status.Daemon.Running; c.JSON {
+		running = status.Daemon.Running
+		if c.JSON {
 			return p.JSON(status)
 		}
 		if c.Watch {
@@ -58,7 +60,8 @@ func (c *statusCmd) Run(a *app) error {
 
 func (a *app) status(cfg *config.Config) (*view.Status, error) {
 	status := view.NewStatus(cfg.Repos)
-	if status.Polling = cfg.Poll.Interval.Duration > 0; cfg.Webhook != nil {
+	status.Polling = cfg.Poll.Interval.Duration > 0
+	if cfg.Webhook != nil {
 		status.Listen = cfg.Webhook.Listen
 	}
 	switch health, err := api.NewClient(cfg.StateDir).Health(a.ctx); {
@@ -67,14 +70,11 @@ func (a *app) status(cfg *config.Config) (*view.Status, error) {
 	case !errors.Is(err, api.ErrNoDaemon):
 		status.Daemon.Error = err.Error()
 	}
-	ledger, err := store.OpenReader(a.ctx, cfg.StateDir)
-	if errors.Is(err, store.ErrNoLedger) {
-		return status, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer ledger.Close()
-	if err := status.Read(a.ctx, ledger); err != nil {
+	err := a.query(cfg, func(s *query.Snapshot) error {
+		status.AddLedger(s.Status())
+		return nil
+	})
+	if err != nil && !errors.Is(err, store.ErrNoLedger) {
 		return nil, err
 	}
 	if status.Slots > 0 {
@@ -83,8 +83,8 @@ func (a *app) status(cfg *config.Config) (*view.Status, error) {
 	return status, nil
 }
 
-// stale returns the sessions whose environment a new one would not get. The
-// caller's variables may not be the daemon's, so without it only env.file is judged by.
+// stale returns the sessions whose environment a new one would not get. If no daemon
+// runs, it compares with env.file alone, because the caller's variables may not be the daemon's.
 func (a *app) stale(cfg *config.Config, daemonRuns bool) ([]spec.Drift, error) {
 	if daemonRuns {
 		stale, err := api.NewClient(cfg.StateDir).Stale(a.ctx)

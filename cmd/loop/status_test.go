@@ -12,6 +12,7 @@ import (
 	"loop/cmd/loop/view"
 	"loop/dispatch/deliver"
 	"loop/spec"
+	"loop/store/query"
 	"loop/tmux"
 	"loop/tmux/environ"
 )
@@ -40,10 +41,10 @@ func TestSessionsList(t *testing.T) {
 	r.control(spec.ControlStop, 11, spec.Data{})
 	r.comment(12, "stranger", "Never started")
 
-	want := []view.State{"parked", "working", "blocked", "waiting for an answer", "paused", "dead", "closing", "starting", "idle", "waiting for a slot", "stopped"}
-	var sessions []view.Session
+	want := []query.State{"parked", "working", "blocked", "waiting for an answer", "paused", "dead", "closing", "starting", "idle", "waiting for a slot", "stopped"}
+	var sessions []query.Session
 	r.json(&sessions, 0, "sessions", "list", "--all")
-	var got []view.State
+	var got []query.State
 	for _, s := range sessions {
 		got = append(got, s.State)
 	}

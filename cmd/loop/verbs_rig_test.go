@@ -140,7 +140,7 @@ func (r *verbRig) recorded() (events []spec.Event) {
 	snapshot, err := reader.Snapshot(r.t.Context())
 	r.check(err)
 	defer snapshot.Close()
-	r.check(snapshot.Scan(r.t.Context(), 0, func(entry *spec.Entry) bool {
+	r.check(snapshot.Scan(r.t.Context(), func(entry *spec.Entry) bool {
 		events = append(events, entry.Event)
 		return true
 	}))

@@ -49,7 +49,7 @@ func Rebuild(ctx context.Context, st *store.Store, progress func(done, total int
 // run applies each entry, until before returns false for one.
 func (f *fold) run(ctx context.Context, snapshot *store.Snapshot, progress func(done, total int64), before func(*spec.Entry) bool) error {
 	var failure error
-	err := snapshot.Scan(ctx, 0, func(entry *spec.Entry) bool {
+	err := snapshot.Scan(ctx, func(entry *spec.Entry) bool {
 		if !before(entry) {
 			return false
 		}

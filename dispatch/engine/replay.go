@@ -9,6 +9,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"loop/dispatch"
 	"loop/spec"
@@ -28,16 +29,17 @@ type ReplayOptions struct {
 
 // Step is one event, decided again against the state as recorded.
 type Step struct {
-	Event    spec.Event      `json:"event"`
-	Recorded []spec.Decision `json:"recorded"`
-	Replayed []spec.Decision `json:"replayed"`
-	Differs  bool            `json:"differs"`
-	Drift    bool            `json:"drift"` // it differs, but was decided under older rules
+	Event    spec.Event
+	Recorded []spec.Decision
+	Replayed []spec.Decision
+	Differs  bool
+	Drift    bool // it differs, but was decided under older rules
 }
 
 // Report is what a replay found.
 type Report struct {
-	Events  int64 `json:"events"`  // judged
+	Events  int64 `json:"events"`  // how many were compared
+	Seq     int64 `json:"seq"`     // the last event that was applied
 	Drift   int64 `json:"drift"`   // decided differently under older rules: no failure
 	Changed int64 `json:"changed"` // decided differently under ReplayOptions.With
 	// Difference is the first event whose recorded decisions these rules do not make.
@@ -46,7 +48,7 @@ type Report struct {
 	Problem string `json:"problem,omitempty"`
 
 	// The state where the replay ended: the open items, or ReplayOptions.Item.
-	Seq    int64        `json:"seq"`
+	At     time.Time    `json:"-"` // of event Seq
 	Global *spec.Global `json:"-"`
 	Items  []*spec.Item `json:"-"`
 }
@@ -93,6 +95,7 @@ func Replay(ctx context.Context, ledger *store.Reader, opts ReplayOptions) (*Rep
 			report.Problem = fmt.Sprintf("event %d is missing", f.position.Seq+1)
 			return false
 		}
+		report.At = entry.Event.At
 		return judge(f.state, entry, &opts, report)
 	})
 	if err != nil {

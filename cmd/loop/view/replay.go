@@ -9,17 +9,14 @@ import (
 
 	"loop/dispatch/engine"
 	"loop/spec"
+	"loop/store/query"
 )
 
 // Replay is the outcome of a replay.
 type Replay struct {
-	Agrees     bool   `json:"agrees"`
-	Events     int64  `json:"events"` // decided again
-	Seq        int64  `json:"seq"`    // the last event that was applied
-	Drift      int64  `json:"drift"`
-	Changed    int64  `json:"changed"`
-	Difference *Step  `json:"difference,omitempty"`
-	Problem    string `json:"problem,omitempty"`
+	Agrees bool `json:"agrees"`
+	engine.Report
+	Difference *Step `json:"difference,omitempty"` // the report's, in words
 	// Changes are the events that another configuration decides differently.
 	Changes []Step       `json:"changes"`
 	State   *ReplayState `json:"state,omitempty"`
@@ -48,10 +45,7 @@ func NewStep(s *engine.Step) Step {
 
 // NewReplay words a report.
 func NewReplay(r *engine.Report, changes []Step) Replay {
-	out := Replay{
-		Agrees: r.Agrees() && r.Changed == 0, Events: r.Events, Seq: r.Seq, Drift: r.Drift, Changed: r.Changed,
-		Problem: r.Problem, Changes: orEmpty(changes),
-	}
+	out := Replay{Agrees: r.Agrees() && r.Changed == 0, Report: *r, Changes: orEmpty(changes)}
 	if r.Difference != nil {
 		out.Difference = new(NewStep(r.Difference))
 	}
@@ -124,9 +118,9 @@ func (p *Printer) state(seq int64, s *ReplayState) {
 		rows = append(rows, []span{{dim, "in line"}, {plain, joined(s.Line)}})
 	}
 	p.table("", rows)
-	for _, it := range slices.SortedFunc(slices.Values(s.Items), func(a, b *spec.Item) int { return refOrder(a.Ref, b.Ref) }) {
+	for _, it := range slices.SortedFunc(slices.Values(s.Items), func(a, b *spec.Item) int { return query.CompareRefs(a.Ref, b.Ref) }) {
 		p.line()
-		p.Heading(NewSession(s.Global, it))
+		p.Heading(query.NewSession(s.Global, it))
 		rows = nil
 		for _, d := range slices.Concat(it.Queue, it.GaveUp) {
 			var notes []string

@@ -1,32 +1,28 @@
 package view
 
 import (
-	"cmp"
-	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"loop/spec"
 	"loop/spec/api"
-	"loop/store"
+	"loop/store/query"
 )
 
 // Status is what needs a person, and how the daemon and its work are.
 type Status struct {
-	Attention   []Need      `json:"attention"`
-	Daemon      Daemon      `json:"daemon"`
-	Repos       []spec.Poll `json:"repos"`
-	Polling     bool        `json:"polling"`
-	Listen      string      `json:"webhook_listen,omitempty"`
-	LastWebhook time.Time   `json:"last_webhook,omitzero"`
-	Quota       spec.Quota  `json:"quota,omitzero"`
-	Events      int64       `json:"events"`
-	Outbox      int         `json:"outbox"` // notices and reactions still to be posted
-	Slots       int         `json:"slots_taken"`
-	MaxSessions int         `json:"max_sessions"`
-	Sessions    []Session   `json:"sessions"`
+	Attention   []Need          `json:"attention"`
+	Daemon      Daemon          `json:"daemon"`
+	Repos       []spec.Poll     `json:"repos"`
+	Polling     bool            `json:"polling"`
+	Listen      string          `json:"webhook_listen,omitempty"`
+	LastWebhook time.Time       `json:"last_webhook,omitzero"`
+	Quota       spec.Quota      `json:"quota,omitzero"`
+	Events      int64           `json:"events"`
+	Outbox      int             `json:"outbox"` // notices and reactions still to be posted
+	Slots       int             `json:"slots_taken"`
+	MaxSessions int             `json:"max_sessions"`
+	Sessions    []query.Session `json:"sessions"`
 }
 
 // Daemon is whether a daemon answers, and which.
@@ -38,55 +34,19 @@ type Daemon struct {
 
 // NewStatus is the status before anything has run.
 func NewStatus(repos []string) *Status {
-	s := &Status{Attention: []Need{}, Repos: []spec.Poll{}, Sessions: []Session{}}
+	s := &Status{Attention: []Need{}, Repos: []spec.Poll{}, Sessions: []query.Session{}}
 	for _, repo := range repos {
 		s.Repos = append(s.Repos, spec.Poll{Repo: repo})
 	}
 	return s
 }
 
-// Read fills in what the ledger knows.
-func (s *Status) Read(ctx context.Context, ledger *store.Reader) error {
-	work, err := ledger.OpenWork(ctx)
-	if err != nil {
-		return err
-	}
-	g := work.Global
-	s.LastWebhook, s.Events, s.Outbox, s.Slots, s.MaxSessions = work.LastWebhook, work.Seq, len(work.Posts), len(g.Slots), g.Policy.MaxSessions
-	s.Sessions = Sessions(g, slices.Collect(maps.Values(work.Items)))
-	s.Repos = s.Repos[:0] // the daemon's own list counts: it may have been given --repo
-	for _, repo := range g.Policy.Repos {
-		poll, err := lastPoll(ctx, ledger, g, repo)
-		if err != nil {
-			return err
-		}
-		// They share one token: the latest window counts, and the least that is left of it.
-		if q := poll.Quota; q.Limit > 0 && cmp.Or(q.Reset.Compare(s.Quota.Reset), s.Quota.Remaining-q.Remaining) > 0 {
-			s.Quota = q
-		}
-		s.Repos = append(s.Repos, poll)
-	}
-	return s.findNeeds(ctx, ledger, work)
-}
-
-// lastPoll returns a repository's polling record, under whichever of its names is the latest.
-func lastPoll(ctx context.Context, ledger *store.Reader, g *spec.Global, name string) (spec.Poll, error) {
-	names := []string{name}
-	if repo := g.FindRepo(name); repo != nil {
-		names = append([]string{repo.Name}, repo.Aliases...)
-	}
-	var latest spec.Poll
-	for _, alias := range names {
-		poll, err := ledger.Poll(ctx, alias)
-		if err != nil {
-			return poll, err
-		}
-		if poll.At.After(latest.At) || latest.At.IsZero() && latest.Error == "" {
-			latest = poll
-		}
-	}
-	latest.Repo = name
-	return latest, nil
+// AddLedger fills in what the ledger knows.
+func (s *Status) AddLedger(q *query.Status) {
+	s.LastWebhook, s.Quota, s.Events, s.Outbox = q.LastWebhook, q.Quota, q.Seq, len(q.Posts)
+	s.Slots, s.MaxSessions, s.Sessions = len(q.Global.Slots), q.Global.Policy.MaxSessions, q.Sessions
+	s.Repos = orEmpty(q.Polls) // the daemon's own list counts, because it may have been given --repo
+	s.addNeeds(q)
 }
 
 // Status prints what needs a person first.

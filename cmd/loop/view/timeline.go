@@ -9,12 +9,13 @@ import (
 	"time"
 
 	"loop/spec"
+	"loop/store/query"
 )
 
 // Timeline prints events in order, under a heading for each day.
 type Timeline struct {
 	Items   []spec.Ref // whose decisions to show: an item, then its pull requests; none means all
-	Last    int64      // the highest seq expected, for the width of its column
+	LastSeq int64      // the highest seq expected, for the width of its column
 	Verbose bool       // show routine decisions, and every detail
 	Prompts bool
 
@@ -25,9 +26,9 @@ type Timeline struct {
 }
 
 // Heading introduces an item's timeline.
-func (p *Printer) Heading(s Session) {
+func (p *Printer) Heading(s query.Session) {
 	p.line(span{bold, strings.TrimSpace(string(s.Item) + "  " + spec.PrintableLine(s.Title))})
-	facts := []span{{states[s.State], string(s.State)}}
+	facts := []span{{stateTones[s.State], string(s.State)}}
 	if s.Queue > 0 {
 		facts = append(facts, span{plain, fmt.Sprintf(", %d in its queue", s.Queue)})
 	}
@@ -112,8 +113,8 @@ func (t *Timeline) begin(p *Printer, e *spec.Event) {
 		p.line()
 		p.line(span{dim, day})
 	}
-	t.Last = max(t.Last, e.Seq)
-	t.margins = []span{{dim, at.Format(time.TimeOnly)}, {cyan, fmt.Sprintf("  %*d  ", len(strconv.FormatInt(t.Last, 10)), e.Seq)}}
+	t.LastSeq = max(t.LastSeq, e.Seq)
+	t.margins = []span{{dim, at.Format(time.TimeOnly)}, {cyan, fmt.Sprintf("  %*d  ", len(strconv.FormatInt(t.LastSeq, 10)), e.Seq)}}
 }
 
 // row prints text after the margins and a lead.

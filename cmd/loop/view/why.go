@@ -2,7 +2,6 @@ package view
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +9,7 @@ import (
 
 	"loop/spec"
 	"loop/spec/config"
-	"loop/store"
+	"loop/store/query"
 )
 
 // Outcome is what became of a comment or review.
@@ -47,7 +46,7 @@ type Why struct {
 	LastWebhook   time.Time `json:"last_webhook,omitzero"`
 	Events        []Event   `json:"events"`
 
-	trail *trail
+	trail *query.Trail
 }
 
 // Failure is a failed attempt at a delivery.
@@ -58,39 +57,27 @@ type Failure struct {
 	Error  string      `json:"error,omitempty"`
 }
 
-// Explain finds out what became of a comment or review.
-func Explain(ctx context.Context, ledger *store.Reader, cfg *config.Config, object spec.Object, daemonRunning bool) (*Why, error) {
-	work, err := ledger.OpenWork(ctx)
-	if err != nil {
-		return nil, err
-	}
-	t, err := readTrail(ctx, ledger, work.Global, object)
-	if err != nil {
-		return nil, err
-	}
-	poll, err := lastPoll(ctx, ledger, work.Global, t.object.On.Repo())
-	if err != nil {
-		return nil, err
-	}
+// Explain says in words what became of a comment or review.
+func Explain(t *query.Trail, cfg *config.Config, daemonRunning bool) *Why {
 	w := &Why{
-		URL: t.object.URL(cfg.WebURL()), Item: t.item.Ref, Notes: []string{}, Errors: []Failure{}, trail: t,
-		DaemonRunning: daemonRunning, LastPoll: poll.At, LastWebhook: work.LastWebhook, Events: Events(t.item.Ref, t.entries),
+		URL: t.Object.URL(cfg.WebURL()), Item: t.Item.Ref, Notes: []string{}, Errors: []Failure{}, trail: t,
+		DaemonRunning: daemonRunning, LastPoll: t.LastPoll.At, LastWebhook: t.LastWebhook, Events: Events(t.Item.Ref, t.Entries),
 	}
 	switch {
-	case t.first == nil:
-		w.unseen(cfg, work.Global, poll)
-	case t.delivery != nil:
-		w.delivery()
+	case t.First == nil:
+		w.explainUnseen(cfg)
+	case t.Delivery != nil:
+		w.explainDelivery()
 	default:
-		w.undelivered(work.Global)
+		w.explainNeverQueued()
 	}
 	w.addNotes()
 	waits := slices.Contains([]Outcome{Unconfirmed, Queued, Held, Retrying}, w.Outcome)
 	if waits && !daemonRunning {
 		w.Next = "The daemon is not running, so nothing moves: start it with `loop run`. " + w.Next
 	}
-	w.Next = strings.NewReplacer("ITEM", string(w.Item), "REPO", t.object.On.Repo(), "LABEL", work.Global.Policy.Label).Replace(w.Next)
-	return w, nil
+	w.Next = strings.NewReplacer("ITEM", string(w.Item), "REPO", t.Object.On.Repo(), "LABEL", t.Global.Policy.Label).Replace(w.Next)
+	return w
 }
 
 const (
@@ -135,11 +122,11 @@ func (w *Why) say(outcome Outcome, verb string, at time.Time, kind spec.Decision
 	w.Answer = fmt.Sprintf("%s %s: %s (%s).", verb, moment(at), wordingOf(kind, reason).words, reason)
 }
 
-func (w *Why) delivery() {
-	t, row := w.trail, w.trail.delivery
-	for _, entry := range t.entries {
+func (w *Why) explainDelivery() {
+	t, row := w.trail, w.trail.Delivery
+	for _, entry := range t.Entries {
 		for _, d := range entry.Decisions {
-			if (d.Kind == spec.DecideRetry || d.Kind == spec.DecideGaveUp) && d.Detail.Attempts > 0 && t.about(&d) {
+			if (d.Kind == spec.DecideRetry || d.Kind == spec.DecideGaveUp) && d.Detail.Attempts > 0 && t.Concerns(&d) {
 				w.Errors = append(w.Errors, Failure{entry.Event.Seq, entry.Event.At, d.Reason, failure(&entry.Event)})
 			}
 		}
@@ -147,7 +134,7 @@ func (w *Why) delivery() {
 	switch {
 	case row.State == spec.Confirmed:
 		w.say(Delivered, "Delivered at", row.At, spec.DecideConfirm, row.Reason, nothingToDo)
-	case row.State == spec.Pasted && t.queued():
+	case row.State == spec.Pasted && t.In(t.Item.Queue):
 		w.say(Unconfirmed, "Unconfirmed since", row.At, spec.DecidePasted, row.Reason,
 			"A busy agent takes it later. If it is idle, look with "+attach+"; if it did not arrive, post it again.")
 		w.Notes = append(w.Notes, "The agent has not yet said that it took it. It is never pasted twice into one process.")
@@ -157,7 +144,7 @@ func (w *Why) delivery() {
 		w.say(Held, "Held since", row.At, spec.DecideHold, row.Reason, cmp.Or(whenHeld[row.Reason], itWillGo))
 	case row.State == spec.Cancelled:
 		w.say(Cancelled, "Cancelled at", row.At, spec.DecideCancel, row.Reason, w.sendAgain())
-	case row.State == spec.GaveUp && t.item.Active() && slices.ContainsFunc(t.item.GaveUp, t.isIt):
+	case row.State == spec.GaveUp && t.Item.Active() && t.In(t.Item.GaveUp):
 		w.say(GaveUp, "Given up at", row.At, spec.DecideGaveUp, row.Reason,
 			"Fix the cause (`loop doctor` may find it), then run `loop retry ITEM` or comment `/loop retry`.")
 	case row.State == spec.GaveUp:
@@ -165,58 +152,59 @@ func (w *Why) delivery() {
 	case row.Attempts > 0 && len(w.Errors) > 0:
 		last := w.Errors[len(w.Errors)-1]
 		w.say(Retrying, "Retrying after a failure at", last.At, spec.DecideRetry, last.Reason, itWillGo)
-		if due := t.item.Backoff.Until; !due.IsZero() {
+		if due := t.Item.Backoff.Until; !due.IsZero() {
 			w.Next = "The next attempt is due at " + moment(due) + "; `loop retry ITEM` makes it now."
 		}
 	default:
-		_, d := t.find(func(d *spec.Decision) bool { return d.Reason == row.Reason && d.Kind != spec.DecidePaste })
+		_, d := t.FindLast(func(d *spec.Decision) bool { return d.Reason == row.Reason && d.Kind != spec.DecidePaste })
 		w.say(Queued, "Queued since", row.At, cmp.Or(d, &spec.Decision{}).Kind, row.Reason, itWillGo)
 	}
 }
 
 func (w *Why) sendAgain() string {
 	switch t := w.trail; {
-	case t.has(spec.Deleted):
+	case t.HasReason(spec.Deleted):
 		return nothingToDo
-	case t.item.Active():
+	case t.Item.Active():
 		return "The item is running now. " + postAgain
 	}
 	return startFirst
 }
 
-func (w *Why) undelivered(g *spec.Global) {
+func (w *Why) explainNeverQueued() {
 	t := w.trail
-	if name, ran := t.command(); ran != nil {
+	if name, ran := t.Command(); ran != nil {
 		w.Outcome, w.Reason, w.At, w.Next = Commanded, spec.Requested, ran.At, nothingToDo
 		w.Answer = fmt.Sprintf("Command run at %s: `/loop %s`. A command is for loop, and is not sent to the agent.", moment(ran.At), name)
 		return
 	}
-	if e, d := t.find(func(d *spec.Decision) bool { return d.Kind == spec.DecideCancel }); e != nil {
+	if e, d := t.FindLast(func(d *spec.Decision) bool { return d.Kind == spec.DecideCancel }); e != nil {
 		w.say(Cancelled, "Cancelled at", e.At, d.Kind, d.Reason, nothingToDo)
 		return
 	}
-	e, d := &t.first.Event, cmp.Or(t.refusal(), &spec.Decision{Reason: spec.Unhandled})
+	e, d := &t.First.Event, cmp.Or(t.Refusal(), &spec.Decision{Reason: spec.Unhandled})
 	w.say(Ignored, "Ignored at", e.At, spec.DecideIgnore, d.Reason, cmp.Or(whenIgnored[d.Reason], postAgain))
-	onPull := t.object.Kind != spec.ObjectComment || e.Data.Issue != nil && e.Data.Issue.IsPull
+	onPull := t.Object.Kind != spec.ObjectComment || e.Data.Issue != nil && e.Data.Issue.IsPull
 	switch {
-	case d.Reason == spec.Unauthorized && g.Policy.Authorized(e.Actor):
+	case d.Reason == spec.Unauthorized && t.Global.Policy.Authorized(e.Actor):
 		w.Next = e.Actor + " is authorized now. " + postAgain
 	case d.Reason == spec.Unauthorized:
 		w.Next = "To pass it on, post it yourself. To trust " + cmp.Or(e.Actor, "its author") + ", add them to authorizedUsers and reload the daemon with SIGHUP."
 	case d.Reason != spec.NotStarted:
-	case onPull && t.item.Ref == t.object.On && t.item.Start == 0:
+	case onPull && t.Item.Ref == t.Object.On && t.Item.Start == 0:
 		w.Next = "The pull request belongs to no item. Put \"Closes #N\" in its description, or start it with `/loop start`; then post it again."
 	default:
 		w.Next = w.sendAgain()
 	}
-	if t.early != nil && slices.ContainsFunc(t.item.Early, func(m spec.Early) bool { return m.ID == e.Seq }) {
+	if t.Early != nil && slices.ContainsFunc(t.Item.Early, func(m spec.Early) bool { return m.ID == e.Seq }) {
 		w.Notes = append(w.Notes, "If the start or link came first on GitHub and is merely late here, it is still delivered.")
 	}
 }
 
-func (w *Why) unseen(cfg *config.Config, g *spec.Global, poll spec.Poll) {
+func (w *Why) explainUnseen(cfg *config.Config) {
+	poll := w.trail.LastPoll
 	w.Outcome, w.Answer = Unseen, "Never seen: no webhook or poll has brought it."
-	if len(w.trail.mentions) > 0 {
+	if len(w.trail.Mentions) > 0 {
 		w.Answer = "Never seen as new: only an edit or its deletion has arrived."
 	}
 	last := func(t time.Time) string {
@@ -225,12 +213,12 @@ func (w *Why) unseen(cfg *config.Config, g *spec.Global, poll spec.Poll) {
 		}
 		return moment(t) + ", " + ago(t, time.Now())
 	}
-	w.Notes = append(w.Notes, "Last poll of "+w.trail.object.On.Repo()+": "+last(poll.At)+".", "Last webhook: "+last(w.LastWebhook)+".")
+	w.Notes = append(w.Notes, "Last poll of "+w.trail.Object.On.Repo()+": "+last(poll.At)+".", "Last webhook: "+last(w.LastWebhook)+".")
 	if poll.Error != "" {
 		w.Notes = append(w.Notes, "Polling fails: "+spec.PrintableLine(poll.Error))
 	}
 	switch polling := cfg.Poll.Interval.Duration > 0; {
-	case !g.Watches(w.trail.object.On.Repo()):
+	case !w.trail.Global.Watches(w.trail.Object.On.Repo()):
 		w.Next = "The daemon does not watch REPO. " + whenIgnored[spec.UnknownRepo]
 	case !w.DaemonRunning && polling:
 		w.Next = "The daemon is not running: start it with `loop run`, and its first poll catches up."
@@ -255,7 +243,7 @@ var noticeNotes = map[spec.Reason]string{
 // addNotes adds what happened besides the verdict.
 func (w *Why) addNotes() {
 	t := w.trail
-	if t.first == nil {
+	if t.First == nil {
 		return
 	}
 	note := func(applies bool, format string, args ...any) {
@@ -263,20 +251,20 @@ func (w *Why) addNotes() {
 			w.Notes = append(w.Notes, fmt.Sprintf(format, args...))
 		}
 	}
-	name, ran := t.command()
+	name, ran := t.Command()
 	note(ran != nil && w.Outcome != Commanded, "Its command, `/loop %s`, was run.", name)
-	if d := t.refusal(); d != nil && ran == nil {
+	if d := t.Refusal(); d != nil && ran == nil {
 		note(name != "", "Its command, `/loop %s`, was not run (%s).", name, d.Reason)
-		note(d.Reason == spec.Ambiguous && t.delivery != nil, "It has different commands, so none was run (ambiguous).")
+		note(d.Reason == spec.Ambiguous && t.Delivery != nil, "It has different commands, so none was run (ambiguous).")
 	}
-	note(t.has(spec.CameEarly), "It came early, before the start or link that it needed, and was queued when that arrived.")
-	note(t.has(spec.PossibleRepeat), "An agent went away with it, so it was queued again, marked as a possible repeat.")
+	note(t.HasReason(spec.CameEarly), "It came early, before the start or link that it needed, and was queued when that arrived.")
+	note(t.HasReason(spec.PossibleRepeat), "An agent went away with it, so it was queued again, marked as a possible repeat.")
 	note(len(w.Errors) > 0, "%s failed.", spec.Count(len(w.Errors), "attempt"))
-	note(t.notice() != "" && (w.Outcome == GaveUp || w.Outcome == Ignored || w.Outcome == Unconfirmed), "%s", noticeNotes[t.notice()])
+	note(t.NoticeOutcome() != "" && (w.Outcome == GaveUp || w.Outcome == Ignored || w.Outcome == Unconfirmed), "%s", noticeNotes[t.NoticeOutcome()])
 	edited := false
-	for _, m := range t.mentions {
+	for _, m := range t.Mentions {
 		e := &m.Event
-		note(isNew(e) && e.Data.Duplicate != 0, "It came a second time by %s (event %d), and that duplicate was ignored.", e.Source, e.Seq)
+		note(query.IsNew(e) && e.Data.Duplicate != 0, "It came a second time by %s (event %d), and that duplicate was ignored.", e.Source, e.Seq)
 		edited = edited || e.Kind.Action() == "edited"
 	}
 	note(edited, "It was edited later. An edit is not delivered: post a new comment instead.")
@@ -297,12 +285,12 @@ func (p *Printer) Why(w *Why) {
 		return
 	}
 	t := w.trail
-	timeline := Timeline{Items: append([]spec.Ref{w.Item, t.object.On}, t.item.Pulls...), Last: w.Events[len(w.Events)-1].Seq}
+	timeline := Timeline{Items: append([]spec.Ref{w.Item, t.Object.On}, t.Item.Pulls...), LastSeq: w.Events[len(w.Events)-1].Seq}
 	for i := range w.Events {
 		e := &w.Events[i]
-		own := slices.ContainsFunc(t.mentions, func(m spec.Entry) bool { return m.Event.Seq == e.Seq })
+		own := slices.ContainsFunc(t.Mentions, func(m spec.Entry) bool { return m.Event.Seq == e.Seq })
 		timeline.keep = func(d *Decision) bool {
-			return t.about(&d.Decision) && d.Kind != spec.DecidePaste || own && timeline.concerns(*d) && wordingOf(d.Kind, d.Reason).weight != routine
+			return t.Concerns(&d.Decision) && d.Kind != spec.DecidePaste || own && timeline.concerns(*d) && wordingOf(d.Kind, d.Reason).weight != routine
 		}
 		timeline.Print(p, e)
 	}

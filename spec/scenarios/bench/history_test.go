@@ -170,7 +170,7 @@ func BenchmarkHistory(b *testing.B) {
 			w.Check(err)
 			defer snapshot.Close()
 			events = 0
-			w.Check(snapshot.Scan(b.Context(), 0, func(*spec.Entry) bool { events++; return true }))
+			w.Check(snapshot.Scan(b.Context(), func(*spec.Entry) bool { events++; return true }))
 		}))
 		replays = append(replays, timed(func() {
 			report, err := engine.Replay(b.Context(), reader, engine.ReplayOptions{})

@@ -112,7 +112,7 @@ func (a *audit) readWhole() {
 	must(err)
 	defer snapshot.Close()
 	a.entries = nil
-	must(snapshot.Scan(a.ctx, 0, func(e *spec.Entry) bool {
+	must(snapshot.Scan(a.ctx, func(e *spec.Entry) bool {
 		a.entries = append(a.entries, *e)
 		return true
 	}))

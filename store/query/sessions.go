@@ -1,0 +1,105 @@
+package query
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"loop/spec"
+	"loop/store"
+)
+
+// State sums up an item and its agent. It is the item's status, the agent's phase, or one of the constants.
+type State string
+
+// The states that are neither a status nor a phase.
+const (
+	NotStarted  State = "not started"
+	NeedsAnswer State = "waiting for an answer"
+	NeedsSlot   State = "waiting for a slot"
+)
+
+// Session is an item and its agent at a glance.
+type Session struct {
+	Item      spec.Ref    `json:"item"`
+	Title     string      `json:"title"`
+	State     State       `json:"state"`
+	Status    spec.Status `json:"status,omitempty"`
+	Phase     spec.Phase  `json:"phase,omitempty"`
+	Since     time.Time   `json:"since,omitzero"` // when Phase began
+	StartedAt time.Time   `json:"started_at,omitzero"`
+	Queue     int         `json:"queue"`
+	GaveUp    int         `json:"gave_up"`
+	Hold      spec.Reason `json:"hold,omitempty"`
+	Question  string      `json:"question,omitempty"`
+	Attached  bool        `json:"attached"`
+	Tmux      string      `json:"tmux_session,omitempty"`
+	Dir       string      `json:"dir,omitempty"`
+	Pulls     []spec.Ref  `json:"pulls"`
+}
+
+// NewSession sums up an item.
+func NewSession(g *spec.Global, it *spec.Item) Session {
+	s := &it.Session
+	return Session{
+		Item: it.Ref, Title: it.Title, State: stateOf(g, it), Status: it.Status, Phase: s.Phase, Since: s.Changed,
+		StartedAt: it.StartedAt, Queue: len(it.Queue), GaveUp: len(it.GaveUp), Hold: it.Hold, Question: it.Question,
+		Attached: s.Attached, Tmux: s.Name, Dir: s.Dir, Pulls: append([]spec.Ref{}, it.Pulls...),
+	}
+}
+
+// Sessions sums up the open items, and if asked the finished ones too, in the order of CompareRefs.
+func (s *Snapshot) Sessions(withFinished bool) []Session {
+	items := slices.Collect(maps.Values(s.Items))
+	if withFinished {
+		items = append(items, s.finishedItems("$.status")...)
+	}
+	sessions := make([]Session, len(items))
+	for i, it := range items {
+		sessions[i] = NewSession(s.Global, it)
+	}
+	slices.SortFunc(sessions, func(a, b Session) int { return CompareRefs(a.Item, b.Item) })
+	return sessions
+}
+
+// finishedItems returns the items that have no work left and whose record has a field. It reads every item.
+func (s *Snapshot) finishedItems(fieldPath string) []*spec.Item {
+	records := selectAll[[]byte](s, `SELECT value FROM state WHERE kind = 'item' AND NOT open AND value ->> ? IS NOT NULL ORDER BY key`, fieldPath)
+	items := make([]*spec.Item, len(records))
+	for i, record := range records {
+		if err := json.Unmarshal(record, &items[i]); err != nil {
+			s.keepError(fmt.Errorf("%w (%w)", store.ErrBadCache, err))
+			return nil
+		}
+	}
+	return items
+}
+
+// CompareRefs orders items by repository, then by number.
+func CompareRefs(a, b spec.Ref) int {
+	return cmp.Or(cmp.Compare(a.Repo(), b.Repo()), cmp.Compare(a.Number(), b.Number()))
+}
+
+func stateOf(g *spec.Global, it *spec.Item) State {
+	switch phase := it.Session.Phase; {
+	case it.Status == "":
+		return NotStarted
+	case it.Status != spec.Running:
+		return State(it.Status)
+	case phase == spec.PhaseBlocked:
+		return State(phase)
+	case it.Question != "":
+		return NeedsAnswer
+	case slices.Contains(g.Line, it.Ref):
+		return NeedsSlot
+	case phase == spec.PhaseLaunching:
+		return State(spec.PhaseStarting)
+	case phase == "", phase == spec.PhaseEnded:
+		return State(spec.PhaseDead)
+	default:
+		return State(phase)
+	}
+}

@@ -1,0 +1,201 @@
+package query
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"loop/dispatch/markdown"
+	"loop/spec"
+)
+
+// Trail is all that the ledger holds on one comment or review, called "the comment" below.
+type Trail struct {
+	Object   spec.Object
+	Mentions []spec.Entry      // the events that created, edited or deleted it
+	Entries  []spec.Entry      // those, and the later events that decided on it
+	First    *spec.Entry       // the event that first brought it as new; nil if there is none
+	Delivery *spec.DeliveryRow // nil if it was never queued
+	Item     *spec.Item        // the item that it was routed to, as that stands now
+	Early    *spec.Early       // set if it came before the start or link that it needed
+
+	Global      *spec.Global
+	LastPoll    spec.Poll // of its repository
+	LastWebhook time.Time
+
+	notices map[string]spec.Reason // what became of each notice about it, by the post's id
+}
+
+const (
+	mentionsQuery = `SELECT seq FROM events WHERE key = ?1
+		UNION SELECT seq FROM events WHERE key = ?2 || '.deleted:' || ?3
+		UNION SELECT seq FROM events WHERE key > ?2 || '.edited:' || ?3 || ':' AND key < ?2 || '.edited:' || ?3 || ';'`
+	laterEventsQuery = `SELECT event_seq FROM decisions WHERE item = ?1 AND id >= ` + firstDecisionAfter
+)
+
+// Trail returns what the ledger holds on a comment or review.
+func (s *Snapshot) Trail(object spec.Object) *Trail {
+	t := &Trail{Object: object, Global: s.Global, LastWebhook: s.LastWebhook, notices: map[string]spec.Reason{}}
+	t.Mentions = s.entries(mentionsQuery, object.Key(), object.Kind, object.ID)
+	if i := slices.IndexFunc(t.Mentions, func(m spec.Entry) bool { return IsNew(&m.Event) }); i >= 0 {
+		t.First = &t.Mentions[i]
+		t.Object.On = s.Global.Canonical(t.First.Event.Item) // the id decides, whatever ticket the URL names
+		t.Delivery = s.delivery(t.First.Event.Seq)
+	}
+	t.Item, t.LastPoll = s.Owner(t.Object.On), s.lastPoll(t.Object.On.Repo())
+	if t.Delivery != nil {
+		t.Item = s.item(t.Delivery.Item)
+	}
+	t.Entries = slices.Concat(t.Mentions, t.laterEntries(s))
+	slices.SortFunc(t.Entries, func(a, b spec.Entry) int { return cmp.Compare(a.Event.Seq, b.Event.Seq) })
+	t.Entries = slices.CompactFunc(t.Entries, func(a, b spec.Entry) bool { return a.Event.Seq == b.Event.Seq })
+	return t
+}
+
+// IsNew reports whether an event brings a comment as new, and not an edit or a deletion.
+func IsNew(e *spec.Event) bool { return e.Kind.Action() == "created" || e.Kind.Action() == "submitted" }
+
+// laterEntries returns the later events that decided on the comment. It stops reading
+// the item's events once the comment and its notices have reached their last state.
+func (t *Trail) laterEntries(s *Snapshot) (entries []spec.Entry) {
+	if t.First == nil {
+		return nil
+	}
+	for _, d := range t.First.Decisions {
+		t.trackNotice(&d)
+		if d.Detail.Early != nil && d.Detail.Early.ID == t.First.Event.Seq {
+			t.Early = d.Detail.Early
+		}
+	}
+	finished := t.Delivery == nil && !t.commandCameEarly()
+	s.scan(func(entry *spec.Entry) bool {
+		if finished && t.NoticeOutcome() != spec.PostRetried {
+			return false
+		}
+		concerned := false
+		for _, d := range entry.Decisions {
+			if d.Item == t.Item.Ref {
+				t.trackNotice(&d)
+				concerned = concerned || t.Concerns(&d)
+				finished = finished || t.isLastState(&entry.Event, &d)
+			}
+		}
+		if concerned {
+			entries = append(entries, *entry)
+		}
+		return true
+	}, laterEventsQuery, t.Item.Ref, t.First.Event.Seq)
+	return entries
+}
+
+// isLastState reports whether a decision left the comment as it stands now, with nothing more to come.
+func (t *Trail) isLastState(e *spec.Event, d *spec.Decision) bool {
+	if t.Delivery == nil {
+		return d.Reason == spec.CaughtUp
+	}
+	wroteTheRow := t.Concerns(d) && d.Reason == t.Delivery.Reason && e.At.Equal(t.Delivery.At)
+	return wroteTheRow && !t.In(t.Item.Queue)
+}
+
+func (t *Trail) trackNotice(d *spec.Decision) {
+	switch {
+	case d.Kind == spec.DecideNotice && t.Concerns(d):
+		t.notices[d.Detail.Post] = spec.PostRetried // it is not posted yet
+	case d.Kind == spec.DecidePost && t.Concerns(d):
+		t.notices[d.Detail.Post] = d.Reason
+	}
+}
+
+// NoticeOutcome returns the worst outcome among the notices about the comment, or "" if there are none.
+func (t *Trail) NoticeOutcome() spec.Reason {
+	outcomes := slices.Collect(maps.Values(t.notices))
+	for _, outcome := range []spec.Reason{spec.PostRetried, spec.PostAbandoned, spec.PostSent} {
+		if slices.Contains(outcomes, outcome) {
+			return outcome
+		}
+	}
+	return ""
+}
+
+// Concerns reports whether a decision is about the comment.
+func (t *Trail) Concerns(d *spec.Decision) bool {
+	switch {
+	case t.First == nil, d.Kind == spec.DecideReact:
+		return false
+	case d.Kind == spec.DecidePost:
+		return t.notices[d.Detail.Post] != ""
+	}
+	return slices.Contains(d.Detail.Deliveries, t.First.Event.Seq) || d.Detail.About == t.Object || t.runsEarlyCommand(d)
+}
+
+func (t *Trail) commandCameEarly() bool { return t.Early != nil && t.Early.Command != "" }
+
+// runsEarlyCommand reports whether a decision ran the comment's command after the start or link had come.
+func (t *Trail) runsEarlyCommand(d *spec.Decision) bool {
+	if !t.commandCameEarly() || d.Reason != spec.Requested {
+		return false
+	}
+	return string(d.Kind) == string(t.Early.Command) && d.Detail.Stamp.Time.Equal(t.Early.Time)
+}
+
+// In reports whether the comment is among these deliveries.
+func (t *Trail) In(deliveries []spec.Delivery) bool {
+	return slices.ContainsFunc(deliveries, func(d spec.Delivery) bool { return d.ID == t.First.Event.Seq })
+}
+
+// FindLast returns the last decision about the comment that matches, with its event, or two nils.
+func (t *Trail) FindLast(match func(*spec.Decision) bool) (*spec.Event, *spec.Decision) {
+	for i := range slices.Backward(t.Entries) {
+		for _, d := range slices.Backward(t.Entries[i].Decisions) {
+			if t.Concerns(&d) && match(&d) {
+				return &t.Entries[i].Event, &d
+			}
+		}
+	}
+	return nil, nil
+}
+
+// HasReason reports whether any decision about the comment has this reason.
+func (t *Trail) HasReason(reason spec.Reason) bool {
+	e, _ := t.FindLast(func(d *spec.Decision) bool { return d.Reason == reason })
+	return e != nil
+}
+
+// writtenCommand returns the command in the comment's text, if it has exactly one.
+func (t *Trail) writtenCommand() spec.Command {
+	data := &t.First.Event.Data
+	if commands, _ := markdown.Commands(cmp.Or(data.Comment, data.Review, &spec.Comment{}).Body); len(commands) == 1 {
+		return commands[0]
+	}
+	return ""
+}
+
+// Refusal returns the decision that ignored the comment or its command, or nil.
+func (t *Trail) Refusal() *spec.Decision {
+	for _, d := range t.First.Decisions {
+		// A comment that starts an item also has decisions on the comments that came early.
+		otherComment := d.Detail.Early != nil && d.Detail.Early.ID != t.First.Event.Seq
+		otherCommand := d.Detail.Command != "" && d.Detail.Command != t.writtenCommand()
+		if d.Kind == spec.DecideIgnore && !otherComment && !otherCommand {
+			return &d
+		}
+	}
+	return nil
+}
+
+// Command returns the comment's command, unless the comment was ignored as a
+// whole, and the event in which the command was run, if it was.
+func (t *Trail) Command() (name spec.Command, ran *spec.Event) {
+	if e, _ := t.FindLast(t.runsEarlyCommand); e != nil {
+		return t.Early.Command, e
+	}
+	// Text beside a command that ran can still be ignored as not-started.
+	if d := t.Refusal(); d != nil && (d.Reason != spec.NotStarted || d.Detail.Command != "") {
+		return d.Detail.Command, nil
+	}
+	if name := t.writtenCommand(); name != "" {
+		return name, &t.First.Event
+	}
+	return "", nil
+}
