@@ -2,8 +2,8 @@ package spec
 
 import "context"
 
-// Ledger is the running daemon's ledger, as ingresses and workers see it. All
-// that it returns has been committed, and must not be changed.
+// Ledger is the running daemon's ledger, as the webhook server, the poller, the control API
+// and the workers see it. All that it returns has been committed, and must not be changed.
 type Ledger interface {
 	// Submit appends events in one transaction, decides on them and returns once
 	// that is durable. After an error, either all of the events were recorded or
@@ -31,9 +31,9 @@ type Ledger interface {
 
 // Change says what a commit touched.
 type Change struct {
-	Items []Ref // those that are open, or were
-	Posts bool
-	Heads bool // a pull request may have a new head
+	Items []Ref // the changed items that are open, or were before the commit
+	Posts bool  // a notice or reaction changed
+	Heads bool  // a pull request may have a new head
 }
 
 // Sighting is a recorded event that has the same Key as a new one.

@@ -46,7 +46,8 @@ func (r *Reader) backup(ctx context.Context, path string) error {
 	if err := partial.Sync(); err != nil {
 		return err
 	}
-	// Claiming the name first keeps the rename from replacing a newcomer, also where hard links do not work.
+	// Create the name first, so that the rename cannot replace a file that appeared meanwhile.
+	// A hard link would do too, but not on every file system.
 	claim, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
@@ -55,7 +56,7 @@ func (r *Reader) backup(ctx context.Context, path string) error {
 		return errors.Join(err, os.Remove(path))
 	}
 	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = dir.Sync() // not every file system can
+		_ = dir.Sync() // some file systems cannot sync a directory
 		dir.Close()
 	}
 	return nil

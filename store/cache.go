@@ -14,7 +14,7 @@ import (
 	"loop/spec"
 )
 
-// The kinds of row in the state table. An open row is loaded at start.
+// The kinds of row in the state table. The rows of unfinished work are marked open, and are loaded at the start.
 const (
 	kindPosition = "position"
 	kindGlobal   = "global"
@@ -28,7 +28,7 @@ const loadQuery = `SELECT value FROM state WHERE kind = ? AND key = ?`
 // ErrBadCache says that the state table cannot be read. The events are unaffected.
 var ErrBadCache = errors.New("the ledger's state cache is unreadable: stop the daemon and run `loop replay --rebuild`")
 
-// Position is how far the caches have got.
+// Position is the last event that the caches (the state and deliveries tables) include.
 type Position struct {
 	Seq         int64     `json:"seq"`
 	LastWebhook time.Time `json:"last_webhook,omitzero"`
@@ -36,7 +36,8 @@ type Position struct {
 
 // Advance moves the position past an event.
 func (p *Position) Advance(e *spec.Event) {
-	if p.Seq = e.Seq; e.Source == spec.SourceWebhook {
+	p.Seq = e.Seq
+	if e.Source == spec.SourceWebhook {
 		p.LastWebhook = e.At
 	}
 }
@@ -102,7 +103,7 @@ func (c Cache) Save(changed *spec.Records) {
 	}
 }
 
-// SavePosition says which events the caches now cover.
+// SavePosition records which events the caches now include.
 func (tx *Tx) SavePosition(p Position) { tx.save(kindPosition, "", true, p) }
 
 // ClearCaches empties all that replay can recreate.

@@ -10,7 +10,7 @@ import (
 
 // conn is one connection that keeps its statements prepared. Its calls take no
 // context: a transaction is never abandoned halfway, and the driver would start a
-// goroutine for each statement. The first error sticks, and skips all later calls.
+// goroutine for each statement. After the first error, all calls do nothing.
 type conn struct {
 	raw        *sql.Conn
 	statements map[string]*sql.Stmt
@@ -34,7 +34,8 @@ func (c *conn) fail(err error) {
 func (c *conn) prepare(query string) *sql.Stmt {
 	statement := c.statements[query]
 	if statement == nil && c.err == nil {
-		if statement, c.err = c.raw.PrepareContext(context.Background(), query); c.err == nil {
+		statement, c.err = c.raw.PrepareContext(context.Background(), query)
+		if c.err == nil {
 			c.statements[query] = statement
 		}
 	}

@@ -9,7 +9,7 @@ const (
 	// A batch holds the write lock for a few milliseconds.
 	pruneRows  = 512
 	pruneBytes = 2 << 20
-	// prunePause is the step at which SQLite retries a busy lock, so a writer that waits gets in between batches.
+	// prunePause is how often SQLite retries a busy lock, so a waiting writer gets its turn between batches.
 	prunePause = 25 * time.Millisecond
 
 	// An event that is dated in the future (after ?3), by a clock that was wrong, must not hold up those after it.
@@ -18,7 +18,7 @@ const (
 )
 
 // Prune deletes the raw payloads of events recorded before a time, oldest first,
-// and returns how many, also after an error. It is safe beside a running daemon,
+// and returns how many it deleted, even with an error. It is safe beside a running daemon,
 // and takes no write lock if there is nothing to do.
 func Prune(ctx context.Context, stateDir string, before time.Time) (pruned int64, err error) {
 	r, err := OpenReader(ctx, stateDir)
@@ -26,7 +26,7 @@ func Prune(ctx context.Context, stateDir string, before time.Time) (pruned int64
 		return 0, err
 	}
 	writes := connect(r.path, readWrite)
-	defer writes.Close() // last, so that it can fold the WAL into the file
+	defer writes.Close() // last, so that it can move the write-ahead log into the file
 	defer r.Close()
 	for after := int64(0); ; {
 		seqs, more, err := r.oldPayloads(ctx, after, before)
@@ -35,7 +35,7 @@ func Prune(ctx context.Context, stateDir string, before time.Time) (pruned int64
 		}
 		result, err := writes.ExecContext(ctx, `DELETE FROM payloads WHERE event_seq IN (SELECT value FROM json_each(?))`, List(seqs))
 		if err != nil {
-			return pruned, explain(r.path, err)
+			return pruned, addAdvice(r.path, err)
 		}
 		n, _ := result.RowsAffected() // SQLite always knows
 		pruned, after = pruned+n, seqs[len(seqs)-1]

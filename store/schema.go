@@ -16,9 +16,9 @@ import (
 	"loop/migrations"
 )
 
-// checkWholeBelow is the size up to which every page is checked at each start. A
-// larger ledger has only its ends read, so that starting does not depend on history.
-const checkWholeBelow = 8 << 20
+// fullCheckLimit is the size up to which every page is checked at each start. In a
+// larger ledger only the first and last rows are read, so that history does not slow the start.
+const fullCheckLimit = 8 << 20
 
 // latestVersion relies on the migrations being numbered from 1 without gaps.
 func latestVersion() int {
@@ -50,7 +50,7 @@ func (r *Reader) version(ctx context.Context) (int, error) {
 	}
 	var version int
 	if err := r.db.GetContext(ctx, &version, `SELECT coalesce(max(version_id), 0) FROM `+goose.DefaultTablename); err != nil {
-		return 0, explain(r.path, err)
+		return 0, addAdvice(r.path, err)
 	}
 	if version > latestVersion() {
 		return 0, fmt.Errorf("the ledger %s is from a newer loop (format %d, this one knows %d), and was left untouched: upgrade loop",
@@ -59,7 +59,7 @@ func (r *Reader) version(ctx context.Context) (int, error) {
 	return version, nil
 }
 
-func (r *Reader) checkQuickly(ctx context.Context, version int) error {
+func (r *Reader) checkAtStart(ctx context.Context, version int) error {
 	if version == 0 {
 		return nil
 	}
@@ -67,9 +67,9 @@ func (r *Reader) checkQuickly(ctx context.Context, version int) error {
 	if err := r.db.GetContext(ctx, &ends, `SELECT coalesce(
 		(SELECT length(data) FROM events ORDER BY seq LIMIT 1) + (SELECT length(data) FROM events ORDER BY seq DESC LIMIT 1) +
 		(SELECT max(id) FROM decisions) + (SELECT max(event_seq) FROM decisions) + (SELECT max(event_seq) FROM payloads), 0)`); err != nil {
-		return damaged(r.path, err)
+		return damagedError(r.path, err)
 	}
-	if info, err := os.Stat(r.path); err == nil && info.Size() < checkWholeBelow {
+	if info, err := os.Stat(r.path); err == nil && info.Size() < fullCheckLimit {
 		return r.Check(ctx)
 	}
 	return nil
@@ -79,28 +79,28 @@ func (r *Reader) checkQuickly(ctx context.Context, version int) error {
 func (r *Reader) Check(ctx context.Context) error {
 	var verdict string
 	if err := r.db.GetContext(ctx, &verdict, `PRAGMA quick_check(1)`); err != nil {
-		return explain(r.path, err)
+		return addAdvice(r.path, err)
 	}
 	if verdict != "ok" {
-		return damaged(r.path, fmt.Errorf("%q", verdict))
+		return damagedError(r.path, fmt.Errorf("%q", verdict))
 	}
 	return nil
 }
 
-func damaged(path string, cause error) error {
+func damagedError(path string, cause error) error {
 	return fmt.Errorf("the ledger %s is damaged (%w), and was left untouched: "+
 		"restore a backup, salvage it with `sqlite3 ledger.db .recover`, or move it away to start anew", path, cause)
 }
 
-// explain adds the way out to the errors that a person can do something about.
-func explain(path string, err error) error {
+// addAdvice says what to do about the SQLite errors that a person can fix.
+func addAdvice(path string, err error) error {
 	cause, ok := errors.AsType[*sqlite.Error](err)
 	if !ok {
 		return err
 	}
 	switch cause.Code() & 0xff {
 	case codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB:
-		return damaged(path, err)
+		return damagedError(path, err)
 	case codes.SQLITE_FULL:
 		return fmt.Errorf("the disk that holds %s is full: free some space (%w)", path, err)
 	case codes.SQLITE_BUSY:

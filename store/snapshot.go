@@ -19,7 +19,7 @@ type lookups struct {
 
 // Select scans the rows of a query into a slice. Outside this package, only store/query may call it.
 func (l *lookups) Select(ctx context.Context, slice any, query string, args ...any) error {
-	return explain(l.path, sqlx.SelectContext(ctx, l.from, slice, query, args...))
+	return addAdvice(l.path, sqlx.SelectContext(ctx, l.from, slice, query, args...))
 }
 
 // get scans one row into dest, and leaves dest alone if there is no row.
@@ -28,7 +28,7 @@ func (l *lookups) get(ctx context.Context, dest any, query string, args ...any) 
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil
 	}
-	return explain(l.path, err)
+	return addAdvice(l.path, err)
 }
 
 // Snapshot is the ledger as of one moment, whatever a daemon commits meanwhile.
@@ -42,7 +42,7 @@ type Snapshot struct {
 func (r *Reader) Snapshot(ctx context.Context) (*Snapshot, error) {
 	tx, err := r.db.BeginTxx(ctx, &sql.TxOptions{ReadOnly: true})
 	if err != nil {
-		return nil, explain(r.path, err)
+		return nil, addAdvice(r.path, err)
 	}
 	s := &Snapshot{lookups: lookups{tx, r.path}, tx: tx}
 	if err := s.get(ctx, &s.LastSeq, lastSeqQuery); err != nil { // the first read fixes the moment
@@ -64,12 +64,12 @@ func (s *Snapshot) Scan(ctx context.Context, visit func(*spec.Entry) bool) error
 func (s *Snapshot) ScanWhere(ctx context.Context, visit func(*spec.Entry) bool, condition string, args ...any) error {
 	events, err := s.tx.QueryxContext(ctx, selectEvents+`events WHERE `+condition+` ORDER BY seq`, args...)
 	if err != nil {
-		return explain(s.path, err)
+		return addAdvice(s.path, err)
 	}
 	defer events.Close()
 	decisions, err := s.tx.QueryxContext(ctx, selectDecisions+`decisions WHERE `+condition+` ORDER BY seq, id`, args...)
 	if err != nil {
-		return explain(s.path, err)
+		return addAdvice(s.path, err)
 	}
 	defer decisions.Close()
 
@@ -87,5 +87,5 @@ func (s *Snapshot) ScanWhere(ctx context.Context, visit func(*spec.Entry) bool, 
 			return nil
 		}
 	}
-	return explain(s.path, cmp.Or(err, events.Err()))
+	return addAdvice(s.path, cmp.Or(err, events.Err()))
 }

@@ -1,4 +1,4 @@
-// Package store is the ledger: the only SQL in loop.
+// Package store reads and writes the ledger, an SQLite file. It and store/query hold all of loop's SQL.
 package store
 
 import (
@@ -20,9 +20,9 @@ import (
 // timeLayout is fixed-width UTC text, which sorts and which SQLite's date functions parse.
 const timeLayout = "2006-01-02T15:04:05.000Z"
 
-// A person's sqlite3 may hold the write lock. Five seconds outlasts a statement
-// and still lets a webhook be answered within GitHub's ten. A checkpoint every
-// 16 MB, not 4, spares a burst most of their fsyncs, and takes nothing from durability.
+// A person's sqlite3 may hold the write lock. Waiting five seconds outlasts a statement,
+// and a webhook is still answered within the ten that GitHub allows. Checkpoints come
+// every 16 MB in place of 4 MB, which saves fsyncs in a burst and is just as durable.
 const (
 	lockWait  = "busy_timeout(5000)"
 	readOnly  = "mode=ro&_pragma=" + lockWait
@@ -86,7 +86,7 @@ type Store struct {
 	writes *sqlx.DB
 	conn   *conn
 
-	lockedOut time.Time // when the last transaction failed to begin; zero if it did not
+	beginFailedAt time.Time // when the last transaction failed to begin; zero if it did not
 }
 
 // LockedError says that another process is the writer of a state directory.
@@ -128,7 +128,7 @@ func Open(ctx context.Context, stateDir string) (_ *Store, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.checkQuickly(ctx, version); err != nil {
+	if err := s.checkAtStart(ctx, version); err != nil {
 		return nil, err
 	}
 	if version < latestVersion() {
@@ -137,7 +137,7 @@ func Open(ctx context.Context, stateDir string) (_ *Store, err error) {
 		}
 	}
 	if s.conn, err = newConn(ctx, s.writes); err != nil {
-		return nil, explain(path, err)
+		return nil, addAdvice(path, err)
 	}
 	return s, nil
 }
@@ -154,14 +154,14 @@ func lockDir(stateDir string) (*flock.Flock, error) {
 		pid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
 		return nil, &LockedError{StateDir: stateDir, PID: pid}
 	}
-	// Only a courtesy to the next one: a full disk must not keep the daemon from starting.
+	// The pid only improves the next process's error, so a full disk must not stop this one.
 	_ = os.WriteFile(path, []byte(strconv.Itoa(os.Getpid())+"\n"), 0o600)
 	return lock, nil
 }
 
 // Close releases the ledger and the lock.
 func (s *Store) Close() error {
-	// The writer goes last, so that it can fold the WAL into the file.
+	// The writer goes last, so that it can move the write-ahead log into the file.
 	err := s.Reader.Close()
 	if s.conn != nil {
 		err = errors.Join(err, s.conn.close())

@@ -135,12 +135,12 @@ func TestAWriteLockIsWaitedForOnce(t *testing.T) {
 	defer db.Close()
 	person := db.MustBegin()
 	s.conn.exec(`PRAGMA busy_timeout(1)`)
-	if err := s.Begin().Commit(); err == nil || !strings.Contains(err.Error(), "holds a write lock") || s.lockedOut.IsZero() {
-		t.Fatalf("got %v, locked out at %v", err, s.lockedOut)
+	if err := s.Begin().Commit(); err == nil || !strings.Contains(err.Error(), "holds a write lock") || s.beginFailedAt.IsZero() {
+		t.Fatalf("got %v, locked out at %v", err, s.beginFailedAt)
 	}
 
 	// A transaction that waited now would outlast the person's.
-	s.lockedOut = time.Now().Add(time.Hour)
+	s.beginFailedAt = time.Now().Add(time.Hour)
 	s.conn.err = nil
 	s.conn.exec(`PRAGMA busy_timeout(120000)`)
 	defer time.AfterFunc(time.Minute, func() { _ = person.Rollback() }).Stop()
@@ -151,7 +151,7 @@ func TestAWriteLockIsWaitedForOnce(t *testing.T) {
 	_ = person.Rollback()
 	appendPings(t, s, 1)
 	var wait int
-	if s.conn.get(`PRAGMA busy_timeout`, nil, &wait); wait != 5000 || !s.lockedOut.IsZero() {
-		t.Errorf("afterwards it waits %d ms, locked out at %v", wait, s.lockedOut)
+	if s.conn.get(`PRAGMA busy_timeout`, nil, &wait); wait != 5000 || !s.beginFailedAt.IsZero() {
+		t.Errorf("afterwards it waits %d ms, locked out at %v", wait, s.beginFailedAt)
 	}
 }

@@ -9,10 +9,10 @@ import (
 	"loop/spec"
 )
 
-// lockMemory is how long after being locked out a transaction does not wait for
-// the lock. Those that queued behind the last have had their five seconds, and
-// waits one after another would pass GitHub's ten.
-const lockMemory = time.Second
+// noWaitAfterLockout applies when a transaction could not get the write lock. For this
+// long, the next ones fail at once if the lock is still held: their callers have already
+// waited five seconds in the queue, and a second wait would pass GitHub's limit of ten.
+const noWaitAfterLockout = time.Second
 
 // Tx is a write transaction. Its methods return no errors: Commit reports the first.
 type Tx struct {
@@ -23,19 +23,21 @@ type Tx struct {
 // Begin starts a transaction. End it with Commit or Rollback.
 func (s *Store) Begin() *Tx {
 	s.conn.err = nil
-	if time.Since(s.lockedOut) < lockMemory {
-		s.conn.beginAtOnce()
+	if time.Since(s.beginFailedAt) < noWaitAfterLockout {
+		s.conn.beginWithoutWaiting()
 	} else {
 		s.conn.exec(`BEGIN IMMEDIATE`)
 	}
-	if s.lockedOut = (time.Time{}); s.conn.err != nil {
-		s.lockedOut = time.Now()
+	s.beginFailedAt = time.Time{}
+	if s.conn.err != nil {
+		s.beginFailedAt = time.Now()
 	}
 	return &Tx{Cache: Cache{s.conn}, path: s.path}
 }
 
-// beginAtOnce does not wait for the write lock. A pragma acts as it is prepared, so these are not kept.
-func (c *conn) beginAtOnce() {
+// beginWithoutWaiting fails at once if the write lock is held. A pragma takes effect
+// when it is prepared, so these two cannot be kept as prepared statements.
+func (c *conn) beginWithoutWaiting() {
 	_, c.err = c.raw.ExecContext(context.Background(), `PRAGMA busy_timeout(0)`)
 	c.exec(`BEGIN IMMEDIATE`)
 	_, err := c.raw.ExecContext(context.Background(), `PRAGMA `+lockWait)
@@ -49,7 +51,7 @@ func (tx *Tx) Commit() error {
 	if err != nil {
 		tx.Rollback()
 	}
-	return explain(tx.path, err)
+	return addAdvice(tx.path, err)
 }
 
 // Rollback undoes the transaction.

@@ -13,7 +13,7 @@ import (
 	"loop/store"
 )
 
-// maxGroup bounds the submissions in one transaction, and so how long the first waits.
+// maxGroup limits the requests in one transaction, and with that how long the first of them waits.
 const maxGroup = 512
 
 // request is one Submit, waiting for a commit.
@@ -52,7 +52,7 @@ func (e *Engine) submit(ctx context.Context, poll *spec.Poll, events []spec.Even
 			}
 			return req.entries, nil
 		case e.writer <- struct{}{}:
-			e.lead(req)
+			e.commitQueued(req)
 			<-e.writer
 		case <-cancelled:
 			if e.withdraw(req) {
@@ -63,6 +63,7 @@ func (e *Engine) submit(ctx context.Context, poll *spec.Poll, events []spec.Even
 	}
 }
 
+// withdraw takes a request out of the queue, and reports whether it was still there.
 func (e *Engine) withdraw(req *request) bool {
 	e.queueMu.Lock()
 	defer e.queueMu.Unlock()
@@ -73,8 +74,8 @@ func (e *Engine) withdraw(req *request) bool {
 	return i >= 0
 }
 
-// lead commits one group, unless the leader's own request was in the last.
-func (e *Engine) lead(own *request) {
+// commitQueued commits the requests that wait, unless the previous writer has committed the caller's own.
+func (e *Engine) commitQueued(own *request) {
 	select {
 	case <-own.done:
 		return
@@ -87,9 +88,10 @@ func (e *Engine) lead(own *request) {
 	e.queueMu.Unlock()
 
 	err := e.commit(group)
-	if errors.Is(err, errMoved) {
-		if err = e.load(context.Background()); err == nil {
-			e.announce(spec.Change{Items: slices.Sorted(maps.Keys(e.work.Items)), Posts: true})
+	if errors.Is(err, errUnknownEvents) {
+		err = e.load(context.Background())
+		if err == nil {
+			e.notify(spec.Change{Items: slices.Sorted(maps.Keys(e.work.Items)), Posts: true})
 			err = e.commit(group)
 		}
 	}
@@ -103,15 +105,15 @@ func (e *Engine) lead(own *request) {
 	}
 }
 
-// errMoved follows a commit that was reported as failed and yet reached the disk.
-var errMoved = errors.New("the ledger has events that this process did not record")
+// errUnknownEvents means that an earlier commit reached the disk, although it was reported as failed.
+var errUnknownEvents = errors.New("the ledger has events that this process did not record")
 
 func (e *Engine) commit(group []*request) error {
 	tx := e.store.Begin()
 	position := e.work.Position
 	if last := tx.LastSeq(); tx.Err() == nil && last != position.Seq {
 		tx.Rollback()
-		return errMoved
+		return errUnknownEvents
 	}
 	state := dispatch.NewState(source{tx.Cache, &e.work.Records})
 	for _, req := range group {
@@ -155,7 +157,7 @@ func (e *Engine) record(tx *store.Tx, state *dispatch.State, position *store.Pos
 	return state.Apply(event, entry.Decisions)
 }
 
-// log tells the terminal what the operator would want to see go by. The ledger has the rest.
+// log writes the decisions that an operator would want to see, and the rest at debug level.
 func (e *Engine) log(entry *spec.Entry) {
 	for _, d := range entry.Decisions {
 		level := slog.LevelDebug

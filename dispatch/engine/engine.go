@@ -19,7 +19,7 @@ import (
 	"loop/store"
 )
 
-// Options are an Engine's surroundings. Each may be left out.
+// Options configure an Engine. Each may be left out.
 type Options struct {
 	Now func() time.Time
 	Log *slog.Logger
@@ -37,7 +37,7 @@ type Engine struct {
 	queueMu sync.Mutex
 	queue   []*request
 
-	mu          sync.RWMutex // the writer alone changes work, and reads it without the lock
+	mu          sync.RWMutex // guards what follows; only the writer changes work, so it reads work without the lock
 	work        *store.OpenWork
 	posts       []*spec.Post // work.Posts, oldest first
 	subscribers map[*func(spec.Change)]struct{}
@@ -74,7 +74,7 @@ func (e *Engine) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := knownRules(work.Global); err != nil {
+	if err := checkRules(work.Global); err != nil {
 		return err
 	}
 	e.mu.Lock()
@@ -83,7 +83,7 @@ func (e *Engine) load(ctx context.Context) error {
 	return nil
 }
 
-func knownRules(g *spec.Global) error {
+func checkRules(g *spec.Global) error {
 	if g.Policy.Rules > dispatch.Rules {
 		return fmt.Errorf("the ledger is from a newer loop (rules %d, this one knows %d), and was left untouched: upgrade loop",
 			g.Policy.Rules, dispatch.Rules)
@@ -91,7 +91,7 @@ func knownRules(g *spec.Global) error {
 	return nil
 }
 
-// postOrder is the order in which they were decided, for each of the two kinds.
+// postOrder puts notices, and likewise reactions, in the order in which they were decided.
 func postOrder(a, b *spec.Post) int {
 	return cmp.Or(cmp.Compare(a.Seq, b.Seq), cmp.Compare(len(a.ID), len(b.ID)), cmp.Compare(a.ID, b.ID))
 }
@@ -165,7 +165,7 @@ func (e *Engine) Subscribe(f func(spec.Change)) (cancel func()) {
 	}
 }
 
-// publish makes committed changes visible, and lets finished work leave memory.
+// publish makes committed changes visible, and drops finished work from memory.
 func (e *Engine) publish(changed *spec.Records, position store.Position) {
 	var items []spec.Ref
 	e.mu.Lock()
@@ -194,11 +194,11 @@ func (e *Engine) publish(changed *spec.Records, position store.Position) {
 	e.mu.Unlock()
 	if changed.Global != nil || len(items)+len(changed.Posts) > 0 {
 		slices.Sort(items)
-		e.announce(spec.Change{Items: items, Posts: len(changed.Posts) > 0, Heads: len(changed.Heads) > 0})
+		e.notify(spec.Change{Items: items, Posts: len(changed.Posts) > 0, Heads: len(changed.Heads) > 0})
 	}
 }
 
-func (e *Engine) announce(change spec.Change) {
+func (e *Engine) notify(change spec.Change) {
 	e.mu.RLock()
 	subscribers := slices.Collect(maps.Keys(e.subscribers))
 	e.mu.RUnlock()

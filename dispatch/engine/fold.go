@@ -10,20 +10,20 @@ import (
 	"loop/store"
 )
 
-// spillEvery is how many events are folded between moves of finished work out of
+// evictEvery is how many events are folded between moves of finished work out of
 // memory. It bounds that memory to a few megabytes, and paces progress reports.
-const spillEvery = 4096
+const evictEvery = 4096
 
 // fold builds state from events and their recorded decisions.
 type fold struct {
 	state    *dispatch.State
 	cache    store.Cache
-	whole    bool // the cache is the ledger's own, with deliveries and posts
+	isLedger bool // the cache is the ledger's own, not a replay's scratch file, so it also keeps deliveries and posts
 	position store.Position
 }
 
-func newFold(cache store.Cache, whole bool) *fold {
-	return &fold{state: dispatch.NewState(source{cache, &spec.Records{Global: &spec.Global{}}}), cache: cache, whole: whole}
+func newFold(cache store.Cache, isLedger bool) *fold {
+	return &fold{state: dispatch.NewState(source{cache, &spec.Records{Global: &spec.Global{}}}), cache: cache, isLedger: isLedger}
 }
 
 // Rebuild recreates the caches from the events and their recorded decisions, in
@@ -46,16 +46,18 @@ func Rebuild(ctx context.Context, st *store.Store, progress func(done, total int
 	return &store.OpenWork{Records: *f.open(), Position: f.position}, tx.Commit()
 }
 
-// run applies each entry, until before returns false for one.
+// run applies each recorded event in turn. It calls before first, and stops if that returns false.
 func (f *fold) run(ctx context.Context, snapshot *store.Snapshot, progress func(done, total int64), before func(*spec.Entry) bool) error {
 	var failure error
 	err := snapshot.Scan(ctx, func(entry *spec.Entry) bool {
 		if !before(entry) {
 			return false
 		}
-		failure = cmp.Or(f.state.Apply(&entry.Event, entry.Decisions), knownRules(f.state.Global()), f.cache.Err())
-		if f.position.Advance(&entry.Event); f.position.Seq%spillEvery == 0 {
-			if f.spill(); progress != nil {
+		failure = cmp.Or(f.state.Apply(&entry.Event, entry.Decisions), checkRules(f.state.Global()), f.cache.Err())
+		f.position.Advance(&entry.Event)
+		if f.position.Seq%evictEvery == 0 {
+			f.evictFinished()
+			if progress != nil {
 				progress(f.position.Seq, snapshot.LastSeq)
 			}
 		}
@@ -64,10 +66,11 @@ func (f *fold) run(ctx context.Context, snapshot *store.Snapshot, progress func(
 	return cmp.Or(err, failure)
 }
 
-func (f *fold) spill() {
+// evictFinished moves finished work from memory to the cache.
+func (f *fold) evictFinished() {
 	changed := &f.state.Changed
 	finished := spec.Records{Items: map[spec.Ref]*spec.Item{}, Heads: changed.Heads}
-	if f.whole {
+	if f.isLedger {
 		finished.Deliveries, finished.Posts = changed.Deliveries, changed.Posts
 	}
 	for ref, it := range changed.Items {

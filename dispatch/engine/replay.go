@@ -18,12 +18,12 @@ import (
 
 // ReplayOptions narrow or vary a replay. The zero value checks the whole ledger.
 type ReplayOptions struct {
-	Item  spec.Ref // judge only the events of this item and its pull requests
+	Item  spec.Ref // compare only the events of this item and its pull requests
 	Until int64    // stop after this event
 	// With turns each recorded policy into another. Differences are then the
 	// answer, not a failure: they go to Visit and the replay carries on.
 	With     func(recorded spec.Policy) spec.Policy
-	Visit    func(*Step)             // called for each event that is judged
+	Visit    func(*Step)             // called for each event that is compared
 	Progress func(done, total int64) // called now and then
 }
 
@@ -44,7 +44,7 @@ type Report struct {
 	Changed int64 `json:"changed"` // decided differently under ReplayOptions.With
 	// Difference is the first event whose recorded decisions these rules do not make.
 	Difference *Step `json:"difference,omitempty"`
-	// Problem is a gap in the events, or a cache that is not their fold.
+	// Problem is a gap in the events, or a cache that does not match them.
 	Problem string `json:"problem,omitempty"`
 
 	// The state where the replay ended: the open items, or ReplayOptions.Item.
@@ -53,7 +53,7 @@ type Report struct {
 	Items  []*spec.Item `json:"-"`
 }
 
-// Agrees reports whether the ledger is what its events make it.
+// Agrees reports whether the recorded decisions and state follow from the events.
 func (r *Report) Agrees() bool { return r.Difference == nil && r.Problem == "" }
 
 // Replay decides the ledger's events again and compares. It writes nothing to the
@@ -96,26 +96,29 @@ func Replay(ctx context.Context, ledger *store.Reader, opts ReplayOptions) (*Rep
 			return false
 		}
 		report.At = entry.Event.At
-		return judge(f.state, entry, &opts, report)
+		return decideAgain(f.state, entry, &opts, report)
 	})
 	if err != nil {
 		return nil, err
 	}
 	report.Seq, report.Global = f.position.Seq, f.state.Global()
-	if report.Items = slices.SortedFunc(maps.Values(f.open().Items), itemOrder); opts.Item != "" {
+	report.Items = slices.SortedFunc(maps.Values(f.open().Items), itemOrder)
+	if opts.Item != "" {
 		report.Items = nil
 		if it := f.state.Item(opts.Item); it != nil {
 			report.Items = []*spec.Item{it}
 		}
 	}
-	if compareCache(); !cacheAgrees && report.Agrees() && report.Seq == snapshot.LastSeq && opts.With == nil && opts.Item == "" {
-		report.Problem = "the state cache is not the fold of the events: stop the daemon and run `loop replay --rebuild`"
+	compareCache()
+	wholeLedger := report.Seq == snapshot.LastSeq && opts.With == nil && opts.Item == ""
+	if wholeLedger && report.Agrees() && !cacheAgrees {
+		report.Problem = "the state cache does not match the events: stop the daemon and run `loop replay --rebuild`"
 	}
 	return report, scratch.Err()
 }
 
-// judge decides one event again, and reports whether to go on.
-func judge(state *dispatch.State, entry *spec.Entry, opts *ReplayOptions, report *Report) bool {
+// decideAgain compares one event with what the rules decide today, and reports whether to go on.
+func decideAgain(state *dispatch.State, entry *spec.Entry, opts *ReplayOptions, report *Report) bool {
 	var from dispatch.Source = state
 	if opts.With != nil {
 		from = withPolicy(state, opts.With, &entry.Event)
@@ -156,7 +159,7 @@ func withPolicy(state *dispatch.State, with func(spec.Policy) spec.Policy, e *sp
 	policy := with(state.Global().Policy)
 	set := spec.Event{At: e.At, Source: spec.SourceLoop, Kind: spec.PolicySet, Data: spec.Data{Policy: &policy}}
 	other := dispatch.NewState(state)
-	_ = other.Apply(&set, []spec.Decision{{Kind: spec.DecideTrack, Reason: spec.PolicyChanged}}) // these always fit
+	_ = other.Apply(&set, []spec.Decision{{Kind: spec.DecideTrack, Reason: spec.PolicyChanged}}) // a policy change cannot fail to apply
 	return other
 }
 

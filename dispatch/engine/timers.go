@@ -13,10 +13,10 @@ import (
 const (
 	// maxSleep bounds the delay after a suspend or a jump of the clock, which Go's timers do not see.
 	maxSleep = 10 * time.Second
-	// minSleep keeps a busy writer from having every item's waits looked at after each commit.
+	// minSleep limits how often every item's waits are checked while commits follow each other closely.
 	minSleep = 10 * time.Millisecond
-	// afterError is the pause before a timer that could not be recorded is tried again.
-	afterError = time.Second
+	// retryAfterError is the pause before a timer that could not be recorded is tried again.
+	retryAfterError = time.Second
 )
 
 // Run turns the ends of waits into events, until ctx ends.
@@ -31,7 +31,7 @@ func (e *Engine) Run(ctx context.Context) error {
 	for {
 		sleep, err := e.Tick(ctx)
 		if err != nil {
-			sleep = afterError
+			sleep = retryAfterError
 		}
 		select {
 		case <-ctx.Done():
@@ -52,7 +52,8 @@ func (e *Engine) Tick(ctx context.Context) (time.Duration, error) {
 	for _, it := range slices.SortedFunc(maps.Values(e.work.Items), itemOrder) {
 		// Due reads only open items, so it needs no cache.
 		if left, needed := dispatch.Due(source{open: &e.work.Records}, it, now); needed {
-			if sleep = min(sleep, max(left, time.Millisecond)); left == 0 {
+			sleep = min(sleep, max(left, time.Millisecond))
+			if left == 0 {
 				due = append(due, spec.Event{Source: spec.SourceLoop, Kind: spec.TimerDue, Item: it.Ref})
 			}
 		}
@@ -64,7 +65,7 @@ func (e *Engine) Tick(ctx context.Context) (time.Duration, error) {
 	entries, err := e.Submit(ctx, due...)
 	for _, entry := range entries {
 		if entry.Decisions[0].Reason == spec.Unhandled {
-			return maxSleep, nil // it is still due, and would fill the disk
+			return maxSleep, nil // the timer is still due, and firing it again at once would fill the disk
 		}
 	}
 	return sleep, err

@@ -21,16 +21,16 @@ type Decision struct {
 	Meaning string `json:"meaning"`
 }
 
-// Events words entries as they look from an item.
+// Events adds words to entries. Refs in the repository of from are shortened.
 func Events(from spec.Ref, entries []spec.Entry) []Event {
 	events := make([]Event, len(entries))
 	for i, entry := range entries {
-		events[i] = Event{entry.Event, summary(from, &entry.Event), worded(entry.Decisions)}
+		events[i] = Event{entry.Event, summary(from, &entry.Event), withMeanings(entry.Decisions)}
 	}
 	return events
 }
 
-func worded(decisions []spec.Decision) []Decision {
+func withMeanings(decisions []spec.Decision) []Decision {
 	list := make([]Decision, len(decisions))
 	for i, d := range decisions {
 		list[i] = Decision{d, wordingOf(d.Kind, d.Reason).words}
@@ -38,8 +38,8 @@ func worded(decisions []spec.Decision) []Decision {
 	return list
 }
 
-// deeds says what an actor did. TICKET is the event's own item.
-var deeds = map[spec.Kind]string{
+// actionPhrases says what an actor did. TICKET is the event's own item.
+var actionPhrases = map[spec.Kind]string{
 	"issue_comment.created":               "commented on TICKET",
 	"issue_comment.edited":                "edited a comment on TICKET",
 	"issue_comment.deleted":               "deleted a comment on TICKET",
@@ -69,15 +69,15 @@ func summary(from spec.Ref, e *spec.Event) string {
 		return fmt.Sprintf("%s on %.7s: %s", name, check.Head, cmp.Or(check.Conclusion, check.Status, e.Kind.Action()))
 	}
 	if e.Source == spec.SourceLoop || e.Kind == spec.RepoWatched {
-		return strings.TrimSpace(string(e.Kind) + " " + cmp.Or(short(from, e.Item), d.Repo))
+		return strings.TrimSpace(string(e.Kind) + " " + cmp.Or(shortRef(from, e.Item), d.Repo))
 	}
-	return cmp.Or(e.Actor, "someone") + " " + deed(e, cmp.Or(short(from, e.Item), d.Repo, "GitHub"))
+	return cmp.Or(e.Actor, "someone") + " " + actionPhrase(e, cmp.Or(shortRef(from, e.Item), d.Repo, "GitHub"))
 }
 
-func deed(e *spec.Event, ticket string) string {
+func actionPhrase(e *spec.Event, ticket string) string {
 	d, action := &e.Data, e.Kind.Action()
 	onTicket := e.Kind.Name() == "issues" || e.Kind.Name() == "pull_request"
-	known := strings.Replace(deeds[e.Kind], "TICKET", ticket, 1)
+	known := strings.Replace(actionPhrases[e.Kind], "TICKET", ticket, 1)
 	switch {
 	case action == "submitted" && d.Review != nil && d.Review.State == "approved":
 		return "approved " + ticket
@@ -103,8 +103,8 @@ func deed(e *spec.Event, ticket string) string {
 	return "caused " + string(e.Kind) + " on " + ticket
 }
 
-// short leaves out the repository where it is that of from.
-func short(from, ref spec.Ref) string {
+// shortRef returns "#N" for a ref in the same repository as from, and else the whole ref.
+func shortRef(from, ref spec.Ref) string {
 	if ref.Repo() == from.Repo() {
 		return strings.TrimPrefix(string(ref), ref.Repo())
 	}

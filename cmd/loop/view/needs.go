@@ -32,7 +32,7 @@ func (s *Status) addNeeds(q *query.Status) {
 			s.need(it.Ref, "gave-up", spec.Count(len(it.GaveUp), "event")+" not delivered: "+cause, "Fix the cause, then run `loop retry ITEM`.")
 		}
 		for _, pull := range it.MutedPulls {
-			what := fmt.Sprintf("CI failed on %s in a row of %s, so the agent is no longer told", spec.Count(pull.Pull.Streak, "commit"), short(it.Ref, pull.Ref))
+			what := fmt.Sprintf("CI failed on %s in a row of %s, so the agent is no longer told", spec.Count(pull.Pull.Streak, "commit"), shortRef(it.Ref, pull.Ref))
 			s.need(it.Ref, "ci-muted", what, "Give it a hint in a comment, then run `loop retry ITEM`.")
 		}
 	}
@@ -53,21 +53,21 @@ func (s *Status) addAgentNeeds(it *spec.Item) {
 	lasted := " for " + age(time.Since(session.Changed))
 	switch {
 	case session.Phase == spec.PhaseBlocked:
-		s.need(it.Ref, "blocked", "the agent has waited at a dialog"+lasted, "Answer it with "+attach+".")
+		s.need(it.Ref, "blocked", "the agent has waited at a dialog"+lasted, "Answer it with "+attachCommand+".")
 	case session.Phase == spec.PhaseUnreachable:
 		s.need(it.Ref, "blocked", "tmux has not answered"+lasted, "Check it with `loop doctor`.")
 	case session.Told && session.Phase == spec.PhaseTyping:
-		s.need(it.Ref, "blocked", "unsent text has been in the agent's input box"+lasted, "Send or clear it with "+attach+".")
+		s.need(it.Ref, "blocked", "unsent text has been in the agent's input box"+lasted, "Send or clear it with "+attachCommand+".")
 	case session.Told && session.Phase == spec.PhaseLaunching:
 		s.need(it.Ref, "blocked", "the agent's launch has been under way"+lasted, "If no large clone explains it, check with `loop doctor`.")
 	case session.Told && session.Phase == spec.PhaseStarting:
-		s.need(it.Ref, "blocked", "the agent has been starting"+lasted+", perhaps at a sign-in screen", "Look with "+attach+".")
+		s.need(it.Ref, "blocked", "the agent has been starting"+lasted+", perhaps at a sign-in screen", "Look with "+attachCommand+".")
 	}
 	if it.Question != "" {
 		s.need(it.Ref, "question", "the agent is waiting for an answer", "Reply to "+it.Question)
 	}
 	if slices.ContainsFunc(it.Queue, func(d spec.Delivery) bool { return d.Told }) {
-		s.need(it.Ref, "unconfirmed", "the agent has not taken what was pasted", "Look with "+attach+".")
+		s.need(it.Ref, "unconfirmed", "the agent has not taken what was pasted", "Look with "+attachCommand+".")
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package view words and lays out what the ledger holds, for people and as JSON.
+// Package view puts what store/query has read into words and lays it out, for people and as JSON.
 package view
 
 import (
@@ -42,11 +42,11 @@ func (s span) shown() string { return strings.ReplaceAll(spec.Printable(s.text),
 // Printer writes for a terminal or a pipe. All text goes through its line
 // method, so nothing from GitHub or a pane can act on the terminal or forge a line.
 type Printer struct {
-	out      *bufio.Writer
-	terminal *os.File // nil in a pipe
-	colour   bool
-	frame    *frame // set while a picture is kept on a terminal
-	watched  bool   // a picture has been printed
+	out       *bufio.Writer
+	terminal  *os.File // nil in a pipe
+	colour    bool
+	frame     *frame // set while Frame draws on a terminal
+	drewFrame bool   // Frame has been called
 }
 
 // NewPrinter returns a printer that uses colour if w is a terminal and NO_COLOR is not set.
@@ -69,7 +69,7 @@ func IsTerminal(w io.Writer) bool {
 func (p *Printer) Flush() error { return p.out.Flush() }
 
 func (p *Printer) line(spans ...span) {
-	if p.frame != nil && !p.frame.admits(columns(spans...)) {
+	if p.frame != nil && !p.frame.fits(columns(spans...)) {
 		return
 	}
 	for _, s := range spans {
@@ -82,7 +82,7 @@ func (p *Printer) line(spans ...span) {
 	fmt.Fprintln(p.out)
 }
 
-// table aligns columns. Text whose width is not its length belongs in the last.
+// table aligns columns. It counts runes, so text that may hold wide characters belongs in the last column.
 func (p *Printer) table(indent string, rows [][]span) {
 	widths := map[int]int{}
 	for _, row := range rows {
@@ -101,7 +101,7 @@ func (p *Printer) table(indent string, rows [][]span) {
 			}
 			spans = append(spans, cell)
 		}
-		p.hang(spans[:len(spans)-1], spans[len(spans)-1])
+		p.wrapped(spans[:len(spans)-1], spans[len(spans)-1])
 	}
 }
 
@@ -141,7 +141,7 @@ func snippet(text string) string {
 	return strings.TrimRight(string(runes[:snippetLength-1]), " ") + "…"
 }
 
-// age is a span in its largest sensible unit.
+// age returns a duration in its largest sensible unit.
 func age(d time.Duration) string {
 	switch d = max(d, 0); {
 	case d < time.Minute:
@@ -162,8 +162,8 @@ func ago(t, now time.Time) string {
 	return age(now.Sub(t)) + " ago"
 }
 
-// moment is a time in full, in the local zone.
-func moment(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05 MST") }
+// fullTime is a time in full, in the local zone.
+func fullTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05 MST") }
 
 // orEmpty keeps an empty list from becoming null in JSON.
 func orEmpty[T any](list []T) []T { return append([]T{}, list...) }

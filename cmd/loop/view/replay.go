@@ -38,12 +38,12 @@ type Step struct {
 	Drift    bool       `json:"drift"`
 }
 
-// NewStep words a step.
+// NewStep adds words to a step.
 func NewStep(s *engine.Step) Step {
-	return Step{s.Event, worded(s.Recorded), worded(s.Replayed), s.Differs, s.Drift}
+	return Step{s.Event, withMeanings(s.Recorded), withMeanings(s.Replayed), s.Differs, s.Drift}
 }
 
-// NewReplay words a report.
+// NewReplay adds words to a report.
 func NewReplay(r *engine.Report, changes []Step) Replay {
 	out := Replay{Agrees: r.Agrees() && r.Changed == 0, Report: *r, Changes: orEmpty(changes)}
 	if r.Difference != nil {
@@ -62,15 +62,18 @@ func (t *Timeline) Step(p *Printer, s *Step) {
 	for shared < min(len(s.Recorded), len(s.Replayed)) && same(s.Recorded[shared], s.Replayed[shared]) {
 		shared++
 	}
-	for i, list := range [][]Decision{s.Recorded[:shared], s.Recorded[shared:], s.Replayed[shared:]} {
+	printAll := func(mark span, list []Decision) {
 		for _, d := range list {
 			name, words := t.decision(&s.Event, &d)
-			if i > 0 {
-				name = span{[]tone{red, green}[i-1], "-+"[i-1:i] + name.text[1:]}
+			if mark.text != "" {
+				name = span{mark.tone, mark.text + name.text[1:]}
 			}
 			t.row(p, name, words...)
 		}
 	}
+	printAll(span{}, s.Recorded[:shared])
+	printAll(span{red, "-"}, s.Recorded[shared:])
+	printAll(span{green, "+"}, s.Replayed[shared:])
 	if s.Drift {
 		t.row(p, span{yellow, "  drift: it was decided under older rules"})
 	}
@@ -107,7 +110,7 @@ func (t *Timeline) Verdict(p *Printer, r *Replay, with string) {
 
 func (p *Printer) state(seq int64, s *ReplayState) {
 	p.line()
-	p.line(span{bold, fmt.Sprintf("After event %d", seq)}, span{plain, ", " + moment(s.At)})
+	p.line(span{bold, fmt.Sprintf("After event %d", seq)}, span{plain, ", " + fullTime(s.At)})
 	policy := &s.Policy
 	rows := [][]span{
 		{{dim, "repos"}, {plain, joined(policy.Repos)}},

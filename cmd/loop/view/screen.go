@@ -12,7 +12,7 @@ import (
 	"loop/spec"
 )
 
-// size is the terminal's, as it is now: zero in a pipe, or if it is unknown.
+// size returns the terminal's current size, or zeros in a pipe or if it is unknown.
 func (p *Printer) size() (cols, rows int) {
 	if p.terminal != nil {
 		if cols, rows, err := term.GetSize(int(p.terminal.Fd())); err == nil {
@@ -22,7 +22,7 @@ func (p *Printer) size() (cols, rows int) {
 	return 0, 0
 }
 
-// columns is the most that spans take on a terminal.
+// columns returns the most columns that spans can take on a terminal.
 func columns(spans ...span) (n int) {
 	for _, s := range spans {
 		for _, r := range s.shown() {
@@ -39,16 +39,16 @@ func columns(spans ...span) (n int) {
 	return n
 }
 
-// minRoom is about three words. With less, the terminal's own wrapping reads better.
-const minRoom = 16
+// minWrapWidth is about three words. With less, the terminal's own wrapping reads better.
+const minWrapWidth = 16
 
-// word takes the space before it, and keeps a `command` whole so that it can be copied.
+// word matches a word with the space before it. It keeps a `command` whole so that it can be copied.
 var word = regexp.MustCompile("\\s*(`[^`]*`|\\S)+")
 
-// hang prints head and text on one line or, if the terminal is too narrow, goes on under the text's start.
-func (p *Printer) hang(head []span, text ...span) {
+// wrapped prints head and text. If the terminal is too narrow, the text continues on lines indented past head.
+func (p *Printer) wrapped(head []span, text ...span) {
 	cols, _ := p.size()
-	if cols == 0 || cols-columns(head...) < minRoom || columns(slices.Concat(head, text)...) <= cols {
+	if cols == 0 || cols-columns(head...) < minWrapWidth || columns(slices.Concat(head, text)...) <= cols {
 		p.line(slices.Concat(head, text)...)
 		return
 	}
@@ -66,36 +66,38 @@ func (p *Printer) hang(head []span, text ...span) {
 	p.line(row...)
 }
 
-// frame is what is left of the screen for a picture.
+// frame counts the rows that are left on the screen, and the lines that were cut off.
 type frame struct{ cols, rows, cut int }
 
-// admits reports whether a line still fits, and counts it either way.
-func (f *frame) admits(length int) bool {
-	if f.rows -= max(1, (length+f.cols-1)/f.cols); f.rows < 0 {
+// fits reports whether a line still fits, and counts it either way.
+func (f *frame) fits(length int) bool {
+	f.rows -= max(1, (length+f.cols-1)/f.cols)
+	if f.rows < 0 {
 		f.cut++
 	}
 	return f.rows >= 0
 }
 
-// Frame prints the next picture of a watch, and flushes. On a terminal it replaces the last, and
-// loses its end if it is too tall, since what matters most comes first. In a pipe an empty line sets it off.
+// Frame prints one update of --watch, and flushes. On a terminal it replaces the previous one,
+// and what does not fit is cut from the end, which matters least. In a pipe, an empty line separates updates.
 func (p *Printer) Frame(draw func()) error {
 	switch {
-	case p.terminal != nil && !p.watched:
+	case p.terminal != nil && !p.drewFrame:
 		fmt.Fprint(p.out, "\x1b[?1049h\x1b[H\x1b[2J") // the alternate screen spares the scrollback
 	case p.terminal != nil:
 		fmt.Fprint(p.out, "\x1b[H\x1b[2J")
-	case p.watched:
+	case p.drewFrame:
 		p.line()
 	}
-	p.watched = true
+	p.drewFrame = true
 	cols, rows := p.size()
 	f := &frame{cols: cols, rows: rows - 1} // the last row is for the note
 	if cols > 0 {
 		p.frame = f
 	}
 	draw()
-	if p.frame = nil; f.cut > 0 {
+	p.frame = nil
+	if f.cut > 0 {
 		fmt.Fprintf(p.out, "… %s more", spec.Count(f.cut, "line"))
 	}
 	return p.Flush()
@@ -103,7 +105,7 @@ func (p *Printer) Frame(draw func()) error {
 
 // EndFrames gives a terminal back what it showed before the watch.
 func (p *Printer) EndFrames() error {
-	if p.terminal != nil && p.watched {
+	if p.terminal != nil && p.drewFrame {
 		fmt.Fprint(p.out, "\x1b[?1049l")
 	}
 	return p.Flush()

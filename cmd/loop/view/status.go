@@ -25,7 +25,7 @@ type Status struct {
 	Sessions    []query.Session `json:"sessions"`
 }
 
-// Daemon is whether a daemon answers, and which.
+// Daemon says whether a daemon answers, and describes it.
 type Daemon struct {
 	Running bool `json:"running"`
 	*api.Health

@@ -21,7 +21,7 @@ type Timeline struct {
 
 	keep    func(*Decision) bool // overrides the choice of decisions
 	day     string
-	left    int // decisions that were left out
+	hidden  int // how many routine decisions were left out
 	margins []span
 }
 
@@ -36,12 +36,12 @@ func (p *Printer) Heading(s query.Session) {
 		facts = append(facts, span{plain, ", "}, span{red, fmt.Sprintf("%d given up", s.GaveUp)})
 	}
 	for _, pull := range s.Pulls {
-		facts = append(facts, span{plain, ", pull request " + short(s.Item, pull)})
+		facts = append(facts, span{plain, ", pull request " + shortRef(s.Item, pull)})
 	}
 	p.line(facts...)
 }
 
-// Print adds an event: what came from outside under a headline, a worker's report as its decisions alone.
+// Print adds an event. One from outside gets a headline; a worker's report shows only its decisions.
 func (t *Timeline) Print(p *Printer, e *Event) {
 	decisions := t.shown(e)
 	cause := failure(&e.Event)
@@ -75,9 +75,9 @@ func (t *Timeline) Print(p *Printer, e *Event) {
 
 // Footer says what was left out.
 func (t *Timeline) Footer(p *Printer) {
-	if t.left > 0 {
+	if t.hidden > 0 {
 		p.line()
-		p.line(span{dim, spec.Count(t.left, "routine decision") + " left out: see --verbose"})
+		p.line(span{dim, spec.Count(t.hidden, "routine decision") + " left out: see --verbose"})
 	}
 }
 
@@ -99,7 +99,7 @@ func (t *Timeline) shown(e *Event) (shown []*Decision) {
 			wordingOf(d.Kind, d.Reason).weight != routine && (e.Source != spec.SourceLoop || d.Reason != spec.Stale):
 			shown = append(shown, d)
 		default:
-			t.left++
+			t.hidden++
 		}
 	}
 	return shown
@@ -119,7 +119,7 @@ func (t *Timeline) begin(p *Printer, e *spec.Event) {
 
 // row prints text after the margins and a lead.
 func (t *Timeline) row(p *Printer, lead span, text ...span) {
-	p.hang(append(t.margins, lead), text...)
+	p.wrapped(append(t.margins, lead), text...)
 	width := 0
 	for _, s := range t.margins {
 		width += len(s.text)
@@ -142,7 +142,7 @@ func (t *Timeline) quote(p *Printer, text string) {
 	}
 }
 
-// block prints text of several lines, set off so that none can pass for a decision.
+// block prints several lines, each with a prefix so that it cannot be mistaken for a decision.
 func (t *Timeline) block(p *Printer, tone tone, first, rest, text string) {
 	for line := range strings.SplitSeq(spec.Printable(text), "\n") {
 		t.row(p, span{tone, "  " + first}, span{plain, line})
@@ -155,7 +155,7 @@ const kindWidth, reasonWidth = len(spec.DecideDeliver), len(spec.NothingToResume
 
 func (t *Timeline) decision(e *spec.Event, d *Decision) (name span, words []span) {
 	name = span{tones[wordingOf(d.Kind, d.Reason).weight], fmt.Sprintf("  %-*s %-*s ", kindWidth, d.Kind, reasonWidth, d.Reason)}
-	notes := particulars(e, d)
+	notes := detailNotes(e, d)
 	if t.Verbose {
 		notes = nil
 		if detail, _ := json.Marshal(d.Detail); string(detail) != "{}" { // it was decoded from JSON
@@ -171,8 +171,8 @@ func (t *Timeline) decision(e *spec.Event, d *Decision) (name span, words []span
 	return name, []span{{plain, d.Meaning}, {dim, " (" + strings.Join(notes, "; ") + ")"}}
 }
 
-// particulars are the details of a decision that a person wants to know.
-func particulars(e *spec.Event, d *Decision) (notes []string) {
+// detailNotes returns the details of a decision that a person wants to know.
+func detailNotes(e *spec.Event, d *Decision) (notes []string) {
 	switch ids := d.Detail.Deliveries; {
 	case e.Data.Duplicate != 0 && d.Reason == spec.Duplicate:
 		notes = append(notes, fmt.Sprintf("event %d", e.Data.Duplicate))

@@ -18,7 +18,7 @@ type Outcome string
 // The outcomes.
 const (
 	Delivered   Outcome = "delivered"
-	Unconfirmed Outcome = "unconfirmed" // pasted, and not yet taken by an agent that says what it takes
+	Unconfirmed Outcome = "unconfirmed" // pasted into an agent that confirms prompts, which has not yet confirmed this one
 	Queued      Outcome = "queued"
 	Held        Outcome = "held"
 	Retrying    Outcome = "retrying"
@@ -81,25 +81,25 @@ func Explain(t *query.Trail, cfg *config.Config, daemonRunning bool) *Why {
 }
 
 const (
-	nothingToDo = "Nothing to do."
-	itWillGo    = "It goes by itself; `loop ledger show ITEM --follow` shows when."
-	attach      = "`loop sessions attach ITEM`"
-	postAgain   = "To send it, post it again as a new comment."
-	startFirst  = "Start the item with the label \"LABEL\" or the comment `/loop start`, then post it again."
+	nothingToDo    = "Nothing to do."
+	deliveredLater = "It goes by itself; `loop ledger show ITEM --follow` shows when."
+	attachCommand  = "`loop sessions attach ITEM`"
+	postAgain      = "To send it, post it again as a new comment."
+	startFirst     = "Start the item with the label \"LABEL\" or the comment `/loop start`, then post it again."
 )
 
-var whenHeld = map[spec.Reason]string{
+var nextStepIfHeld = map[spec.Reason]string{
 	spec.HoldPaused:      "Comment `/loop resume`, or run `loop sessions resume ITEM`.",
 	spec.HoldNoSlot:      "It goes when a slot is free. To make room, stop an item of `loop sessions list`, or raise agent.maxSessions.",
-	spec.HoldStarting:    "It goes when the agent is ready. If that takes long, look at it with " + attach + ".",
-	spec.HoldDialog:      "Answer the dialog with " + attach + "; then it goes by itself.",
-	spec.HoldTyping:      "Send or clear that text with " + attach + "; then it goes by itself.",
+	spec.HoldStarting:    "It goes when the agent is ready. If that takes long, look at it with " + attachCommand + ".",
+	spec.HoldDialog:      "Answer the dialog with " + attachCommand + "; then it goes by itself.",
+	spec.HoldTyping:      "Send or clear that text with " + attachCommand + "; then it goes by itself.",
 	spec.HoldBusy:        "It goes when the agent's turn ends.",
 	spec.HoldUnreachable: "Check tmux with `loop doctor`. It goes when tmux answers again.",
 	spec.HoldOffline:     "It goes when the network is back.",
 }
 
-var whenIgnored = map[spec.Reason]string{
+var nextStepIfIgnored = map[spec.Reason]string{
 	spec.UnknownRepo:     "Add REPO to repos, or to --repo if the daemon has that, and restart the daemon; then post it again.",
 	spec.SelfAuthored:    "Nothing to do, if loop or an agent wrote it. If a person did, post it again without the line " + spec.Marker + ".",
 	spec.Ambiguous:       "Post one command in a comment.",
@@ -116,48 +116,49 @@ var whenIgnored = map[spec.Reason]string{
 	spec.StillRunning:    "Comment `/loop stop` first.",
 }
 
-// say gives the verdict: "Held since TIME: words (reason)."
-func (w *Why) say(outcome Outcome, verb string, at time.Time, kind spec.DecisionKind, reason spec.Reason, next string) {
+// setAnswer sets the outcome, and an answer of the form "Held since TIME: meaning (reason)."
+func (w *Why) setAnswer(outcome Outcome, verb string, at time.Time, kind spec.DecisionKind, reason spec.Reason, next string) {
 	w.Outcome, w.Reason, w.At, w.Next = outcome, reason, at, next
-	w.Answer = fmt.Sprintf("%s %s: %s (%s).", verb, moment(at), wordingOf(kind, reason).words, reason)
+	w.Answer = fmt.Sprintf("%s %s: %s (%s).", verb, fullTime(at), wordingOf(kind, reason).words, reason)
 }
 
 func (w *Why) explainDelivery() {
 	t, row := w.trail, w.trail.Delivery
 	for _, entry := range t.Entries {
 		for _, d := range entry.Decisions {
-			if (d.Kind == spec.DecideRetry || d.Kind == spec.DecideGaveUp) && d.Detail.Attempts > 0 && t.Concerns(&d) {
+			failed := d.Kind == spec.DecideRetry || d.Kind == spec.DecideGaveUp
+			if failed && d.Detail.Attempts > 0 && t.Concerns(&d) {
 				w.Errors = append(w.Errors, Failure{entry.Event.Seq, entry.Event.At, d.Reason, failure(&entry.Event)})
 			}
 		}
 	}
 	switch {
 	case row.State == spec.Confirmed:
-		w.say(Delivered, "Delivered at", row.At, spec.DecideConfirm, row.Reason, nothingToDo)
+		w.setAnswer(Delivered, "Delivered at", row.At, spec.DecideConfirm, row.Reason, nothingToDo)
 	case row.State == spec.Pasted && t.In(t.Item.Queue):
-		w.say(Unconfirmed, "Unconfirmed since", row.At, spec.DecidePasted, row.Reason,
-			"A busy agent takes it later. If it is idle, look with "+attach+"; if it did not arrive, post it again.")
+		w.setAnswer(Unconfirmed, "Unconfirmed since", row.At, spec.DecidePasted, row.Reason,
+			"A busy agent takes it later. If it is idle, look with "+attachCommand+"; if it did not arrive, post it again.")
 		w.Notes = append(w.Notes, "The agent has not yet said that it took it. It is never pasted twice into one process.")
 	case row.State == spec.Pasted:
-		w.say(Delivered, "Delivered at", row.At, spec.DecidePasted, row.Reason, nothingToDo)
+		w.setAnswer(Delivered, "Delivered at", row.At, spec.DecidePasted, row.Reason, nothingToDo)
 	case row.State == spec.Held:
-		w.say(Held, "Held since", row.At, spec.DecideHold, row.Reason, cmp.Or(whenHeld[row.Reason], itWillGo))
+		w.setAnswer(Held, "Held since", row.At, spec.DecideHold, row.Reason, cmp.Or(nextStepIfHeld[row.Reason], deliveredLater))
 	case row.State == spec.Cancelled:
-		w.say(Cancelled, "Cancelled at", row.At, spec.DecideCancel, row.Reason, w.sendAgain())
+		w.setAnswer(Cancelled, "Cancelled at", row.At, spec.DecideCancel, row.Reason, w.sendAgain())
 	case row.State == spec.GaveUp && t.Item.Active() && t.In(t.Item.GaveUp):
-		w.say(GaveUp, "Given up at", row.At, spec.DecideGaveUp, row.Reason,
+		w.setAnswer(GaveUp, "Given up at", row.At, spec.DecideGaveUp, row.Reason,
 			"Fix the cause (`loop doctor` may find it), then run `loop retry ITEM` or comment `/loop retry`.")
 	case row.State == spec.GaveUp:
-		w.say(GaveUp, "Given up at", row.At, spec.DecideGaveUp, row.Reason, "Fix the cause (`loop doctor` may find it). "+w.sendAgain())
+		w.setAnswer(GaveUp, "Given up at", row.At, spec.DecideGaveUp, row.Reason, "Fix the cause (`loop doctor` may find it). "+w.sendAgain())
 	case row.Attempts > 0 && len(w.Errors) > 0:
 		last := w.Errors[len(w.Errors)-1]
-		w.say(Retrying, "Retrying after a failure at", last.At, spec.DecideRetry, last.Reason, itWillGo)
+		w.setAnswer(Retrying, "Retrying after a failure at", last.At, spec.DecideRetry, last.Reason, deliveredLater)
 		if due := t.Item.Backoff.Until; !due.IsZero() {
-			w.Next = "The next attempt is due at " + moment(due) + "; `loop retry ITEM` makes it now."
+			w.Next = "The next attempt is due at " + fullTime(due) + "; `loop retry ITEM` makes it now."
 		}
 	default:
 		_, d := t.FindLast(func(d *spec.Decision) bool { return d.Reason == row.Reason && d.Kind != spec.DecidePaste })
-		w.say(Queued, "Queued since", row.At, cmp.Or(d, &spec.Decision{}).Kind, row.Reason, itWillGo)
+		w.setAnswer(Queued, "Queued since", row.At, cmp.Or(d, &spec.Decision{}).Kind, row.Reason, deliveredLater)
 	}
 }
 
@@ -175,15 +176,15 @@ func (w *Why) explainNeverQueued() {
 	t := w.trail
 	if name, ran := t.Command(); ran != nil {
 		w.Outcome, w.Reason, w.At, w.Next = Commanded, spec.Requested, ran.At, nothingToDo
-		w.Answer = fmt.Sprintf("Command run at %s: `/loop %s`. A command is for loop, and is not sent to the agent.", moment(ran.At), name)
+		w.Answer = fmt.Sprintf("Command run at %s: `/loop %s`. A command is for loop, and is not sent to the agent.", fullTime(ran.At), name)
 		return
 	}
 	if e, d := t.FindLast(func(d *spec.Decision) bool { return d.Kind == spec.DecideCancel }); e != nil {
-		w.say(Cancelled, "Cancelled at", e.At, d.Kind, d.Reason, nothingToDo)
+		w.setAnswer(Cancelled, "Cancelled at", e.At, d.Kind, d.Reason, nothingToDo)
 		return
 	}
 	e, d := &t.First.Event, cmp.Or(t.Refusal(), &spec.Decision{Reason: spec.Unhandled})
-	w.say(Ignored, "Ignored at", e.At, spec.DecideIgnore, d.Reason, cmp.Or(whenIgnored[d.Reason], postAgain))
+	w.setAnswer(Ignored, "Ignored at", e.At, spec.DecideIgnore, d.Reason, cmp.Or(nextStepIfIgnored[d.Reason], postAgain))
 	onPull := t.Object.Kind != spec.ObjectComment || e.Data.Issue != nil && e.Data.Issue.IsPull
 	switch {
 	case d.Reason == spec.Unauthorized && t.Global.Policy.Authorized(e.Actor):
@@ -211,7 +212,7 @@ func (w *Why) explainUnseen(cfg *config.Config) {
 		if t.IsZero() {
 			return "never"
 		}
-		return moment(t) + ", " + ago(t, time.Now())
+		return fullTime(t) + ", " + ago(t, time.Now())
 	}
 	w.Notes = append(w.Notes, "Last poll of "+w.trail.Object.On.Repo()+": "+last(poll.At)+".", "Last webhook: "+last(w.LastWebhook)+".")
 	if poll.Error != "" {
@@ -219,7 +220,7 @@ func (w *Why) explainUnseen(cfg *config.Config) {
 	}
 	switch polling := cfg.Poll.Interval.Duration > 0; {
 	case !w.trail.Global.Watches(w.trail.Object.On.Repo()):
-		w.Next = "The daemon does not watch REPO. " + whenIgnored[spec.UnknownRepo]
+		w.Next = "The daemon does not watch REPO. " + nextStepIfIgnored[spec.UnknownRepo]
 	case !w.DaemonRunning && polling:
 		w.Next = "The daemon is not running: start it with `loop run`, and its first poll catches up."
 	case !w.DaemonRunning:
@@ -240,7 +241,7 @@ var noticeNotes = map[spec.Reason]string{
 	spec.PostAbandoned: "GitHub refused the notice, so the ticket was not told.",
 }
 
-// addNotes adds what happened besides the verdict.
+// addNotes adds what happened besides the outcome.
 func (w *Why) addNotes() {
 	t := w.trail
 	if t.First == nil {
@@ -270,17 +271,17 @@ func (w *Why) addNotes() {
 	note(edited, "It was edited later. An edit is not delivered: post a new comment instead.")
 }
 
-var outcomes = map[Outcome]tone{Delivered: green, Commanded: green, GaveUp: red}
+var outcomeTones = map[Outcome]tone{Delivered: green, Commanded: green, GaveUp: red}
 
 // Why prints the answer, the next step, and the events that lead there.
 func (p *Printer) Why(w *Why) {
 	verdict, rest, _ := strings.Cut(w.Answer, ": ")
-	p.hang(nil, span{bold + ";" + cmp.Or(outcomes[w.Outcome], yellow), verdict}, span{plain, ": " + rest})
+	p.wrapped(nil, span{bold + ";" + cmp.Or(outcomeTones[w.Outcome], yellow), verdict}, span{plain, ": " + rest})
 	for _, note := range w.Notes {
-		p.hang(nil, span{plain, note})
+		p.wrapped(nil, span{plain, note})
 	}
 	p.line()
-	p.hang([]span{{bold, "Next: "}}, span{plain, w.Next})
+	p.wrapped([]span{{bold, "Next: "}}, span{plain, w.Next})
 	if len(w.Events) == 0 {
 		return
 	}
@@ -290,7 +291,8 @@ func (p *Printer) Why(w *Why) {
 		e := &w.Events[i]
 		own := slices.ContainsFunc(t.Mentions, func(m spec.Entry) bool { return m.Event.Seq == e.Seq })
 		timeline.keep = func(d *Decision) bool {
-			return t.Concerns(&d.Decision) && d.Kind != spec.DecidePaste || own && timeline.concerns(*d) && wordingOf(d.Kind, d.Reason).weight != routine
+			notable := timeline.concerns(*d) && wordingOf(d.Kind, d.Reason).weight != routine
+			return own && notable || t.Concerns(&d.Decision) && d.Kind != spec.DecidePaste
 		}
 		timeline.Print(p, e)
 	}

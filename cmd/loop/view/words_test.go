@@ -41,19 +41,19 @@ func constants(t *testing.T, file, typeName string) (values []string) {
 }
 
 func TestEveryDecisionHasWords(t *testing.T) {
-	worded := map[string]bool{string(spec.PhaseLaunching): true} // which a spawn decision sets
+	withMeanings := map[string]bool{string(spec.PhaseLaunching): true} // which a spawn decision sets
 	for _, kind := range constants(t, "decision.go", "DecisionKind") {
 		if len(wordings[spec.DecisionKind(kind)]) == 0 {
 			t.Errorf("the kind %s has no words", kind)
 		}
 		for reason, w := range wordings[spec.DecisionKind(kind)] {
-			if worded[string(reason)] = w.words != ""; len(kind) > kindWidth || len(reason) > reasonWidth {
+			if withMeanings[string(reason)] = w.words != ""; len(kind) > kindWidth || len(reason) > reasonWidth {
 				t.Errorf("%s %s is wider than its column", kind, reason)
 			}
 		}
 	}
 	for _, reason := range slices.Concat(constants(t, "decision.go", "Reason"), constants(t, "state.go", "Phase")) {
-		if !worded[reason] {
+		if !withMeanings[reason] {
 			t.Errorf("the reason %s has no words", reason)
 		}
 	}
