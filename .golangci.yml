@@ -50,8 +50,12 @@ linters:
           allow: [$gostd, loop/spec$, github.com/tidwall]
         ingresses:
           list-mode: strict
-          files: ['${base-path}/ingress/*/*.go', '!$test']
+          files: ['${base-path}/ingress/*/*.go', '!${base-path}/ingress/poll/*.go', '!$test']
           allow: [$gostd, loop/spec$, loop/spec/api, loop/spec/config, loop/ingress$, loop/ingress/github$, loop/dispatch/markdown, loop/dispatch/prompt, github.com/google/go-github, github.com/tidwall, golang.org/x]
+        poll:
+          list-mode: strict
+          files: ['${base-path}/ingress/poll/*.go', '!$test']
+          allow: [$gostd, loop/spec$, loop/spec/config, loop/ingress$, loop/ingress/github$, loop/dispatch$, github.com/tidwall]
         tmux:
           list-mode: strict
           files: ['${base-path}/tmux/*.go', '${base-path}/tmux/agent/*.go', '${base-path}/tmux/environ/*.go', '!$test']

@@ -3,7 +3,6 @@ package dispatch
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"loop/dispatch/markdown"
@@ -72,7 +71,7 @@ func (r *reducer) act(repo *spec.Repo, own *spec.Item, comment *spec.Comment, ki
 	case comment != nil:
 		r.commentEvent(repo, it, comment, spec.Object{Kind: kind, On: own.Ref, ID: comment.ID})
 	case onTicket && (action == "labeled" || action == "unlabeled"):
-		if strings.EqualFold(e.Data.Label, r.policy().Label) {
+		if IsStartLabel(r.policy(), e.Data.Label) {
 			r.label(own, it, action == "labeled")
 		} else {
 			r.ignore(it.Ref, spec.OtherLabel)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"loop/dispatch"
 	"loop/ingress/github"
 	"loop/spec"
 )
@@ -38,7 +39,8 @@ func (c *cycle) readComments(ctx context.Context) error {
 func (c *cycle) addComments(ctx context.Context, rows []gjson.Result) error {
 	for _, row := range rows {
 		number, author := numberIn(row.Get("issue_url")), row.Get("user")
-		issue, err := c.issueOf(ctx, row, number)
+		command := dispatch.CommandIn(c.policy, author.Get("login").Str, row.Get("body").Str)
+		issue, err := c.issueOf(ctx, row, number, command == spec.CommandStart)
 		if err != nil {
 			return err
 		}
@@ -50,15 +52,15 @@ func (c *cycle) addComments(ctx context.Context, rows []gjson.Result) error {
 			e.at = updated
 			c.add(e, c.wrap("issue_comment.edited", author, fields{"issue": issue, "comment": raw(row)}))
 		}
-		c.resuming = c.resuming || c.mayCommand(row, spec.CommandResume) || c.mayCommand(row, spec.CommandStart)
+		c.resuming = c.resuming || command == spec.CommandResume || command == spec.CommandStart
 	}
 	return nil
 }
 
 // issueOf returns a comment's ticket: in full if the comment could start it,
 // and else as much as the comment itself tells, which costs no request.
-func (c *cycle) issueOf(ctx context.Context, comment gjson.Result, number int) (any, error) {
-	if c.mayCommand(comment, spec.CommandStart) {
+func (c *cycle) issueOf(ctx context.Context, comment gjson.Result, number int, starts bool) (any, error) {
+	if starts {
 		c.candidates[number] = true
 		if issue, err := c.object(ctx, c.path("issues/%d", number)); err != nil || issue.Exists() {
 			return raw(issue), err
@@ -70,14 +72,6 @@ func (c *cycle) issueOf(ctx context.Context, comment gjson.Result, number int) (
 		issue["pull_request"] = fields{"html_url": address}
 	}
 	return issue, nil
-}
-
-// mayCommand is true of every comment that carries the command, and of some more.
-// It only decides what is worth a request, which a stranger must not be able to.
-func (c *cycle) mayCommand(comment gjson.Result, command spec.Command) bool {
-	body := strings.ToLower(comment.Get("body").Str)
-	return strings.Contains(body, "loop") && strings.Contains(body, string(command)) &&
-		c.Ledger.Global().Policy.Authorized(comment.Get("user.login").Str)
 }
 
 // readInlineComments only learns which pull requests to read: this list says

@@ -23,6 +23,7 @@ type cycle struct {
 	home    string // the name that its items keep in the ledger
 	patient bool
 	cursor  *cursor
+	policy  *spec.Policy // as the ledger had it when the cycle began
 
 	// cut is GitHub's time at the start. Anything later waits for the next
 	// cycle, since a source that was read earlier may not show what preceded it.
@@ -40,7 +41,7 @@ type cycle struct {
 
 func newCycle(p *Poller, repo, position string, patient bool) *cycle {
 	return &cycle{
-		Poller: p, repo: repo, patient: patient, cursor: decodeCursor(position),
+		Poller: p, repo: repo, patient: patient, cursor: decodeCursor(position), policy: &p.Ledger.Global().Policy,
 		objects: map[int]gjson.Result{}, candidates: map[int]bool{},
 	}
 }

@@ -5,11 +5,11 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"loop/dispatch"
 	"loop/ingress/github"
 	"loop/spec"
 )
@@ -130,13 +130,13 @@ func (c *cycle) applies(event gjson.Result) bool {
 }
 
 func (c *cycle) isLabel(label gjson.Result) bool {
-	return strings.EqualFold(label.Get("name").Str, c.Config.Label)
+	return dispatch.IsStartLabel(c.policy, label.Get("name").Str)
 }
 
 // takeStock finds what was there before the watch, or before the label was
 // configured: open pull requests, and who put the label on each open item.
 func (c *cycle) takeStock(ctx context.Context) error {
-	if c.cursor.Label == c.Config.Label {
+	if c.cursor.Label == c.policy.Label {
 		return nil
 	}
 	open, err := c.list(ctx, query{address: c.path("pulls?state=open")})
@@ -147,7 +147,7 @@ func (c *cycle) takeStock(ctx context.Context) error {
 		c.see(row)
 	}
 	if !c.issuesGone {
-		if open, err = c.list(ctx, query{address: c.path("issues?state=open&labels=%s", url.QueryEscape(c.Config.Label))}); err != nil {
+		if open, err = c.list(ctx, query{address: c.path("issues?state=open&labels=%s", url.QueryEscape(c.policy.Label))}); err != nil {
 			return err
 		}
 	}
@@ -165,6 +165,6 @@ func (c *cycle) takeStock(ctx context.Context) error {
 			}
 		}
 	}
-	c.cursor.Label = c.Config.Label
+	c.cursor.Label = c.policy.Label
 	return nil
 }

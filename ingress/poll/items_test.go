@@ -46,8 +46,9 @@ func TestANewLabelInTheConfigurationTakesStockAgain(t *testing.T) {
 	w.pass(time.Minute)
 	w.watch().poll()
 	w.wantStatus(issue, "")
-	w.cfg.Label = "agent"
-	w.must(w.SetPolicy(t.Context(), w.cfg.Policy(owner)))
+	policy := w.cfg.Policy(owner)
+	policy.Label = "agent" // the poller goes by the ledger, not by its own configuration
+	w.must(w.SetPolicy(t.Context(), policy))
 	w.poll()
 	w.wantStatus(issue, spec.Running)
 }
