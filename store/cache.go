@@ -97,9 +97,9 @@ func (c Cache) Save(changed *spec.Records) {
 	for _, id := range slices.Sorted(maps.Keys(changed.Deliveries)) {
 		d := changed.Deliveries[id]
 		c.exec(`INSERT INTO deliveries (id, item, event_seq, url, state, reason, attempts, last_error, updated_at)
-			VALUES (?1, ?2, ?1, (SELECT url FROM events WHERE seq = ?1), ?3, ?4, ?5, ?6, ?7)
-			ON CONFLICT DO UPDATE SET state = ?3, reason = ?4, attempts = ?5, last_error = coalesce(?6, last_error), updated_at = ?7`,
-			id, string(d.Item), string(d.State), string(d.Reason), d.Attempts, orNull(d.Error), FormatTime(d.At))
+			VALUES (?1, ?2, ?1, (SELECT url FROM events WHERE seq = ?1), ?3, ?4, ?5, nullif(?6, ''), ?7)
+			ON CONFLICT DO UPDATE SET state = ?3, reason = ?4, attempts = ?5, last_error = coalesce(excluded.last_error, last_error), updated_at = ?7`,
+			id, string(d.Item), string(d.State), string(d.Reason), d.Attempts, d.Error, FormatTime(d.At))
 	}
 }
 

@@ -67,11 +67,3 @@ func (c *conn) close() error {
 	}
 	return c.raw.Close()
 }
-
-// orNull stores the empty string as NULL.
-func orNull[T ~string](s T) any {
-	if s == "" {
-		return nil
-	}
-	return string(s)
-}

@@ -82,22 +82,23 @@ const sightingsQuery = `SELECT json_group_array(json_object('Seq', seq, 'Source'
 // Append records an event, its payload and its decisions.
 func (tx *Tx) Append(e *spec.Event, decisions []spec.Decision) {
 	at := e.At.Format(timeLayout)
-	tx.exec(`INSERT OR FAIL INTO events (seq, at, source, kind, item, actor, url, key, data) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		e.Seq, at, string(e.Source), string(e.Kind), orNull(e.Item), orNull(e.Actor), orNull(e.URL), orNull(e.Key), tx.encode(&e.Data))
+	tx.exec(`INSERT OR FAIL INTO events (seq, at, source, kind, item, actor, url, key, data)
+		VALUES (?, ?, ?, ?, nullif(?, ''), nullif(?, ''), nullif(?, ''), nullif(?, ''), ?)`,
+		e.Seq, at, string(e.Source), string(e.Kind), string(e.Item), e.Actor, e.URL, e.Key, tx.encode(&e.Data))
 	if len(e.Payload) > 0 {
 		tx.exec(`INSERT OR FAIL INTO payloads (event_seq, body) VALUES (?, CAST(? AS TEXT))`, e.Seq, e.Payload)
 	}
 	for i := range decisions {
 		d := &decisions[i]
-		tx.exec(`INSERT OR FAIL INTO decisions (event_seq, at, item, kind, reason, detail) VALUES (?, ?, ?, ?, ?, ?)`,
-			e.Seq, at, orNull(d.Item), string(d.Kind), string(d.Reason), tx.encode(&d.Detail))
+		tx.exec(`INSERT OR FAIL INTO decisions (event_seq, at, item, kind, reason, detail) VALUES (?, ?, nullif(?, ''), ?, ?, ?)`,
+			e.Seq, at, string(d.Item), string(d.Kind), string(d.Reason), tx.encode(&d.Detail))
 	}
 }
 
 // SavePoll records a repository's polling position.
 func (tx *Tx) SavePoll(p *spec.Poll) {
-	tx.exec(`REPLACE INTO polls (repo, polled_at, error, quota, cursor) VALUES (?, ?, ?, ?, ?)`,
-		p.Repo, orNull(FormatTime(p.At)), orNull(p.Error), tx.encode(p.Quota), p.Cursor)
+	tx.exec(`REPLACE INTO polls (repo, polled_at, error, quota, cursor) VALUES (?, nullif(?, ''), nullif(?, ''), ?, ?)`,
+		p.Repo, FormatTime(p.At), p.Error, tx.encode(p.Quota), p.Cursor)
 }
 
 func (c *conn) encode(value any) string {

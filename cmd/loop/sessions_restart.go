@@ -10,7 +10,7 @@ import (
 	"loop/spec"
 	"loop/spec/api"
 	"loop/spec/config"
-	"loop/store"
+	"loop/store/query"
 )
 
 type sessionsRestartCmd struct {
@@ -76,15 +76,10 @@ func (c *sessionsRestartCmd) choose(a *app, cfg *config.Config) (items []spec.Re
 		}
 		return items, controlFailure(err)
 	}
-	reader, err := store.OpenReader(a.ctx, cfg.StateDir)
-	if err != nil {
-		return nil, err
-	}
-	defer reader.Close()
-	work, err := reader.OpenWork(a.ctx)
-	if err != nil {
-		return nil, err
-	}
-	maps.DeleteFunc(work.Items, func(_ spec.Ref, it *spec.Item) bool { return !it.Active() || !it.Session.Live() })
-	return slices.Sorted(maps.Keys(work.Items)), nil
+	err = a.query(cfg, func(s *query.Snapshot) error {
+		maps.DeleteFunc(s.Items, func(_ spec.Ref, it *spec.Item) bool { return !it.Active() || !it.Session.Live() })
+		items = slices.Sorted(maps.Keys(s.Items))
+		return nil
+	})
+	return items, err
 }

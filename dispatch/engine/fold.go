@@ -66,20 +66,14 @@ func (f *fold) run(ctx context.Context, snapshot *store.Snapshot, progress func(
 	return cmp.Or(err, failure)
 }
 
-// evictFinished moves finished work from memory to the cache.
+// evictFinished saves what has changed to the cache, and keeps only the open work in memory.
 func (f *fold) evictFinished() {
-	changed := &f.state.Changed
-	finished := spec.Records{Items: map[spec.Ref]*spec.Item{}, Heads: changed.Heads}
-	if f.isLedger {
-		finished.Deliveries, finished.Posts = changed.Deliveries, changed.Posts
+	changed := f.state.Changed
+	f.state.Changed = *f.open()
+	if !f.isLedger {
+		changed.Deliveries, changed.Posts = nil, nil
 	}
-	for ref, it := range changed.Items {
-		if !it.Open() {
-			finished.Items[ref] = it
-		}
-	}
-	f.cache.Save(&finished)
-	*changed = *f.open()
+	f.cache.Save(&changed)
 }
 
 // open returns what a daemon would hold in memory.
