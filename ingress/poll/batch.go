@@ -32,7 +32,8 @@ const (
 	rankStop // "Close with comment" writes the comment first
 )
 
-// entry is a place in the batch, for one payload or for a review and its comments.
+// entry is one step in the batch, the list of events that a cycle will commit.
+// It holds one payload, or a review and its comments.
 type entry struct {
 	at       time.Time
 	rank     rank
@@ -65,8 +66,8 @@ func with(object gjson.Result, changes fields) fields {
 	return all
 }
 
-// wrap makes the payload of an event of that kind.
-func (c *cycle) wrap(kind spec.Kind, sender gjson.Result, body fields) payload {
+// newPayload makes the payload of an event of that kind.
+func (c *cycle) newPayload(kind spec.Kind, sender gjson.Result, body fields) payload {
 	if action := kind.Action(); action != "" {
 		body["action"] = action
 	}
@@ -74,9 +75,9 @@ func (c *cycle) wrap(kind spec.Kind, sender gjson.Result, body fields) payload {
 	return payload{kind.Name(), marshal(body)}
 }
 
-// add puts an entry in the batch, unless it is after the cut.
+// add puts an entry in the batch, unless it is after the cutoff.
 func (c *cycle) add(e entry, payloads ...payload) (added bool) {
-	if e.at.After(c.cut) {
+	if e.at.After(c.cutoff) {
 		return false
 	}
 	e.payloads = payloads
@@ -86,8 +87,8 @@ func (c *cycle) add(e entry, payloads ...payload) (added bool) {
 
 // sort puts the batch in GitHub's time order.
 func (c *cycle) sort() {
-	// A push or an edit has no time of its own, only a latest one. It goes
-	// before the news of its pull request, which may depend on it.
+	// GitHub does not say when a push or an edit happened, only when the pull request last changed.
+	// Put it before that pull request's other events, which may depend on it.
 	first := map[int]time.Time{}
 	for _, e := range c.batch {
 		if e.rank > rankPush && !e.at.Before(c.cursor.Since) {
@@ -107,7 +108,7 @@ func (c *cycle) sort() {
 // commit submits the batch, and the cursor with its last part.
 func (c *cycle) commit(ctx context.Context, position spec.Poll) error {
 	c.sort()
-	events := c.watched
+	events := c.repoEvents
 	for _, e := range c.batch {
 		if len(events) >= maxCommit {
 			if _, err := c.Ledger.Submit(ctx, events...); err != nil {

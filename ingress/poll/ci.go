@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// settleAfter is how long a head stays watched with nothing running, since CI takes a while to start.
+	// settleAfter is how long a commit's CI is still read while nothing runs, because CI takes a while to start.
 	settleAfter = 3 * time.Minute
 	// pendingFor is the longest that an Actions job may run. What is pending for longer is left to the sweep.
 	pendingFor = 6 * time.Hour
@@ -42,11 +42,11 @@ func (c *cycle) readCI(ctx context.Context, number int) error {
 		return nil
 	}
 	if p.CI.Head != p.Head {
-		p.CI = ci{Head: p.Head, Active: earlier(p.Updated, c.cut)}
+		p.CI = ci{Head: p.Head, Active: earlier(p.Updated, c.cutoff)}
 	}
 	head := &p.CI
 	err := c.readResults(ctx, number, checkRuns, &head.Checks)
-	if err == nil && c.cursor.Refused[checkRuns.list] != "" { // as it is to fine-grained tokens
+	if err == nil && c.cursor.Refused[checkRuns.list] != "" { // fine-grained tokens cannot read check runs
 		err = c.readResults(ctx, number, workflowRuns, &head.Runs)
 	}
 	if err == nil {
@@ -56,7 +56,7 @@ func (c *cycle) readCI(ctx context.Context, number int) error {
 	if head.Checks.Pending || head.Runs.Pending || head.Statuses.Pending {
 		quiet = pendingFor
 	}
-	head.Settled = c.cut.Sub(head.Active) > quiet
+	head.Settled = c.cutoff.Sub(head.Active) > quiet
 	return err
 }
 
@@ -65,7 +65,7 @@ func (c *cycle) readResults(ctx context.Context, number int, source ciSource, se
 		return nil
 	}
 	head := &c.pull(number).CI
-	l, err := c.listUnder(ctx, query{address: c.path(source.address, url.PathEscape(head.Head)), etag: seen.ETag, field: source.list})
+	l, err := c.listOfTicket(ctx, query{address: c.path(source.address, url.PathEscape(head.Head)), etag: seen.ETag, field: source.list})
 	switch status := github.Status(err); {
 	case status == http.StatusForbidden: // a missing permission must not hold up comments
 		c.cursor.Refused[source.list] = errors.Unwrap(err).Error()
@@ -87,13 +87,13 @@ func (c *cycle) readResults(ctx context.Context, number int, source ciSource, se
 			continue
 		}
 		e := entry{at: row.Get(source.timeField).Time(), rank: rankCI, id: row.Get("id").Int(), number: number}
-		head.Active = later(head.Active, earlier(e.at, c.cut))
-		if !c.add(e, c.wrap(source.kind, gjson.Result{}, body)) {
+		head.Active = later(head.Active, earlier(e.at, c.cutoff))
+		if !c.add(e, c.newPayload(source.kind, gjson.Result{}, body)) {
 			seen.ETag = ""
 		}
 	}
 	if seen.Pending && !wasPending {
-		head.Active = c.cut
+		head.Active = c.cutoff
 	}
 	return nil
 }

@@ -25,9 +25,9 @@ func numberIn(address gjson.Result) int {
 
 // readComments reads the conversations of issues and pull requests.
 func (c *cycle) readComments(ctx context.Context) error {
-	rows, err := c.advance(ctx, &c.cursor.Comments, c.path("issues/comments?%s&%s", newestFirst, c.sinceWatch()), "updated_at")
+	rows, err := c.readFeed(ctx, &c.cursor.Comments, c.path("issues/comments?%s&%s", newestFirst, c.sinceWatch()), "updated_at")
 	if github.Status(err) == http.StatusGone {
-		c.issuesGone = true
+		c.issuesOff = true
 		return nil
 	}
 	if err != nil {
@@ -44,24 +44,24 @@ func (c *cycle) addComments(ctx context.Context, rows []gjson.Result) error {
 		if err != nil {
 			return err
 		}
-		// Every comment is offered as new, edited or not: only the ledger knows if it is.
+		// Submit every comment as created, even an edited one: only the ledger knows whether it is new.
 		created, updated := row.Get("created_at").Time(), row.Get("updated_at").Time()
 		e := entry{at: created, rank: rankComment, id: row.Get("id").Int(), number: number}
-		c.add(e, c.wrap("issue_comment.created", author, fields{"issue": issue, "comment": raw(row)}))
-		if created.Before(c.cursor.Cut) && !updated.Before(c.cursor.Cut) {
+		c.add(e, c.newPayload("issue_comment.created", author, fields{"issue": issue, "comment": raw(row)}))
+		if created.Before(c.cursor.Cutoff) && !updated.Before(c.cursor.Cutoff) {
 			e.at = updated
-			c.add(e, c.wrap("issue_comment.edited", author, fields{"issue": issue, "comment": raw(row)}))
+			c.add(e, c.newPayload("issue_comment.edited", author, fields{"issue": issue, "comment": raw(row)}))
 		}
 		c.resuming = c.resuming || command == spec.CommandResume || command == spec.CommandStart
 	}
 	return nil
 }
 
-// issueOf returns a comment's ticket: in full if the comment could start it,
-// and else as much as the comment itself tells, which costs no request.
+// issueOf returns a comment's ticket: in full if the comment starts it, and
+// otherwise only what the comment itself says about it, which costs no request.
 func (c *cycle) issueOf(ctx context.Context, comment gjson.Result, number int, starts bool) (any, error) {
 	if starts {
-		c.candidates[number] = true
+		c.mayBecomeTracked[number] = true
 		if issue, err := c.object(ctx, c.path("issues/%d", number)); err != nil || issue.Exists() {
 			return raw(issue), err
 		}
@@ -77,22 +77,22 @@ func (c *cycle) issueOf(ctx context.Context, comment gjson.Result, number int, s
 // readInlineComments only learns which pull requests to read: this list says
 // neither when a comment was published nor whether it is still a draft.
 func (c *cycle) readInlineComments(ctx context.Context) error {
-	rows, err := c.advance(ctx, &c.cursor.Inline, c.path("pulls/comments?%s&%s", newestFirst, c.sinceWatch()), "updated_at")
+	rows, err := c.readFeed(ctx, &c.cursor.Inline, c.path("pulls/comments?%s&%s", newestFirst, c.sinceWatch()), "updated_at")
 	for _, row := range rows {
 		p := c.pull(numberIn(row.Get("pull_request_url")))
 		p.Reviewed = true
-		p.stir(row.Get("updated_at").Time())
+		p.markActive(row.Get("updated_at").Time())
 	}
-	return c.unlessPullsOff(ctx, err)
+	return c.ignoreIfPullsOff(ctx, err)
 }
 
 // readReviews reads a pull request's reviews, each with its inline comments and at the time it was submitted.
 func (c *cycle) readReviews(ctx context.Context, number int) error {
 	p := c.pull(number)
-	if p.Reviewed && p.busy() {
-		p.Reviews = "" // a review's comments can show after it does
+	if p.Reviewed && p.isActive() {
+		p.Reviews = "" // a review's comments can appear later than the review
 	}
-	reviews, err := c.listUnder(ctx, query{address: c.path("pulls/%d/reviews", number), etag: p.Reviews})
+	reviews, err := c.listOfTicket(ctx, query{address: c.path("pulls/%d/reviews", number), etag: p.Reviews})
 	if err != nil || reviews.unchanged {
 		return err
 	}
@@ -100,10 +100,11 @@ func (c *cycle) readReviews(ctx context.Context, number int) error {
 	submitted := slices.DeleteFunc(reviews.rows, func(review gjson.Result) bool {
 		return review.Get("state").Str == "PENDING" || review.Get("submitted_at").Time().Before(c.cursor.Since)
 	})
-	if p.Reviewed = p.Reviewed || len(submitted) > 0; !p.Reviewed {
+	p.Reviewed = p.Reviewed || len(submitted) > 0
+	if !p.Reviewed {
 		return nil
 	}
-	comments, err := c.listUnder(ctx, query{address: c.path("pulls/%d/comments", number)})
+	comments, err := c.listOfTicket(ctx, query{address: c.path("pulls/%d/comments", number)})
 	if err != nil {
 		return err
 	}
@@ -121,21 +122,21 @@ func (c *cycle) readReviews(ctx context.Context, number int) error {
 	publish := func(id int64, when gjson.Result, payloads []payload, comments ...gjson.Result) {
 		for _, comment := range comments {
 			body := fields{"pull_request": raw(ticket), "comment": raw(comment), "created_at": raw(when)}
-			payloads = append(payloads, c.wrap("pull_request_review_comment.created", comment.Get("user"), body))
+			payloads = append(payloads, c.newPayload("pull_request_review_comment.created", comment.Get("user"), body))
 		}
-		if when.Time().After(c.cursor.Cut) {
-			p.stir(when.Time())
+		if when.Time().After(c.cursor.Cutoff) {
+			p.markActive(when.Time())
 		}
 		c.add(entry{at: when.Time(), rank: rankReview, id: id, number: number}, payloads...)
 	}
 	for _, review := range submitted {
 		id := review.Get("id").Int()
-		own := c.wrap("pull_request_review.submitted", review.Get("user"), fields{"pull_request": raw(ticket), "review": raw(review)})
+		own := c.newPayload("pull_request_review.submitted", review.Get("user"), fields{"pull_request": raw(ticket), "review": raw(review)})
 		publish(id, review.Get("submitted_at"), []payload{own}, byReview[id]...)
 	}
-	for _, lone := range byReview[0] {
-		if when := lone.Get("created_at"); !when.Time().Before(c.cursor.Since) {
-			publish(lone.Get("id").Int(), when, nil, lone)
+	for _, comment := range byReview[0] {
+		if when := comment.Get("created_at"); !when.Time().Before(c.cursor.Since) {
+			publish(comment.Get("id").Int(), when, nil, comment)
 		}
 	}
 	return nil

@@ -13,61 +13,62 @@ import (
 	"loop/spec"
 )
 
-// minSkew is the least difference between the clocks that is not just whole seconds and latency.
+// minSkew is the smallest difference from GitHub's clock that counts. Less may be only rounding and latency.
 const minSkew = 2 * time.Second
 
 // cycle is one reading of one repository. It changes its own copy of the cursor.
 type cycle struct {
 	*Poller
-	repo    string // as configured
-	home    string // the name that its items keep in the ledger
-	patient bool
-	cursor  *cursor
-	policy  *spec.Policy // as the ledger had it when the cycle began
+	repo          string // as configured
+	ledgerName    string // the name that its items keep in the ledger
+	waitOutLimits bool
+	cursor        *cursor
+	policy        *spec.Policy // as the ledger had it when the cycle began
 
-	// cut is GitHub's time at the start. Anything later waits for the next
-	// cycle, since a source that was read earlier may not show what preceded it.
-	cut   time.Time
-	sweep bool
+	// cutoff is GitHub's time at the start. Anything later waits for the next
+	// cycle, because a list that was read earlier may lack the events that led to it.
+	cutoff time.Time
+	sweep  bool
 
-	watched    []spec.Event
-	batch      []entry
-	objects    map[int]gjson.Result // the pull requests that were read
-	candidates map[int]bool         // the pull requests that this batch may get tracked
-	issuesGone bool                 // the repository-wide issue lists are closed
-	pullsGone  bool                 // and those of pull requests
-	resuming   bool                 // this batch may release held deliveries
+	repoEvents       []spec.Event
+	batch            []entry
+	pullObjects      map[int]gjson.Result // the pull requests that were read
+	mayBecomeTracked map[int]bool         // the pull requests that may be tracked after this batch
+	issuesOff        bool                 // the repository has issues turned off
+	pullsOff         bool                 // the repository has pull requests turned off
+	resuming         bool                 // this batch may release held deliveries
 }
 
-func newCycle(p *Poller, repo, position string, patient bool) *cycle {
+func newCycle(p *Poller, repo, position string, waitOutLimits bool) *cycle {
 	return &cycle{
-		Poller: p, repo: repo, patient: patient, cursor: decodeCursor(position), policy: &p.Ledger.Global().Policy,
-		objects: map[int]gjson.Result{}, candidates: map[int]bool{},
+		Poller: p, repo: repo, waitOutLimits: waitOutLimits, cursor: decodeCursor(position), policy: &p.Ledger.Global().Policy,
+		pullObjects: map[int]gjson.Result{}, mayBecomeTracked: map[int]bool{},
 	}
 }
 
-// read fills the batch. Comments are read before what they depend on, so that
-// a comment that is seen has its label and its pull request seen too.
+// read fills the batch. Comments are read first, so that the label and the
+// pull request that came before a comment are sure to be in the lists read after it.
 func (c *cycle) read(ctx context.Context) error {
 	if err := c.readRepo(ctx); err != nil {
 		return err
 	}
 	every := c.Config.Poll.Sweep.Duration
-	if c.sweep = every > 0 && spec.WaitFor(c.cursor.Swept, every).Left(c.cut) == 0; c.sweep {
+	c.sweep = every > 0 && spec.WaitFor(c.cursor.LastSweep, every).Left(c.cutoff) == 0
+	if c.sweep {
 		clear(c.cursor.Refused)
 	}
 	for _, source := range []func(context.Context) error{
-		c.readComments, c.readInlineComments, c.readPulls, c.readEvents, c.takeStock, c.followPulls, c.readDeletions,
+		c.readComments, c.readInlineComments, c.readPulls, c.readEvents, c.readExisting, c.followPulls, c.readDeletions,
 	} {
 		if err := source(ctx); err != nil {
 			return err
 		}
 	}
 	if c.sweep {
-		c.cursor.Swept = c.cut
+		c.cursor.LastSweep = c.cutoff
 	}
-	c.cursor.Cut = c.cut
-	c.cursor.Turn++
+	c.cursor.Cutoff = c.cutoff
+	c.cursor.Cycles++
 	return nil
 }
 
@@ -78,28 +79,28 @@ func (c *cycle) readRepo(ctx context.Context) error {
 	if known == nil {
 		return errors.New("the ledger's policy does not list it yet")
 	}
-	c.home = known.Name
+	c.ledgerName = known.Name
 	last := cmp.Or(c.cursor.Name, global.Remote(c.repo))
 	page, err := c.repoPage(ctx, last)
-	if gone(err) && last != c.repo { // it is gone from its new name, and the configured one may be in use again
+	if isGone(err) && last != c.repo { // it is gone from its new name, and the configured one may be in use again
 		page, err = c.repoPage(ctx, c.repo)
 	}
 	if err != nil {
 		return err
 	}
 	if id := c.cursor.ID; !page.Unchanged && id != 0 && id != gjson.GetBytes(page.Body, "id").Int() {
-		// Another repository has taken the name. Ours was renamed, or else made anew.
+		// Another repository has taken the name. Ours was renamed, or deleted and created again.
 		switch moved, err := c.get(ctx, fmt.Sprintf("repositories/%d", id), ""); {
 		case err == nil:
 			page = moved
-		case gone(err):
+		case isGone(err):
 			c.cursor = newCursor()
 		default:
 			return err
 		}
 	}
 	now := c.Now()
-	c.cut = cmp.Or(page.Date, now).UTC().Truncate(time.Second)
+	c.cutoff = cmp.Or(page.Date, now).UTC().Truncate(time.Second)
 	if page.Unchanged {
 		return nil
 	}
@@ -113,14 +114,14 @@ func (c *cycle) readRepo(ctx context.Context) error {
 			skew = 0
 		}
 		added := known.Added.Add(skew)
-		if added.After(c.cut.Add(minSkew)) { // the clock has been set back since, and nothing would ever be new
-			added = earlier(known.Added, c.cut)
+		if added.After(c.cutoff.Add(minSkew)) { // the clock has been set back since, and nothing would ever be new
+			added = earlier(known.Added, c.cutoff)
 		}
 		c.cursor.Since = cmp.Or(known.Since, added).UTC().Truncate(time.Second)
-		c.cursor.Swept = c.cut
+		c.cursor.LastSweep = c.cutoff
 	}
 	if name != c.cursor.Name {
-		c.watched = []spec.Event{{Source: spec.SourcePoll, Kind: spec.RepoWatched, Data: spec.Data{
+		c.repoEvents = []spec.Event{{Source: spec.SourcePoll, Kind: spec.RepoWatched, Data: spec.Data{
 			Repo: c.repo, RepoID: id, Watch: &spec.Watch{Name: name, Since: c.cursor.Since},
 		}}}
 	}
@@ -128,13 +129,13 @@ func (c *cycle) readRepo(ctx context.Context) error {
 	return nil
 }
 
-// shortfall says what a cycle that succeeded could not read.
-func (c *cycle) shortfall() string {
+// unreadSources says what a cycle that succeeded could not read.
+func (c *cycle) unreadSources() string {
 	var parts []string
-	if c.issuesGone {
+	if c.issuesOff {
 		parts = append(parts, "issues are turned off, so only pull requests are followed")
 	}
-	if c.pullsGone {
+	if c.pullsOff {
 		parts = append(parts, "pull requests are turned off, so only issues are followed")
 	}
 	for _, source := range []ciSource{workflowRuns, statuses} {

@@ -14,14 +14,14 @@ import (
 	"loop/spec"
 )
 
-// mergeSlack is how far ahead of a merge the closed event that belongs to it may be stamped.
+// mergeSlack is how much earlier than a merge GitHub may date that merge's closed event.
 const mergeSlack = 2 * time.Second
 
 // readEvents reads labels, closes, merges and reopens.
 func (c *cycle) readEvents(ctx context.Context) error {
-	rows, err := c.advance(ctx, &c.cursor.Events, c.path("issues/events"), "created_at")
+	rows, err := c.readFeed(ctx, &c.cursor.Events, c.path("issues/events"), "created_at")
 	if github.Status(err) == http.StatusGone {
-		c.issuesGone = true
+		c.issuesOff = true
 		return nil
 	}
 	if err != nil {
@@ -30,9 +30,9 @@ func (c *cycle) readEvents(ctx context.Context) error {
 	return c.addEvents(ctx, rows, gjson.Result{})
 }
 
-// readConversation stands in for the repository-wide lists where they are closed.
+// readConversation reads one pull request's comments and events. With issues turned off, no repository-wide list has them.
 func (c *cycle) readConversation(ctx context.Context, number int) error {
-	comments, err := c.listUnder(ctx, query{address: c.path("issues/%d/comments?%s", number, c.sinceWatch())})
+	comments, err := c.listOfTicket(ctx, query{address: c.path("issues/%d/comments?%s", number, c.sinceWatch())})
 	if err != nil {
 		return err
 	}
@@ -53,12 +53,12 @@ func (c *cycle) readConversation(ctx context.Context, number int) error {
 
 // eventsOf returns one ticket's events, newest first.
 func (c *cycle) eventsOf(ctx context.Context, number int) ([]gjson.Result, error) {
-	l, err := c.listUnder(ctx, query{address: c.path("issues/%d/events", number)})
+	l, err := c.listOfTicket(ctx, query{address: c.path("issues/%d/events", number)})
 	slices.Reverse(l.rows)
 	return l.rows, err
 }
 
-// addEvents takes rows newest first. ticket is theirs, if they do not carry it.
+// addEvents adds rows, given newest first. ticket is the issue or pull request of rows that do not name their own.
 func (c *cycle) addEvents(ctx context.Context, rows []gjson.Result, ticket gjson.Result) error {
 	type moment struct {
 		number int
@@ -75,7 +75,7 @@ func (c *cycle) addEvents(ctx context.Context, rows []gjson.Result, ticket gjson
 		case "labeled", "reopened":
 			started[now] = true
 		case "unlabeled", "closed", "merged":
-			if !started[now] { // else it must stay ahead of the start that follows it
+			if !started[now] { // if a start follows in the same second, the stop must stay before it
 				e.rank = rankStop
 			}
 		default:
@@ -100,66 +100,66 @@ func (c *cycle) addEvent(ctx context.Context, e entry, row, ticket gjson.Result)
 		return nil // deleted since
 	}
 	// REST shows the ticket as it is now, and a webhook as it was then.
-	action, then := row.Get("event").Str, fields{}
+	action, atTheTime := row.Get("event").Str, fields{}
 	body := fields{"id": e.id, "created_at": e.at}
 	switch action {
 	case "merged":
-		action, then["state"], then["merged"] = "closed", "closed", true
+		action, atTheTime["state"], atTheTime["merged"] = "closed", "closed", true
 	case "closed":
 		if merged := ticket.Get("merged_at"); merged.Str != "" && merged.Time().Sub(e.at) <= mergeSlack {
-			return nil // the merged event says it
+			return nil // the merged event stands for it
 		}
-		then["state"] = "closed"
+		atTheTime["state"] = "closed"
 	case "reopened":
-		then["state"] = "open"
+		atTheTime["state"] = "open"
 	default:
 		body["label"] = raw(row.Get("label"))
 	}
-	if name == "pull_request" && then["state"] != nil && then["merged"] == nil {
-		then["merged"] = false
+	if name == "pull_request" && atTheTime["state"] != nil && atTheTime["merged"] == nil {
+		atTheTime["merged"] = false
 	}
-	body[container] = with(ticket, then)
-	c.candidates[e.number] = c.candidates[e.number] || c.applies(row)
-	c.add(e, c.wrap(spec.Kind(name+"."+action), row.Get("actor"), body))
+	body[container] = with(ticket, atTheTime)
+	c.mayBecomeTracked[e.number] = c.mayBecomeTracked[e.number] || c.addsStartLabel(row)
+	c.add(e, c.newPayload(spec.Kind(name+"."+action), row.Get("actor"), body))
 	return nil
 }
 
-// applies reports that an event puts loop's label on.
-func (c *cycle) applies(event gjson.Result) bool {
-	return event.Get("event").Str == "labeled" && c.isLabel(event.Get("label"))
+// addsStartLabel reports whether an event adds loop's label.
+func (c *cycle) addsStartLabel(event gjson.Result) bool {
+	return event.Get("event").Str == "labeled" && c.isStartLabel(event.Get("label"))
 }
 
-func (c *cycle) isLabel(label gjson.Result) bool {
+func (c *cycle) isStartLabel(label gjson.Result) bool {
 	return dispatch.IsStartLabel(c.policy, label.Get("name").Str)
 }
 
-// takeStock finds what was there before the watch, or before the label was
+// readExisting finds what was there before the watch, or before the label was
 // configured: open pull requests, and who put the label on each open item.
-func (c *cycle) takeStock(ctx context.Context) error {
+func (c *cycle) readExisting(ctx context.Context) error {
 	if c.cursor.Label == c.policy.Label {
 		return nil
 	}
 	open, err := c.list(ctx, query{address: c.path("pulls?state=open")})
-	if err = c.unlessPullsOff(ctx, err); err != nil {
+	if err = c.ignoreIfPullsOff(ctx, err); err != nil {
 		return err
 	}
 	for _, row := range open.rows {
-		c.see(row)
+		c.comparePull(row)
 	}
-	if !c.issuesGone {
+	if !c.issuesOff {
 		if open, err = c.list(ctx, query{address: c.path("issues?state=open&labels=%s", url.QueryEscape(c.policy.Label))}); err != nil {
 			return err
 		}
 	}
 	for _, ticket := range open.rows {
-		if !slices.ContainsFunc(ticket.Get("labels").Array(), c.isLabel) {
+		if !slices.ContainsFunc(ticket.Get("labels").Array(), c.isStartLabel) {
 			continue
 		}
 		events, err := c.eventsOf(ctx, int(ticket.Get("number").Int()))
 		if err != nil {
 			return err
 		}
-		if last := slices.IndexFunc(events, c.applies); last >= 0 {
+		if last := slices.IndexFunc(events, c.addsStartLabel); last >= 0 {
 			if err := c.addEvents(ctx, events[last:last+1], ticket); err != nil {
 				return err
 			}

@@ -21,19 +21,19 @@ const (
 	smallPageSize = 20
 	// overlap is how far before the newest known row a list is read, since rows can appear late.
 	overlap = 2 * time.Minute
-	// patience lets a request sit out the usual minute of a secondary limit without a word.
-	patience = 2 * time.Minute
-	// maxScans bounds the readings of a list that keeps shifting. A row is then
-	// missed only if every one skipped it, and the sweep reads it again.
-	maxScans = 3
+	// requestTimeout lets a request wait out the usual minute of a secondary rate limit without reporting a failure.
+	requestTimeout = 2 * time.Minute
+	// maxReadings limits how often a list that keeps changing is read again. A row is
+	// missed only if every reading skipped it, and the sweep reads it again.
+	maxReadings = 3
 )
 
-// request makes one call. A long rate limit fails it or, in a patient cycle, is recorded and sat out.
+// request makes one call. A long rate limit fails it, unless the cycle waits out limits: then it records the failure and waits.
 func (c *cycle) request(ctx context.Context, call func(context.Context) (github.Page, error)) (github.Page, error) {
-	brief, cancel := context.WithTimeout(ctx, patience)
+	limited, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	page, err := call(brief)
-	if c.patient && errors.As(err, new(*github.LimitError)) {
+	page, err := call(limited)
+	if c.waitOutLimits && errors.As(err, new(*github.LimitError)) {
 		c.recordFailure(ctx, c.repo, err)
 		return call(ctx)
 	}
@@ -49,21 +49,21 @@ func (c *cycle) path(format string, args ...any) string {
 	return "repos/" + c.cursor.Name + "/" + fmt.Sprintf(format, args...)
 }
 
-func gone(err error) bool {
+func isGone(err error) bool {
 	return github.Status(err) == http.StatusNotFound || github.Status(err) == http.StatusGone
 }
 
-// object reads one thing. What is gone does not exist in the result, and is no error.
+// object reads one thing. If it is gone, the result is empty and there is no error.
 func (c *cycle) object(ctx context.Context, address string) (gjson.Result, error) {
 	page, err := c.get(ctx, address, "")
-	if gone(err) {
-		return gjson.Result{}, c.stillReadable(ctx)
+	if isGone(err) {
+		return gjson.Result{}, c.checkAccess(ctx)
 	}
 	return gjson.ParseBytes(page.Body), err
 }
 
-// stillReadable tells a 404 that means "gone" from one that means "no access".
-func (c *cycle) stillReadable(ctx context.Context) error {
+// checkAccess follows a 404, which can mean "deleted" or "no access". It fails if the repository cannot be read.
+func (c *cycle) checkAccess(ctx context.Context) error {
 	_, err := c.repoPage(ctx, c.cursor.Name)
 	return err
 }
@@ -74,10 +74,10 @@ func (c *cycle) repoPage(ctx context.Context, name string) (github.Page, error) 
 
 // query is a list to read.
 type query struct {
-	address string
-	etag    string
-	field   string                      // the rows' place in the answer; empty if it is the array
-	enough  func(row gjson.Result) bool // no row after this one is wanted
+	address      string
+	etag         string
+	field        string                      // the rows' place in the answer; empty if it is the array
+	isLastWanted func(row gjson.Result) bool // no row after this one is wanted
 }
 
 // listing is what a list holds.
@@ -95,42 +95,42 @@ func (l listing) wholeETag() string {
 	return l.etag
 }
 
-// list reads all pages. Heavy ones can time out whenever they are asked for,
-// which would fail every cycle, so it then asks for small ones.
+// list reads all pages. A heavy page can time out every time, which would
+// fail every cycle, so after a timeout it asks for small pages.
 func (c *cycle) list(ctx context.Context, q query) (listing, error) {
-	l, err := c.listBy(ctx, q, pageSize)
+	l, err := c.listWithPageSize(ctx, q, pageSize)
 	if status := github.Status(err); status == http.StatusBadGateway || status == http.StatusGatewayTimeout {
-		q.etag = "" // one belongs to its address
-		l, err = c.listBy(ctx, q, smallPageSize)
+		q.etag = "" // an ETag is valid only for its own address
+		l, err = c.listWithPageSize(ctx, q, smallPageSize)
 		l.etag = ""
 	}
 	return l, err
 }
 
-// listBy reads pages of one size. They are offsets, so that an edit or a deletion
-// in mid-scan can hide a row: it reads again until the pages hold still.
-func (c *cycle) listBy(ctx context.Context, q query, size int) (listing, error) {
+// listWithPageSize reads pages of one size. Pages are offsets into the list, so an edit or a
+// deletion meanwhile can hide a row. It reads again until no page has changed.
+func (c *cycle) listWithPageSize(ctx context.Context, q query, size int) (listing, error) {
 	separator := "?"
 	if strings.Contains(q.address, "?") {
 		separator = "&"
 	}
 	q.address += fmt.Sprintf("%sper_page=%d", separator, size)
-	var unsteady []gjson.Result
-	for range maxScans {
-		l, steady, err := c.scan(ctx, q)
+	var allRows []gjson.Result
+	for range maxReadings {
+		l, stable, err := c.readPages(ctx, q)
 		if err != nil {
 			what, _, _ := strings.Cut(strings.TrimPrefix(q.address, c.path("")), "?")
 			return listing{}, fmt.Errorf("list %s: %w", what, err)
 		}
-		if steady {
+		if stable {
 			return l, nil
 		}
-		unsteady = slices.Concat(l.rows, unsteady)
+		allRows = slices.Concat(l.rows, allRows)
 	}
-	return listing{rows: unsteady}, nil
+	return listing{rows: allRows}, nil
 }
 
-func (c *cycle) scan(ctx context.Context, q query) (l listing, steady bool, err error) {
+func (c *cycle) readPages(ctx context.Context, q query) (l listing, stable bool, err error) {
 	type visit struct{ address, etag string }
 	var visits []visit
 	for address, etag := q.address, q.etag; address != ""; etag = "" {
@@ -150,7 +150,8 @@ func (c *cycle) scan(ctx context.Context, q query) (l listing, steady bool, err 
 		}
 		l.rows = append(l.rows, rows.Array()...)
 		visits = append(visits, visit{address, page.ETag})
-		if address = page.Next; q.enough != nil && len(l.rows) > 0 && q.enough(l.rows[len(l.rows)-1]) {
+		address = page.Next
+		if q.isLastWanted != nil && len(l.rows) > 0 && q.isLastWanted(l.rows[len(l.rows)-1]) {
 			break
 		}
 	}
@@ -163,35 +164,35 @@ func (c *cycle) scan(ctx context.Context, q query) (l listing, steady bool, err 
 	return l, true, nil
 }
 
-// listUnder is list for what belongs to one ticket, which is empty once the ticket is gone.
-func (c *cycle) listUnder(ctx context.Context, q query) (listing, error) {
+// listOfTicket is list for what belongs to one ticket, which is empty once the ticket is gone.
+func (c *cycle) listOfTicket(ctx context.Context, q query) (listing, error) {
 	l, err := c.list(ctx, q)
-	if gone(err) {
-		return listing{}, c.stillReadable(ctx)
+	if isGone(err) {
+		return listing{}, c.checkAccess(ctx)
 	}
 	return l, err
 }
 
-// advance returns a feed's rows that may be new, newest first, and moves the
+// readFeed returns a feed's rows that may be new, newest first, and moves the
 // feed past them. The address never changes, or the ETag would be of no use.
-func (c *cycle) advance(ctx context.Context, f *feed, address, timeField string) ([]gjson.Result, error) {
-	floor, etag := f.Mark.Add(-overlap), f.ETag
-	if c.sweep { // look further back, for rows that came later still
-		floor, etag = earlier(floor, c.cursor.Swept.Add(-c.Config.Poll.Sweep.Duration)), ""
+func (c *cycle) readFeed(ctx context.Context, f *feed, address, timeField string) ([]gjson.Result, error) {
+	floor, etag := f.Newest.Add(-overlap), f.ETag
+	if c.sweep { // look further back, for rows that appeared even later than the overlap allows
+		floor, etag = earlier(floor, c.cursor.LastSweep.Add(-c.Config.Poll.Sweep.Duration)), ""
 	}
 	floor = later(floor, c.cursor.Since)
 	old := func(row gjson.Result) bool { return row.Get(timeField).Time().Before(floor) }
-	l, err := c.list(ctx, query{address: address, etag: etag, enough: old})
+	l, err := c.list(ctx, query{address: address, etag: etag, isLastWanted: old})
 	if err != nil {
 		return nil, err
 	}
 	rows := slices.DeleteFunc(l.rows, old)
 	f.ETag = l.etag
 	for _, row := range rows {
-		f.Mark = later(f.Mark, row.Get(timeField).Time())
+		f.Newest = later(f.Newest, row.Get(timeField).Time())
 	}
-	if f.Mark.After(c.cut) { // some of it waits for the next cycle
-		f.Mark, f.ETag = c.cut, ""
+	if f.Newest.After(c.cutoff) { // some of it waits for the next cycle
+		f.Newest, f.ETag = c.cutoff, ""
 	}
 	return rows, nil
 }

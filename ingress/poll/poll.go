@@ -1,8 +1,12 @@
 // Package poll reads GitHub's REST API into the same events as its webhooks.
 //
-// A cycle is all or nothing. It notes GitHub's time, reads every source, and
-// commits what happened up to that time, in order, with the new cursor. Sources
-// are read with overlap, and the ledger drops what it already has.
+// A cycle is one reading of one repository. It notes GitHub's time (the cutoff),
+// reads every list, and commits what happened up to that time, in order, with the
+// new cursor. If a read fails, it commits nothing. Each cycle also reads a little of
+// what the last one read, and the ledger drops the events that it already has.
+//
+// A sweep is an occasional cycle that reads further back and asks again for everything.
+// A pull request is tracked while it is open and belongs to an item that has work.
 package poll
 
 import (
@@ -19,7 +23,7 @@ import (
 	"loop/spec/config"
 )
 
-// maxBackoff is how many intervals at most a repository that GitHub refuses is left alone.
+// maxBackoff is the longest wait, in poll intervals, after GitHub has refused to show a repository.
 const maxBackoff = 8
 
 // Options configure a Poller.
@@ -72,7 +76,7 @@ func (p *Poller) watch(ctx context.Context, repo string) {
 	}
 }
 
-// Once polls every repository once, side by side. Its error has a line for each that failed.
+// Once polls every repository once, all at the same time. Its error has a line for each that failed.
 func (p *Poller) Once(ctx context.Context) error {
 	failures := make([]error, len(p.Config.Repos))
 	var all sync.WaitGroup
@@ -86,12 +90,12 @@ func (p *Poller) Once(ctx context.Context) error {
 // Step polls one configured repository once, on the caller's goroutine.
 func (p *Poller) Step(ctx context.Context, repo string) error { return p.step(ctx, repo, false) }
 
-// step is Step. A patient one sits out a long rate limit where it stands, so
-// that a catch-up that needs more than an hour's quota still ends.
-func (p *Poller) step(ctx context.Context, repo string, patient bool) error {
-	joined, err := p.runCycle(ctx, repo, patient)
-	if err == nil && joined {
-		_, err = p.runCycle(ctx, repo, patient)
+// step is Step. With waitOutLimits, a request waits for a long rate limit to end and the
+// cycle then goes on, so that a catch-up that needs more than an hour's quota can finish.
+func (p *Poller) step(ctx context.Context, repo string, waitOutLimits bool) error {
+	newlyTracked, err := p.runCycle(ctx, repo, waitOutLimits)
+	if err == nil && newlyTracked {
+		_, err = p.runCycle(ctx, repo, waitOutLimits)
 	}
 	if err == nil {
 		return nil
@@ -102,17 +106,17 @@ func (p *Poller) step(ctx context.Context, repo string, patient bool) error {
 	return fmt.Errorf("poll %s: %w", repo, err)
 }
 
-// runCycle reports whether what it committed brought in a pull request that it has not read in full.
-func (p *Poller) runCycle(ctx context.Context, repo string, patient bool) (joined bool, err error) {
+// runCycle runs one cycle, and reports whether a pull request is now tracked that has not been read in full.
+func (p *Poller) runCycle(ctx context.Context, repo string, waitOutLimits bool) (newlyTracked bool, err error) {
 	last, err := p.Ledger.Poll(ctx, repo)
 	if err != nil {
 		return false, err
 	}
-	c := newCycle(p, repo, last.Cursor, patient)
+	c := newCycle(p, repo, last.Cursor, waitOutLimits)
 	if err := c.read(ctx); err != nil {
 		return false, err
 	}
-	next := spec.Poll{Repo: repo, Cursor: c.cursor.encode(), At: p.Now().UTC(), Error: c.shortfall(), Quota: p.Client.Quota()}
+	next := spec.Poll{Repo: repo, Cursor: c.cursor.encode(), At: p.Now().UTC(), Error: c.unreadSources(), Quota: p.Client.Quota()}
 	if err := c.commit(ctx, next); err != nil {
 		return false, fmt.Errorf("record its events: %w", err)
 	}
@@ -125,9 +129,9 @@ func (p *Poller) runCycle(ctx context.Context, repo string, patient bool) (joine
 	}
 	tracked, err := c.tracked(ctx)
 	for _, number := range tracked {
-		joined = joined || !c.pull(number).Followed
+		newlyTracked = newlyTracked || !c.pull(number).ReadInFull
 	}
-	return joined, err
+	return newlyTracked, err
 }
 
 // recordFailure leaves the cursor where it was. A failure is logged once, however long it lasts.
