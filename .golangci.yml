@@ -19,6 +19,15 @@ linters:
           list-mode: strict
           files: ['${base-path}/store/*.go', '!$test']
           allow: [$gostd, loop/spec$, loop/migrations, github.com/gofrs, github.com/jmoiron, github.com/pressly, modernc.org/sqlite]
+        query:
+          list-mode: strict
+          files: ['${base-path}/store/query/*.go', '!$test']
+          allow: [$gostd, loop/spec$, loop/store$, loop/dispatch/markdown]
+        view:
+          list-mode: lax
+          files: ['${base-path}/cmd/loop/view/*.go', '!$test']
+          deny:
+            - {pkg: loop/store$, desc: view presents what store/query has read}
         engine:
           list-mode: strict
           files: ['${base-path}/dispatch/engine/*.go', '!$test']
@@ -43,8 +52,12 @@ linters:
           allow: [$gostd, loop/spec$, github.com/tidwall]
         ingresses:
           list-mode: strict
-          files: ['${base-path}/ingress/*/*.go', '!$test']
+          files: ['${base-path}/ingress/*/*.go', '!${base-path}/ingress/poll/*.go', '!$test']
           allow: [$gostd, loop/spec$, loop/spec/api, loop/spec/config, loop/ingress$, loop/ingress/github$, loop/dispatch/markdown, loop/dispatch/prompt, github.com/google/go-github, github.com/tidwall, golang.org/x]
+        poll:
+          list-mode: strict
+          files: ['${base-path}/ingress/poll/*.go', '!$test']
+          allow: [$gostd, loop/spec$, loop/spec/config, loop/ingress$, loop/ingress/github$, loop/dispatch$, github.com/tidwall]
         tmux:
           list-mode: strict
           files: ['${base-path}/tmux/*.go', '${base-path}/tmux/*/*.go', '!$test']

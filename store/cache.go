@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,7 +14,7 @@ import (
 	"loop/spec"
 )
 
-// The kinds of row in the state table. An open row is loaded at start.
+// The kinds of row in the state table. The rows of unfinished work are marked open, and are loaded at the start.
 const (
 	kindPosition = "position"
 	kindGlobal   = "global"
@@ -29,7 +28,7 @@ const loadQuery = `SELECT value FROM state WHERE kind = ? AND key = ?`
 // ErrBadCache says that the state table cannot be read. The events are unaffected.
 var ErrBadCache = errors.New("the ledger's state cache is unreadable: stop the daemon and run `loop replay --rebuild`")
 
-// Position is how far the caches have got.
+// Position is the last event that the caches (the state and deliveries tables) include.
 type Position struct {
 	Seq         int64     `json:"seq"`
 	LastWebhook time.Time `json:"last_webhook,omitzero"`
@@ -37,7 +36,8 @@ type Position struct {
 
 // Advance moves the position past an event.
 func (p *Position) Advance(e *spec.Event) {
-	if p.Seq = e.Seq; e.Source == spec.SourceWebhook {
+	p.Seq = e.Seq
+	if e.Source == spec.SourceWebhook {
 		p.LastWebhook = e.At
 	}
 }
@@ -97,13 +97,13 @@ func (c Cache) Save(changed *spec.Records) {
 	for _, id := range slices.Sorted(maps.Keys(changed.Deliveries)) {
 		d := changed.Deliveries[id]
 		c.exec(`INSERT INTO deliveries (id, item, event_seq, url, state, reason, attempts, last_error, updated_at)
-			VALUES (?1, ?2, ?1, (SELECT url FROM events WHERE seq = ?1), ?3, ?4, ?5, ?6, ?7)
-			ON CONFLICT DO UPDATE SET state = ?3, reason = ?4, attempts = ?5, last_error = coalesce(?6, last_error), updated_at = ?7`,
-			id, string(d.Item), string(d.State), string(d.Reason), d.Attempts, orNull(d.Error), formatTime(d.At))
+			VALUES (?1, ?2, ?1, (SELECT url FROM events WHERE seq = ?1), ?3, ?4, ?5, nullif(?6, ''), ?7)
+			ON CONFLICT DO UPDATE SET state = ?3, reason = ?4, attempts = ?5, last_error = coalesce(excluded.last_error, last_error), updated_at = ?7`,
+			id, string(d.Item), string(d.State), string(d.Reason), d.Attempts, d.Error, FormatTime(d.At))
 	}
 }
 
-// SavePosition says which events the caches now cover.
+// SavePosition records which events the caches now include.
 func (tx *Tx) SavePosition(p Position) { tx.save(kindPosition, "", true, p) }
 
 // ClearCaches empties all that replay can recreate.
@@ -119,17 +119,12 @@ type OpenWork struct {
 }
 
 // OpenWork reads the open records. Its cost does not depend on history.
-func (r *Reader) OpenWork(ctx context.Context) (*OpenWork, error) {
-	work, err := openWork(ctx, r.db)
-	return work, explain(r.path, err)
-}
-
-func openWork(ctx context.Context, q sqlx.QueryerContext) (*OpenWork, error) {
+func (l *lookups) OpenWork(ctx context.Context) (*OpenWork, error) {
 	var rows []struct {
 		Kind, Key string
 		Value     []byte
 	}
-	if err := sqlx.SelectContext(ctx, q, &rows, `SELECT kind, key, value FROM state INDEXED BY state_open WHERE open`); err != nil {
+	if err := l.Select(ctx, &rows, `SELECT kind, key, value FROM state INDEXED BY state_open WHERE open`); err != nil {
 		return nil, err
 	}
 	work := &OpenWork{Records: spec.Records{Global: &spec.Global{}, Items: map[spec.Ref]*spec.Item{}, Posts: map[string]*spec.Post{}}}
@@ -155,14 +150,11 @@ func openWork(ctx context.Context, q sqlx.QueryerContext) (*OpenWork, error) {
 }
 
 // Item returns an item's state: an empty one if the ledger has never seen it.
-func (r *Reader) Item(ctx context.Context, ref spec.Ref) (*spec.Item, error) {
+func (l *lookups) Item(ctx context.Context, ref spec.Ref) (*spec.Item, error) {
 	it := &spec.Item{Ref: ref}
 	var text []byte
-	switch err := r.db.GetContext(ctx, &text, loadQuery, kindItem, string(ref)); {
-	case errors.Is(err, sql.ErrNoRows):
-		return it, nil
-	case err != nil:
-		return nil, explain(r.path, err)
+	if err := l.get(ctx, &text, loadQuery, kindItem, string(ref)); err != nil || text == nil {
+		return it, err
 	}
 	return it, decodeRecord(text, it)
 }

@@ -9,10 +9,10 @@ import (
 	"loop/spec"
 )
 
-// lockMemory is how long after being locked out a transaction does not wait for
-// the lock. Those that queued behind the last have had their five seconds, and
-// waits one after another would pass GitHub's ten.
-const lockMemory = time.Second
+// noWaitAfterLockout applies when a transaction could not get the write lock. For this
+// long, the next ones fail at once if the lock is still held: their callers have already
+// waited five seconds in the queue, and a second wait would pass GitHub's limit of ten.
+const noWaitAfterLockout = time.Second
 
 // Tx is a write transaction. Its methods return no errors: Commit reports the first.
 type Tx struct {
@@ -23,19 +23,21 @@ type Tx struct {
 // Begin starts a transaction. End it with Commit or Rollback.
 func (s *Store) Begin() *Tx {
 	s.conn.err = nil
-	if time.Since(s.lockedOut) < lockMemory {
-		s.conn.beginAtOnce()
+	if time.Since(s.beginFailedAt) < noWaitAfterLockout {
+		s.conn.beginWithoutWaiting()
 	} else {
 		s.conn.exec(`BEGIN IMMEDIATE`)
 	}
-	if s.lockedOut = (time.Time{}); s.conn.err != nil {
-		s.lockedOut = time.Now()
+	s.beginFailedAt = time.Time{}
+	if s.conn.err != nil {
+		s.beginFailedAt = time.Now()
 	}
 	return &Tx{Cache: Cache{s.conn}, path: s.path}
 }
 
-// beginAtOnce does not wait for the write lock. A pragma acts as it is prepared, so these are not kept.
-func (c *conn) beginAtOnce() {
+// beginWithoutWaiting fails at once if the write lock is held. A pragma takes effect
+// when it is prepared, so these two cannot be kept as prepared statements.
+func (c *conn) beginWithoutWaiting() {
 	_, c.err = c.raw.ExecContext(context.Background(), `PRAGMA busy_timeout(0)`)
 	c.exec(`BEGIN IMMEDIATE`)
 	_, err := c.raw.ExecContext(context.Background(), `PRAGMA `+lockWait)
@@ -49,7 +51,7 @@ func (tx *Tx) Commit() error {
 	if err != nil {
 		tx.Rollback()
 	}
-	return explain(tx.path, err)
+	return addAdvice(tx.path, err)
 }
 
 // Rollback undoes the transaction.
@@ -64,37 +66,39 @@ func (tx *Tx) LastSeq() (seq int64) {
 	return seq
 }
 
-// Sighting looks for earlier events with e's identity. It reports whether e's own
-// source has brought one; if only another has, it stamps e as a duplicate. One
-// whose repository was not known yet was never judged, and makes no duplicate.
-func (tx *Tx) Sighting(e *spec.Event) (repeat bool) {
-	if e.Key != "" {
-		tx.get(`SELECT coalesce(min(seq) FILTER (WHERE NOT EXISTS (SELECT 1 FROM decisions WHERE event_seq = seq AND reason = ?)), 0),
-			coalesce(max(source = ?), 0) FROM events WHERE key = ?`,
-			[]any{string(spec.UnknownRepo), string(e.Source), e.Key}, &e.Data.Duplicate, &repeat)
+// Sightings returns the recorded events that have this key, oldest first.
+func (tx *Tx) Sightings(key string) (earlier []spec.Sighting) {
+	var list []byte
+	if key != "" && tx.get(sightingsQuery, []any{key}, &list) {
+		tx.fail(json.Unmarshal(list, &earlier))
 	}
-	return repeat
+	return earlier
 }
+
+const sightingsQuery = `SELECT json_group_array(json_object('Seq', seq, 'Source', source,
+		'Reasons', json((SELECT json_group_array(reason) FROM decisions WHERE event_seq = seq))))
+	FROM (SELECT seq, source FROM events WHERE key = ? ORDER BY seq)`
 
 // Append records an event, its payload and its decisions.
 func (tx *Tx) Append(e *spec.Event, decisions []spec.Decision) {
 	at := e.At.Format(timeLayout)
-	tx.exec(`INSERT OR FAIL INTO events (seq, at, source, kind, item, actor, url, key, data) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		e.Seq, at, string(e.Source), string(e.Kind), orNull(e.Item), orNull(e.Actor), orNull(e.URL), orNull(e.Key), tx.encode(&e.Data))
+	tx.exec(`INSERT OR FAIL INTO events (seq, at, source, kind, item, actor, url, key, data)
+		VALUES (?, ?, ?, ?, nullif(?, ''), nullif(?, ''), nullif(?, ''), nullif(?, ''), ?)`,
+		e.Seq, at, string(e.Source), string(e.Kind), string(e.Item), e.Actor, e.URL, e.Key, tx.encode(&e.Data))
 	if len(e.Payload) > 0 {
 		tx.exec(`INSERT OR FAIL INTO payloads (event_seq, body) VALUES (?, CAST(? AS TEXT))`, e.Seq, e.Payload)
 	}
 	for i := range decisions {
 		d := &decisions[i]
-		tx.exec(`INSERT OR FAIL INTO decisions (event_seq, at, item, kind, reason, detail) VALUES (?, ?, ?, ?, ?, ?)`,
-			e.Seq, at, orNull(d.Item), string(d.Kind), string(d.Reason), tx.encode(&d.Detail))
+		tx.exec(`INSERT OR FAIL INTO decisions (event_seq, at, item, kind, reason, detail) VALUES (?, ?, nullif(?, ''), ?, ?, ?)`,
+			e.Seq, at, string(d.Item), string(d.Kind), string(d.Reason), tx.encode(&d.Detail))
 	}
 }
 
 // SavePoll records a repository's polling position.
 func (tx *Tx) SavePoll(p *spec.Poll) {
-	tx.exec(`REPLACE INTO polls (repo, polled_at, error, quota, cursor) VALUES (?, ?, ?, ?, ?)`,
-		p.Repo, orNull(formatTime(p.At)), orNull(p.Error), tx.encode(p.Quota), p.Cursor)
+	tx.exec(`REPLACE INTO polls (repo, polled_at, error, quota, cursor) VALUES (?, nullif(?, ''), nullif(?, ''), ?, ?)`,
+		p.Repo, FormatTime(p.At), p.Error, tx.encode(p.Quota), p.Cursor)
 }
 
 func (c *conn) encode(value any) string {
@@ -105,7 +109,8 @@ func (c *conn) encode(value any) string {
 	return string(text)
 }
 
-func formatTime(t time.Time) string {
+// FormatTime returns a time as the ledger stores it, or "" for the zero time.
+func FormatTime(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}

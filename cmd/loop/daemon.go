@@ -204,7 +204,7 @@ const pruneEvery = time.Hour
 
 // continuous returns the jobs that --once does without, or does once.
 func (d *daemon) continuous(s *services) []job {
-	jobs := []job{manageMemory, s.outbox.Run, func(ctx context.Context) error {
+	jobs := []job{s.outbox.Run, func(ctx context.Context) error {
 		repeat(ctx, pruneEvery, func() bool { d.prune(ctx, s); return true })
 		return nil
 	}}
@@ -246,9 +246,6 @@ func (d *daemon) prune(ctx context.Context, s *services) {
 func (d *daemon) close() {
 	d.webhook.close()
 	d.control.close()
-	if d.engine != nil {
-		_ = d.engine.Flush(context.Background()) // it logs a failure, and the next start makes up for it
-	}
 	if d.store != nil {
 		if err := d.store.Close(); err != nil {
 			d.log.Warn("close the ledger", "err", err)

@@ -10,35 +10,54 @@ import (
 	"loop/store"
 )
 
-// spillEvery is how many events are folded between moves of finished work out of
+// evictEvery is how many events are folded between moves of finished work out of
 // memory. It bounds that memory to a few megabytes, and paces progress reports.
-const spillEvery = 4096
+const evictEvery = 4096
 
 // fold builds state from events and their recorded decisions.
 type fold struct {
 	state    *dispatch.State
 	cache    store.Cache
-	whole    bool // the cache is the ledger's own, with deliveries and posts
+	isLedger bool // the cache is the ledger's own, not a replay's scratch file, so it also keeps deliveries and posts
 	position store.Position
 }
 
-// newFold continues from work, which it takes over.
-func newFold(work *store.OpenWork, cache store.Cache, whole bool) *fold {
-	state := dispatch.NewState(source{&spec.Records{Global: &spec.Global{}}, cache})
-	state.Changed = work.Records
-	return &fold{state: state, cache: cache, whole: whole, position: work.Position}
+func newFold(cache store.Cache, isLedger bool) *fold {
+	return &fold{state: dispatch.NewState(source{cache, &spec.Records{Global: &spec.Global{}}}), cache: cache, isLedger: isLedger}
 }
 
-// run applies each entry, until before returns false for one.
+// Rebuild recreates the caches from the events and their recorded decisions, in
+// one transaction, and returns the open work. progress may be nil.
+func Rebuild(ctx context.Context, st *store.Store, progress func(done, total int64)) (*store.OpenWork, error) {
+	snapshot, err := st.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer snapshot.Close()
+	tx := st.Begin()
+	tx.ClearCaches()
+	f := newFold(tx.Cache, true)
+	if err := f.run(ctx, snapshot, progress, func(*spec.Entry) bool { return true }); err != nil {
+		tx.Rollback()
+		return nil, err
+	}
+	tx.Save(&f.state.Changed)
+	tx.SavePosition(f.position)
+	return &store.OpenWork{Records: *f.open(), Position: f.position}, tx.Commit()
+}
+
+// run applies each recorded event in turn. It calls before first, and stops if that returns false.
 func (f *fold) run(ctx context.Context, snapshot *store.Snapshot, progress func(done, total int64), before func(*spec.Entry) bool) error {
 	var failure error
-	err := snapshot.Scan(ctx, f.position.Seq, func(entry *spec.Entry) bool {
+	err := snapshot.Scan(ctx, func(entry *spec.Entry) bool {
 		if !before(entry) {
 			return false
 		}
-		failure = cmp.Or(f.state.Apply(&entry.Event, entry.Decisions), knownRules(f.state.Global()), f.cache.Err())
-		if f.position.Advance(&entry.Event); f.position.Seq%spillEvery == 0 {
-			if f.spill(); progress != nil {
+		failure = cmp.Or(f.state.Apply(&entry.Event, entry.Decisions), checkRules(f.state.Global()), f.cache.Err())
+		f.position.Advance(&entry.Event)
+		if f.position.Seq%evictEvery == 0 {
+			f.evictFinished()
+			if progress != nil {
 				progress(f.position.Seq, snapshot.LastSeq)
 			}
 		}
@@ -47,19 +66,14 @@ func (f *fold) run(ctx context.Context, snapshot *store.Snapshot, progress func(
 	return cmp.Or(err, failure)
 }
 
-func (f *fold) spill() {
-	changed := &f.state.Changed
-	finished := spec.Records{Items: map[spec.Ref]*spec.Item{}, Heads: changed.Heads}
-	if f.whole {
-		finished.Deliveries, finished.Posts = changed.Deliveries, changed.Posts
+// evictFinished saves what has changed to the cache, and keeps only the open work in memory.
+func (f *fold) evictFinished() {
+	changed := f.state.Changed
+	f.state.Changed = *f.open()
+	if !f.isLedger {
+		changed.Deliveries, changed.Posts = nil, nil
 	}
-	for ref, it := range changed.Items {
-		if !it.Open() {
-			finished.Items[ref] = it
-		}
-	}
-	f.cache.Save(&finished)
-	*changed = *f.open()
+	f.cache.Save(&changed)
 }
 
 // open returns what a daemon would hold in memory.

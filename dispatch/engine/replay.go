@@ -9,6 +9,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"loop/dispatch"
 	"loop/spec"
@@ -17,41 +18,42 @@ import (
 
 // ReplayOptions narrow or vary a replay. The zero value checks the whole ledger.
 type ReplayOptions struct {
-	Item  spec.Ref // judge only the events of this item and its pull requests
+	Item  spec.Ref // compare only the events of this item and its pull requests
 	Until int64    // stop after this event
 	// With turns each recorded policy into another. Differences are then the
 	// answer, not a failure: they go to Visit and the replay carries on.
 	With     func(recorded spec.Policy) spec.Policy
-	Visit    func(*Step)             // called for each event that is judged
+	Visit    func(*Step)             // called for each event that is compared
 	Progress func(done, total int64) // called now and then
 }
 
 // Step is one event, decided again against the state as recorded.
 type Step struct {
-	Event    spec.Event      `json:"event"`
-	Recorded []spec.Decision `json:"recorded"`
-	Replayed []spec.Decision `json:"replayed"`
-	Differs  bool            `json:"differs"`
-	Drift    bool            `json:"drift"` // it differs, but was decided under older rules
+	Event    spec.Event
+	Recorded []spec.Decision
+	Replayed []spec.Decision
+	Differs  bool
+	Drift    bool // it differs, but was decided under older rules
 }
 
 // Report is what a replay found.
 type Report struct {
-	Events  int64 `json:"events"`  // judged
+	Events  int64 `json:"events"`  // how many were compared
+	Seq     int64 `json:"seq"`     // the last event that was applied
 	Drift   int64 `json:"drift"`   // decided differently under older rules: no failure
 	Changed int64 `json:"changed"` // decided differently under ReplayOptions.With
 	// Difference is the first event whose recorded decisions these rules do not make.
 	Difference *Step `json:"difference,omitempty"`
-	// Problem is a gap in the events, or a cache that is not their fold.
+	// Problem is a gap in the events, or a cache that does not match them.
 	Problem string `json:"problem,omitempty"`
 
 	// The state where the replay ended: the open items, or ReplayOptions.Item.
-	Seq    int64        `json:"seq"`
+	At     time.Time    `json:"-"` // of event Seq
 	Global *spec.Global `json:"-"`
 	Items  []*spec.Item `json:"-"`
 }
 
-// Agrees reports whether the ledger is what its events make it.
+// Agrees reports whether the recorded decisions and state follow from the events.
 func (r *Report) Agrees() bool { return r.Difference == nil && r.Problem == "" }
 
 // Replay decides the ledger's events again and compares. It writes nothing to the
@@ -75,9 +77,12 @@ func Replay(ctx context.Context, ledger *store.Reader, opts ReplayOptions) (*Rep
 		return nil, err
 	}
 
-	f, report, cacheAgrees := newFold(&store.OpenWork{}, scratch.Cache, false), &Report{}, false
+	f, report, cacheAgrees := newFold(scratch.Cache, false), &Report{}, false
+	// The cache is compared at its own position, because an older loop that
+	// crashed may have left it a few events behind.
+	cacheLost := cached.Seq == 0 && snapshot.LastSeq > 0
 	compareCache := func() {
-		if f.position.Seq == cached.Seq && usable(cached, snapshot.LastSeq) {
+		if f.position.Seq == cached.Seq && !cacheLost {
 			cacheAgrees = sameJSON(f.open(), &cached.Records)
 		}
 	}
@@ -90,26 +95,30 @@ func Replay(ctx context.Context, ledger *store.Reader, opts ReplayOptions) (*Rep
 			report.Problem = fmt.Sprintf("event %d is missing", f.position.Seq+1)
 			return false
 		}
-		return judge(f.state, entry, &opts, report)
+		report.At = entry.Event.At
+		return decideAgain(f.state, entry, &opts, report)
 	})
 	if err != nil {
 		return nil, err
 	}
 	report.Seq, report.Global = f.position.Seq, f.state.Global()
-	if report.Items = slices.SortedFunc(maps.Values(f.open().Items), itemOrder); opts.Item != "" {
+	report.Items = slices.SortedFunc(maps.Values(f.open().Items), itemOrder)
+	if opts.Item != "" {
 		report.Items = nil
 		if it := f.state.Item(opts.Item); it != nil {
 			report.Items = []*spec.Item{it}
 		}
 	}
-	if compareCache(); !cacheAgrees && report.Agrees() && report.Seq == snapshot.LastSeq && opts.With == nil && opts.Item == "" {
-		report.Problem = "the state cache is not the fold of the events: stop the daemon and run `loop replay --rebuild`"
+	compareCache()
+	wholeLedger := report.Seq == snapshot.LastSeq && opts.With == nil && opts.Item == ""
+	if wholeLedger && report.Agrees() && !cacheAgrees {
+		report.Problem = "the state cache does not match the events: stop the daemon and run `loop replay --rebuild`"
 	}
 	return report, scratch.Err()
 }
 
-// judge decides one event again, and reports whether to go on.
-func judge(state *dispatch.State, entry *spec.Entry, opts *ReplayOptions, report *Report) bool {
+// decideAgain compares one event with what the rules decide today, and reports whether to go on.
+func decideAgain(state *dispatch.State, entry *spec.Entry, opts *ReplayOptions, report *Report) bool {
 	var from dispatch.Source = state
 	if opts.With != nil {
 		from = withPolicy(state, opts.With, &entry.Event)

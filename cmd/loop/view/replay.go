@@ -9,17 +9,14 @@ import (
 
 	"loop/dispatch/engine"
 	"loop/spec"
+	"loop/store/query"
 )
 
 // Replay is the outcome of a replay.
 type Replay struct {
-	Agrees     bool   `json:"agrees"`
-	Events     int64  `json:"events"` // decided again
-	Seq        int64  `json:"seq"`    // the last event that was applied
-	Drift      int64  `json:"drift"`
-	Changed    int64  `json:"changed"`
-	Difference *Step  `json:"difference,omitempty"`
-	Problem    string `json:"problem,omitempty"`
+	Agrees bool `json:"agrees"`
+	engine.Report
+	Difference *Step `json:"difference,omitempty"` // the report's, in words
 	// Changes are the events that another configuration decides differently.
 	Changes []Step       `json:"changes"`
 	State   *ReplayState `json:"state,omitempty"`
@@ -41,17 +38,14 @@ type Step struct {
 	Drift    bool       `json:"drift"`
 }
 
-// NewStep words a step.
+// NewStep adds words to a step.
 func NewStep(s *engine.Step) Step {
-	return Step{s.Event, worded(s.Recorded), worded(s.Replayed), s.Differs, s.Drift}
+	return Step{s.Event, withMeanings(s.Recorded), withMeanings(s.Replayed), s.Differs, s.Drift}
 }
 
-// NewReplay words a report.
+// NewReplay adds words to a report.
 func NewReplay(r *engine.Report, changes []Step) Replay {
-	out := Replay{
-		Agrees: r.Agrees() && r.Changed == 0, Events: r.Events, Seq: r.Seq, Drift: r.Drift, Changed: r.Changed,
-		Problem: r.Problem, Changes: orEmpty(changes),
-	}
+	out := Replay{Agrees: r.Agrees() && r.Changed == 0, Report: *r, Changes: orEmpty(changes)}
 	if r.Difference != nil {
 		out.Difference = new(NewStep(r.Difference))
 	}
@@ -68,15 +62,18 @@ func (t *Timeline) Step(p *Printer, s *Step) {
 	for shared < min(len(s.Recorded), len(s.Replayed)) && same(s.Recorded[shared], s.Replayed[shared]) {
 		shared++
 	}
-	for i, list := range [][]Decision{s.Recorded[:shared], s.Recorded[shared:], s.Replayed[shared:]} {
+	printAll := func(mark span, list []Decision) {
 		for _, d := range list {
 			name, words := t.decision(&s.Event, &d)
-			if i > 0 {
-				name = span{[]tone{red, green}[i-1], "-+"[i-1:i] + name.text[1:]}
+			if mark.text != "" {
+				name = span{mark.tone, mark.text + name.text[1:]}
 			}
 			t.row(p, name, words...)
 		}
 	}
+	printAll(span{}, s.Recorded[:shared])
+	printAll(span{red, "-"}, s.Recorded[shared:])
+	printAll(span{green, "+"}, s.Replayed[shared:])
 	if s.Drift {
 		t.row(p, span{yellow, "  drift: it was decided under older rules"})
 	}
@@ -113,7 +110,7 @@ func (t *Timeline) Verdict(p *Printer, r *Replay, with string) {
 
 func (p *Printer) state(seq int64, s *ReplayState) {
 	p.line()
-	p.line(span{bold, fmt.Sprintf("After event %d", seq)}, span{plain, ", " + moment(s.At)})
+	p.line(span{bold, fmt.Sprintf("After event %d", seq)}, span{plain, ", " + fullTime(s.At)})
 	policy := &s.Policy
 	rows := [][]span{
 		{{dim, "repos"}, {plain, joined(policy.Repos)}},
@@ -124,9 +121,9 @@ func (p *Printer) state(seq int64, s *ReplayState) {
 		rows = append(rows, []span{{dim, "in line"}, {plain, joined(s.SlotQueue)}})
 	}
 	p.table("", rows)
-	for _, it := range slices.SortedFunc(slices.Values(s.Items), func(a, b *spec.Item) int { return refOrder(a.Ref, b.Ref) }) {
+	for _, it := range slices.SortedFunc(slices.Values(s.Items), func(a, b *spec.Item) int { return query.CompareRefs(a.Ref, b.Ref) }) {
 		p.line()
-		p.Heading(NewSession(s.Global, it))
+		p.Heading(query.NewSession(s.Global, it))
 		rows = nil
 		for _, d := range slices.Concat(it.Queue, it.GaveUp) {
 			var notes []string

@@ -9,25 +9,26 @@ import (
 	"time"
 
 	"loop/spec"
+	"loop/store/query"
 )
 
 // Timeline prints events in order, under a heading for each day.
 type Timeline struct {
 	Items   []spec.Ref // whose decisions to show: an item, then its pull requests; none means all
-	Last    int64      // the highest seq expected, for the width of its column
+	LastSeq int64      // the highest seq expected, for the width of its column
 	Verbose bool       // show routine decisions, and every detail
 	Prompts bool
 
 	keep    func(*Decision) bool // overrides the choice of decisions
 	day     string
-	left    int // decisions that were left out
+	hidden  int // how many routine decisions were left out
 	margins []span
 }
 
 // Heading introduces an item's timeline.
-func (p *Printer) Heading(s Session) {
+func (p *Printer) Heading(s query.Session) {
 	p.line(span{bold, strings.TrimSpace(string(s.Item) + "  " + spec.PrintableLine(s.Title))})
-	facts := []span{{states[s.State], string(s.State)}}
+	facts := []span{{stateTones[s.State], string(s.State)}}
 	if s.Queue > 0 {
 		facts = append(facts, span{plain, fmt.Sprintf(", %d in its queue", s.Queue)})
 	}
@@ -35,12 +36,12 @@ func (p *Printer) Heading(s Session) {
 		facts = append(facts, span{plain, ", "}, span{red, fmt.Sprintf("%d given up", s.GaveUp)})
 	}
 	for _, pull := range s.Pulls {
-		facts = append(facts, span{plain, ", pull request " + short(s.Item, pull)})
+		facts = append(facts, span{plain, ", pull request " + shortRef(s.Item, pull)})
 	}
 	p.line(facts...)
 }
 
-// Print adds an event: what came from outside under a headline, a worker's report as its decisions alone.
+// Print adds an event. One from outside gets a headline; a worker's report shows only its decisions.
 func (t *Timeline) Print(p *Printer, e *Event) {
 	decisions := t.shown(e)
 	cause := failure(&e.Event)
@@ -74,9 +75,9 @@ func (t *Timeline) Print(p *Printer, e *Event) {
 
 // Footer says what was left out.
 func (t *Timeline) Footer(p *Printer) {
-	if t.left > 0 {
+	if t.hidden > 0 {
 		p.line()
-		p.line(span{dim, spec.Count(t.left, "routine decision") + " left out: see --verbose"})
+		p.line(span{dim, spec.Count(t.hidden, "routine decision") + " left out: see --verbose"})
 	}
 }
 
@@ -98,7 +99,7 @@ func (t *Timeline) shown(e *Event) (shown []*Decision) {
 			wordingOf(d.Kind, d.Reason).weight != routine && (e.Source != spec.SourceLoop || !spec.Is(d.Reason, spec.Stale)):
 			shown = append(shown, d)
 		default:
-			t.left++
+			t.hidden++
 		}
 	}
 	return shown
@@ -112,13 +113,13 @@ func (t *Timeline) begin(p *Printer, e *spec.Event) {
 		p.line()
 		p.line(span{dim, day})
 	}
-	t.Last = max(t.Last, e.Seq)
-	t.margins = []span{{dim, at.Format(time.TimeOnly)}, {cyan, fmt.Sprintf("  %*d  ", len(strconv.FormatInt(t.Last, 10)), e.Seq)}}
+	t.LastSeq = max(t.LastSeq, e.Seq)
+	t.margins = []span{{dim, at.Format(time.TimeOnly)}, {cyan, fmt.Sprintf("  %*d  ", len(strconv.FormatInt(t.LastSeq, 10)), e.Seq)}}
 }
 
 // row prints text after the margins and a lead.
 func (t *Timeline) row(p *Printer, lead span, text ...span) {
-	p.hang(append(t.margins, lead), text...)
+	p.wrapped(append(t.margins, lead), text...)
 	width := 0
 	for _, s := range t.margins {
 		width += len(s.text)
@@ -141,7 +142,7 @@ func (t *Timeline) quote(p *Printer, text string) {
 	}
 }
 
-// block prints text of several lines, set off so that none can pass for a decision.
+// block prints several lines, each with a prefix so that it cannot be mistaken for a decision.
 func (t *Timeline) block(p *Printer, tone tone, first, rest, text string) {
 	for line := range strings.SplitSeq(spec.Printable(text), "\n") {
 		t.row(p, span{tone, "  " + first}, span{plain, line})
@@ -154,7 +155,7 @@ const kindWidth, reasonWidth = len(spec.DecideDeliver), len(spec.NothingToResume
 
 func (t *Timeline) decision(e *spec.Event, d *Decision) (name span, words []span) {
 	name = span{tones[wordingOf(d.Kind, d.Reason).weight], fmt.Sprintf("  %-*s %-*s ", kindWidth, d.Kind, reasonWidth, d.Reason)}
-	notes := particulars(e, d)
+	notes := detailNotes(e, d)
 	if t.Verbose {
 		notes = nil
 		if detail, _ := json.Marshal(d.Detail); string(detail) != "{}" { // it was decoded from JSON
@@ -170,8 +171,8 @@ func (t *Timeline) decision(e *spec.Event, d *Decision) (name span, words []span
 	return name, []span{{plain, d.Meaning}, {dim, " (" + strings.Join(notes, "; ") + ")"}}
 }
 
-// particulars are the details of a decision that a person wants to know.
-func particulars(e *spec.Event, d *Decision) (notes []string) {
+// detailNotes returns the details of a decision that a person wants to know.
+func detailNotes(e *spec.Event, d *Decision) (notes []string) {
 	switch ids := d.Detail.Deliveries; {
 	case e.Data.Duplicate != 0 && spec.Is(d.Reason, spec.Duplicate):
 		notes = append(notes, fmt.Sprintf("event %d", e.Data.Duplicate))

@@ -2,7 +2,6 @@ package view
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +9,7 @@ import (
 
 	"loop/spec"
 	"loop/spec/config"
-	"loop/store"
+	"loop/store/query"
 )
 
 // Outcome is what became of a comment or review.
@@ -19,7 +18,7 @@ type Outcome string
 // The outcomes.
 const (
 	Delivered   Outcome = "delivered"
-	Unconfirmed Outcome = "unconfirmed" // pasted, and not yet taken by an agent that says what it takes
+	Unconfirmed Outcome = "unconfirmed" // pasted into an agent that confirms prompts, which has not yet confirmed this one
 	Queued      Outcome = "queued"
 	Held        Outcome = "held"
 	Retrying    Outcome = "retrying"
@@ -47,7 +46,7 @@ type Why struct {
 	LastWebhook   time.Time `json:"last_webhook,omitzero"`
 	Events        []Event   `json:"events"`
 
-	trail *trail
+	trail *query.Trail
 }
 
 // Failure is a failed attempt at a delivery.
@@ -58,61 +57,49 @@ type Failure struct {
 	Error  string      `json:"error,omitempty"`
 }
 
-// Explain finds out what became of a comment or review.
-func Explain(ctx context.Context, ledger *store.Reader, cfg *config.Config, object spec.Object, daemonRunning bool) (*Why, error) {
-	work, err := ledger.OpenWork(ctx)
-	if err != nil {
-		return nil, err
-	}
-	t, err := readTrail(ctx, ledger, work.Global, object)
-	if err != nil {
-		return nil, err
-	}
-	poll, err := lastPoll(ctx, ledger, work.Global, t.object.On.Repo())
-	if err != nil {
-		return nil, err
-	}
+// Explain says in words what became of a comment or review.
+func Explain(t *query.Trail, cfg *config.Config, daemonRunning bool) *Why {
 	w := &Why{
-		URL: t.object.URL(cfg.WebURL()), Item: t.item.Ref, Notes: []string{}, Errors: []Failure{}, trail: t,
-		DaemonRunning: daemonRunning, LastPoll: poll.At, LastWebhook: work.LastWebhook, Events: Events(t.item.Ref, t.entries),
+		URL: t.Object.URL(cfg.WebURL()), Item: t.Item.Ref, Notes: []string{}, Errors: []Failure{}, trail: t,
+		DaemonRunning: daemonRunning, LastPoll: t.LastPoll.At, LastWebhook: t.LastWebhook, Events: Events(t.Item.Ref, t.Entries),
 	}
 	switch {
-	case t.first == nil:
-		w.unseen(cfg, work.Global, poll)
-	case t.delivery != nil:
-		w.delivery()
+	case t.First == nil:
+		w.explainUnseen(cfg)
+	case t.Delivery != nil:
+		w.explainDelivery()
 	default:
-		w.undelivered(work.Global)
+		w.explainNeverQueued()
 	}
 	w.addNotes()
 	waits := slices.Contains([]Outcome{Unconfirmed, Queued, Held, Retrying}, w.Outcome)
 	if waits && !daemonRunning {
 		w.Next = "The daemon is not running, so nothing moves: start it with `loop run`. " + w.Next
 	}
-	w.Next = strings.NewReplacer("ITEM", string(w.Item), "REPO", t.object.On.Repo(), "LABEL", work.Global.Policy.Label).Replace(w.Next)
-	return w, nil
+	w.Next = strings.NewReplacer("ITEM", string(w.Item), "REPO", t.Object.On.Repo(), "LABEL", t.Global.Policy.Label).Replace(w.Next)
+	return w
 }
 
 const (
-	nothingToDo = "Nothing to do."
-	itWillGo    = "It goes by itself; `loop ledger show ITEM --follow` shows when."
-	attach      = "`loop sessions attach ITEM`"
-	postAgain   = "To send it, post it again as a new comment."
-	startFirst  = "Start the item with the label \"LABEL\" or the comment `/loop start`, then post it again."
+	nothingToDo    = "Nothing to do."
+	deliveredLater = "It goes by itself; `loop ledger show ITEM --follow` shows when."
+	attachCommand  = "`loop sessions attach ITEM`"
+	postAgain      = "To send it, post it again as a new comment."
+	startFirst     = "Start the item with the label \"LABEL\" or the comment `/loop start`, then post it again."
 )
 
-var whenHeld = map[spec.HoldReason]string{
+var nextStepIfHeld = map[spec.HoldReason]string{
 	spec.HoldPaused:      "Comment `/loop resume`, or run `loop sessions resume ITEM`.",
 	spec.HoldNoSlot:      "It goes when a slot is free. To make room, stop an item of `loop sessions list`, or raise agent.maxSessions.",
-	spec.HoldStarting:    "It goes when the agent is ready. If that takes long, look at it with " + attach + ".",
-	spec.HoldDialog:      "Answer the dialog with " + attach + "; then it goes by itself.",
-	spec.HoldTyping:      "Send or clear that text with " + attach + "; then it goes by itself.",
+	spec.HoldStarting:    "It goes when the agent is ready. If that takes long, look at it with " + attachCommand + ".",
+	spec.HoldDialog:      "Answer the dialog with " + attachCommand + "; then it goes by itself.",
+	spec.HoldTyping:      "Send or clear that text with " + attachCommand + "; then it goes by itself.",
 	spec.HoldBusy:        "It goes when the agent's turn ends.",
 	spec.HoldUnreachable: "Check tmux with `loop doctor`. It goes when tmux answers again.",
 	spec.HoldOffline:     "It goes when the network is back.",
 }
 
-var whenIgnored = map[spec.IgnoreReason]string{
+var nextStepIfIgnored = map[spec.IgnoreReason]string{
 	spec.UnknownRepo:     "Add REPO to repos, or to --repo if the daemon has that, and restart the daemon; then post it again.",
 	spec.SelfAuthored:    "Nothing to do, if loop or an agent wrote it. If a person did, post it again without the line " + spec.Marker + ".",
 	spec.Ambiguous:       "Post one command in a comment.",
@@ -129,109 +116,111 @@ var whenIgnored = map[spec.IgnoreReason]string{
 	spec.StillRunning:    "Comment `/loop stop` first.",
 }
 
-// say gives the verdict: "Held since TIME: words (reason)."
-func (w *Why) say(outcome Outcome, verb string, at time.Time, kind spec.DecisionKind, reason spec.Reason, next string) {
+// setAnswer sets the outcome, and an answer of the form "Held since TIME: meaning (reason)."
+func (w *Why) setAnswer(outcome Outcome, verb string, at time.Time, kind spec.DecisionKind, reason spec.Reason, next string) {
 	w.Outcome, w.Reason, w.At, w.Next = outcome, reason, at, next
-	w.Answer = fmt.Sprintf("%s %s: %s (%s).", verb, moment(at), wordingOf(kind, reason).words, reason)
+	w.Answer = fmt.Sprintf("%s %s: %s (%s).", verb, fullTime(at), wordingOf(kind, reason).words, reason)
 }
 
-func (w *Why) delivery() {
-	t, row := w.trail, w.trail.delivery
-	for _, entry := range t.entries {
+func (w *Why) explainDelivery() {
+	t, row := w.trail, w.trail.Delivery
+	for _, entry := range t.Entries {
 		for _, d := range entry.Decisions {
-			if (d.Kind == spec.DecideRetry || d.Kind == spec.DecideGaveUp) && d.Detail.Attempts > 0 && t.about(&d) {
+			failed := d.Kind == spec.DecideRetry || d.Kind == spec.DecideGaveUp
+			if failed && d.Detail.Attempts > 0 && t.Concerns(&d) {
 				w.Errors = append(w.Errors, Failure{entry.Event.Seq, entry.Event.At, d.Reason, failure(&entry.Event)})
 			}
 		}
 	}
 	switch {
 	case row.State == spec.Confirmed:
-		w.say(Delivered, "Delivered at", row.At, spec.DecideConfirm, row.Reason, nothingToDo)
-	case row.State == spec.Pasted && t.queued():
-		w.say(Unconfirmed, "Unconfirmed since", row.At, spec.DecidePasted, row.Reason,
-			"A busy agent takes it later. If it is idle, look with "+attach+"; if it did not arrive, post it again.")
+		w.setAnswer(Delivered, "Delivered at", row.At, spec.DecideConfirm, row.Reason, nothingToDo)
+	case row.State == spec.Pasted && t.In(t.Item.Queue):
+		w.setAnswer(Unconfirmed, "Unconfirmed since", row.At, spec.DecidePasted, row.Reason,
+			"A busy agent takes it later. If it is idle, look with "+attachCommand+"; if it did not arrive, post it again.")
 		w.Notes = append(w.Notes, "The agent has not yet said that it took it. It is never pasted twice into one process.")
 	case row.State == spec.Pasted:
-		w.say(Delivered, "Delivered at", row.At, spec.DecidePasted, row.Reason, nothingToDo)
+		w.setAnswer(Delivered, "Delivered at", row.At, spec.DecidePasted, row.Reason, nothingToDo)
 	case row.State == spec.Held:
-		w.say(Held, "Held since", row.At, spec.DecideHold, row.Reason, cmp.Or(whenHeld[spec.HoldReason(row.Reason)], itWillGo))
+		w.setAnswer(Held, "Held since", row.At, spec.DecideHold, row.Reason, cmp.Or(nextStepIfHeld[spec.HoldReason(row.Reason)], deliveredLater))
 	case row.State == spec.Cancelled:
-		w.say(Cancelled, "Cancelled at", row.At, spec.DecideCancel, row.Reason, w.sendAgain())
-	case row.State == spec.GaveUp && t.item.Active() && slices.ContainsFunc(t.item.GaveUp, t.isIt):
-		w.say(GaveUp, "Given up at", row.At, spec.DecideGaveUp, row.Reason,
+		w.setAnswer(Cancelled, "Cancelled at", row.At, spec.DecideCancel, row.Reason, w.sendAgain())
+	case row.State == spec.GaveUp && t.Item.Active() && t.In(t.Item.GaveUp):
+		w.setAnswer(GaveUp, "Given up at", row.At, spec.DecideGaveUp, row.Reason,
 			"Fix the cause (`loop doctor` may find it), then run `loop retry ITEM` or comment `/loop retry`.")
 	case row.State == spec.GaveUp:
-		w.say(GaveUp, "Given up at", row.At, spec.DecideGaveUp, row.Reason, "Fix the cause (`loop doctor` may find it). "+w.sendAgain())
+		w.setAnswer(GaveUp, "Given up at", row.At, spec.DecideGaveUp, row.Reason, "Fix the cause (`loop doctor` may find it). "+w.sendAgain())
 	case row.Attempts > 0 && len(w.Errors) > 0:
 		last := w.Errors[len(w.Errors)-1]
-		w.say(Retrying, "Retrying after a failure at", last.At, spec.DecideRetry, last.Reason, itWillGo)
-		if due := t.item.Backoff.Until; !due.IsZero() {
-			w.Next = "The next attempt is due at " + moment(due) + "; `loop retry ITEM` makes it now."
+		w.setAnswer(Retrying, "Retrying after a failure at", last.At, spec.DecideRetry, last.Reason, deliveredLater)
+		if due := t.Item.Backoff.Until; !due.IsZero() {
+			w.Next = "The next attempt is due at " + fullTime(due) + "; `loop retry ITEM` makes it now."
 		}
 	default:
-		_, d := t.find(func(d *spec.Decision) bool { return d.Reason == row.Reason && d.Kind != spec.DecidePaste })
-		w.say(Queued, "Queued since", row.At, cmp.Or(d, &spec.Decision{}).Kind, row.Reason, itWillGo)
+		_, d := t.FindLast(func(d *spec.Decision) bool { return d.Reason == row.Reason && d.Kind != spec.DecidePaste })
+		w.setAnswer(Queued, "Queued since", row.At, cmp.Or(d, &spec.Decision{}).Kind, row.Reason, deliveredLater)
 	}
 }
 
 func (w *Why) sendAgain() string {
 	switch t := w.trail; {
-	case t.has(spec.Reason(spec.Deleted)):
+	case t.HasReason(spec.Reason(spec.Deleted)):
 		return nothingToDo
-	case t.item.Active():
+	case t.Item.Active():
 		return "The item is running now. " + postAgain
 	}
 	return startFirst
 }
 
-func (w *Why) undelivered(g *spec.Global) {
+func (w *Why) explainNeverQueued() {
 	t := w.trail
-	if name, ran := t.command(); ran != nil {
+	if name, ran := t.Command(); ran != nil {
 		w.Outcome, w.Reason, w.At, w.Next = Commanded, spec.Requested, ran.At, nothingToDo
-		w.Answer = fmt.Sprintf("Command run at %s: `/loop %s`. A command is for loop, and is not sent to the agent.", moment(ran.At), name)
+		w.Answer = fmt.Sprintf("Command run at %s: `/loop %s`. A command is for loop, and is not sent to the agent.", fullTime(ran.At), name)
 		return
 	}
-	if e, d := t.find(func(d *spec.Decision) bool { return d.Kind == spec.DecideCancel }); e != nil {
-		w.say(Cancelled, "Cancelled at", e.At, d.Kind, d.Reason, nothingToDo)
+	if e, d := t.FindLast(func(d *spec.Decision) bool { return d.Kind == spec.DecideCancel }); e != nil {
+		w.setAnswer(Cancelled, "Cancelled at", e.At, d.Kind, d.Reason, nothingToDo)
 		return
 	}
-	e, d := &t.first.Event, cmp.Or(t.refusal(), &spec.Decision{Reason: spec.Reason(spec.Unhandled)})
-	w.say(Ignored, "Ignored at", e.At, spec.DecideIgnore, d.Reason, cmp.Or(whenIgnored[spec.IgnoreReason(d.Reason)], postAgain))
-	onPull := t.object.Kind != spec.ObjectComment || e.Data.Issue != nil && e.Data.Issue.IsPull
+	e, d := &t.First.Event, cmp.Or(t.Refusal(), &spec.Decision{Reason: spec.Reason(spec.Unhandled)})
+	w.setAnswer(Ignored, "Ignored at", e.At, spec.DecideIgnore, d.Reason, cmp.Or(nextStepIfIgnored[spec.IgnoreReason(d.Reason)], postAgain))
+	onPull := t.Object.Kind != spec.ObjectComment || e.Data.Issue != nil && e.Data.Issue.IsPull
 	switch {
-	case spec.Is(d.Reason, spec.Unauthorized) && g.Policy.Authorized(e.Actor):
+	case spec.Is(d.Reason, spec.Unauthorized) && t.Global.Policy.Authorized(e.Actor):
 		w.Next = e.Actor + " is authorized now. " + postAgain
 	case spec.Is(d.Reason, spec.Unauthorized):
 		w.Next = "To pass it on, post it yourself. To trust " + cmp.Or(e.Actor, "its author") + ", add them to authorizedUsers and reload the daemon with SIGHUP."
 	case !spec.Is(d.Reason, spec.NotStarted):
-	case onPull && t.item.Ref == t.object.On && t.item.Start == 0:
+	case onPull && t.Item.Ref == t.Object.On && t.Item.Start == 0:
 		w.Next = "The pull request belongs to no item. Put \"Closes #N\" in its description, or start it with `/loop start`; then post it again."
 	default:
 		w.Next = w.sendAgain()
 	}
-	if t.early != nil && slices.ContainsFunc(t.item.Pending, func(m spec.PendingEvent) bool { return m.ID == e.Seq }) {
+	if t.Pending != nil && slices.ContainsFunc(t.Item.Pending, func(m spec.PendingEvent) bool { return m.ID == e.Seq }) {
 		w.Notes = append(w.Notes, "If the start or link came first on GitHub and is merely late here, it is still delivered.")
 	}
 }
 
-func (w *Why) unseen(cfg *config.Config, g *spec.Global, poll spec.Poll) {
+func (w *Why) explainUnseen(cfg *config.Config) {
+	poll := w.trail.LastPoll
 	w.Outcome, w.Answer = Unseen, "Never seen: no webhook or poll has brought it."
-	if len(w.trail.mentions) > 0 {
+	if len(w.trail.Mentions) > 0 {
 		w.Answer = "Never seen as new: only an edit or its deletion has arrived."
 	}
 	last := func(t time.Time) string {
 		if t.IsZero() {
 			return "never"
 		}
-		return moment(t) + ", " + ago(t, time.Now())
+		return fullTime(t) + ", " + ago(t, time.Now())
 	}
-	w.Notes = append(w.Notes, "Last poll of "+w.trail.object.On.Repo()+": "+last(poll.At)+".", "Last webhook: "+last(w.LastWebhook)+".")
+	w.Notes = append(w.Notes, "Last poll of "+w.trail.Object.On.Repo()+": "+last(poll.At)+".", "Last webhook: "+last(w.LastWebhook)+".")
 	if poll.Error != "" {
 		w.Notes = append(w.Notes, "Polling fails: "+spec.PrintableLine(poll.Error))
 	}
 	switch polling := cfg.Poll.Interval.Duration > 0; {
-	case !g.Watches(w.trail.object.On.Repo()):
-		w.Next = "The daemon does not watch REPO. " + whenIgnored[spec.UnknownRepo]
+	case !w.trail.Global.Watches(w.trail.Object.On.Repo()):
+		w.Next = "The daemon does not watch REPO. " + nextStepIfIgnored[spec.UnknownRepo]
 	case !w.DaemonRunning && polling:
 		w.Next = "The daemon is not running: start it with `loop run`, and its first poll catches up."
 	case !w.DaemonRunning:
@@ -252,10 +241,10 @@ var noticeNotes = map[spec.PostOutcome]string{
 	spec.PostAbandoned: "GitHub refused the notice, so the ticket was not told.",
 }
 
-// addNotes adds what happened besides the verdict.
+// addNotes adds what happened besides the outcome.
 func (w *Why) addNotes() {
 	t := w.trail
-	if t.first == nil {
+	if t.First == nil {
 		return
 	}
 	note := func(applies bool, format string, args ...any) {
@@ -263,46 +252,47 @@ func (w *Why) addNotes() {
 			w.Notes = append(w.Notes, fmt.Sprintf(format, args...))
 		}
 	}
-	name, ran := t.command()
+	name, ran := t.Command()
 	note(ran != nil && w.Outcome != Commanded, "Its command, `/loop %s`, was run.", name)
-	if d := t.refusal(); d != nil && ran == nil {
+	if d := t.Refusal(); d != nil && ran == nil {
 		note(name != "", "Its command, `/loop %s`, was not run (%s).", name, d.Reason)
-		note(spec.Is(d.Reason, spec.Ambiguous) && t.delivery != nil, "It has different commands, so none was run (ambiguous).")
+		note(spec.Is(d.Reason, spec.Ambiguous) && t.Delivery != nil, "It has different commands, so none was run (ambiguous).")
 	}
-	note(t.has(spec.Reason(spec.CameEarly)), "It came early, before the start or link that it needed, and was queued when that arrived.")
-	note(t.has(spec.Reason(spec.PossibleRepeat)), "An agent went away with it, so it was queued again, marked as a possible repeat.")
+	note(t.HasReason(spec.Reason(spec.CameEarly)), "It came early, before the start or link that it needed, and was queued when that arrived.")
+	note(t.HasReason(spec.Reason(spec.PossibleRepeat)), "An agent went away with it, so it was queued again, marked as a possible repeat.")
 	note(len(w.Errors) > 0, "%s failed.", spec.Count(len(w.Errors), "attempt"))
-	note(t.notice() != "" && (w.Outcome == GaveUp || w.Outcome == Ignored || w.Outcome == Unconfirmed), "%s", noticeNotes[t.notice()])
+	note(t.NoticeOutcome() != "" && (w.Outcome == GaveUp || w.Outcome == Ignored || w.Outcome == Unconfirmed), "%s", noticeNotes[t.NoticeOutcome()])
 	edited := false
-	for _, m := range t.mentions {
+	for _, m := range t.Mentions {
 		e := &m.Event
-		note(isNew(e) && e.Data.Duplicate != 0, "It came a second time by %s (event %d), and that duplicate was ignored.", e.Source, e.Seq)
+		note(query.IsNew(e) && e.Data.Duplicate != 0, "It came a second time by %s (event %d), and that duplicate was ignored.", e.Source, e.Seq)
 		edited = edited || e.Kind.Action() == "edited"
 	}
 	note(edited, "It was edited later. An edit is not delivered: post a new comment instead.")
 }
 
-var outcomes = map[Outcome]tone{Delivered: green, Commanded: green, GaveUp: red}
+var outcomeTones = map[Outcome]tone{Delivered: green, Commanded: green, GaveUp: red}
 
 // Why prints the answer, the next step, and the events that lead there.
 func (p *Printer) Why(w *Why) {
 	verdict, rest, _ := strings.Cut(w.Answer, ": ")
-	p.hang(nil, span{bold + ";" + cmp.Or(outcomes[w.Outcome], yellow), verdict}, span{plain, ": " + rest})
+	p.wrapped(nil, span{bold + ";" + cmp.Or(outcomeTones[w.Outcome], yellow), verdict}, span{plain, ": " + rest})
 	for _, note := range w.Notes {
-		p.hang(nil, span{plain, note})
+		p.wrapped(nil, span{plain, note})
 	}
 	p.line()
-	p.hang([]span{{bold, "Next: "}}, span{plain, w.Next})
+	p.wrapped([]span{{bold, "Next: "}}, span{plain, w.Next})
 	if len(w.Events) == 0 {
 		return
 	}
 	t := w.trail
-	timeline := Timeline{Items: append([]spec.Ref{w.Item, t.object.On}, t.item.Pulls...), Last: w.Events[len(w.Events)-1].Seq}
+	timeline := Timeline{Items: append([]spec.Ref{w.Item, t.Object.On}, t.Item.Pulls...), LastSeq: w.Events[len(w.Events)-1].Seq}
 	for i := range w.Events {
 		e := &w.Events[i]
-		own := slices.ContainsFunc(t.mentions, func(m spec.Entry) bool { return m.Event.Seq == e.Seq })
+		own := slices.ContainsFunc(t.Mentions, func(m spec.Entry) bool { return m.Event.Seq == e.Seq })
 		timeline.keep = func(d *Decision) bool {
-			return t.about(&d.Decision) && d.Kind != spec.DecidePaste || own && timeline.concerns(*d) && wordingOf(d.Kind, d.Reason).weight != routine
+			notable := timeline.concerns(*d) && wordingOf(d.Kind, d.Reason).weight != routine
+			return own && notable || t.Concerns(&d.Decision) && d.Kind != spec.DecidePaste
 		}
 		timeline.Print(p, e)
 	}
