@@ -46,7 +46,7 @@ linters:
         tmux:
           list-mode: strict
           files: ['${base-path}/tmux/*.go', '${base-path}/tmux/agent/*.go', '${base-path}/tmux/environ/*.go', '!$test']
-          allow: [$gostd, loop/spec$, loop/spec/config, github.com/tidwall, github.com/pelletier, golang.org/x]
+          allow: [$gostd, loop/spec$, loop/spec/config, github.com/tidwall, github.com/pelletier, golang.org/x, mvdan.cc/sh]
         # The pure packages: no I/O and no randomness. forbidigo keeps the clock out.
         reducer:
           list-mode: strict
