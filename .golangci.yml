@@ -61,7 +61,7 @@ linters:
         tmux:
           list-mode: strict
           files: ['${base-path}/tmux/*.go', '${base-path}/tmux/*/*.go', '!$test']
-          allow: [$gostd, loop/spec$, loop/spec/config, loop/spec/host$, loop/tmux, github.com/creack, github.com/google/renameio, github.com/google/uuid, github.com/tidwall, github.com/pelletier, golang.org/x]
+          allow: [$gostd, loop/spec$, loop/spec/config, loop/spec/host$, loop/tmux, github.com/creack, github.com/google/renameio, github.com/google/uuid, github.com/tidwall, github.com/pelletier, golang.org/x, mvdan.cc/sh]
         # The pure packages: no I/O and no randomness. forbidigo keeps the clock out.
         reducer:
           list-mode: strict
