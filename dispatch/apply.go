@@ -9,13 +9,13 @@ import (
 	"loop/spec"
 )
 
-// maxEarly bounds what is kept for a start or link that may never come. One that
-// is merely late is seconds or a poll behind, not a hundred comments.
-const maxEarly = 100
+// maxPending bounds the events that are kept for a start or link that may never
+// come. A start that is only late arrives within a poll, long before 100 comments do.
+const maxPending = 100
 
-// Apply folds an event and its recorded decisions into the state. It holds no
-// rule, and must keep its meaning for every decision that a release has recorded.
-// It fails only on decisions that Decide did not make.
+// Apply folds an event and its recorded decisions into the state. It decides nothing,
+// and must keep its meaning for every decision that a release has recorded. It fails
+// on an unknown kind or reason, and on a decision that does not fit its event.
 func (s *State) Apply(e *spec.Event, decisions []spec.Decision) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -36,12 +36,12 @@ func (s *State) apply(e *spec.Event, d *spec.Decision) error {
 	}
 	switch d.Kind {
 	case spec.DecideIgnore:
-		s.applyStamp(d)
-		s.applyEarly(d)
+		s.applyChangeTime(d)
+		s.applyPending(d)
 	case spec.DecideTrack:
 		s.applyTrack(e, d)
 	case spec.DecideStart, spec.DecideStop, spec.DecidePause, spec.DecideResume:
-		s.applyStamp(d)
+		s.applyChangeTime(d)
 		applyStatus(s.item(d.Item), e, d)
 	case spec.DecideLink:
 		s.applyLink(e, d)
@@ -58,46 +58,49 @@ func (s *State) apply(e *spec.Event, d *spec.Decision) error {
 	return nil
 }
 
-// applyStamp records a control change, whether or not it changed the status.
-func (s *State) applyStamp(d *spec.Decision) {
+// applyChangeTime records when a change of status was asked for, even if the status stayed as it was.
+func (s *State) applyChangeTime(d *spec.Decision) {
 	if d.Detail.ChangedAt.IsZero() {
 		return
 	}
 	s.item(d.Item).Control = d.Detail.ChangedAt
-	switch on := cmp.Or(d.Detail.Pull, d.Item); {
+	ticket := cmp.Or(d.Detail.Pull, d.Item)
+	switch {
 	case spec.Is(d.Reason, spec.Labelled), d.Detail.Cause == spec.LabelAdded:
-		s.item(on).Labelled = d.Detail.ChangedAt
+		s.item(ticket).Labelled = d.Detail.ChangedAt
 	case spec.Is(d.Reason, spec.Unlabelled), d.Detail.Cause == spec.LabelRemoved:
-		s.item(on).Labelled = spec.SourcedTime{}
+		s.item(ticket).Labelled = spec.SourcedTime{}
 	}
 }
 
-func (s *State) applyEarly(d *spec.Decision) {
-	switch early := d.Detail.Pending; {
-	case early == nil:
+// applyPending keeps a CI failure with its commit, and a comment with its item.
+func (s *State) applyPending(d *spec.Decision) {
+	switch pending := d.Detail.Pending; {
+	case pending == nil:
 	case d.Detail.Head != "":
 		h := s.head(d.Detail.Head)
-		h.Pending = newest(append(withoutEarly(h.Pending, early.ID), *early), maxEarly)
+		h.Pending = newest(append(withoutPending(h.Pending, pending.ID), *pending), maxPending)
 	default:
-		it := s.item(d.Item)
-		keepEarly(it, *early)
+		keepPending(s.item(d.Item), *pending)
 	}
 }
 
-// keepEarly makes a new list, since an item's clones share the old one.
-func keepEarly(it *spec.Item, m spec.PendingEvent) {
-	it.Pending = slices.Concat(newest(it.Pending, maxEarly-1), []spec.PendingEvent{m})
+// keepPending makes a new list, since an item's clones share the old one.
+func keepPending(it *spec.Item, event spec.PendingEvent) {
+	it.Pending = slices.Concat(newest(it.Pending, maxPending-1), []spec.PendingEvent{event})
 }
 
-func withoutEarly(list []spec.PendingEvent, id int64) []spec.PendingEvent {
-	return slices.DeleteFunc(list, func(m spec.PendingEvent) bool { return m.ID == id })
+func withoutPending(list []spec.PendingEvent, id int64) []spec.PendingEvent {
+	return slices.DeleteFunc(list, func(event spec.PendingEvent) bool { return event.ID == id })
 }
 
 func applyStatus(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	switch d.Kind {
 	case spec.DecideStart:
-		it.Status, it.Start, it.StartedAt, it.Since, it.Via = spec.Running, e.Seq, e.At, d.Detail.ChangedAt.Time, d.Detail.Pull
-		it.Grace, it.Cleanup, it.Leftover, it.WaitNoticePosted, it.Session.Deaths = spec.Wait{}, "", "", false, 0
+		it.Status, it.Start, it.Via = spec.Running, e.Seq, d.Detail.Pull
+		it.StartedAt, it.Since = e.At, d.Detail.ChangedAt.Time
+		it.Grace, it.Cleanup, it.Leftover = spec.Wait{}, "", ""
+		it.WaitNoticePosted, it.Session.Deaths = false, 0
 		if t := cmp.Or(e.Data.Issue, e.Data.PullRequest); t != nil {
 			it.Title = t.Title
 		}
@@ -121,13 +124,14 @@ func waitUntil(e *spec.Event, end time.Time) spec.Wait {
 	return spec.Wait{From: e.At, Until: end}
 }
 
+// applyLink also hands the item what was written on the pull request since the link was made on GitHub.
 func (s *State) applyLink(e *spec.Event, d *spec.Decision) {
 	it, pull := s.item(d.Item), s.item(d.Detail.Pull)
 	pull.Pull.Owner, it.Pulls = it.Ref, with(it.Pulls, pull.Ref)
 	pull.Linked, it.Linked = e.Seq, e.Seq
-	for _, m := range pull.Pending {
-		if !m.Time.Before(d.Detail.ChangedAt.Time) {
-			keepEarly(it, m)
+	for _, event := range pull.Pending {
+		if !event.Time.Before(d.Detail.ChangedAt.Time) {
+			keepPending(it, event)
 		}
 	}
 	pull.Pending = nil
@@ -141,7 +145,7 @@ func (s *State) applyPost(e *spec.Event, d *spec.Decision) {
 		post.Reaction = spec.Reaction(d.Reason)
 	case d.Kind == spec.DecideNotice:
 		post.Notice, post.Cause, post.Attempts = spec.Notice(d.Reason), d.Detail.Cause, d.Detail.Attempts
-		s.applyTold(s.item(d.Item), d)
+		s.markNoticePosted(s.item(d.Item), d)
 	case spec.Is(d.Reason, spec.PostRetried):
 		*post = *s.Post(id)
 		post.Failures, post.Backoff = post.Failures+1, waitUntil(e, d.Detail.RetryAt)
@@ -151,8 +155,8 @@ func (s *State) applyPost(e *spec.Event, d *spec.Decision) {
 	put(&s.Changed.Posts, id, post)
 }
 
-// applyTold remembers a notice that must be given only once.
-func (s *State) applyTold(it *spec.Item, d *spec.Decision) {
+// markNoticePosted remembers a notice that must be given only once.
+func (s *State) markNoticePosted(it *spec.Item, d *spec.Decision) {
 	switch spec.Notice(d.Reason) {
 	case spec.NoticeWaiting:
 		it.WaitNoticePosted = true
@@ -162,7 +166,9 @@ func (s *State) applyTold(it *spec.Item, d *spec.Decision) {
 		s.item(d.Detail.About.On).Pull.Muted = true
 	case spec.NoticeUnconfirmed:
 		for i := range it.Queue {
-			it.Queue[i].NoticePosted = it.Queue[i].NoticePosted || slices.Contains(d.Detail.Deliveries, it.Queue[i].ID)
+			if slices.Contains(d.Detail.Deliveries, it.Queue[i].ID) {
+				it.Queue[i].NoticePosted = true
+			}
 		}
 	}
 }

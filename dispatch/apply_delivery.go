@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"slices"
 
 	"loop/spec"
@@ -29,21 +30,21 @@ func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		session.HasStandingRules, session.Prompted = true, true
 		if d.Kind == spec.DecideConfirm {
 			session.Resumable = true
-		}
-		if session.Phase == spec.PhaseIdle && d.Kind == spec.DecideConfirm {
-			session.Changed = e.At // a short turn may never be seen as working
+			if session.Phase == spec.PhaseIdle {
+				session.Changed = e.At // a short turn may never be seen as working
+			}
 		}
 	case spec.DecideRetry:
 		it.Hold, it.Backoff, it.Offline = spec.BackingOff, waitUntil(e, d.Detail.RetryAt), false
 	case spec.DecideGaveUp:
 		it.Session.Deaths = 0
 	case spec.DecideCancel:
-		it.Pending = slices.DeleteFunc(slices.Clone(it.Pending), func(m spec.PendingEvent) bool { return m.About == d.Detail.About })
+		it.Pending = slices.DeleteFunc(slices.Clone(it.Pending), func(event spec.PendingEvent) bool { return event.About == d.Detail.About })
 		it.GaveUp = s.advance(it, it.GaveUp, e, d)
-		s.applyEarly(d)
+		s.applyPending(d)
 	}
 	it.Queue = s.advance(it, it.Queue, e, d)
-	if !slices.ContainsFunc(it.Queue, unsent) {
+	if !slices.ContainsFunc(it.Queue, notPasted) {
 		it.Hold = ""
 	}
 }
@@ -55,16 +56,16 @@ func (s *State) enqueue(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		delivery.Repeat, delivery.Written = it.GaveUp[i].Repeat, it.GaveUp[i].Written
 		it.GaveUp = slices.Delete(it.GaveUp, i, i+1)
 		place := len(it.Queue)
-		for place > 0 && waits(it, it.Queue[place-1]) && it.Queue[place-1].ID > delivery.ID {
+		for place > 0 && isWaiting(it, it.Queue[place-1]) && it.Queue[place-1].ID > delivery.ID {
 			place--
 		}
 		it.Queue = slices.Insert(it.Queue, place, delivery)
 		return
 	}
-	if early := d.Detail.Pending; early != nil {
-		delivery.Repeat, delivery.Written = early.Repeat, early.Time
+	if pending := d.Detail.Pending; pending != nil {
+		delivery.Repeat, delivery.Written = pending.Repeat, pending.Time
 	} else if spec.Is(d.Reason, spec.NewComment) || spec.Is(d.Reason, spec.NewReview) {
-		delivery.Written = stampOf(e).Time
+		delivery.Written = timeOf(e).Time
 	}
 	it.Queue = append(it.Queue, delivery)
 	if !d.Detail.GatherUntil.IsZero() {
@@ -72,7 +73,8 @@ func (s *State) enqueue(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	}
 	switch about := delivery.About; about.Kind {
 	case spec.ObjectComment:
-		if it.LastComment = max(it.LastComment, about.ID); about.ID > it.QuestionID {
+		it.LastComment = max(it.LastComment, about.ID)
+		if about.ID > it.QuestionID {
 			it.Question = ""
 		}
 	case spec.ObjectInlineComment, spec.ObjectReview:
@@ -80,14 +82,15 @@ func (s *State) enqueue(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	}
 	if d.Detail.Head != "" {
 		h := s.head(d.Detail.Head)
-		if h.Pending = withoutEarly(h.Pending, delivery.ID); !h.Counted {
+		h.Pending = withoutPending(h.Pending, delivery.ID)
+		if !h.Counted {
 			h.Counted = true
 			s.item(delivery.About.On).Pull.Streak++
 		}
 	}
 }
 
-// advance moves the deliveries that a decision lists, and returns those of list that are unfinished.
+// advance applies d to those deliveries in list that it names, and returns list without the ones that are finished.
 func (s *State) advance(it *spec.Item, list []spec.Delivery, e *spec.Event, d *spec.Decision) []spec.Delivery {
 	kept := list[:0]
 	for _, delivery := range list {
@@ -95,20 +98,19 @@ func (s *State) advance(it *spec.Item, list []spec.Delivery, e *spec.Event, d *s
 			kept = append(kept, delivery)
 			continue
 		}
-		row := spec.DeliveryRow{ID: delivery.ID, Item: it.Ref, Reason: d.Reason, At: e.At, Error: errorOf(e)}
-		if row.Error == "" {
-			row.Error = s.Changed.Deliveries[row.ID].Error
-		}
-		finished := move(it, &delivery, e, d)
-		row.State, row.Attempts = delivery.State, delivery.Attempts
-		put(&s.Changed.Deliveries, row.ID, row)
+		finished := setDeliveryState(it, &delivery, e, d)
+		put(&s.Changed.Deliveries, delivery.ID, spec.DeliveryRow{
+			ID: delivery.ID, Item: it.Ref, State: delivery.State, Reason: d.Reason, Attempts: delivery.Attempts,
+			Error: cmp.Or(errorOf(e), s.Changed.Deliveries[delivery.ID].Error), At: e.At,
+		})
 		if !finished {
 			kept = append(kept, delivery)
 		}
-		if pasting(it, delivery) {
+		if isBeingPasted(it, delivery) {
 			paste := *it.Paste
 			paste.Deliveries = without(slices.Clone(paste.Deliveries), delivery.ID)
-			if it.Paste = &paste; len(paste.Deliveries) == 0 {
+			it.Paste = &paste
+			if len(paste.Deliveries) == 0 {
 				it.Paste = nil
 			}
 		}
@@ -116,12 +118,12 @@ func (s *State) advance(it *spec.Item, list []spec.Delivery, e *spec.Event, d *s
 	return kept
 }
 
-// move sets a delivery's state, and reports whether it leaves the queue.
-func move(it *spec.Item, delivery *spec.Delivery, e *spec.Event, d *spec.Decision) (finished bool) {
+// setDeliveryState applies d to one delivery, and reports whether that leaves the queue.
+func setDeliveryState(it *spec.Item, delivery *spec.Delivery, e *spec.Event, d *spec.Decision) (finished bool) {
 	delivery.State = spec.Queued
 	switch d.Kind {
 	case spec.DecideHold:
-		delivery.State = stateUnder(spec.HoldReason(d.Reason))
+		delivery.State = stateWhileHeld(spec.HoldReason(d.Reason))
 	case spec.DecideRequeue:
 		delivery.Repeat = delivery.Repeat || spec.Is(d.Reason, spec.PossibleRepeat)
 		delivery.NoticePosted = false

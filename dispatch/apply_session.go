@@ -49,7 +49,7 @@ func applyPhase(it *spec.Item, e *spec.Event, phase spec.Phase) {
 		}
 	case spec.SessionChanged:
 		if s.Attached && !report.Attached && phase == spec.PhaseIdle {
-			s.Changed = e.At // it has been left alone only since now
+			s.Changed = e.At // idle time counts from when the person detached
 		}
 		s.Attached = report.Attached
 	case spec.SessionDied:

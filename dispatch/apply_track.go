@@ -29,12 +29,12 @@ func (s *State) applyTrack(e *spec.Event, d *spec.Decision) {
 	case spec.LeftSlotQueue:
 		s.global().SlotQueue = without(s.global().SlotQueue, d.Item)
 	case spec.Closed:
-		s.item(d.Detail.About.On).Closed = stampOf(e)
+		s.item(d.Detail.About.On).Closed = timeOf(e)
 	case spec.Reopened:
-		own := s.item(d.Detail.About.On)
-		own.Closed = spec.SourcedTime{}
-		if own.Pull.Owner != "" {
-			own.Control = stampOf(e) // so that a late sighting of the close is stale
+		ticket := s.item(d.Detail.About.On)
+		ticket.Closed = spec.SourcedTime{}
+		if ticket.Pull.Owner != "" {
+			ticket.Control = timeOf(e) // so that a late report of the close is stale
 		}
 	case spec.PullSeen:
 		pull := &s.item(d.Detail.Pull).Pull
@@ -57,8 +57,8 @@ func (s *State) applyTrack(e *spec.Event, d *spec.Decision) {
 	}
 }
 
-// stampOf is the event's time on GitHub, which counts in whole seconds.
-func stampOf(e *spec.Event) spec.SourcedTime {
+// timeOf is when the event happened by GitHub's clock, which counts in whole seconds.
+func timeOf(e *spec.Event) spec.SourcedTime {
 	if e.Data.Time.IsZero() {
 		return spec.SourcedTime{Time: e.At.Truncate(time.Second), Source: e.Source}
 	}
@@ -71,7 +71,9 @@ func applyItemFact(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		it.Pending = nil
 	case spec.DeletedTooLate:
 		for i := range it.Queue {
-			it.Queue[i].Deleted = it.Queue[i].Deleted || it.Queue[i].About == d.Detail.About
+			if it.Queue[i].About == d.Detail.About {
+				it.Queue[i].Deleted = true
+			}
 		}
 	case spec.WaitOver:
 		if d.Detail.Cause == spec.GatherOver {
@@ -106,8 +108,8 @@ func applyItemFact(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	}
 }
 
-// applyRepo notes a repository's id and names. A record that was made for a new
-// name, before that was known to be one, gives way to the original.
+// applyRepo notes a repository's id and names. If its new name was configured before
+// the rename was known, the record that was made for that name is dropped.
 func (s *State) applyRepo(name string, d *spec.Data) {
 	g := s.global()
 	names, current := []string{d.Repo}, ""
@@ -124,7 +126,8 @@ func (s *State) applyRepo(name string, d *spec.Data) {
 			repo.Aliases, repo.Current = with(repo.Aliases, alias), alias
 		}
 	}
-	if repo.Current = cmp.Or(current, repo.Current); repo.Current == repo.Name {
+	repo.Current = cmp.Or(current, repo.Current)
+	if repo.Current == repo.Name {
 		repo.Current = ""
 	}
 	if d.Watch != nil && repo.Since.IsZero() {
@@ -132,7 +135,7 @@ func (s *State) applyRepo(name string, d *spec.Data) {
 	}
 }
 
-// applyForgotten keeps only what the session and its workspace need to be wound up.
+// applyForgotten clears an item's start and links. It keeps what is needed to end the agent and remove the workspace.
 func (s *State) applyForgotten(it *spec.Item) {
 	if it.Pull.Owner != "" {
 		owner := s.item(it.Pull.Owner)
@@ -147,26 +150,28 @@ func (s *State) applyForgotten(it *spec.Item) {
 }
 
 func applyFailure(h *spec.Head, e *spec.Event) {
-	group, job := failureOf(e)
+	group, isJob := failureGroup(e)
 	if findFailure(h, group) < 0 {
 		h.Failing = append(h.Failing, spec.Failure{Group: group})
 	}
-	if f := &h.Failing[findFailure(h, group)]; job {
-		f.Jobs = with(f.Jobs, e.Check().Name)
+	failure := &h.Failing[findFailure(h, group)]
+	if isJob {
+		failure.Jobs = with(failure.Jobs, e.Check().Name)
 	} else {
-		f.Attempt = max(f.Attempt, e.Check().Attempt, 1)
+		failure.Attempt = max(failure.Attempt, e.Check().Attempt, 1)
 	}
 }
 
 func applyPass(h *spec.Head, e *spec.Event) {
 	h.Passed = true
-	group, job := failureOf(e)
+	group, isJob := failureGroup(e)
 	i := findFailure(h, group)
-	if i < 0 || job && !slices.Contains(h.Failing[i].Jobs, e.Check().Name) {
+	if i < 0 || isJob && !slices.Contains(h.Failing[i].Jobs, e.Check().Name) {
 		return
 	}
-	f := &h.Failing[i]
-	if f.Jobs = without(slices.Clone(f.Jobs), e.Check().Name); !job || len(f.Jobs) == 0 {
+	failure := &h.Failing[i]
+	failure.Jobs = without(slices.Clone(failure.Jobs), e.Check().Name)
+	if !isJob || len(failure.Jobs) == 0 {
 		h.Failing = slices.Delete(h.Failing, i, i+1)
 	}
 	if len(h.Failing) == 0 {

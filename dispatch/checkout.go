@@ -24,16 +24,16 @@ func PlanCheckout(it *spec.Item, branch, base string, pull spec.Ticket) spec.Che
 		plan.PullBranch, plan.PullRepo = pull.Branch, pull.HeadRepo
 	case !pull.Fork && it.Via.Repo() != it.Ref.Repo(): // a linked pull request can be in another repository
 		plan.PullBranch, plan.PullRepo = pull.Branch, it.Via.Repo()
-	case !pull.Fork && pull.Branch != base: // a branch that everyone works from is no item's own
+	case !pull.Fork && pull.Branch != base: // never push to the branch that everyone works from
 		plan.PullBranch = pull.Branch
 	}
 	return plan
 }
 
-// branchPushed tells the agent that somebody else has pushed to its branch.
-func (r *reducer) branchPushed(it *spec.Item) {
+// onBranchPushed tells the agent that somebody else has pushed to its branch.
+func (r *reducer) onBranchPushed(it *spec.Item) {
 	if it.Active() {
-		r.deliver(it, r.e.Seq, spec.Pushed, spec.Detail{About: ticket(it.Ref)})
+		r.deliver(it, r.e.Seq, spec.Pushed, spec.Detail{About: ticketObject(it.Ref)})
 	} else {
 		r.ignore(it.Ref, spec.NotStarted)
 	}
@@ -46,7 +46,7 @@ func (r *reducer) itemOfBranch(repo, branch string) *spec.Item {
 		if err != nil {
 			continue
 		}
-		if it := r.Item(ref); it != nil && it.OwnBranch() == branch && r.present(ref).Start != 0 {
+		if it := r.Item(ref); it != nil && it.OwnBranch() == branch && r.resetIfRepoReplaced(ref).Start != 0 {
 			return r.item(ref)
 		}
 	}

@@ -9,46 +9,49 @@ import (
 
 func headKey(repo, sha string) string { return repo + "@" + sha }
 
-// failureOf says which failure a result belongs to. A check run, its suite and
-// its workflow run share a group; only the check run is a job.
-func failureOf(e *spec.Event) (group string, job bool) {
+// failureGroup names the group that a CI result belongs to. A check run, its suite and its
+// workflow run share one. A check run or a commit status is a job; the other two sum up jobs.
+func failureGroup(e *spec.Event) (group string, isJob bool) {
 	if e.Kind.Name() == "status" {
 		return "status:" + e.Data.Status.Name, true
 	}
 	return "suite:" + strconv.FormatInt(e.Check().Suite, 10), e.Kind.Name() == "check_run"
 }
 
+// failedConclusions are the results that wake an agent.
+var failedConclusions = []string{"failure", "timed_out", "startup_failure", "error"}
+
 func findFailure(h *spec.Head, group string) int {
 	return slices.IndexFunc(h.Failing, func(f spec.Failure) bool { return f.Group == group })
 }
 
-// ci decides a CI result. It is matched by SHA, since GitHub names no pull request for a fork.
-func (r *reducer) ci(repo string) {
+// onCheck decides a CI result. It is matched by SHA, since GitHub names no pull request for a fork.
+func (r *reducer) onCheck(repo string) {
 	check := r.e.Check()
 	h := r.head(headKey(repo, check.Head))
 	pull := r.pullAt(h)
-	var routed spec.Ref
+	var routedTo spec.Ref
 	if pull != nil {
-		routed = r.owner(pull).Ref
+		routedTo = r.ownerOf(pull).Ref
 	}
 	finished := r.e.Kind.Action() == "completed" || r.e.Kind == "status"
-	switch c := check.Conclusion; {
-	case finished && (c == "failure" || c == "timed_out" || c == "startup_failure" || c == "error"):
-		r.ciFailed(h, pull, routed)
-	case !finished || c != "success":
-		r.ignore(routed, spec.NotFailure)
+	switch {
+	case finished && slices.Contains(failedConclusions, check.Conclusion):
+		r.onCheckFailed(h, pull, routedTo)
+	case !finished || check.Conclusion != "success":
+		r.ignore(routedTo, spec.NotFailure)
 	case pull == nil && len(h.Failing) == 0:
 		r.ignore("", spec.NotHead)
 	default:
-		failing := len(h.Failing) > 0
-		r.emit(spec.Track(routed, spec.CIPassed, spec.Detail{Head: h.Key}))
-		if pull != nil && failing && len(h.Failing) == 0 {
+		wasFailing := len(h.Failing) > 0
+		r.emit(spec.Track(routedTo, spec.CIPassed, spec.Detail{Head: h.Key}))
+		if pull != nil && wasFailing && len(h.Failing) == 0 {
 			r.endStreak(pull)
 		}
 	}
 }
 
-// pullAt returns the open, tracked pull request whose head h is now.
+// pullAt returns the open, tracked pull request that now has h as its head, or nil.
 func (r *reducer) pullAt(h *spec.Head) *spec.Item {
 	if h.Pull == "" {
 		return nil
@@ -59,66 +62,76 @@ func (r *reducer) pullAt(h *spec.Head) *spec.Item {
 	return nil
 }
 
-func (r *reducer) ciFailed(h *spec.Head, pull *spec.Item, routed spec.Ref) {
-	same := false
-	if group, job := failureOf(r.e); findFailure(h, group) >= 0 {
-		f := h.Failing[findFailure(h, group)]
-		// A summary that came first stands for one job. One that comes later adds only a new attempt.
-		same = job && len(f.Jobs) == 0 || !job && (len(f.Jobs) > 0 || r.e.Check().Attempt <= f.Attempt)
+// repeatsFailure reports whether a failed result adds nothing to the failures known on its commit.
+func repeatsFailure(h *spec.Head, e *spec.Event) bool {
+	group, isJob := failureGroup(e)
+	i := findFailure(h, group)
+	if i < 0 {
+		return false
 	}
-	r.emit(spec.Track(routed, spec.CIFailed, spec.Detail{Head: h.Key}))
-	failure := spec.PendingEvent{ID: r.e.Seq, Time: r.when()}
+	known := h.Failing[i]
+	if isJob {
+		return len(known.Jobs) == 0 // if the suite's failure was already sent, skip its first failed job
+	}
+	return len(known.Jobs) > 0 || e.Check().Attempt <= known.Attempt
+}
+
+func (r *reducer) onCheckFailed(h *spec.Head, pull *spec.Item, routedTo spec.Ref) {
+	repeated := repeatsFailure(h, r.e)
+	r.emit(spec.Track(routedTo, spec.CIFailed, spec.Detail{Head: h.Key}))
+	failure := spec.PendingEvent{ID: r.e.Seq, Time: r.eventTime()}
 	switch {
-	case same:
-		r.ignore(routed, spec.SameFailure)
+	case repeated:
+		r.ignore(routedTo, spec.SameFailure)
 	case pull == nil:
-		// Kept, since the push or the link may be late and the result will not come again.
+		// Keep it: the push or the link may be late, and the result will not come again.
 		r.emit(spec.Ignore("", spec.NotHead, spec.Detail{Head: h.Key, Pending: &failure}))
-	case !r.owner(pull).Active():
-		r.emit(spec.Ignore(routed, spec.NotStarted, spec.Detail{Head: h.Key, Pending: &failure}))
+	case !r.ownerOf(pull).Active():
+		r.emit(spec.Ignore(routedTo, spec.NotStarted, spec.Detail{Head: h.Key, Pending: &failure}))
 	default:
-		r.forward(pull, h, failure)
+		r.forwardFailure(pull, h, failure)
 	}
 }
 
-// forward wakes the agent with a failure, unless too many heads in a row have failed.
-func (r *reducer) forward(pull *spec.Item, h *spec.Head, failure spec.PendingEvent) {
-	it := r.owner(pull)
+// forwardFailure wakes the agent with a failure, unless too many heads in a row have failed.
+func (r *reducer) forwardFailure(pull *spec.Item, h *spec.Head, failure spec.PendingEvent) {
+	it := r.ownerOf(pull)
 	if !pull.Pull.Muted && (h.Counted || pull.Pull.Streak < r.policy().MaxFailingHeads) {
-		r.deliver(it, failure.ID, spec.NewCIFailure, spec.Detail{About: ticket(pull.Ref), Head: h.Key})
+		r.deliver(it, failure.ID, spec.NewCIFailure, spec.Detail{About: ticketObject(pull.Ref), Head: h.Key})
 		return
 	}
 	r.emit(spec.Ignore(it.Ref, spec.CIMuted, spec.Detail{Head: h.Key, Pending: &failure}))
 	if !pull.Pull.Muted {
-		r.notice(it, spec.NoticeCIMuted, spec.Detail{About: ticket(pull.Ref), Attempts: pull.Pull.Streak})
+		r.notice(it, spec.NoticeCIMuted, spec.Detail{About: ticketObject(pull.Ref), Attempts: pull.Pull.Streak})
 	}
 }
 
-// followHead routes CI on a tracked pull request's head to it, with the failures that came first.
+// followHead routes CI on a tracked pull request's head to its item, and forwards the failures that were pending there.
 func (r *reducer) followHead(pull *spec.Item) {
-	if !tracked(pull) || pull.Pull.Head == "" || !pull.Closed.IsZero() {
+	if !isTracked(pull) || pull.Pull.Head == "" || !pull.Closed.IsZero() {
 		return
 	}
-	it, h := r.owner(pull), r.head(headKey(pull.Ref.Repo(), pull.Pull.Head))
+	it, h := r.ownerOf(pull), r.head(headKey(pull.Ref.Repo(), pull.Pull.Head))
 	if h.Pull != pull.Ref {
-		if other := r.pullAt(h); other != nil && r.owner(other).Active() {
+		if other := r.pullAt(h); other != nil && r.ownerOf(other).Active() {
 			return // one commit wakes one agent
 		}
 		r.emit(spec.Track(it.Ref, spec.HeadFollowed, spec.Detail{Pull: pull.Ref, Head: h.Key}))
 	}
 	for _, failure := range slices.Clone(h.Pending) {
 		if it.Active() && !pull.Pull.Muted && !failure.Time.Before(it.Since) {
-			r.forward(pull, h, failure)
+			r.forwardFailure(pull, h, failure)
 		}
 	}
 }
 
+// endStreak resets the count of heads that have failed in a row.
 func (r *reducer) endStreak(pull *spec.Item) {
 	if pull.Pull.Streak > 0 {
-		r.emit(spec.Track(r.owner(pull).Ref, spec.CIUnmuted, spec.Detail{Pull: pull.Ref}))
+		r.emit(spec.Track(r.ownerOf(pull).Ref, spec.CIUnmuted, spec.Detail{Pull: pull.Ref}))
 	}
 }
 
-func (r *reducer) muted(it *spec.Item) []*spec.Item {
-	return slices.DeleteFunc(r.pulls(it), func(pull *spec.Item) bool { return !pull.Pull.Muted })
+func (r *reducer) mutedPulls(it *spec.Item) []*spec.Item {
+	return slices.DeleteFunc(r.pullsOf(it), func(pull *spec.Item) bool { return !pull.Pull.Muted })
 }

@@ -6,41 +6,39 @@ import (
 	"loop/spec"
 )
 
-// order is a command from a comment or the control API.
-type order struct {
+// commandRequest is a command from a comment or the control API.
+type commandRequest struct {
 	command spec.Command
 	about   spec.Object
 	at      spec.SourcedTime
 	comment *spec.PendingEvent // nil from the control API
 }
 
-// control decides an event from the control API, whose socket is its authorization.
-func (r *reducer) control() {
+// onControl decides an event from the control API. Whoever can open its socket is authorized.
+func (r *reducer) onControl() {
 	g := r.Global()
-	own := r.present(g.Canonical(r.e.Item))
-	// Work in a repository that has left the configuration can still be wound up.
-	windingUp := own.Start != 0 && (r.e.Kind == spec.ControlStop || r.e.Kind == spec.ControlCleanup)
-	if !g.Watches(r.e.Item.Repo()) && !windingUp {
+	ticket := r.resetIfRepoReplaced(g.Canonical(r.e.Item))
+	// An item can still be stopped and cleaned up after its repository has left the configuration.
+	endsOldWork := ticket.Start != 0 && (r.e.Kind == spec.ControlStop || r.e.Kind == spec.ControlCleanup)
+	if !g.Watches(r.e.Item.Repo()) && !endsOldWork {
 		r.ignore(r.e.Item, spec.UnknownRepo)
 		return
 	}
 	if r.e.Kind == spec.ControlStart && r.e.Data.PullRequest != nil {
-		r.seePull(own)
+		r.notePull(ticket)
 	}
-	it := r.owner(own)
+	it := r.ownerOf(ticket)
 	switch r.e.Kind {
 	case spec.ControlStart, spec.ControlStop, spec.ControlPause, spec.ControlResume, spec.ControlRetry, spec.ControlCleanup:
-		r.command(it, order{command: spec.Command(r.e.Kind.Action()), about: ticket(own.Ref), at: stampOf(r.e)})
+		r.runCommand(it, commandRequest{command: spec.Command(r.e.Kind.Action()), about: ticketObject(ticket.Ref), at: timeOf(r.e)})
 	case spec.ControlRestart:
 		r.restart(it)
-	case spec.ControlResolve, spec.ControlEdit, spec.ControlReady:
+	case spec.ControlComment, spec.ControlResolve, spec.ControlEdit, spec.ControlReady:
 		r.emit(spec.Track(it.Ref, spec.Posted, spec.Detail{}))
 	case spec.ControlLink:
-		r.explicitLink(it)
+		r.onLinkRequest(it)
 	case spec.ControlAsk:
 		r.emit(spec.Track(it.Ref, spec.Asked, spec.Detail{}))
-	case spec.ControlComment:
-		r.emit(spec.Track(it.Ref, spec.Posted, spec.Detail{}))
 	case spec.ControlReply:
 		r.emit(spec.Track(it.Ref, spec.Posted, spec.Detail{}))
 		r.leaveThread(it)
@@ -49,32 +47,31 @@ func (r *reducer) control() {
 	}
 }
 
-// command carries out an order, or records and returns why not.
-func (r *reducer) command(it *spec.Item, o order) spec.IgnoreReason {
-	if reason := r.refusal(it, o); reason != "" {
-		detail := spec.Detail{Command: o.command}
-		// The state that it asked for holds as of now, so an older change must not undo it.
-		if reason == spec.AlreadyRunning || reason == spec.AlreadyPaused || reason == spec.NothingToResume ||
-			reason == spec.NotStarted && o.command == spec.CommandStop {
-			detail.ChangedAt = o.at
+// runCommand carries out a command. If it is refused, runCommand records and returns the reason.
+func (r *reducer) runCommand(it *spec.Item, req commandRequest) spec.IgnoreReason {
+	if reason := r.refusal(it, req); reason != "" {
+		detail := spec.Detail{Command: req.command}
+		alreadyStopped := reason == spec.NotStarted && req.command == spec.CommandStop
+		if alreadyStopped || reason == spec.AlreadyRunning || reason == spec.AlreadyPaused || reason == spec.NothingToResume {
+			detail.ChangedAt = req.at // the item is as the command wants it, and an older change must not undo that
 		}
 		if reason == spec.NotStarted {
-			detail.Pending = o.comment
+			detail.Pending = req.comment
 		}
 		r.emit(spec.Ignore(it.Ref, reason, detail))
 		return reason
 	}
-	switch o.command {
+	switch req.command {
 	case spec.CommandStart, spec.CommandResume:
 		if it.Status == spec.Paused {
-			r.emit(spec.Resume(it.Ref, spec.Detail{ChangedAt: o.at}))
+			r.emit(spec.Resume(it.Ref, spec.Detail{ChangedAt: req.at}))
 		} else {
-			r.start(it, spec.StartRequested, o.about, o.at)
+			r.start(it, spec.StartRequested, req.about, req.at)
 		}
 	case spec.CommandStop:
-		r.stop(it, spec.StopRequested, spec.Detail{ChangedAt: o.at})
+		r.stop(it, spec.StopRequested, spec.Detail{ChangedAt: req.at})
 	case spec.CommandPause:
-		r.emit(spec.Pause(it.Ref, spec.Detail{ChangedAt: o.at}))
+		r.emit(spec.Pause(it.Ref, spec.Detail{ChangedAt: req.at}))
 	case spec.CommandRetry:
 		r.retry(it)
 	case spec.CommandCleanup:
@@ -86,10 +83,11 @@ func (r *reducer) command(it *spec.Item, o order) spec.IgnoreReason {
 	return ""
 }
 
-func (r *reducer) refusal(it *spec.Item, o order) spec.IgnoreReason {
-	c := o.command
+// refusal returns why a command may not run now, or "" if it may.
+func (r *reducer) refusal(it *spec.Item, req commandRequest) spec.IgnoreReason {
+	c := req.command
 	switch {
-	case c != spec.CommandRetry && r.older(it, o.at):
+	case c != spec.CommandRetry && r.predatesLastChange(it, req.at):
 		return spec.Stale
 	case c == spec.CommandStart && it.Status == spec.Running:
 		return spec.AlreadyRunning
@@ -105,7 +103,7 @@ func (r *reducer) refusal(it *spec.Item, o order) spec.IgnoreReason {
 		return spec.AlreadyPaused
 	case c == spec.CommandResume && it.Status != spec.Paused:
 		return spec.NothingToResume
-	case c == spec.CommandRetry && len(it.GaveUp) == 0 && it.Backoff.IsZero() && len(r.muted(it)) == 0:
+	case c == spec.CommandRetry && len(it.GaveUp) == 0 && it.Backoff.IsZero() && len(r.mutedPulls(it)) == 0:
 		return spec.NothingToRetry
 	}
 	return ""
@@ -119,7 +117,7 @@ func (r *reducer) retry(it *spec.Item) {
 	for _, d := range slices.Clone(it.GaveUp) {
 		r.emit(spec.Deliver(it.Ref, spec.RetryRequested, spec.Detail{Deliveries: []int64{d.ID}, About: d.About}))
 	}
-	for _, pull := range r.muted(it) {
+	for _, pull := range r.mutedPulls(it) {
 		r.emit(spec.Track(it.Ref, spec.CIUnmuted, spec.Detail{Pull: pull.Ref}))
 		r.followHead(pull)
 	}

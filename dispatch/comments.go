@@ -9,30 +9,35 @@ import (
 	"loop/spec"
 )
 
-// commentEvent decides what an authorized person did to a comment or review.
-func (r *reducer) commentEvent(repo *spec.Repo, it *spec.Item, c *spec.Comment, about spec.Object) {
+// onCommentEvent decides what an authorized person did to a comment or review.
+func (r *reducer) onCommentEvent(repo *spec.Repo, it *spec.Item, c *spec.Comment, about spec.Object) {
 	switch r.e.Kind.Action() {
 	case "created", "submitted":
-		watched := cmp.Or(repo.Since, repo.Added).Truncate(time.Second)
-		if r.e.Source == spec.SourcePoll && r.when().Before(watched) {
+		if r.predatesWatch(repo) {
 			r.ignore(it.Ref, spec.BeforeWatch)
 			return
 		}
-		r.newComment(it, c, about)
+		r.onNewComment(it, c, about)
 	case "edited":
 		r.ignore(it.Ref, spec.Edited)
 	case "deleted":
-		r.deleted(it, about)
+		r.onCommentDeleted(it, about)
 	default:
 		r.ignore(it.Ref, spec.Irrelevant)
 	}
 }
 
-func (r *reducer) newComment(it *spec.Item, c *spec.Comment, about spec.Object) {
-	commands, text := markdown.Commands(c.Body)
-	message := spec.PendingEvent{ID: r.e.Seq, About: about, Time: r.when(), HasText: text}
+// predatesWatch reports whether the poller found the event from before loop watched its repository.
+func (r *reducer) predatesWatch(repo *spec.Repo) bool {
+	watchedSince := cmp.Or(repo.Since, repo.Added).Truncate(time.Second)
+	return r.e.Source == spec.SourcePoll && r.eventTime().Before(watchedSince)
+}
+
+func (r *reducer) onNewComment(it *spec.Item, c *spec.Comment, about spec.Object) {
+	commands, hasText := markdown.Commands(c.Body)
+	message := spec.PendingEvent{ID: r.e.Seq, About: about, Time: r.eventTime(), HasText: hasText}
 	if about.Kind == spec.ObjectReview {
-		message.HasText = text || c.State == "approved" || c.State == "changes_requested"
+		message.HasText = hasText || c.State == "approved" || c.State == "changes_requested"
 		if c.State == "pending" || !message.HasText && len(commands) == 0 {
 			r.ignore(it.Ref, spec.EmptyReview)
 			return
@@ -40,95 +45,98 @@ func (r *reducer) newComment(it *spec.Item, c *spec.Comment, about spec.Object) 
 	}
 	switch len(commands) {
 	case 0:
-		message.HasText = true // even a blank comment is a nudge
+		message.HasText = true // even a blank comment wakes the agent
 	case 1:
 		message.Command = commands[0]
 	default:
 		r.ignore(it.Ref, spec.Ambiguous)
 		r.notice(it, spec.NoticeRefused, spec.Detail{About: about, Cause: spec.Ambiguous.Cause()})
 	}
-	r.steer(it, message)
+	r.runAndDeliver(it, message)
 }
 
-// steer runs a comment's command, then delivers its text if the item is running.
-func (r *reducer) steer(it *spec.Item, m spec.PendingEvent) {
-	fresh := m.ID == r.e.Seq
+// runAndDeliver runs a comment's command, then delivers its text if the item is active. The comment is new, or was pending.
+func (r *reducer) runAndDeliver(it *spec.Item, message spec.PendingEvent) {
+	isNew := message.ID == r.e.Seq
 	accepted, wasActive := false, it.Active()
-	if m.Command != "" {
-		refusal := r.command(it, order{m.Command, m.About, spec.SourcedTime{Time: m.Time, Source: r.e.Source}, &m})
+	if message.Command != "" {
+		refusal := r.runCommand(it, commandRequest{message.Command, message.About, spec.SourcedTime{Time: message.Time, Source: r.e.Source}, &message})
 		accepted = refusal == ""
-		if fresh && !accepted {
-			r.notice(it, spec.NoticeRefused, spec.Detail{About: m.About, Cause: refusal.Cause()})
+		if isNew && !accepted {
+			r.notice(it, spec.NoticeRefused, spec.Detail{About: message.About, Cause: refusal.Cause()})
 		}
-		// A start's comment is the first prompt, and a not-started refusal has kept the whole comment.
-		if accepted && wasActive != it.Active() || refusal == spec.NotStarted {
-			m.HasText = false
+		// A start has delivered the comment as the first prompt, and a stop leaves nobody to
+		// deliver it to. A not-started refusal has already kept the whole comment as pending.
+		startedOrStopped := accepted && wasActive != it.Active()
+		if startedOrStopped || refusal == spec.NotStarted {
+			message.HasText = false
 		}
 	}
 	switch {
-	case m.HasText && it.Active():
-		detail := spec.Detail{About: m.About, GatherUntil: r.gatherUntil(m, fresh)}
-		if !fresh {
-			detail.Pending = &m
+	case message.HasText && it.Active():
+		detail := spec.Detail{About: message.About, GatherUntil: r.gatherUntil(message, isNew)}
+		if !isNew {
+			detail.Pending = &message
 		}
-		r.deliver(it, m.ID, deliveryReason(m, fresh), detail)
+		r.deliver(it, message.ID, deliveryReason(message, isNew), detail)
 		accepted = true
-	case m.HasText:
-		m.Command = ""
-		r.emit(spec.Ignore(it.Ref, spec.NotStarted, spec.Detail{Pending: &m}))
+	case message.HasText:
+		message.Command = ""
+		r.emit(spec.Ignore(it.Ref, spec.NotStarted, spec.Detail{Pending: &message}))
 	}
 	if accepted {
-		r.react(it, spec.Eyes, m.About)
+		r.react(it, spec.Eyes, message.About)
 	}
 }
 
-func deliveryReason(m spec.PendingEvent, fresh bool) spec.DeliveryCause {
+func deliveryReason(message spec.PendingEvent, isNew bool) spec.DeliveryCause {
 	switch {
-	case !fresh:
+	case !isNew:
 		return spec.CameEarly
-	case m.About.Kind == spec.ObjectReview:
+	case message.About.Kind == spec.ObjectReview:
 		return spec.NewReview
 	}
 	return spec.NewComment
 }
 
-// gatherUntil gives the other parts of a review time to arrive: each is a webhook
-// of its own. The poller commits them together.
-func (r *reducer) gatherUntil(m spec.PendingEvent, fresh bool) time.Time {
-	if !fresh || r.e.Source != spec.SourceWebhook || m.About.Kind == spec.ObjectComment || r.policy().Gather <= 0 {
+// gatherUntil returns how long to wait for the other parts of a review, since each is a
+// webhook of its own. It is zero for the poller, which commits the parts together.
+func (r *reducer) gatherUntil(message spec.PendingEvent, isNew bool) time.Time {
+	if !isNew || r.e.Source != spec.SourceWebhook || message.About.Kind == spec.ObjectComment || r.policy().Gather <= 0 {
 		return time.Time{}
 	}
 	return r.e.At.Add(r.policy().Gather)
 }
 
-// catchUp delivers what was ignored for want of a start or link and was written after it.
+// catchUp takes up an item's pending comments, now that their start or link has come.
+// Those written before the start are dropped.
 func (r *reducer) catchUp(it *spec.Item) {
 	if len(it.Pending) == 0 || !it.Active() {
 		return
 	}
-	early := slices.Clone(it.Pending)
-	slices.SortFunc(early, func(a, b spec.PendingEvent) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.ID, b.ID)) })
+	pending := slices.Clone(it.Pending)
+	slices.SortFunc(pending, func(a, b spec.PendingEvent) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.ID, b.ID)) })
 	r.emit(spec.Track(it.Ref, spec.CaughtUp, spec.Detail{}))
-	for _, m := range early {
-		// Within the start's own second, text is safer delivered and a command safer not run.
-		if !m.Time.After(it.Since) {
-			m.Command = ""
+	for _, message := range pending {
+		// The order within the start's own second is unknown, so deliver the text but run no command.
+		if !message.Time.After(it.Since) {
+			message.Command = ""
 		}
-		if !m.Time.Before(it.Since) {
-			r.steer(it, m)
+		if !message.Time.Before(it.Since) {
+			r.runAndDeliver(it, message)
 		}
 	}
 }
 
-// deleted cancels a comment's delivery, if that can still be done.
-func (r *reducer) deleted(it *spec.Item, about spec.Object) {
+// onCommentDeleted cancels a comment's delivery, if that can still be done.
+func (r *reducer) onCommentDeleted(it *spec.Item, about spec.Object) {
 	for _, d := range slices.Concat(Waiting(it), it.GaveUp) {
 		if d.About == about {
 			r.emit(spec.Cancel(it.Ref, spec.Deleted, spec.Detail{Deliveries: []int64{d.ID}}))
 			return
 		}
 	}
-	if slices.ContainsFunc(it.Pending, func(m spec.PendingEvent) bool { return m.About == about }) {
+	if slices.ContainsFunc(it.Pending, func(message spec.PendingEvent) bool { return message.About == about }) {
 		r.emit(spec.Cancel(it.Ref, spec.Deleted, spec.Detail{About: about}))
 		return
 	}
@@ -139,9 +147,9 @@ func (r *reducer) deleted(it *spec.Item, about spec.Object) {
 	r.ignore(it.Ref, spec.NotWaiting)
 }
 
-// undeleted is for deliveries whose paste came to nothing. It cancels those that
-// were deleted meanwhile, and returns the rest.
-func (r *reducer) undeleted(it *spec.Item, deliveries []spec.Delivery) (rest []spec.Delivery) {
+// cancelDeleted is for deliveries whose paste failed or was lost. It cancels those
+// whose comment was deleted meanwhile, and returns the rest.
+func (r *reducer) cancelDeleted(it *spec.Item, deliveries []spec.Delivery) (rest []spec.Delivery) {
 	for _, d := range deliveries {
 		if d.Deleted {
 			r.emit(spec.Cancel(it.Ref, spec.Deleted, spec.Detail{Deliveries: []int64{d.ID}}))

@@ -14,8 +14,8 @@ import (
 // recorded event differently: replay then reports drift, not a failure.
 const Rules = 2
 
-// Decide says what e means for s, and changes nothing. Commit e and the
-// decisions together before acting on any, so that a crash loses no promise.
+// Decide says what e means for s, and changes nothing. Commit e and the decisions
+// together before acting on any, so that a crash cannot lose a promised delivery.
 func Decide(s Source, e *spec.Event) (decisions []spec.Decision) {
 	defer func() {
 		// A bug must not stop the daemon at the same event on every start.
@@ -27,15 +27,15 @@ func Decide(s Source, e *spec.Event) (decisions []spec.Decision) {
 	// The source picks the handler, so that no webhook can pass for one of loop's own events.
 	switch {
 	case e.Kind == spec.RepoWatched && e.Source != spec.SourceWebhook:
-		r.repoWatched()
+		r.onRepoWatched()
 	case e.Source == spec.SourceLoop:
-		r.report()
+		r.onLoopEvent()
 	case e.Source == spec.SourceControl:
-		r.control()
+		r.onControl()
 	default:
-		r.github()
+		r.onGitHubEvent()
 	}
-	r.settle()
+	r.updateSlotsAndHolds()
 	return r.decisions
 }
 
@@ -45,7 +45,7 @@ type reducer struct {
 	State
 	e         *spec.Event
 	decisions []spec.Decision
-	touched   []spec.Ref
+	touched   []spec.Ref // the items whose slot or hold may have to change
 }
 
 func (r *reducer) policy() *spec.Policy { return &r.Global().Policy }
@@ -65,12 +65,12 @@ func (r *reducer) ignore(item spec.Ref, reason spec.IgnoreReason) {
 	r.emit(spec.Ignore(item, reason, spec.Detail{}))
 }
 
-// owner returns the item that events on it act on: a linked pull request's issue, else itself.
-func (r *reducer) owner(it *spec.Item) *spec.Item {
-	if it.Pull.Owner != "" {
-		return r.item(it.Pull.Owner)
+// ownerOf returns the item that a ticket's events act on: the issue that it is linked to, or else the ticket itself.
+func (r *reducer) ownerOf(ticket *spec.Item) *spec.Item {
+	if ticket.Pull.Owner != "" {
+		return r.item(ticket.Pull.Owner)
 	}
-	return it
+	return ticket
 }
 
 func (r *reducer) notice(it *spec.Item, which spec.Notice, detail spec.Detail) {
@@ -87,7 +87,7 @@ func (r *reducer) react(it *spec.Item, reaction spec.Reaction, about spec.Object
 	}
 }
 
-func ticket(ref spec.Ref) spec.Object { return spec.Object{Kind: spec.ObjectTicket, On: ref} }
+func ticketObject(ref spec.Ref) spec.Object { return spec.Object{Kind: spec.ObjectTicket, On: ref} }
 
 func ids(deliveries []spec.Delivery) []int64 {
 	list := make([]int64, len(deliveries))

@@ -27,24 +27,25 @@ func (r *reducer) deliver(it *spec.Item, id int64, reason spec.DeliveryCause, de
 	}
 }
 
-// fail spends an attempt of each delivery, and at least floor attempts in all.
-func (r *reducer) fail(it *spec.Item, deliveries []spec.Delivery, cause spec.FailureCause, floor int) {
-	var until time.Time // the oldest survivor sets the pace
+// failAttempt counts a failed attempt at each delivery, or more if it takes more to reach
+// minAttempts. It then retries each or gives it up. Neighbours with equal counts share a decision.
+func (r *reducer) failAttempt(it *spec.Item, deliveries []spec.Delivery, cause spec.FailureCause, minAttempts int) {
+	var retryAt time.Time // the first delivery that is retried sets the time for all
 	for len(deliveries) > 0 {
 		n := 1
 		for n < len(deliveries) && deliveries[n].Attempts == deliveries[0].Attempts {
 			n++
 		}
-		attempts := max(deliveries[0].Attempts+1, floor)
+		attempts := max(deliveries[0].Attempts+1, minAttempts)
 		if attempts >= r.policy().Attempts {
 			for _, d := range deliveries[:n] {
 				r.giveUp(it, d, cause, attempts)
 			}
 		} else {
-			if until.IsZero() {
-				until = r.backoff(attempts)
+			if retryAt.IsZero() {
+				retryAt = r.backoff(attempts)
 			}
-			r.emit(spec.Retry(it.Ref, cause, spec.Detail{Deliveries: ids(deliveries[:n]), Attempts: attempts, RetryAt: until}))
+			r.emit(spec.Retry(it.Ref, cause, spec.Detail{Deliveries: ids(deliveries[:n]), Attempts: attempts, RetryAt: retryAt}))
 		}
 		deliveries = deliveries[n:]
 	}
@@ -56,55 +57,57 @@ func (r *reducer) giveUp(it *spec.Item, d spec.Delivery, cause spec.FailureCause
 	r.react(it, spec.Confused, d.About)
 }
 
-// inFlight returns the deliveries of the open paste.
-func inFlight(it *spec.Item) []spec.Delivery {
-	return slices.DeleteFunc(slices.Clone(it.Queue), func(d spec.Delivery) bool { return !pasting(it, d) })
+// beingPasted returns the deliveries in Item.Paste.
+func beingPasted(it *spec.Item) []spec.Delivery {
+	return slices.DeleteFunc(slices.Clone(it.Queue), func(d spec.Delivery) bool { return !isBeingPasted(it, d) })
 }
 
-// prepared lets a proposed paste go ahead, if nothing has changed since the worker looked.
-func (r *reducer) prepared(it *spec.Item, report *spec.SessionReport) {
+// onPrepared lets a proposed paste go ahead, if nothing has changed since the worker looked.
+func (r *reducer) onPrepared(it *spec.Item, report *spec.SessionReport) {
 	waiting, n := ids(Waiting(it)), len(report.Deliveries)
-	if Next(it) != Prepare || report.Receipt != it.Receipt+1 || n == 0 || n > len(waiting) || !slices.Equal(waiting[:n], report.Deliveries) {
+	stillFirstInQueue := 0 < n && n <= len(waiting) && slices.Equal(waiting[:n], report.Deliveries)
+	if Next(it) != Prepare || report.Receipt != it.Receipt+1 || !stillFirstInQueue {
 		r.ignore(it.Ref, spec.Stale)
 		return
 	}
 	r.emit(spec.AllowPaste(it.Ref, spec.Detail{Deliveries: report.Deliveries}))
-	r.noteAnswerPlace(it, inFlight(it))
+	r.noteAnswerPlace(it, beingPasted(it))
 }
 
-// pasteOutcome settles the open paste.
-func (r *reducer) pasteOutcome(it *spec.Item, report *spec.SessionReport) {
+// onPasteOutcome decides the report that Item.Paste was made, was refused or failed.
+func (r *reducer) onPasteOutcome(it *spec.Item, report *spec.SessionReport) {
 	if it.Paste == nil || it.Paste.Receipt != report.Receipt {
 		r.ignore(it.Ref, spec.Stale)
 		return
 	}
-	carried := inFlight(it)
+	deliveries := beingPasted(it)
 	if r.e.Kind != spec.DeliveryPasted {
-		carried = r.undeleted(it, carried)
+		deliveries = r.cancelDeleted(it, deliveries)
 	}
 	switch {
-	case len(carried) == 0:
+	case len(deliveries) == 0:
 	case r.e.Kind == spec.DeliveryPasted:
-		r.emit(spec.MarkPasted(it.Ref, spec.Detail{Deliveries: ids(carried)}))
+		r.emit(spec.MarkPasted(it.Ref, spec.Detail{Deliveries: ids(deliveries)}))
 		if !it.Session.Confirms {
-			r.arrived(it, carried)
+			r.reactToArrival(it, deliveries)
 		}
 	case it.Status == spec.Stopped:
-		r.cancel(it, carried)
+		r.cancelForStop(it, deliveries)
 	case r.e.Kind == spec.DeliveryFailed, report.Tries > maxRefusals:
-		r.fail(it, carried, spec.PasteFailed, 0)
+		r.failAttempt(it, deliveries, spec.PasteFailed, 0)
 	default:
-		r.emit(spec.Requeue(it.Ref, spec.GuardRefused, spec.Detail{Deliveries: ids(carried)}))
+		r.emit(spec.Requeue(it.Ref, spec.GuardRefused, spec.Detail{Deliveries: ids(deliveries)}))
 	}
-	if r.e.Kind == spec.DeliveryRefused && report.Phase != it.Session.Phase && observable(report.Phase) {
-		r.enter(it, report.Phase)
+	if r.e.Kind == spec.DeliveryRefused && report.Phase != it.Session.Phase && isLivePhase(report.Phase) {
+		r.enterPhase(it, report.Phase)
 	}
 }
 
-// confirmed settles what the agent consumed. Late word from a dead agent spares a repeat.
-func (r *reducer) confirmed(it *spec.Item, report *spec.SessionReport) {
+// onConfirmed finishes the deliveries that the agent took. A confirmation that arrives
+// after the agent died still counts, which saves sending them again.
+func (r *reducer) onConfirmed(it *spec.Item, report *spec.SessionReport) {
 	consumed := slices.DeleteFunc(slices.Clone(it.Queue), func(d spec.Delivery) bool {
-		sent := d.State == spec.Pasted || d.Repeat || pasting(it, d)
+		sent := d.State == spec.Pasted || d.Repeat || isBeingPasted(it, d)
 		return !sent || !slices.Contains(report.Deliveries, d.ID)
 	})
 	if len(consumed) == 0 {
@@ -112,20 +115,21 @@ func (r *reducer) confirmed(it *spec.Item, report *spec.SessionReport) {
 		return
 	}
 	r.emit(spec.Confirm(it.Ref, spec.Detail{Deliveries: ids(consumed)}))
-	r.arrived(it, consumed)
+	r.reactToArrival(it, consumed)
 }
 
-func (r *reducer) arrived(it *spec.Item, deliveries []spec.Delivery) {
+func (r *reducer) reactToArrival(it *spec.Item, deliveries []spec.Delivery) {
 	for _, d := range deliveries {
 		r.react(it, spec.Rocket, d.About)
 	}
 }
 
-// orphans settles the deliveries whose outcome went with a pane: each is sent again, once.
-func (r *reducer) orphans(it *spec.Item) {
-	lost := r.undeleted(it, slices.Concat(Unconfirmed(it), inFlight(it)))
+// requeueLost handles the deliveries that an agent may or may not have seen before it
+// went. Each is sent once more; one that was already a repeat is given up.
+func (r *reducer) requeueLost(it *spec.Item) {
+	lost := r.cancelDeleted(it, slices.Concat(Unconfirmed(it), beingPasted(it)))
 	if !it.Active() {
-		r.cancel(it, lost)
+		r.cancelForStop(it, lost)
 		return
 	}
 	var again []int64
@@ -141,12 +145,12 @@ func (r *reducer) orphans(it *spec.Item) {
 	}
 }
 
-// hold records why the waiting deliveries cannot go now, or that they can.
-func (r *reducer) hold(it *spec.Item) {
+// updateHold records why the waiting deliveries cannot go now, or that they can.
+func (r *reducer) updateHold(it *spec.Item) {
 	reason := holdReason(it)
 	var changed []int64
 	for _, d := range it.Queue {
-		if waits(it, d) && (reason != it.Hold || d.State != stateUnder(reason)) {
+		if isWaiting(it, d) && (reason != it.Hold || d.State != stateWhileHeld(reason)) {
 			changed = append(changed, d.ID)
 		}
 	}
@@ -159,13 +163,14 @@ func (r *reducer) hold(it *spec.Item) {
 	}
 }
 
-func stateUnder(hold spec.HoldReason) spec.DeliveryState {
+func stateWhileHeld(hold spec.HoldReason) spec.DeliveryState {
 	if hold == "" || hold == spec.BackingOff {
 		return spec.Queued
 	}
 	return spec.Held
 }
 
+// holdReason returns why nothing may be pasted for the item now, or "".
 func holdReason(it *spec.Item) spec.HoldReason {
 	switch s := &it.Session; {
 	case it.Status == spec.Paused:
@@ -184,7 +189,7 @@ func holdReason(it *spec.Item) spec.HoldReason {
 		return spec.HoldTyping
 	case s.Phase == spec.PhaseUnreachable:
 		return spec.HoldUnreachable
-	case s.Confirms && !s.MidTurn && (s.Phase == spec.PhaseWorking || slices.ContainsFunc(it.Queue, expected)):
+	case s.Confirms && !s.MidTurn && (s.Phase == spec.PhaseWorking || slices.ContainsFunc(it.Queue, awaitingConfirmation)):
 		return spec.HoldBusy // a paste could approve a dialog that has just opened
 	case !it.Gather.IsZero():
 		return spec.HoldGathering
@@ -192,5 +197,5 @@ func holdReason(it *spec.Item) spec.HoldReason {
 	return ""
 }
 
-// expected reports a pasted delivery whose confirmation is not yet overdue.
-func expected(d spec.Delivery) bool { return d.State == spec.Pasted && !d.NoticePosted }
+// awaitingConfirmation reports whether a delivery is pasted, and its confirmation is not yet overdue.
+func awaitingConfirmation(d spec.Delivery) bool { return d.State == spec.Pasted && !d.NoticePosted }

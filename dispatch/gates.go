@@ -9,89 +9,91 @@ import (
 	"loop/spec"
 )
 
-// github decides an event from a webhook or the poller.
-func (r *reducer) github() {
+// onGitHubEvent decides an event from a webhook or the poller.
+func (r *reducer) onGitHubEvent() {
 	repo := r.findRepo()
 	if repo == nil {
 		r.ignore(r.e.Item, spec.UnknownRepo)
 		return
 	}
 	r.noteReplacement(repo)
-	r.gate(repo)
-	if d := &r.e.Data; repo.ID == 0 && d.RepoID != 0 || d.Repo != repo.Name && !slices.Contains(repo.Aliases, d.Repo) {
+	r.runGates(repo)
+	newID := repo.ID == 0 && r.e.Data.RepoID != 0
+	newName := r.e.Data.Repo != repo.Name && !slices.Contains(repo.Aliases, r.e.Data.Repo)
+	if newID || newName {
 		r.emit(spec.Track("", spec.RepoSeen, spec.Detail{Repo: repo.Name}))
 	}
 }
 
-// gate runs the gates in their documented order, then the event's own rule.
-func (r *reducer) gate(repo *spec.Repo) {
+// runGates makes the checks that can rule an event out, in the manual's order, and then applies the event's own rule.
+func (r *reducer) runGates(repo *spec.Repo) {
 	e, d := r.e, &r.e.Data
-	var own *spec.Item
-	var routed spec.Ref
+	var ticket *spec.Item
+	var routedTo spec.Ref
 	if e.Item != "" {
-		own = r.present(spec.NewRef(repo.Name, e.Item.Number()))
-		routed = cmp.Or(own.Pull.Owner, own.Ref)
+		ticket = r.resetIfRepoReplaced(spec.NewRef(repo.Name, e.Item.Number()))
+		routedTo = cmp.Or(ticket.Pull.Owner, ticket.Ref)
 	}
-	comment, kind := said(e)
+	comment, kind := commentOf(e)
 	switch {
 	case d.Duplicate != 0:
-		r.ignore(routed, spec.Duplicate)
+		r.ignore(routedTo, spec.Duplicate)
 	case d.Malformed != "":
-		r.ignore(routed, spec.Malformed)
+		r.ignore(routedTo, spec.Malformed)
 	case e.Check() != nil:
-		r.ci(repo.Name)
+		r.onCheck(repo.Name)
 	case comment != nil && markdown.SelfAuthored(comment.Body):
-		r.ignore(routed, spec.SelfAuthored)
-	case own == nil && r.policy().Authorized(e.Actor):
+		r.ignore(routedTo, spec.SelfAuthored)
+	case ticket == nil && r.policy().Authorized(e.Actor):
 		r.ignore("", spec.Irrelevant)
-	case own == nil:
+	case ticket == nil:
 		r.ignore("", spec.Unauthorized)
 	default:
 		if d.PullRequest != nil {
-			r.seePull(own)
+			r.notePull(ticket)
 		}
-		r.act(repo, own, comment, kind)
+		r.onTicketEvent(repo, ticket, comment, kind)
 	}
 }
 
-// act applies the rule for an event on a ticket, if its actor may.
-func (r *reducer) act(repo *spec.Repo, own *spec.Item, comment *spec.Comment, kind spec.ObjectKind) {
-	e, it := r.e, r.owner(own)
+// onTicketEvent decides an event on an issue or pull request. The first three cases need no authorized actor.
+func (r *reducer) onTicketEvent(repo *spec.Repo, ticket *spec.Item, comment *spec.Comment, kind spec.ObjectKind) {
+	e, it := r.e, r.ownerOf(ticket)
 	action := e.Kind.Action()
-	onTicket := e.Kind.Name() == "issues" || e.Kind.Name() == "pull_request"
+	aboutTicket := e.Kind.Name() == "issues" || e.Kind.Name() == "pull_request"
 	switch {
-	case onTicket && action == "closed":
-		r.closed(own, it)
-	case onTicket && action == "synchronize" && tracked(own):
-		r.otherwise(it, spec.Stale)
+	case aboutTicket && action == "closed":
+		r.onClosed(ticket, it)
+	case aboutTicket && action == "synchronize" && isTracked(ticket):
+		r.ignoreUnlessNoted(it, spec.Stale)
 	case comment != nil && action == "deleted" && e.Source == spec.SourcePoll:
-		r.deleted(it, spec.Object{Kind: kind, On: own.Ref, ID: comment.ID}) // a listing names no actor
+		r.onCommentDeleted(it, spec.Object{Kind: kind, On: ticket.Ref, ID: comment.ID}) // the poller cannot see who deleted it
 	case !r.policy().Authorized(e.Actor):
-		r.otherwise(it, spec.Unauthorized)
+		r.ignoreUnlessNoted(it, spec.Unauthorized)
 	case comment != nil:
-		r.commentEvent(repo, it, comment, spec.Object{Kind: kind, On: own.Ref, ID: comment.ID})
-	case onTicket && (action == "labeled" || action == "unlabeled"):
+		r.onCommentEvent(repo, it, comment, spec.Object{Kind: kind, On: ticket.Ref, ID: comment.ID})
+	case aboutTicket && (action == "labeled" || action == "unlabeled"):
 		if IsStartLabel(r.policy(), e.Data.Label) {
-			r.label(own, it, action == "labeled")
+			r.onLabel(ticket, it, action == "labeled")
 		} else {
 			r.ignore(it.Ref, spec.OtherLabel)
 		}
-	case onTicket && action == "reopened":
-		r.reopened(own, it)
+	case aboutTicket && action == "reopened":
+		r.onReopened(ticket, it)
 	default:
-		r.otherwise(it, spec.Irrelevant)
+		r.ignoreUnlessNoted(it, spec.Irrelevant)
 	}
 }
 
-// otherwise ignores a pull request event that taught nothing, and any other.
-func (r *reducer) otherwise(it *spec.Item, reason spec.IgnoreReason) {
+// ignoreUnlessNoted ignores the event, unless it is a pull_request event from which a link or a head was noted.
+func (r *reducer) ignoreUnlessNoted(it *spec.Item, reason spec.IgnoreReason) {
 	if len(r.decisions) == 0 || r.e.Kind.Name() != "pull_request" {
 		r.ignore(it.Ref, reason)
 	}
 }
 
-// said returns the comment or review that an event is about, if it is about one.
-func said(e *spec.Event) (*spec.Comment, spec.ObjectKind) {
+// commentOf returns the comment or review that an event is about, if it is about one.
+func commentOf(e *spec.Event) (*spec.Comment, spec.ObjectKind) {
 	switch kind := spec.ObjectKind(e.Kind.Name()); kind {
 	case spec.ObjectComment, spec.ObjectInlineComment:
 		return e.Data.Comment, kind
@@ -101,4 +103,4 @@ func said(e *spec.Event) (*spec.Comment, spec.ObjectKind) {
 	return nil, ""
 }
 
-func (r *reducer) when() time.Time { return stampOf(r.e).Time }
+func (r *reducer) eventTime() time.Time { return timeOf(r.e).Time }

@@ -6,28 +6,29 @@ import (
 	"loop/spec"
 )
 
-// sameMoment is how far apart the two ingresses may date one label or close:
-// a webhook gives only the ticket's updated_at.
+// sameMoment is how far apart a webhook and the poller may date the same label or
+// close. They can differ because a webhook gives only the ticket's updated_at.
 const sameMoment = 2 * time.Second
 
-// older reports whether a control change predates the last one applied.
-func (r *reducer) older(it *spec.Item, at spec.SourcedTime) bool {
+// predatesLastChange reports whether a start, stop, pause or resume is older than the last one applied.
+func (r *reducer) predatesLastChange(it *spec.Item, at spec.SourcedTime) bool {
 	last := it.Control
-	if at.Source == spec.SourceControl || last.Source == spec.SourceControl && r.e.At.Before(last.Time) {
-		return false // this machine's clock may be anywhere
+	clockWentBack := last.Source == spec.SourceControl && r.e.At.Before(last.Time)
+	if at.Source == spec.SourceControl || clockWentBack {
+		return false // the control API dates by this machine's clock, which may be wrong
 	}
 	return at.Time.Before(last.Time)
 }
 
-// tied reports whether the other ingress made the last change in the same second.
-// Order within a second is known only within one ingress.
-func tied(it *spec.Item, at spec.SourcedTime) bool {
+// tiesWithLastChange reports whether the last change has the same second and came from
+// another source. The order within a second is known only within one source.
+func tiesWithLastChange(it *spec.Item, at spec.SourcedTime) bool {
 	last := it.Control
 	return at.Time.Equal(last.Time) && at.Source != last.Source && last.Source != spec.SourceControl
 }
 
-// seen reports whether at is another sighting of a recorded label or close.
-func seen(recorded, at spec.SourcedTime) bool {
+// isSameChange reports whether at dates a label or close that is already recorded.
+func isSameChange(recorded, at spec.SourcedTime) bool {
 	limit := recorded.Time
 	if at.Source != recorded.Source {
 		limit = limit.Add(sameMoment)
@@ -35,39 +36,39 @@ func seen(recorded, at spec.SourcedTime) bool {
 	return !recorded.IsZero() && !at.Time.After(limit)
 }
 
-// label decides the adding or removal of loop's label on own, which belongs to it.
-func (r *reducer) label(own, it *spec.Item, added bool) {
-	at := stampOf(r.e)
+// onLabel decides that loop's label was added to ticket or removed from it. owner is its linked issue, or the ticket itself.
+func (r *reducer) onLabel(ticket, owner *spec.Item, added bool) {
+	at := timeOf(r.e)
 	detail := spec.Detail{ChangedAt: at, Cause: spec.LabelRemoved}
 	if added {
 		detail.Cause = spec.LabelAdded
 	}
-	if own != it {
-		detail.Pull = own.Ref
+	if ticket != owner {
+		detail.Pull = ticket.Ref
 	}
-	// The poller misses nothing, so once it has caught up with a tie its order counts.
-	if tied(it, at) && at.Source == spec.SourceWebhook {
-		detail.ChangedAt = it.Control
+	// A webhook does not win a tie. The poller misses nothing, so its order is the one to trust.
+	if tiesWithLastChange(owner, at) && at.Source == spec.SourceWebhook {
+		detail.ChangedAt = owner.Control
 	}
 	switch {
-	case r.older(it, at):
-		r.ignore(it.Ref, spec.Stale)
-	case added && seen(own.Labelled, at) && tied(it, at):
-		r.emit(spec.Ignore(it.Ref, spec.Duplicate, spec.Detail{ChangedAt: detail.ChangedAt}))
-	case added && seen(own.Labelled, at):
-		r.ignore(it.Ref, spec.Duplicate)
-	case added && it.Active():
-		r.emit(spec.Ignore(it.Ref, spec.AlreadyRunning, detail))
-	case !added && own != it && it.Via != own.Ref:
-		r.ignore(it.Ref, spec.Irrelevant) // the issue was not started by this pull request's label
-	case !added && !it.Active():
-		r.emit(spec.Ignore(it.Ref, spec.NotStarted, detail))
-	case tied(it, at):
-		r.ignore(it.Ref, spec.Stale)
+	case r.predatesLastChange(owner, at):
+		r.ignore(owner.Ref, spec.Stale)
+	case added && isSameChange(ticket.Labelled, at) && tiesWithLastChange(owner, at):
+		r.emit(spec.Ignore(owner.Ref, spec.Duplicate, spec.Detail{ChangedAt: detail.ChangedAt}))
+	case added && isSameChange(ticket.Labelled, at):
+		r.ignore(owner.Ref, spec.Duplicate)
+	case added && owner.Active():
+		r.emit(spec.Ignore(owner.Ref, spec.AlreadyRunning, detail))
+	case !added && ticket != owner && owner.Via != ticket.Ref:
+		r.ignore(owner.Ref, spec.Irrelevant) // the issue was not started by this pull request's label
+	case !added && !owner.Active():
+		r.emit(spec.Ignore(owner.Ref, spec.NotStarted, detail))
+	case tiesWithLastChange(owner, at):
+		r.ignore(owner.Ref, spec.Stale)
 	case added:
-		r.start(it, spec.Labelled, ticket(own.Ref), at)
+		r.start(owner, spec.Labelled, ticketObject(ticket.Ref), at)
 	default:
-		r.stop(it, spec.Unlabelled, spec.Detail{ChangedAt: at, Pull: detail.Pull})
+		r.stop(owner, spec.Unlabelled, spec.Detail{ChangedAt: at, Pull: detail.Pull})
 	}
 }
 
@@ -80,88 +81,89 @@ func (r *reducer) start(it *spec.Item, reason spec.StartCause, about spec.Object
 	r.emit(spec.Start(it.Ref, reason, detail))
 	r.deliver(it, r.e.Seq, spec.FirstPrompt, spec.Detail{About: about})
 	r.catchUp(it)
-	for _, pull := range r.pulls(it) {
+	for _, pull := range r.pullsOf(it) {
 		r.followHead(pull)
 	}
 }
 
-// stop ends work on an item now. What is already in the pane is settled when the session ends.
+// stop ends work on an item now. Deliveries that are already in the pane are dealt with when its agent has ended.
 func (r *reducer) stop(it *spec.Item, reason spec.StopCause, detail spec.Detail) {
 	r.emit(spec.Stop(it.Ref, reason, detail))
-	r.cancel(it, Waiting(it))
+	r.cancelForStop(it, Waiting(it))
 	if it.Session.HoldsSlot() {
 		r.emit(spec.End(it.Ref, spec.EndStopped, spec.Detail{}))
 	}
 }
 
-// cancel drops a stopped item's deliveries. A comment that was written after the
-// stop has overtaken it, and perhaps a start as well, so it is kept for that.
-func (r *reducer) cancel(it *spec.Item, deliveries []spec.Delivery) {
+// cancelForStop drops a stopped item's deliveries. It keeps comments written after
+// the stop as pending: a later start may be on its way.
+func (r *reducer) cancelForStop(it *spec.Item, deliveries []spec.Delivery) {
 	var dropped []int64
 	for _, d := range deliveries {
 		if !d.Written.After(it.Control.Time) || it.Control.Source == spec.SourceControl {
 			dropped = append(dropped, d.ID)
 			continue
 		}
-		early := spec.PendingEvent{ID: d.ID, About: d.About, Time: d.Written, HasText: true, Repeat: d.Repeat || !waits(it, d)}
-		r.emit(spec.Cancel(it.Ref, spec.ItemStopped, spec.Detail{Deliveries: []int64{d.ID}, Pending: &early}))
+		pending := spec.PendingEvent{ID: d.ID, About: d.About, Time: d.Written, HasText: true, Repeat: d.Repeat || !isWaiting(it, d)}
+		r.emit(spec.Cancel(it.Ref, spec.ItemStopped, spec.Detail{Deliveries: []int64{d.ID}, Pending: &pending}))
 	}
 	if len(dropped) > 0 {
 		r.emit(spec.Cancel(it.Ref, spec.ItemStopped, spec.Detail{Deliveries: dropped}))
 	}
 }
 
-// closed decides the closing of own: an item, or a pull request that belongs to it.
-func (r *reducer) closed(own, it *spec.Item) {
-	at := stampOf(r.e)
+// onClosed decides that ticket was closed. owner is its linked issue, or the ticket itself.
+func (r *reducer) onClosed(ticket, owner *spec.Item) {
+	at := timeOf(r.e)
 	switch {
-	case seen(own.Closed, at):
-		r.ignore(it.Ref, spec.Duplicate)
+	case isSameChange(ticket.Closed, at):
+		r.ignore(owner.Ref, spec.Duplicate)
 		return
-	case r.older(own, at), own != it && tied(own, at):
-		r.ignore(it.Ref, spec.Stale)
+	case r.predatesLastChange(ticket, at), ticket != owner && tiesWithLastChange(ticket, at):
+		r.ignore(owner.Ref, spec.Stale)
 		return
 	}
-	r.emit(spec.Track(it.Ref, spec.Closed, spec.Detail{About: ticket(own.Ref)}))
+	r.emit(spec.Track(owner.Ref, spec.Closed, spec.Detail{About: ticketObject(ticket.Ref)}))
 
-	// An agent on its way out is told, but none is started just to hear it.
-	listening := it.Active() && own != it || (it.Status == spec.Running || it.Status == spec.Closing) && it.Session.HoldsSlot()
-	if pull := r.e.Data.PullRequest; pull != nil && listening {
+	// If the work ends here, tell an agent that exists, but launch none just to tell it.
+	workGoesOn := owner.Active() && ticket != owner
+	hasAgent := (owner.Status == spec.Running || owner.Status == spec.Closing) && owner.Session.HoldsSlot()
+	if pull := r.e.Data.PullRequest; pull != nil && (workGoesOn || hasAgent) {
 		reason := spec.PullClosed
 		if pull.Merged != nil && *pull.Merged {
 			reason = spec.PullMerged
 		}
-		r.deliver(it, r.e.Seq, reason, spec.Detail{About: ticket(own.Ref)})
+		r.deliver(owner, r.e.Seq, reason, spec.Detail{About: ticketObject(ticket.Ref)})
 	}
 	switch {
-	case own != it:
-	case it.Status == spec.Running && it.Session.HoldsSlot() && r.policy().CloseGrace > 0:
-		r.emit(spec.Stop(it.Ref, spec.StopClosed, spec.Detail{ChangedAt: at, GraceUntil: r.e.At.Add(r.policy().CloseGrace)}))
-	case it.Active():
-		r.finishClose(it, at)
-	case it.Status != spec.Closing:
-		r.emit(spec.Ignore(it.Ref, spec.NotStarted, spec.Detail{ChangedAt: at}))
-		r.tidyUp(it)
+	case ticket != owner:
+	case owner.Status == spec.Running && owner.Session.HoldsSlot() && r.policy().CloseGrace > 0:
+		r.emit(spec.Stop(owner.Ref, spec.StopClosed, spec.Detail{ChangedAt: at, GraceUntil: r.e.At.Add(r.policy().CloseGrace)}))
+	case owner.Active():
+		r.finishClose(owner, at)
+	case owner.Status != spec.Closing:
+		r.emit(spec.Ignore(owner.Ref, spec.NotStarted, spec.Detail{ChangedAt: at}))
+		r.cleanUpIfClosed(owner)
 	}
 }
 
 func (r *reducer) finishClose(it *spec.Item, at spec.SourcedTime) {
 	r.stop(it, spec.StopClosed, spec.Detail{ChangedAt: at})
-	r.tidyUp(it)
+	r.cleanUpIfClosed(it)
 }
 
-// tidyUp asks for a closed item's workspace to go, if nothing in it would be lost.
-func (r *reducer) tidyUp(it *spec.Item) {
+// cleanUpIfClosed asks for a closed item's workspace to go, if nothing in it would be lost.
+func (r *reducer) cleanUpIfClosed(it *spec.Item) {
 	if !it.Closed.IsZero() && it.Cleanup == "" && it.Workspace {
 		r.emit(spec.Cleanup(it.Ref, spec.CleanupIfSafe, spec.Detail{}))
 	}
 }
 
-// reopened only notes the fact: stopped work waits for a label or a command.
-func (r *reducer) reopened(own, it *spec.Item) {
-	if r.when().Before(own.Closed.Time) {
-		r.ignore(it.Ref, spec.Stale)
+// onReopened only notes the fact: stopped work waits for a label or a command.
+func (r *reducer) onReopened(ticket, owner *spec.Item) {
+	if r.eventTime().Before(ticket.Closed.Time) {
+		r.ignore(owner.Ref, spec.Stale)
 		return
 	}
-	r.emit(spec.Track(it.Ref, spec.Reopened, spec.Detail{About: ticket(own.Ref)}))
+	r.emit(spec.Track(owner.Ref, spec.Reopened, spec.Detail{About: ticketObject(ticket.Ref)}))
 }

@@ -27,5 +27,5 @@ func WatchLimits(p *spec.Policy) spec.WatchLimits {
 func (r *reducer) canResume(it *spec.Item) bool {
 	s, profile := &it.Session, r.policy().Profile
 	sameAgent := profile == "" || profile == s.Profile // an earlier release recorded no profile
-	return s.Resumable && s.Conversation != "" && sameAgent && !r.former(it.Ref, s.Launch)
+	return s.Resumable && s.Conversation != "" && sameAgent && !r.predatesReplacement(it.Ref, s.Launch)
 }

@@ -9,11 +9,11 @@ import (
 	"loop/spec"
 )
 
-// tracked reports whether a pull request is linked to an item or is one.
-func tracked(pull *spec.Item) bool { return pull.Pull.Owner != "" || pull.Start != 0 }
+// isTracked reports whether a pull request is linked to an item, or was started as an item itself.
+func isTracked(pull *spec.Item) bool { return pull.Pull.Owner != "" || pull.Start != 0 }
 
-// pulls returns an item's pull requests, itself included if it is one.
-func (r *reducer) pulls(it *spec.Item) []*spec.Item {
+// pullsOf returns an item's pull requests, itself included if it is one.
+func (r *reducer) pullsOf(it *spec.Item) []*spec.Item {
 	var pulls []*spec.Item
 	if it.Pull.Head != "" {
 		pulls = append(pulls, it)
@@ -24,27 +24,29 @@ func (r *reducer) pulls(it *spec.Item) []*spec.Item {
 	return pulls
 }
 
-// seePull learns what it can from the pull request that an event carries. Its
-// head is GitHub's word, whoever acted; a link needs someone trusted.
-func (r *reducer) seePull(own *spec.Item) {
+// notePull records what an event shows of its pull request. A tracked one's head is
+// taken from anybody's event, since GitHub states it. A link needs a trusted actor.
+func (r *reducer) notePull(ticket *spec.Item) {
 	e, p := r.e, r.policy()
-	trusted := e.Source == spec.SourceControl || p.Authorized(e.Actor) || e.Actor != "" && strings.EqualFold(e.Actor, p.Self)
-	if trusted && !tracked(own) {
-		r.findLink(own, e.Data.PullRequest)
+	byTokenUser := e.Actor != "" && strings.EqualFold(e.Actor, p.Self)
+	trusted := e.Source == spec.SourceControl || p.Authorized(e.Actor) || byTokenUser
+	if trusted && !isTracked(ticket) {
+		r.findLink(ticket, e.Data.PullRequest)
 	}
-	if trusted || tracked(own) {
-		r.noteHead(own, e.Data.PullRequest)
+	if trusted || isTracked(ticket) {
+		r.noteHead(ticket, e.Data.PullRequest)
 	}
 }
 
-func (r *reducer) findLink(own *spec.Item, pull *spec.Ticket) {
+// findLink links a pull request to the item whose branch it is from, or else to an issue that it says it closes.
+func (r *reducer) findLink(ticket *spec.Item, pull *spec.Ticket) {
 	since := pull.Created
 	if r.e.Kind.Action() == "edited" && r.e.Source == spec.SourceWebhook {
-		since = r.when()
+		since = r.eventTime()
 	}
 	if !pull.Fork {
-		if it := r.itemOfBranch(own.Ref.Repo(), pull.Branch); it != nil && it != own {
-			r.link(own, it, spec.OwnBranch, pull.Created)
+		if it := r.itemOfBranch(ticket.Ref.Repo(), pull.Branch); it != nil && it != ticket {
+			r.link(ticket, it, spec.OwnBranch, pull.Created)
 			return
 		}
 	}
@@ -52,31 +54,33 @@ func (r *reducer) findLink(own *spec.Item, pull *spec.Ticket) {
 		return
 	}
 	var issues []*spec.Item
-	for _, ref := range markdown.Closes(pull.Body, own.Ref.Repo()) {
-		if g := r.Global(); g.Watches(ref.Repo()) || ref.Repo() == own.Ref.Repo() {
-			if it := r.owner(r.present(g.Canonical(ref))); it != own {
+	for _, ref := range markdown.Closes(pull.Body, ticket.Ref.Repo()) {
+		if g := r.Global(); g.Watches(ref.Repo()) || ref.Repo() == ticket.Ref.Repo() {
+			if it := r.ownerOf(r.resetIfRepoReplaced(g.Canonical(ref))); it != ticket {
 				issues = append(issues, it)
 			}
 		}
 	}
 	if len(issues) > 0 {
-		// Of several, the first that has an agent.
-		r.link(own, issues[max(0, slices.IndexFunc(issues, (*spec.Item).Active))], spec.ClosingKeyword, since)
+		// Of several issues, take the first that is active, or else the first.
+		r.link(ticket, issues[max(0, slices.IndexFunc(issues, (*spec.Item).Active))], spec.ClosingKeyword, since)
 	}
 }
 
-func (r *reducer) explicitLink(it *spec.Item) {
+func (r *reducer) onLinkRequest(it *spec.Item) {
 	d := &r.e.Data
 	if d.PullRequest == nil || !r.Global().Watches(d.Repo) {
 		r.ignore(it.Ref, spec.UnknownRepo)
 		return
 	}
-	pull := r.present(r.Global().Canonical(spec.NewRef(d.Repo, d.PullRequest.Number)))
-	if pull == it || pull.Open() || len(pull.Pulls) > 0 || pull.Pull.Owner != "" && pull.Pull.Owner != it.Ref {
+	pull := r.resetIfRepoReplaced(r.Global().Canonical(spec.NewRef(d.Repo, d.PullRequest.Number)))
+	isAnItem := pull == it || pull.Open() || len(pull.Pulls) > 0
+	linkedElsewhere := pull.Pull.Owner != "" && pull.Pull.Owner != it.Ref
+	if isAnItem || linkedElsewhere {
 		r.ignore(it.Ref, spec.AlreadyLinked)
 		return
 	}
-	r.link(pull, it, spec.LinkRequested, r.when())
+	r.link(pull, it, spec.LinkRequested, r.eventTime())
 	r.noteHead(pull, d.PullRequest)
 }
 
@@ -87,22 +91,25 @@ func (r *reducer) link(pull, it *spec.Item, reason spec.LinkCause, since time.Ti
 }
 
 // noteHead records a pull request's head, unless the event is older than what is known.
-func (r *reducer) noteHead(own *spec.Item, pull *spec.Ticket) {
-	known, it := own.Pull, r.owner(own)
+func (r *reducer) noteHead(ticket *spec.Item, pull *spec.Ticket) {
+	known, it := ticket.Pull, r.ownerOf(ticket)
 	// Reopening by someone unauthorized is ignored, yet the pull request must be followed again.
-	if !own.Closed.IsZero() && pull.State == "open" && pull.Updated.After(own.Closed.Time) && r.e.Kind.Action() != "reopened" {
-		r.emit(spec.Track(it.Ref, spec.Reopened, spec.Detail{About: ticket(own.Ref)}))
+	openAgain := !ticket.Closed.IsZero() && pull.State == "open" && pull.Updated.After(ticket.Closed.Time)
+	if openAgain && r.e.Kind.Action() != "reopened" {
+		r.emit(spec.Track(it.Ref, spec.Reopened, spec.Detail{About: ticketObject(ticket.Ref)}))
 	}
 	if pull.Head == "" || pull.Head == known.Head || pull.Updated.Before(known.Updated) {
 		return
 	}
-	if known.Head != "" && pull.Updated.Equal(known.Updated) && (pull.Head == known.Before || r.e.Kind.Name() != "pull_request") {
+	// Within one second, trust only a pull_request event, and not one that names the head before this one.
+	sameSecond := known.Head != "" && pull.Updated.Equal(known.Updated)
+	if sameSecond && (pull.Head == known.Before || r.e.Kind.Name() != "pull_request") {
 		return
 	}
 	// Only now is it known that nothing more will fail on the last head.
-	if last := r.Head(headKey(own.Ref.Repo(), known.Head)); last != nil && last.Passed && len(last.Failing) == 0 {
-		r.endStreak(own)
+	if last := r.Head(headKey(ticket.Ref.Repo(), known.Head)); last != nil && last.Passed && len(last.Failing) == 0 {
+		r.endStreak(ticket)
 	}
-	r.emit(spec.Track(it.Ref, spec.PullSeen, spec.Detail{Pull: own.Ref}))
-	r.followHead(own)
+	r.emit(spec.Track(it.Ref, spec.PullSeen, spec.Detail{Pull: ticket.Ref}))
+	r.followHead(ticket)
 }

@@ -6,8 +6,8 @@ import (
 	"loop/spec"
 )
 
-// findRepo returns the configured repository that the event is about. Its id
-// finds it under a new name, and so keeps its sessions through a rename.
+// findRepo returns the configured repository that the event is about, or nil. A
+// renamed repository is found by its id, and so keeps its sessions.
 func (r *reducer) findRepo() *spec.Repo {
 	g, d := r.Global(), &r.e.Data
 	named := g.FindRepo(d.Repo)
@@ -31,7 +31,7 @@ func (r *reducer) findRepo() *spec.Repo {
 	return named
 }
 
-func (r *reducer) repoWatched() {
+func (r *reducer) onRepoWatched() {
 	if repo := r.findRepo(); repo != nil {
 		r.noteReplacement(repo)
 		r.emit(spec.Track("", spec.RepoSeen, spec.Detail{Repo: repo.Name}))
@@ -40,30 +40,33 @@ func (r *reducer) repoWatched() {
 	}
 }
 
-// noteReplacement stops the agents of a repository whose name another has taken.
-// The poller knows that it has. A ticket's webhook shows it by a higher id, since ids only grow.
+// noteReplacement stops a repository's agents if another repository now has its name. The
+// poller reports that directly. A ticket's webhook shows it by a higher id, since ids only grow.
 func (r *reducer) noteReplacement(repo *spec.Repo) {
 	id := r.e.Data.RepoID
-	if repo.ID == 0 || id == 0 || id == repo.ID || r.e.Kind != spec.RepoWatched && (r.e.Item == "" || id < repo.ID) {
+	otherID := repo.ID != 0 && id != 0 && id != repo.ID
+	newerTicket := r.e.Item != "" && id > repo.ID
+	replaced := otherID && (r.e.Kind == spec.RepoWatched || newerTicket)
+	if !replaced {
 		return
 	}
 	r.emit(spec.Track("", spec.RepoReplaced, spec.Detail{Repo: repo.Name}))
 	for _, ref := range slices.Concat(r.Global().Slots, r.Global().SlotQueue) {
-		r.present(ref)
+		r.resetIfRepoReplaced(ref)
 	}
 }
 
-// former reports whether the event with that seq came before ref's repository was replaced.
-func (r *reducer) former(ref spec.Ref, seq int64) bool {
+// predatesReplacement reports whether the event with that seq came before ref's repository was replaced.
+func (r *reducer) predatesReplacement(ref spec.Ref, seq int64) bool {
 	repo := r.Global().FindRepo(ref.Repo())
 	return seq != 0 && repo != nil && seq < repo.Replaced
 }
 
-// present returns the item for the ticket that has the number now. What a
-// former repository's ticket left under it is stopped and forgotten first.
-func (r *reducer) present(ref spec.Ref) *spec.Item {
+// resetIfRepoReplaced returns the item for ref. If the repository was deleted and
+// created again, it first stops the old item and clears its links.
+func (r *reducer) resetIfRepoReplaced(ref spec.Ref) *spec.Item {
 	it := r.item(ref)
-	if r.former(ref, max(it.Start, it.Linked)) {
+	if r.predatesReplacement(ref, max(it.Start, it.Linked)) {
 		if it.Active() || it.Status == spec.Closing {
 			r.stop(it, spec.StopRepoReplaced, spec.Detail{})
 		}

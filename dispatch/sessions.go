@@ -9,8 +9,8 @@ import (
 // reactionTries bounds the effort for what is only a courtesy. Notices are tried for ever.
 const reactionTries = 3
 
-// report decides one of the daemon's own events.
-func (r *reducer) report() {
+// onLoopEvent decides one of the daemon's own events.
+func (r *reducer) onLoopEvent() {
 	switch e := r.e; {
 	case e.Kind == spec.PolicySet && e.Data.Policy != nil:
 		r.emit(spec.Track("", spec.PolicyChanged, spec.Detail{}))
@@ -19,15 +19,15 @@ func (r *reducer) report() {
 	case e.Item == "":
 		r.ignore("", spec.Malformed)
 	case e.Kind == spec.TimerDue:
-		r.timerDue(r.item(e.Item))
+		r.onTimerDue(r.item(e.Item))
 	case e.Kind == spec.WorkspaceRemoved:
 		r.emit(spec.Track(e.Item, spec.Removed, spec.Detail{}))
 	case e.Kind == spec.WorkspaceKept:
 		r.emit(spec.Track(e.Item, spec.Kept, spec.Detail{}))
 	case e.Kind == spec.BranchPushed:
-		r.branchPushed(r.item(e.Item))
+		r.onBranchPushed(r.item(e.Item))
 	case e.Data.Session != nil:
-		r.sessionReport(r.item(e.Item), e.Data.Session)
+		r.onSessionReport(r.item(e.Item), e.Data.Session)
 	default:
 		r.ignore(e.Item, spec.Malformed)
 	}
@@ -49,39 +49,39 @@ func (r *reducer) postOutcome(report *spec.PostReport) {
 	}
 }
 
-func (r *reducer) sessionReport(it *spec.Item, report *spec.SessionReport) {
+func (r *reducer) onSessionReport(it *spec.Item, report *spec.SessionReport) {
 	s := &it.Session
 	switch kind := r.e.Kind; {
 	case kind == spec.DeliveryConfirmed:
-		r.confirmed(it, report)
+		r.onConfirmed(it, report)
 	case report.Launch != s.Launch || !s.HoldsSlot():
 		r.ignore(it.Ref, spec.Stale)
 	case kind == spec.SessionStarted && s.Phase == spec.PhaseLaunching:
-		r.started(it, report)
+		r.onStarted(it, report)
 	case s.End != "" && (kind == spec.SessionEnded || kind == spec.SessionDied || kind == spec.SessionFailed):
-		r.ended(it)
+		r.onEnded(it)
 	case kind == spec.SessionFailed && s.Phase == spec.PhaseLaunching:
-		r.spawnFailed(it, report)
+		r.onSpawnFailed(it, report)
 	case kind == spec.SessionDied:
-		r.died(it)
-	case kind == spec.SessionChanged && s.Live() && observable(report.Phase):
-		r.enter(it, report.Phase)
+		r.onDied(it)
+	case kind == spec.SessionChanged && s.Live() && isLivePhase(report.Phase):
+		r.enterPhase(it, report.Phase)
 		if s.End == spec.Parking && (s.Attached || s.Phase != spec.PhaseIdle) {
 			r.emit(spec.ChangeSession(it.Ref, spec.Unparked, spec.Detail{}))
 		}
 	case kind == spec.AgentSignalled:
 		r.emit(spec.Track(it.Ref, spec.Signalled, spec.Detail{}))
 	case kind == spec.DeliveryPrepared:
-		r.prepared(it, report)
+		r.onPrepared(it, report)
 	case kind == spec.DeliveryPasted, kind == spec.DeliveryRefused, kind == spec.DeliveryFailed:
-		r.pasteOutcome(it, report)
+		r.onPasteOutcome(it, report)
 	default:
 		r.ignore(it.Ref, spec.Stale)
 	}
 }
 
-// observable reports a phase that a worker can see in a live pane.
-func observable(phase spec.Phase) bool {
+// isLivePhase reports whether a worker can see this phase in a live pane.
+func isLivePhase(phase spec.Phase) bool {
 	switch phase {
 	case spec.PhaseStarting, spec.PhaseIdle, spec.PhaseWorking, spec.PhaseBlocked, spec.PhaseTyping, spec.PhaseUnreachable:
 		return true
@@ -89,12 +89,12 @@ func observable(phase spec.Phase) bool {
 	return false
 }
 
-func (r *reducer) enter(it *spec.Item, phase spec.Phase) {
+func (r *reducer) enterPhase(it *spec.Item, phase spec.Phase) {
 	r.emit(spec.EnterPhase(it.Ref, phase, spec.Detail{}))
 }
 
-func (r *reducer) started(it *spec.Item, report *spec.SessionReport) {
-	r.enter(it, spec.PhaseStarting)
+func (r *reducer) onStarted(it *spec.Item, report *spec.SessionReport) {
+	r.enterPhase(it, spec.PhaseStarting)
 	// A pull request started by a comment has had no event that names its head.
 	if it.Via != "" && report.Head != "" {
 		if pull := r.item(it.Via); pull.Pull.Head == "" {
@@ -104,12 +104,12 @@ func (r *reducer) started(it *spec.Item, report *spec.SessionReport) {
 	}
 }
 
-func (r *reducer) spawnFailed(it *spec.Item, report *spec.SessionReport) {
+func (r *reducer) onSpawnFailed(it *spec.Item, report *spec.SessionReport) {
 	if report.Tries > 0 && report.Tries < maxFindFailures {
 		r.ignore(it.Ref, spec.MayBeRunning)
 		return
 	}
-	r.enter(it, spec.PhaseDead)
+	r.enterPhase(it, spec.PhaseDead)
 	switch waiting := Waiting(it); {
 	case it.Status != spec.Running || len(waiting) == 0:
 	case report.Fault != "":
@@ -119,51 +119,49 @@ func (r *reducer) spawnFailed(it *spec.Item, report *spec.SessionReport) {
 	case report.Offline:
 		r.emit(spec.Hold(it.Ref, spec.HoldOffline, spec.Detail{Deliveries: ids(waiting), RetryAt: r.e.At.Add(offlineWait)}))
 	default:
-		r.fail(it, waiting, spec.SpawnFailed, 0)
+		r.failAttempt(it, waiting, spec.SpawnFailed, 0)
 	}
 }
 
-// died settles what an agent took with it. The next delivery brings it back.
-func (r *reducer) died(it *spec.Item) {
-	was := it.Session
-	r.enter(it, spec.PhaseDead)
-	r.orphans(it)
-	r.carryOn(it, was)
+// onDied deals with the deliveries of an agent that has exited. The next delivery launches another.
+func (r *reducer) onDied(it *spec.Item) {
+	before := it.Session
+	r.enterPhase(it, spec.PhaseDead)
+	r.requeueLost(it)
+	r.promptIfInterrupted(it, before)
 	switch {
-	case was.Resumed && !was.Ready:
+	case before.Resumed && !before.Ready:
 		r.emit(spec.ChangeSession(it.Ref, spec.ResumeFailed, spec.Detail{}))
 	case it.Status != spec.Running:
-	case !was.Ready:
-		r.fail(it, Waiting(it), spec.SpawnFailed, 0)
-	case !was.Prompted:
-		r.fail(it, Waiting(it), spec.AgentDied, 0)
+	case !before.Ready:
+		r.failAttempt(it, Waiting(it), spec.SpawnFailed, 0)
+	case !before.Prompted:
+		r.failAttempt(it, Waiting(it), spec.AgentDied, 0)
 	case it.Session.Deaths > 1:
-		r.fail(it, Waiting(it), spec.AgentDied, it.Session.Deaths)
+		r.failAttempt(it, Waiting(it), spec.AgentDied, it.Session.Deaths)
 	}
 }
 
-func (r *reducer) ended(it *spec.Item) {
-	was := it.Session
-	if was.End == spec.Parking {
-		r.enter(it, spec.PhaseParked)
+func (r *reducer) onEnded(it *spec.Item) {
+	before := it.Session
+	if before.End == spec.Parking {
+		r.enterPhase(it, spec.PhaseParked)
 	} else {
-		r.enter(it, spec.PhaseEnded)
+		r.enterPhase(it, spec.PhaseEnded)
 	}
-	r.orphans(it)
-	if was.End == spec.Restart && it.Active() {
-		r.carryOn(it, was)
+	r.requeueLost(it)
+	if before.End == spec.Restart && it.Active() {
+		r.promptIfInterrupted(it, before)
 		r.spawn(it)
 	}
 }
 
-// carryOn gives an agent that was cut off in mid-turn a prompt, as a resumed one only waits.
-func (r *reducer) carryOn(it *spec.Item, was spec.Session) {
-	midTurn := was.Phase == spec.PhaseWorking || was.Phase == spec.PhaseBlocked && was.Prompted
-	if midTurn && was.Confirms && it.Active() && len(it.Queue) == 0 && !r.gaveUpNow() {
-		r.deliver(it, r.e.Seq, spec.Interrupted, spec.Detail{About: ticket(it.Ref)})
+// promptIfInterrupted tells an agent that was cut off in mid-turn to carry on. Without a prompt, a resumed agent only waits.
+func (r *reducer) promptIfInterrupted(it *spec.Item, before spec.Session) {
+	midTurn := before.Phase == spec.PhaseWorking || before.Phase == spec.PhaseBlocked && before.Prompted
+	justGaveUp := slices.ContainsFunc(r.decisions, func(d spec.Decision) bool { return d.Kind == spec.DecideGaveUp })
+	needsPrompt := it.Active() && len(it.Queue) == 0 && !justGaveUp
+	if midTurn && before.Confirms && needsPrompt {
+		r.deliver(it, r.e.Seq, spec.Interrupted, spec.Detail{About: ticketObject(it.Ref)})
 	}
-}
-
-func (r *reducer) gaveUpNow() bool {
-	return slices.ContainsFunc(r.decisions, func(d spec.Decision) bool { return d.Kind == spec.DecideGaveUp })
 }

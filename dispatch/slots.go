@@ -6,39 +6,39 @@ import (
 	"loop/spec"
 )
 
-// settle follows every event: it starts the agents that are wanted and have room,
-// and records why anything else waits.
-func (r *reducer) settle() {
+// updateSlotsAndHolds runs after every event. It launches the agents that are wanted
+// and have a slot, and records why any other delivery waits.
+func (r *reducer) updateSlotsAndHolds() {
 	for _, ref := range r.touched {
-		r.seat(r.item(ref))
+		r.assignSlot(r.item(ref))
 	}
 	for len(r.Global().SlotQueue) > 0 && r.slotFree() {
 		r.spawn(r.item(r.Global().SlotQueue[0]))
 	}
 	for _, ref := range r.touched {
-		r.hold(r.item(ref))
+		r.updateHold(r.item(ref))
 	}
 }
 
 func (r *reducer) slotFree() bool { return len(r.Global().Slots) < r.policy().MaxSessions }
 
-// seat gives an item a slot or a place in line, or takes it out of line. A slot
-// can be free with others in line only if this item has just left it.
-func (r *reducer) seat(it *spec.Item) {
+// assignSlot gives an item a slot or a place in the slot queue, or takes it out of that queue.
+// A slot is free while others wait only if this item has just left it, so it may take that one back.
+func (r *reducer) assignSlot(it *spec.Item) {
 	if it.Status == spec.Closing && !it.Session.HoldsSlot() {
 		r.finishClose(it, spec.SourcedTime{})
 	}
 	wanted := it.Status == spec.Running && len(it.Queue) > 0 && it.Backoff.IsZero() && !it.Session.HoldsSlot()
-	switch inLine := slices.Contains(r.Global().SlotQueue, it.Ref); {
-	case inLine && !wanted:
+	switch inQueue := slices.Contains(r.Global().SlotQueue, it.Ref); {
+	case inQueue && !wanted:
 		r.emit(spec.Track(it.Ref, spec.LeftSlotQueue, spec.Detail{}))
-	case inLine || !wanted:
+	case inQueue || !wanted:
 	case r.slotFree():
 		r.spawn(it)
 	default:
 		r.emit(spec.WaitForSlot(it.Ref, spec.Detail{}))
 		if !it.WaitNoticePosted {
-			r.notice(it, spec.NoticeWaiting, spec.Detail{About: ticket(it.Queue[0].About.On)})
+			r.notice(it, spec.NoticeWaiting, spec.Detail{About: ticketObject(it.Queue[0].About.On)})
 		}
 	}
 }
@@ -51,13 +51,17 @@ func (r *reducer) spawn(it *spec.Item) {
 	r.emit(spec.Spawn(it.Ref, reason, spec.Detail{}))
 }
 
-// parkable reports whether ending an item's agent would lose nothing and let another start.
-// An agent that does not signal could be in the middle of its work.
-func parkable(s Source, it *spec.Item) bool {
+// canPark reports whether ending an item's agent would lose nothing and let another start.
+func canPark(s Source, it *spec.Item) bool {
 	g, session := s.Global(), &it.Session
-	if len(g.SlotQueue) == 0 || !it.Active() || !session.Confirms || session.Phase != spec.PhaseIdle || session.Attached ||
-		session.End != "" || it.Paste != nil || slices.ContainsFunc(it.Queue, expected) ||
-		it.Status != spec.Paused && slices.ContainsFunc(it.Queue, unsent) {
+	if len(g.SlotQueue) == 0 || !it.Active() || session.End != "" {
+		return false
+	}
+	// An agent that does not signal could look idle in the middle of its work.
+	idle := session.Confirms && session.Phase == spec.PhaseIdle && !session.Attached
+	promptUnderWay := it.Paste != nil || slices.ContainsFunc(it.Queue, awaitingConfirmation)
+	promptDue := it.Status != spec.Paused && slices.ContainsFunc(it.Queue, notPasted)
+	if !idle || promptUnderWay || promptDue {
 		return false
 	}
 	staying := 0

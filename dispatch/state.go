@@ -72,8 +72,8 @@ func (s *State) global() *spec.Global {
 func (s *State) item(ref spec.Ref) *spec.Item {
 	it, ok := s.Changed.Items[ref]
 	if !ok {
-		if it = s.base.Item(ref); it != nil {
-			it = it.Clone()
+		if old := s.base.Item(ref); old != nil {
+			it = old.Clone()
 		} else {
 			it = &spec.Item{Ref: ref}
 		}

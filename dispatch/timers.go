@@ -7,7 +7,7 @@ import (
 	"loop/spec"
 )
 
-// timer is something to decide when a wait is over. Firing it must clear it.
+// timer is something to decide when a wait is over. What fire decides must clear the wait, or it fires again.
 type timer struct {
 	wait func(s Source, it *spec.Item) spec.Wait // zero: not set
 	fire func(r *reducer, it *spec.Item)
@@ -33,7 +33,7 @@ var timers = []timer{
 	{
 		stuckWait,
 		func(r *reducer, it *spec.Item) {
-			detail := spec.Detail{About: ticket(it.Ref)}
+			detail := spec.Detail{About: ticketObject(it.Ref)}
 			switch it.Session.Phase {
 			case spec.PhaseLaunching:
 				detail.Cause = spec.StuckLaunching
@@ -46,7 +46,7 @@ var timers = []timer{
 	{
 		unconfirmedWait,
 		func(r *reducer, it *spec.Item) {
-			d := it.Queue[slices.IndexFunc(it.Queue, expected)]
+			d := it.Queue[slices.IndexFunc(it.Queue, awaitingConfirmation)]
 			r.notice(it, spec.NoticeUnconfirmed, spec.Detail{Deliveries: []int64{d.ID}, About: d.About})
 		},
 	},
@@ -66,7 +66,7 @@ func Due(s Source, it *spec.Item, now time.Time) (left time.Duration, needed boo
 	return left, needed
 }
 
-func (r *reducer) timerDue(it *spec.Item) {
+func (r *reducer) onTimerDue(it *spec.Item) {
 	for _, t := range timers {
 		if wait := t.wait(&r.State, it); !wait.IsZero() && wait.Left(r.e.At) == 0 {
 			t.fire(r, it)
@@ -77,20 +77,25 @@ func (r *reducer) timerDue(it *spec.Item) {
 	}
 }
 
-// stuckWait runs while perhaps only a person can help. A sign-in or usage-limit
-// screen that no profile knows looks like a start that never ends, and a hung tmux like a launch.
+// stuckWait is the time until the ticket is told that its agent seems to need a person. It runs
+// at a dialog, and in any phase that holds deliveries up: an unknown sign-in or usage-limit
+// screen looks like a start that never ends, and a hung tmux like a launch that never ends.
 func stuckWait(s Source, it *spec.Item) spec.Wait {
 	session := &it.Session
-	holding := it.Status == spec.Running && len(it.Queue) > 0 && session.HoldsSlot() &&
-		session.Phase != spec.PhaseIdle && session.Phase != spec.PhaseWorking
-	if !it.Active() || session.NoticePosted || session.End != "" || session.Phase != spec.PhaseBlocked && !holding {
+	if !it.Active() || session.NoticePosted || session.End != "" {
 		return spec.Wait{}
 	}
-	return spec.WaitFor(session.Changed, s.Global().Policy.BlockedAfter)
+	hasWork := it.Status == spec.Running && len(it.Queue) > 0
+	notReady := session.HoldsSlot() && session.Phase != spec.PhaseIdle && session.Phase != spec.PhaseWorking
+	if session.Phase == spec.PhaseBlocked || hasWork && notReady {
+		return spec.WaitFor(session.Changed, s.Global().Policy.BlockedAfter)
+	}
+	return spec.Wait{}
 }
 
+// unconfirmedWait is the time until the ticket is told that an idle agent has not taken a pasted prompt.
 func unconfirmedWait(s Source, it *spec.Item) spec.Wait {
-	i := slices.IndexFunc(it.Queue, expected)
+	i := slices.IndexFunc(it.Queue, awaitingConfirmation)
 	if i < 0 || it.Session.Phase != spec.PhaseIdle || it.Session.End != "" {
 		return spec.Wait{}
 	}
@@ -101,8 +106,9 @@ func unconfirmedWait(s Source, it *spec.Item) spec.Wait {
 	return spec.WaitFor(since, s.Global().Policy.ConfirmAfter)
 }
 
+// parkWait is the time until an idle agent is ended to free its slot.
 func parkWait(s Source, it *spec.Item) spec.Wait {
-	if !parkable(s, it) {
+	if !canPark(s, it) {
 		return spec.Wait{}
 	}
 	return spec.WaitFor(it.Session.Changed, s.Global().Policy.ParkAfter)

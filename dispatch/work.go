@@ -20,18 +20,18 @@ const (
 	// session.started or session.failed.
 	Launch
 	// Watch: report session.changed, agent.signalled, delivery.confirmed and
-	// session.died as they happen. These are welcome under the next three too.
+	// session.died as they happen. Do so during the next three tasks too.
 	Watch
 	// Prepare: render a prompt for a prefix of Waiting, with the standing rules
 	// unless Session.HasStandingRules, and report delivery.prepared with Item.Receipt+1.
 	Prepare
 	// Paste: make Item.Paste, or finish it as its receipt says. Report
 	// delivery.pasted, refused or failed; if the outcome is unknown, or only the
-	// CR is left and may not go yet, report the phase and try again.
+	// Enter key is left and may not go yet, report the phase and try again.
 	Paste
 	// End: keep the scrollback, end the agent if there is one, and report
-	// session.ended. If Session.End is spec.Parking and it is no longer idle and
-	// alone, report session.changed instead.
+	// session.ended. If Session.End is spec.Parking and it is no longer idle, or a
+	// person is attached, report session.changed instead.
 	End
 	// Cleanup: remove the workspace, regardless of its content if Item.Cleanup is
 	// spec.CleanupForced, and report workspace.removed or workspace.kept.
@@ -48,7 +48,7 @@ func Next(it *spec.Item) Task {
 		return Launch
 	case it.Paste != nil:
 		return Paste
-	case it.Session.Live() && it.Hold == "" && slices.ContainsFunc(it.Queue, unsent):
+	case it.Session.Live() && it.Hold == "" && slices.ContainsFunc(it.Queue, notPasted):
 		return Prepare
 	case it.Session.Live():
 		return Watch
@@ -60,24 +60,18 @@ func Next(it *spec.Item) Task {
 
 // Waiting returns, in order, the deliveries that are neither pasted nor being pasted.
 func Waiting(it *spec.Item) []spec.Delivery {
-	var waiting []spec.Delivery
-	for _, d := range it.Queue {
-		if waits(it, d) {
-			waiting = append(waiting, d)
-		}
-	}
-	return waiting
+	return slices.DeleteFunc(slices.Clone(it.Queue), func(d spec.Delivery) bool { return !isWaiting(it, d) })
 }
 
 // Unconfirmed returns the deliveries that were pasted and not yet consumed.
 func Unconfirmed(it *spec.Item) []spec.Delivery {
-	return slices.DeleteFunc(slices.Clone(it.Queue), unsent)
+	return slices.DeleteFunc(slices.Clone(it.Queue), notPasted)
 }
 
-func unsent(d spec.Delivery) bool { return d.State != spec.Pasted }
+func notPasted(d spec.Delivery) bool { return d.State != spec.Pasted }
 
-func pasting(it *spec.Item, d spec.Delivery) bool {
+func isBeingPasted(it *spec.Item, d spec.Delivery) bool {
 	return it.Paste != nil && slices.Contains(it.Paste.Deliveries, d.ID)
 }
 
-func waits(it *spec.Item, d spec.Delivery) bool { return unsent(d) && !pasting(it, d) }
+func isWaiting(it *spec.Item, d spec.Delivery) bool { return notPasted(d) && !isBeingPasted(it, d) }

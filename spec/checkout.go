@@ -12,7 +12,7 @@ const NotesDir = ".loop"
 // CheckoutPlan says what an item's checkout is made from, if it has none yet.
 type CheckoutPlan struct {
 	Item   Ref    `json:"item"`
-	Branch string `json:"branch"`         // the item's own, unless PullBranch is
+	Branch string `json:"branch"`         // the item's own branch, unless PullBranch is set
 	Base   string `json:"base,omitempty"` // empty: the repository's default branch
 
 	// Pull is the pull request whose head the work starts from, if there is one.

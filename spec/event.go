@@ -70,7 +70,7 @@ const (
 
 	DeliveryPrepared  Kind = "delivery.prepared"  // a paste is proposed; make it only if a paste decision follows
 	DeliveryPasted    Kind = "delivery.pasted"    // the receipt shows it pasted and submitted
-	DeliveryRefused   Kind = "delivery.refused"   // certainly not submitted, and nobody's fault; Phase may say why
+	DeliveryRefused   Kind = "delivery.refused"   // not submitted, as the screen had changed; Phase may say how
 	DeliveryFailed    Kind = "delivery.failed"    // certainly not pasted, because of Error
 	DeliveryConfirmed Kind = "delivery.confirmed" // the agent consumed Deliveries
 
@@ -91,13 +91,13 @@ type Event struct {
 	At     time.Time `json:"at"`  // set by the ledger: the reducer's only clock
 	Source Source    `json:"source"`
 	Kind   Kind      `json:"kind"`
-	Item   Ref       `json:"item,omitempty"`  // the object's own ref; empty for CI
+	Item   Ref       `json:"item,omitempty"`  // the ticket that it happened on; empty for CI
 	Actor  string    `json:"actor,omitempty"` // who acted, as GitHub spells it
 	URL    string    `json:"url,omitempty"`
 	Data   Data      `json:"data"`
 
-	// Key is the event's identity, taken from the GitHub object. The ledger drops
-	// a repeat from one source and stamps one from another. Empty is always new.
+	// Key is the event's identity, taken from the GitHub object. The ledger drops a repeat from
+	// the same source, and sets Data.Duplicate on one from another. An event without a key is always new.
 	Key string `json:"-"`
 	// Payload is GitHub's raw JSON, kept for audit only.
 	Payload []byte `json:"-"`
@@ -118,12 +118,12 @@ func (e *Event) Check() *Check {
 	return nil
 }
 
-// Data is all that a gate or a prompt needs, with bodies uncut. Times are UTC.
+// Data is all that the reducer or a prompt needs of an event, with bodies uncut. Times are UTC.
 type Data struct {
 	Repo      string    `json:"repo,omitempty"` // "owner/name", lower case
 	RepoID    int64     `json:"repo_id,omitempty"`
 	Time      time.Time `json:"time,omitzero"`       // when it happened, by GitHub's clock
-	Duplicate int64     `json:"duplicate,omitempty"` // stamped by the ledger: seq of the first sighting
+	Duplicate int64     `json:"duplicate,omitempty"` // set by the ledger: the seq of the same event from another source
 	Malformed string    `json:"malformed,omitempty"` // why a part that the kind needs could not be read
 
 	Comment     *Comment `json:"comment,omitempty"`
@@ -201,7 +201,7 @@ type Watch struct {
 type SessionReport struct {
 	Launch int64  `json:"launch,omitempty"`
 	Error  string `json:"error,omitempty"`
-	// Offline marks a failure to start that is only the network's: it spends no attempt.
+	// Offline says that the start failed for want of a network, which uses up no attempt.
 	Offline bool `json:"offline,omitempty"`
 	// Tries counts the same trouble in a row: pastes refused though the agent
 	// looked ready, or launches for which it is not known whether the agent exists.

@@ -48,7 +48,7 @@ type WatchLimits struct {
 	CRTries int
 }
 
-// Wait is a span that a decision set. The zero Wait is not set.
+// Wait is a span of time that a decision set. The zero Wait is not set.
 type Wait struct {
 	From  time.Time `json:"from"`
 	Until time.Time `json:"until"`
@@ -60,8 +60,8 @@ func WaitFor(from time.Time, d time.Duration) Wait { return Wait{From: from, Unt
 // IsZero reports that no wait is set.
 func (w Wait) IsZero() bool { return w.Until.IsZero() }
 
-// Left is how much of the wait remains. A clock set back to before its start
-// ends it, so that no jump leaves more than the wait's length.
+// Left is how much of the wait remains. If the clock is set back to before
+// From, the wait is over, so that a jump can never make it longer than it was.
 func (w Wait) Left(now time.Time) time.Duration {
 	if now.Before(w.From) || !now.Before(w.Until) {
 		return 0

@@ -18,6 +18,6 @@ type DeliveryRow struct {
 	State    DeliveryState
 	Reason   Reason // of the decision that put it there
 	Attempts int
-	Error    string // empty keeps the last one
+	Error    string // if empty, the row keeps the error that it has
 	At       time.Time
 }

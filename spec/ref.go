@@ -38,7 +38,7 @@ func (r Ref) FileName() string { return strings.NewReplacer("/", "+", "#", "+").
 // Branch is the item's git branch under the default workspace.branch.
 func (r Ref) Branch() string { return "loop/" + strconv.Itoa(r.Number()) }
 
-// ObjectKind tells GitHub's id spaces apart, since ids of different kinds may collide.
+// ObjectKind is the kind of an Object. GitHub numbers each kind apart, so ids of different kinds may be equal.
 type ObjectKind string
 
 // The things that can be linked to or reacted on.
@@ -115,7 +115,7 @@ func ParseObject(text string, repos []string) (Object, error) {
 	repo := match[1]
 	number, _ := strconv.Atoi(match[2]) // the pattern bounds it
 	switch {
-	case repo != "":
+	case repo != "": // the text names it
 	case len(repos) == 1:
 		repo = repos[0]
 	case len(repos) == 0:

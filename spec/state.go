@@ -16,34 +16,34 @@ const (
 	Stopped Status = "stopped"
 )
 
-// Item is the state of one issue or pull request. Whoever is handed one must not change it.
+// Item is the state of one issue or pull request, together called tickets. Only the reducer may change it.
 type Item struct {
 	Ref    Ref    `json:"ref"`
 	Title  string `json:"title,omitempty"`
 	Status Status `json:"status,omitempty"`
 
-	Start     int64       `json:"start,omitempty"`     // seq of the event that last started it
-	StartedAt time.Time   `json:"started_at,omitzero"` // by the ledger's clock
-	Since     time.Time   `json:"since,omitzero"`      // the same moment by GitHub's
-	Via       Ref         `json:"via,omitempty"`       // the pull request it was started on: check out its head
-	Control   SourcedTime `json:"control,omitzero"`    // the last control change
+	Start     int64       `json:"start,omitempty"`     // the seq of the event that last started it
+	StartedAt time.Time   `json:"started_at,omitzero"` // when that was, by the ledger's clock
+	Since     time.Time   `json:"since,omitzero"`      // the same moment by GitHub's clock
+	Via       Ref         `json:"via,omitempty"`       // the pull request that it was started on, whose head is checked out
+	Control   SourcedTime `json:"control,omitzero"`    // its last start, stop, pause or resume
 	Labelled  SourcedTime `json:"labelled,omitzero"`   // set while the label is on
 	Closed    SourcedTime `json:"closed,omitzero"`     // set while it is closed
 
 	Queue            []Delivery     `json:"queue,omitempty"`   // unfinished deliveries, in order
 	GaveUp           []Delivery     `json:"gave_up,omitempty"` // what a retry would send again
-	Pending          []PendingEvent `json:"early,omitempty"`
-	Hold             HoldReason     `json:"hold,omitempty"` // why nothing may be pasted now
+	Pending          []PendingEvent `json:"early,omitempty"`   // comments that wait for a start or link
+	Hold             HoldReason     `json:"hold,omitempty"`    // why nothing may be pasted now
 	Paste            *Paste         `json:"paste,omitempty"`
-	Receipt          int64          `json:"receipt,omitempty"` // of the last paste decided
-	Backoff          Wait           `json:"backoff,omitzero"`
-	Offline          bool           `json:"offline,omitempty"` // Backoff waits for the network
-	Gather           Wait           `json:"gather,omitzero"`
-	Grace            Wait           `json:"grace,omitzero"`
-	WaitNoticePosted bool           `json:"told_waiting,omitempty"`
+	Receipt          int64          `json:"receipt,omitempty"`      // the number of its last paste
+	Backoff          Wait           `json:"backoff,omitzero"`       // the wait before the next attempt
+	Offline          bool           `json:"offline,omitempty"`      // that wait is for the network, and follows no failed attempt
+	Gather           Wait           `json:"gather,omitzero"`        // the wait for the rest of a review
+	Grace            Wait           `json:"grace,omitzero"`         // the time that the agent has left while Closing
+	WaitNoticePosted bool           `json:"told_waiting,omitempty"` // the ticket was told that it waits for a slot
 
-	Question    string `json:"question,omitempty"` // URL of the agent's unanswered question
-	QuestionID  int64  `json:"question_id,omitempty"`
+	Question    string `json:"question,omitempty"`     // URL of the agent's unanswered question
+	QuestionID  int64  `json:"question_id,omitempty"`  // a conversation comment with a higher id answers it
 	LastComment int64  `json:"last_comment,omitempty"` // id of the newest accepted conversation comment
 
 	// AnswerOn is where the latest message that reached the agent was written: a
@@ -52,16 +52,16 @@ type Item struct {
 
 	Session   Session     `json:"session,omitzero"`
 	Checkout  Checkout    `json:"checkout,omitzero"`   // as the last launch found it
-	Workspace bool        `json:"workspace,omitempty"` // a launch may have made one, even if it failed
+	Workspace bool        `json:"workspace,omitempty"` // it may have one; even a failed launch can leave one
 	Cleanup   CleanupMode `json:"cleanup,omitempty"`   // set while the workspace is to be removed
 	Leftover  string      `json:"leftover,omitempty"`  // why the workspace was kept
 
-	Linked int64 `json:"linked,omitempty"` // seq of its last link, at either end
+	Linked int64 `json:"linked,omitempty"` // the seq of the last link to it or from it
 	Pulls  []Ref `json:"pulls,omitempty"`  // pull requests linked to this item
-	Pull   Pull  `json:"pull,omitzero"`    // where the item is itself a pull request
+	Pull   Pull  `json:"pull,omitzero"`    // set if the item is itself a pull request
 }
 
-// SourcedTime is when, by GitHub's clock, something happened, and who said so.
+// SourcedTime is when something happened by GitHub's clock, and the source that reported it.
 type SourcedTime struct {
 	Time   time.Time `json:"time"`
 	Source Source    `json:"source"`
@@ -73,7 +73,7 @@ func (s SourcedTime) IsZero() bool { return s.Source == "" }
 // Active reports whether the item accepts comments.
 func (it *Item) Active() bool { return it.Status == Running || it.Status == Paused }
 
-// Open reports whether the item has work that keeps it in memory.
+// Open reports whether the item has unfinished work, and so is kept in memory.
 func (it *Item) Open() bool {
 	return it.Active() || it.Status == Closing || it.Session.HoldsSlot() || it.Cleanup != "" || len(it.Queue) > 0
 }
@@ -87,11 +87,11 @@ func (it *Item) Clone() *Item {
 
 // Pull is what is known of a pull request.
 type Pull struct {
-	Owner   Ref       `json:"owner,omitempty"` // the item it was first linked to
-	Head    string    `json:"head,omitempty"`
-	Before  string    `json:"before,omitempty"`
-	Updated time.Time `json:"updated,omitzero"`
-	Streak  int       `json:"streak,omitempty"` // failing heads in a row
+	Owner   Ref       `json:"owner,omitempty"`  // the item it was first linked to
+	Head    string    `json:"head,omitempty"`   // the SHA of its newest commit
+	Before  string    `json:"before,omitempty"` // the head that Head replaced
+	Updated time.Time `json:"updated,omitzero"` // GitHub's updated_at when Head was noted
+	Streak  int       `json:"streak,omitempty"` // how many heads in a row have failed CI
 	Muted   bool      `json:"muted,omitempty"`  // CI failures are not forwarded
 }
 
@@ -100,16 +100,16 @@ type Head struct {
 	Key     string         `json:"key"` // "owner/repo@sha"
 	Pull    Ref            `json:"pull,omitempty"`
 	Failing []Failure      `json:"failing,omitempty"`
-	Counted bool           `json:"counted,omitempty"` // it is part of Pull.Streak
-	Passed  bool           `json:"passed,omitempty"`  // something on it has passed
-	Pending []PendingEvent `json:"missed,omitempty"`  // failures that nobody could be told of yet
+	Counted bool           `json:"counted,omitempty"` // it has been counted in Pull.Streak
+	Passed  bool           `json:"passed,omitempty"`  // at least one check on it has passed
+	Pending []PendingEvent `json:"missed,omitempty"`  // failures that no agent could be told of yet
 }
 
 // Failure is a failing check suite or status context.
 type Failure struct {
-	Group   string   `json:"group"`
+	Group   string   `json:"group"`             // "suite:ID" or "status:CONTEXT"
 	Jobs    []string `json:"jobs,omitempty"`    // its failed check runs
-	Attempt int      `json:"attempt,omitempty"` // the last one reported as a whole
+	Attempt int      `json:"attempt,omitempty"` // the last attempt for which the whole suite was reported as failed
 }
 
 // DeliveryState is where a delivery stands.
@@ -135,29 +135,29 @@ type Delivery struct {
 	ID           int64         `json:"id"` // the seq of that event
 	About        Object        `json:"about"`
 	State        DeliveryState `json:"state,omitempty"`
-	Attempts     int           `json:"attempts,omitempty"` // failed ones
-	Repeat       bool          `json:"repeat,omitempty"`   // the agent may have seen it: say so
+	Attempts     int           `json:"attempts,omitempty"` // how many have failed
+	Repeat       bool          `json:"repeat,omitempty"`   // the agent may have seen it, and the prompt says so
 	Written      time.Time     `json:"written,omitzero"`   // a comment's time on GitHub
 	PastedAt     time.Time     `json:"pasted_at,omitzero"`
-	NoticePosted bool          `json:"told,omitempty"`    // the ticket knows that it is unconfirmed
-	Deleted      bool          `json:"deleted,omitempty"` // too late to stop its paste, but it gets no other
+	NoticePosted bool          `json:"told,omitempty"`    // the ticket was told that it is unconfirmed
+	Deleted      bool          `json:"deleted,omitempty"` // its comment was deleted after the paste began; it is never pasted again
 }
 
-// PendingEvent is an authorized comment, or a CI failure, that came before the start
-// or link that it needs.
+// PendingEvent is an authorized comment, or a CI failure, that arrived before the start,
+// link or push that it needs. It is acted on if that arrives and turns out to be older.
 type PendingEvent struct {
-	ID      int64     `json:"id"`
+	ID      int64     `json:"id"` // the seq of the event
 	About   Object    `json:"about"`
 	Time    time.Time `json:"time"`
 	Command Command   `json:"command,omitempty"`
-	HasText bool      `json:"text,omitempty"`   // it has something to deliver
+	HasText bool      `json:"text,omitempty"`   // it has something to deliver besides its command
 	Repeat  bool      `json:"repeat,omitempty"` // an agent that has since been stopped may have seen it
 }
 
 // Paste is a paste that was committed and whose outcome is not yet recorded.
 type Paste struct {
-	Seq        int64   `json:"seq"` // the delivery.prepared event, which holds the prompt
-	Receipt    int64   `json:"receipt"`
+	Seq        int64   `json:"seq"`     // the delivery.prepared event, which holds the prompt
+	Receipt    int64   `json:"receipt"` // its number, which tmux keeps with the pane so that it is made only once
 	Deliveries []int64 `json:"deliveries"`
 }
 
@@ -166,16 +166,16 @@ type Phase string
 
 // The phases. A worker reports Starting to Unreachable; the reducer sets the rest.
 const (
-	PhaseLaunching   Phase = "launching" // decided, not yet started
-	PhaseStarting    Phase = "starting"  // running, not yet at its input box
-	PhaseIdle        Phase = "idle"
-	PhaseWorking     Phase = "working"
+	PhaseLaunching   Phase = "launching"   // decided, not yet started
+	PhaseStarting    Phase = "starting"    // running, not yet at its input box
+	PhaseIdle        Phase = "idle"        // at its input box
+	PhaseWorking     Phase = "working"     // in a turn
 	PhaseBlocked     Phase = "blocked"     // a dialog shows, or input is off
 	PhaseTyping      Phase = "typing"      // unsent text is in the input box
 	PhaseUnreachable Phase = "unreachable" // tmux does not answer
-	PhaseDead        Phase = "dead"
-	PhaseParked      Phase = "parked"
-	PhaseEnded       Phase = "ended"
+	PhaseDead        Phase = "dead"        // it exited, or could not be started
+	PhaseParked      Phase = "parked"      // ended to free its slot; the next delivery resumes it
+	PhaseEnded       Phase = "ended"       // ended for a stop or a restart
 )
 
 // Process describes a started agent.
@@ -194,7 +194,7 @@ type Process struct {
 // Drift is a running session whose environment is not what a new one would get.
 type Drift struct {
 	Item  Ref      `json:"item"`
-	Names []string `json:"names"` // that it must not hold, or holds with an outdated value
+	Names []string `json:"names"` // the variables that it must not hold, or holds with an outdated value
 }
 
 // Session is an item's agent.
@@ -203,17 +203,17 @@ type Session struct {
 	Launch     int64     `json:"launch,omitempty"` // seq of the event that caused this launch
 	LaunchedAt time.Time `json:"launched_at,omitzero"`
 	Phase      Phase     `json:"phase,omitempty"`
-	Changed    time.Time `json:"changed,omitzero"` // when Phase began
-	Attached   bool      `json:"attached,omitempty"`
-	End        EndReason `json:"end,omitempty"` // why it is to be ended
+	Changed    time.Time `json:"changed,omitzero"`   // when Phase began
+	Attached   bool      `json:"attached,omitempty"` // a person is looking at it in tmux
+	End        EndReason `json:"end,omitempty"`      // why it is to be ended
 
-	Resumable        bool `json:"resumable,omitempty"` // Conversation has content: launch with it
-	Resumed          bool `json:"resumed,omitempty"`   // this launch asked for it
-	HasStandingRules bool `json:"briefed,omitempty"`   // it has had the standing rules
+	Resumable        bool `json:"resumable,omitempty"` // Conversation has content, so the next launch can resume it
+	Resumed          bool `json:"resumed,omitempty"`   // this launch asked to resume Conversation
+	HasStandingRules bool `json:"briefed,omitempty"`   // the conversation has been given them
 	Ready            bool `json:"ready,omitempty"`     // this launch has reached its input box
-	Prompted         bool `json:"served,omitempty"`    // this launch has been pasted into
-	NoticePosted     bool `json:"told,omitempty"`      // the ticket knows that it is stuck
-	Deaths           int  `json:"deaths,omitempty"`    // since it last finished a turn
+	Prompted         bool `json:"served,omitempty"`    // this launch has been given a prompt
+	NoticePosted     bool `json:"told,omitempty"`      // the ticket was told that it is stuck
+	Deaths           int  `json:"deaths,omitempty"`    // how often it has died in mid-turn since it last finished one
 }
 
 // HoldsSlot reports whether the session counts against agent.maxSessions.
@@ -239,8 +239,8 @@ type Repo struct {
 	Aliases []string  `json:"aliases,omitempty"` // its other names
 	Current string    `json:"current,omitempty"` // its name on GitHub, where that is not Name
 	Added   time.Time `json:"added"`             // when the ledger first watched it
-	Since   time.Time `json:"since,omitzero"`    // the same by GitHub's clock, once polled
-	// Replaced is the seq of the event that showed another repository, now ID, under this name.
+	Since   time.Time `json:"since,omitzero"`    // the same moment by GitHub's clock, known after the first poll
+	// Replaced is the seq of the event which showed that another repository had taken this name. ID is the new one's.
 	Replaced int64 `json:"replaced,omitempty"`
 }
 

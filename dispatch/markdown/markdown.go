@@ -16,24 +16,24 @@ import (
 	"loop/spec"
 )
 
-// filler stands in for each byte that is not prose, so that lines keep their shape.
+// filler replaces each byte that is not prose, so that the prose keeps its place in its line.
 const filler = '~'
 
-// maxNesting bounds a line's run of list and quote marks. The parser's time grows
-// with the square of the depth, and strangers write comments too.
+// maxNesting bounds the list and quote marks at the start of a line. The parser's time
+// grows with the square of their depth, and anyone can write a comment.
 const maxNesting = 80
 
 var (
-	blocks = parser.NewParser(
+	blockParser = parser.NewParser(
 		parser.WithBlockParsers(parser.DefaultBlockParsers()...),
 		parser.WithInlineParsers(util.Prioritized(parser.NewCodeSpanParser(), 100)),
 	)
 	newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-	htmlQuote   = regexp.MustCompile(`(?is)<pre[\s>].*?(?:</pre>|\z)|<code[\s>].*?(?:</code>|\z)|<blockquote[\s>].*?(?:</blockquote>|\z)`)
-	htmlComment = regexp.MustCompile(`(?s)<!--.*?(?:-->|\z)`)
-	commandLine = regexp.MustCompile(`(?im)^[ \t]*(?:/loop|the-loop)[ \t]+([a-z]+)[.!,:;]*(?:[ \t]|$)`)
-	closing     = regexp.MustCompile(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?[ \t]+((?:[\w.-]+/[\w.-]+)?#\d+|https?://[^\s/]+/[\w.-]+/[\w.-]+/issues/\d+)\b`)
+	htmlQuote      = regexp.MustCompile(`(?is)<pre[\s>].*?(?:</pre>|\z)|<code[\s>].*?(?:</code>|\z)|<blockquote[\s>].*?(?:</blockquote>|\z)`)
+	htmlComment    = regexp.MustCompile(`(?s)<!--.*?(?:-->|\z)`)
+	commandLine    = regexp.MustCompile(`(?im)^[ \t]*(?:/loop|the-loop)[ \t]+([a-z]+)[.!,:;]*(?:[ \t]|$)`)
+	closingKeyword = regexp.MustCompile(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?[ \t]+((?:[\w.-]+/[\w.-]+)?#\d+|https?://[^\s/]+/[\w.-]+/[\w.-]+/issues/\d+)\b`)
 
 	commands = []spec.Command{
 		spec.CommandStart, spec.CommandStop, spec.CommandPause, spec.CommandResume, spec.CommandRetry, spec.CommandCleanup,
@@ -49,11 +49,11 @@ func SelfAuthored(body string) bool {
 }
 
 // Commands returns the different commands in body, and whether it says anything else.
-func Commands(body string) (found []spec.Command, more bool) {
+func Commands(body string) (found []spec.Command, hasText bool) {
 	if lower := strings.ToLower(body); !strings.Contains(lower, "/loop") && !strings.Contains(lower, "the-loop") {
 		return nil, strings.TrimSpace(body) != ""
 	}
-	words := blank(prose(body), htmlComment)
+	words := visibleProse(body)
 	for _, at := range commandLine.FindAllSubmatchIndex(words, -1) {
 		command := spec.Command(bytes.ToLower(words[at[2]:at[3]]))
 		if !slices.Contains(commands, command) {
@@ -69,11 +69,11 @@ func Commands(body string) (found []spec.Command, more bool) {
 
 // Closes returns the issues that a pull request's description says it closes.
 func Closes(body, repo string) []spec.Ref {
-	if !closing.MatchString(body) {
+	if !closingKeyword.MatchString(body) {
 		return nil
 	}
 	var refs []spec.Ref
-	for _, match := range closing.FindAllSubmatch(blank(prose(body), htmlComment), -1) {
+	for _, match := range closingKeyword.FindAllSubmatch(visibleProse(body), -1) {
 		if ref, err := spec.ParseRef(string(match[1]), []string{repo}); err == nil {
 			refs = append(refs, ref)
 		}
@@ -81,17 +81,17 @@ func Closes(body, repo string) []spec.Ref {
 	return refs
 }
 
-// prose returns body with filler in place of quotes, code and block marks.
+// prose returns the author's own words: body with filler in place of quotes, code and the marks that begin a block.
 func prose(body string) []byte {
 	source := []byte(newlines.Replace(body))
 	for line := range bytes.Lines(source) {
 		if len(line)-len(bytes.TrimLeft(line, " \t>*+-.)0123456789")) > maxNesting {
-			fill(line[maxNesting:])
+			mask(line[maxNesting:])
 		}
 	}
 	words := bytes.Clone(source)
-	fill(words)
-	_ = ast.Walk(blocks.Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+	mask(words)
+	_ = ast.Walk(blockParser.Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		if !entering {
 			return ast.WalkContinue, nil
 		}
@@ -108,22 +108,26 @@ func prose(body string) []byte {
 			}
 		case *ast.Text:
 			if node.Parent().Kind() == ast.KindCodeSpan {
-				fill(words[node.Segment.Start:node.Segment.Stop])
+				mask(words[node.Segment.Start:node.Segment.Stop])
 			}
 		}
 		return ast.WalkContinue, nil
 	})
-	return blank(words, htmlQuote)
+	return maskMatches(words, htmlQuote)
 }
 
-func blank(words []byte, pattern *regexp.Regexp) []byte {
+// visibleProse is prose without HTML comments, which GitHub does not show.
+func visibleProse(body string) []byte { return maskMatches(prose(body), htmlComment) }
+
+func maskMatches(words []byte, pattern *regexp.Regexp) []byte {
 	for _, at := range pattern.FindAllIndex(words, -1) {
-		fill(words[at[0]:at[1]])
+		mask(words[at[0]:at[1]])
 	}
 	return words
 }
 
-func fill(b []byte) {
+// mask overwrites all but white space with filler.
+func mask(b []byte) {
 	for i, c := range b {
 		if c != '\n' && c != ' ' && c != '\t' {
 			b[i] = filler

@@ -11,9 +11,9 @@ import (
 	"loop/spec"
 )
 
-// maxAnchor bounds, in characters, the fields that prompt.maxText must not cut,
+// maxIdentifier bounds, in characters, the fields that prompt.maxText must not cut,
 // such as URLs and paths. It is PATH_MAX, so no real one is longer.
-const maxAnchor = 4096
+const maxIdentifier = 4096
 
 // Excerpt is all that an agent sees of an event: one line of JSON, with each
 // free text cut after maxText characters.
@@ -24,9 +24,9 @@ func Excerpt(e spec.Event, maxText int) string {
 	case "issue_comment":
 		fields = []field{x.comment("comment", d.Comment, nil)}
 	case "pull_request_review_comment":
-		fields = []field{x.comment("comment", d.Comment, position)}
+		fields = []field{x.comment("comment", d.Comment, inlinePosition)}
 	case "pull_request_review":
-		fields = []field{x.comment("review", d.Review, verdict)}
+		fields = []field{x.comment("review", d.Review, reviewState)}
 	case "issues":
 		fields = ticketEvent(e, x.issue(d.Issue))
 	case "pull_request":
@@ -41,7 +41,7 @@ func Excerpt(e spec.Event, maxText int) string {
 		fields = x.status(d.Status)
 	default:
 		fields = []field{
-			x.comment("comment", d.Comment, position), x.comment("review", d.Review, verdict),
+			x.comment("comment", d.Comment, inlinePosition), x.comment("review", d.Review, reviewState),
 			x.issue(d.Issue), x.pullRequest(d.PullRequest), label(d.Label),
 			x.checkRun(d.CheckRun), x.workflowRun(d.WorkflowRun), checkSuite(d.CheckSuite),
 		}
@@ -52,73 +52,73 @@ func Excerpt(e spec.Event, maxText int) string {
 // field is a name and its value as JSON text, or empty if there is nothing to show.
 type field string
 
-// excerpter is the limit on free text.
+// excerpter makes the fields that hold free text. Its value is how many characters of each it keeps.
 type excerpter int
 
-func (x excerpter) comment(name string, c *spec.Comment, lead func(*spec.Comment) []field) field {
+func (x excerpter) comment(name string, c *spec.Comment, firstFields func(*spec.Comment) []field) field {
 	if c == nil {
 		return ""
 	}
 	var fields []field
-	if lead != nil {
-		fields = lead(c)
+	if firstFields != nil {
+		fields = firstFields(c)
 	}
-	return object(name, append(fields, x.text("body", c.Body), anchor("html_url", c.URL), anchor("author", c.Author))...)
+	return object(name, append(fields, x.text("body", c.Body), identifier("html_url", c.URL), identifier("author", c.Author))...)
 }
 
-func position(c *spec.Comment) []field {
-	return []field{anchor("path", c.Path), number("line", c.Line)}
+func inlinePosition(c *spec.Comment) []field {
+	return []field{identifier("path", c.Path), number("line", c.Line)}
 }
 
-func verdict(c *spec.Comment) []field { return []field{anchor("state", c.State)} }
+func reviewState(c *spec.Comment) []field { return []field{identifier("state", c.State)} }
 
 func ticketEvent(e spec.Event, ticket field) []field {
 	if ticket == "" {
 		return nil
 	}
-	return []field{anchor("actor", e.Actor), ticket, label(e.Data.Label)}
+	return []field{identifier("actor", e.Actor), ticket, label(e.Data.Label)}
 }
 
-func label(name string) field { return object("label", anchor("name", name)) }
+func label(name string) field { return object("label", identifier("name", name)) }
 
 func (x excerpter) issue(t *spec.Ticket) field {
 	if t == nil {
 		return ""
 	}
-	return object("issue", number("number", t.Number), x.text("title", t.Title), anchor("state", t.State),
-		anchor("html_url", t.URL))
+	return object("issue", number("number", t.Number), x.text("title", t.Title), identifier("state", t.State),
+		identifier("html_url", t.URL))
 }
 
 func (x excerpter) pullRequest(t *spec.Ticket) field {
 	if t == nil {
 		return ""
 	}
-	return object("pull_request", number("number", t.Number), x.text("title", t.Title), anchor("state", t.State),
-		boolean("draft", t.Draft), boolean("merged", t.Merged), anchor("html_url", t.URL))
+	return object("pull_request", number("number", t.Number), x.text("title", t.Title), identifier("state", t.State),
+		boolean("draft", t.Draft), boolean("merged", t.Merged), identifier("html_url", t.URL))
 }
 
 func (x excerpter) checkRun(c *spec.Check) field {
 	if c == nil {
 		return ""
 	}
-	return object("check_run", x.text("name", c.Name), anchor("status", c.Status), anchor("conclusion", c.Conclusion),
-		anchor("html_url", c.URL), object("output", x.text("title", c.Title), x.text("summary", c.Summary)))
+	return object("check_run", x.text("name", c.Name), identifier("status", c.Status), identifier("conclusion", c.Conclusion),
+		identifier("html_url", c.URL), object("output", x.text("title", c.Title), x.text("summary", c.Summary)))
 }
 
 func (x excerpter) workflowRun(c *spec.Check) field {
 	if c == nil {
 		return ""
 	}
-	return object("workflow_run", x.text("name", c.Name), anchor("status", c.Status), anchor("conclusion", c.Conclusion),
-		anchor("head_branch", c.Branch), anchor("html_url", c.URL))
+	return object("workflow_run", x.text("name", c.Name), identifier("status", c.Status), identifier("conclusion", c.Conclusion),
+		identifier("head_branch", c.Branch), identifier("html_url", c.URL))
 }
 
 func checkSuite(c *spec.Check) field {
 	if c == nil {
 		return ""
 	}
-	return object("check_suite", anchor("status", c.Status), anchor("conclusion", c.Conclusion),
-		anchor("head_branch", c.Branch), anchor("head_sha", c.Head))
+	return object("check_suite", identifier("status", c.Status), identifier("conclusion", c.Conclusion),
+		identifier("head_branch", c.Branch), identifier("head_sha", c.Head))
 }
 
 func (x excerpter) status(c *spec.Check) []field {
@@ -126,8 +126,8 @@ func (x excerpter) status(c *spec.Check) []field {
 		return nil
 	}
 	return []field{
-		anchor("state", c.Conclusion), x.text("context", c.Name), x.text("description", c.Summary),
-		anchor("target_url", c.URL),
+		identifier("state", c.Conclusion), x.text("context", c.Name), x.text("description", c.Summary),
+		identifier("target_url", c.URL),
 	}
 }
 
@@ -138,7 +138,8 @@ func (x excerpter) text(name, value string) field {
 	return named(name, `"`+escape(cut(value, int(x)))+`"`)
 }
 
-func anchor(name, value string) field { return excerpter(maxAnchor).text(name, value) }
+// identifier is a field such as a URL, a path or a login, which is useless once it is cut.
+func identifier(name, value string) field { return excerpter(maxIdentifier).text(name, value) }
 
 func number(name string, value int) field {
 	if value == 0 {
@@ -165,27 +166,28 @@ func object(name string, fields ...field) field {
 func named(name, json string) field { return field(`"` + name + `":` + json) }
 
 func join(fields []field) string {
-	present := make([]string, 0, len(fields))
+	nonEmpty := make([]string, 0, len(fields))
 	for _, f := range fields {
 		if f != "" {
-			present = append(present, string(f))
+			nonEmpty = append(nonEmpty, string(f))
 		}
 	}
-	return strings.Join(present, ",")
+	return strings.Join(nonEmpty, ",")
 }
 
 // cut keeps the first limit characters of s, and says how many it dropped.
 func cut(s string, limit int) string {
 	for i := range s {
-		if limit--; limit < 0 {
+		if limit <= 0 {
 			return fmt.Sprintf("%s… [truncated: %d more characters]", s[:i], utf8.RuneCountInString(s[i:]))
 		}
+		limit--
 	}
 	return s
 }
 
-// escape makes s the inside of a JSON string that is inert in a terminal and in
-// an agent's input box, where "@path" would include a file.
+// escape returns s as the inside of a JSON string. The result can do nothing in a
+// terminal, or in an agent's input box, where "@path" would include a file.
 func escape(s string) string {
 	var b strings.Builder
 	b.Grow(len(s))

@@ -6,7 +6,7 @@ import (
 	"loop/spec"
 )
 
-// Notice is the comment that a post's notice becomes. Everything in it is
+// Notice returns the comment to post for a notice. Everything in it is
 // loop's own wording, a number, or a link rebuilt from ids.
 func Notice(post spec.Post, webRoot string) string {
 	return spec.Marker + "\n" + NoticeID(post) + "\n\n" + noticeText(post, webRoot) + "\n\n" + noticeAttribution
@@ -34,7 +34,7 @@ var failures = map[spec.FailureCause]string{
 	spec.QueueFull:   "too many updates were already waiting for the agent",
 }
 
-// faults are the failures that a person must cure first.
+// faults are the failures that no retry can help until a person has changed something.
 var faults = map[spec.FailureCause]string{
 	spec.BranchClash: "GitHub could never take a push of its branch, because another branch's name is in the way, as `loop` is for `loop/1`. " +
 		"Rename or delete that branch, or set `workspace.branch` to another name, such as `agent-{number}`, and reload loop.",
@@ -52,7 +52,7 @@ var refusals = map[spec.IgnoreReason]string{
 	spec.StillRunning:    "an agent is still working on this. Comment `/loop stop` first",
 }
 
-var stalls = map[spec.Cause]string{
+var stuckTexts = map[spec.Cause]string{
 	spec.StuckLaunching:   "The agent has not started yet: its checkout is slow, or tmux does not answer.",
 	spec.StuckUnreachable: "The agent cannot be reached, as tmux does not answer.",
 }
@@ -73,7 +73,7 @@ func noticeText(post spec.Post, webRoot string) string {
 		return fmt.Sprintf("Could not deliver %s%s. Comment `/loop retry` to try again, or post it again. "+
 			"The operator can see the details with `loop ledger show %s`.", about, because(failures, post.Cause), post.Item)
 	case spec.NoticeRefused:
-		if post.Cause == spec.NotStarted.Cause() { // the start may only be late
+		if post.Cause == spec.NotStarted.Cause() { // the start may still arrive
 			return fmt.Sprintf("No agent was working on this when the command in %s arrived. If one was started before it was written, "+
 				"the command takes effect as soon as loop hears of that. Otherwise, comment `/loop start` to start one.", about)
 		}
@@ -81,7 +81,7 @@ func noticeText(post spec.Post, webRoot string) string {
 	case spec.NoticeWaiting:
 		return "This is waiting for a free agent slot, and starts by itself when its turn comes. Comments are kept until then."
 	case spec.NoticeBlocked:
-		if text, ok := stalls[post.Cause]; ok {
+		if text, ok := stuckTexts[post.Cause]; ok {
 			return text + " The operator can check with `loop doctor`. Comments are kept meanwhile."
 		}
 		return "The agent is waiting at its terminal for a person, perhaps at a permission, sign-in or usage-limit screen. " +

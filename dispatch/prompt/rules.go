@@ -7,7 +7,7 @@ import (
 	"loop/spec"
 )
 
-// rules has ´ for a backtick.
+// rules are the standing rules, which open every conversation. ´ stands for a backtick, which a raw string cannot hold.
 var rules = strings.ReplaceAll(`You are a coding agent run by loop, working for the maintainers of %s on %s. Standing rules:
 - First read the ticket with ´loop ticket show´, then do what it asks.%s
 - Apart from git, reach GitHub only through these commands. Do not use ´gh´, and look for no token.
@@ -42,7 +42,7 @@ func branchRule(c spec.Checkout) string {
 	return rule
 }
 
-// checkoutNotes says what a launch found that the agent would not expect, a line each.
+// checkoutNotes says what a launch found that the agent would not expect, in one line for each finding.
 func checkoutNotes(c spec.Checkout) string {
 	var notes string
 	if c.Updated != "" {

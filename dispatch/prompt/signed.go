@@ -21,7 +21,7 @@ const agentAttribution = "<sub>Posted by a coding agent through loop.</sub>"
 // Signed is an agent's text as it is posted: the marker first, the attribution last.
 func Signed(body string) string {
 	signed := spec.Marker + "\n" + strings.TrimRight(body, " \t\r\n") + "\n"
-	return signed + closer(signed) + "\n" + agentAttribution
+	return signed + closingLine(signed) + "\n" + agentAttribution
 }
 
 // CheckLength says by how much a signed text is too long for GitHub, if it is.
@@ -42,15 +42,15 @@ var htmlClosers = map[ast.HTMLBlockType]string{
 	ast.HTMLBlockType5: "]]>\n",
 }
 
-// closer returns the line that ends a fence or HTML block which markdown leaves
-// open, and which would swallow what follows. One inside a quote or a list ends with that.
-func closer(markdown string) string {
+// closingLine returns the line that ends a fence or HTML block which markdown leaves open,
+// and which would swallow what follows. A block inside a quote or a list needs none.
+func closingLine(markdown string) string {
 	// GitHub takes a lone CR for a line end; goldmark does not.
 	markdown = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(markdown)
 	source := []byte(markdown + "\nnext\n")
 	switch last := goldmark.DefaultParser().Parse(text.NewReader(source)).LastChild().(type) {
 	case *ast.FencedCodeBlock:
-		// The opening fence is the line before the content, which holds at least the probe.
+		// The opening fence is the line before the content, which holds at least the line "next".
 		before := source[:bytes.LastIndexByte(source[:last.Lines().At(0).Start], '\n')]
 		fence := bytes.TrimLeft(before[bytes.LastIndexByte(before, '\n')+1:], " \t")
 		return string(fence[:len(fence)-len(bytes.TrimLeft(fence, string(fence[:1])))]) + "\n"

@@ -16,7 +16,7 @@ const (
 	varAction     = "action"
 	varRepository = "repository"
 	varDelivery   = "delivery_id"
-	varOrigin     = "origin" // only loop's own framing has it
+	varOrigin     = "origin" // only framedExcerpt uses it; a template cannot
 )
 
 var variables = []string{varExcerpt, varDirective, varWorkItem, varEvent, varAction, varRepository, varDelivery}
@@ -24,8 +24,8 @@ var variables = []string{varExcerpt, varDirective, varWorkItem, varEvent, varAct
 // placeholder matches $$, $name and ${name}. Any other $ is text.
 var placeholder = regexp.MustCompile(`\$(?:\$|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})`)
 
-// template is text that has been split at its variables once, so that no value
-// is ever searched for more of them.
+// template is text that has been split at its variables. Values are only ever
+// joined in, so a "$name" in a comment stays text.
 type template []segment
 
 // segment is literal text, and then a variable if one follows.
