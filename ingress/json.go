@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"iter"
 	"strconv"
 	"strings"
 	"time"
@@ -21,24 +20,26 @@ const (
 	// MaxText bounds, in bytes, any one string that is copied into an event:
 	// four times the longest body that GitHub stores.
 	MaxText = 1 << 20
+	// maxKeys bounds the memory that one object takes. GitHub's largest has about 100 keys.
+	maxKeys = 10_000
 	// maxSmall bounds a ticket's number or a line number. A spec.Ref has room for nine digits.
 	maxSmall = 999_999_999
 )
 
 // parse checks a payload and returns a view of it. The view shares the payload's memory,
 // because a payload may be 25 MB. So a string must be taken out with copyText, and in no other way.
-func parse(payload []byte) (gjson.Result, error) {
+func parse(payload []byte) (object, error) {
 	if tooDeep(payload) { // checked first, because validation is recursive
-		return gjson.Result{}, fmt.Errorf("the payload is nested more than %d deep", MaxDepth)
+		return nil, fmt.Errorf("the payload is nested more than %d deep", MaxDepth)
 	}
 	if !gjson.ValidBytes(payload) {
-		return gjson.Result{}, errors.New("the payload is not valid JSON")
+		return nil, errors.New("the payload is not valid JSON")
 	}
 	root := gjson.Parse(unsafe.String(unsafe.SliceData(payload), len(payload)))
 	if !root.IsObject() {
-		return gjson.Result{}, errors.New("the payload is not a JSON object")
+		return nil, errors.New("the payload is not a JSON object")
 	}
-	return root, nil
+	return readObject(root), nil
 }
 
 func tooDeep(payload []byte) bool {
@@ -66,20 +67,31 @@ func tooDeep(payload []byte) bool {
 	return false
 }
 
-// members ranges over an object's keys and values in one pass. A value that is not an object has none.
-func members(object gjson.Result) iter.Seq2[string, gjson.Result] {
-	return func(yield func(string, gjson.Result) bool) {
-		if object.IsObject() {
-			object.ForEach(func(key, value gjson.Result) bool { return yield(key.Str, value) })
-		}
+// object is a JSON object's values by key.
+type object map[string]gjson.Result
+
+// readObject returns nil for a value that is not an object.
+func readObject(value gjson.Result) object {
+	if !value.IsObject() {
+		return nil
 	}
+	o := object{}
+	value.ForEach(func(key, value gjson.Result) bool {
+		o[key.Str] = value
+		return len(o) < maxKeys
+	})
+	return o
 }
 
-func member(object gjson.Result, name string) gjson.Result {
-	if !object.IsObject() {
+func (o object) text(key string) string { return copyText(o[key]) }
+
+func (o object) textIn(key, inner string) string { return copyText(member(o[key], inner)) }
+
+func member(value gjson.Result, name string) gjson.Result {
+	if !value.IsObject() {
 		return gjson.Result{}
 	}
-	return object.Get(name)
+	return value.Get(name)
 }
 
 // copyText returns a copy of a JSON string, as valid UTF-8. For any other value it returns "".

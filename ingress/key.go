@@ -59,11 +59,11 @@ func (t *translation) polledTicketKey() string {
 		repo = strconv.FormatInt(t.Data.RepoID, 10)
 	}
 	key := fmt.Sprintf("%s:%s:%s#%d", t.Source, t.Kind, repo, ticket.Number)
-	if t.id != 0 {
-		return fmt.Sprintf("%s:%d", key, t.id)
+	if id := positiveInt(t.root["id"]); id != 0 {
+		return fmt.Sprintf("%s:%d", key, id)
 	}
 	facts := []string{t.Actor, t.Data.Label}
-	if t.created.IsZero() { // the poller read the ticket's state, and not an issue event
+	if timestamp(t.root["created_at"]).IsZero() { // the poller read the ticket's state, and not an issue event
 		facts = append(facts, ticket.Head, ticket.Before, ticket.State, ticket.Title, ticket.Body)
 	}
 	return fmt.Sprintf("%s:%d:%s", key, t.Data.Time.Unix(), digest(fmt.Appendf(nil, "%q", facts)))

@@ -16,22 +16,21 @@ func Ticket(raw []byte) spec.Ticket {
 	if err != nil {
 		return spec.Ticket{}
 	}
-	ticket, _ := readTicket(root, repository{})
-	return *ticket
+	return *readTicket(root, repository{})
 }
 
-// times holds the timestamps of one GitHub object. ended is when it was submitted, closed or completed.
-type times struct{ created, updated, ended time.Time }
-
-func (t *times) read(key string, value gjson.Result) {
-	switch key {
-	case "created_at", "started_at":
-		t.created = timestamp(value)
-	case "updated_at":
-		t.updated = timestamp(value)
-	case "submitted_at", "closed_at", "completed_at":
-		t.ended = timestamp(value)
+// timeOf returns when an action happened to a GitHub object. Failing that, it returns the object's latest timestamp.
+func timeOf(o object, action string) time.Time {
+	created := cmp.Or(timestamp(o["created_at"]), timestamp(o["started_at"]))
+	ended := cmp.Or(timestamp(o["submitted_at"]), timestamp(o["closed_at"]), timestamp(o["completed_at"]))
+	var exact time.Time
+	switch action {
+	case "created", "opened":
+		exact = created
+	case "submitted", "closed", "completed":
+		exact = ended
 	}
+	return cmp.Or(exact, timestamp(o["updated_at"]), ended, created)
 }
 
 type repository struct {
@@ -42,9 +41,9 @@ type repository struct {
 // maxRepoName is GitHub's 39 characters for an owner and 100 for a name, with room to spare.
 const maxRepoName = 200
 
-func readRepository(object gjson.Result) repository {
-	repo := repository{id: positiveInt(member(object, "id"))}
-	if name := copyText(member(object, "full_name")); len(name) <= maxRepoName && spec.ValidRepo(name) {
+func readRepository(value gjson.Result) repository {
+	repo := repository{id: positiveInt(member(value, "id"))}
+	if name := copyText(member(value, "full_name")); len(name) <= maxRepoName && spec.ValidRepo(name) {
 		repo.name = strings.ToLower(name)
 	}
 	return repo
@@ -57,150 +56,67 @@ func (r repository) sameAs(other repository) bool {
 	return r.name != "" && r.name == other.name
 }
 
-func login(user gjson.Result) string { return copyText(member(user, "login")) }
-
 // readTicket reads an issue or a pull request. If a pull request names no base repository, repo stands in.
-func readTicket(object gjson.Result, repo repository) (*spec.Ticket, times) {
-	var at times
-	if !object.IsObject() {
-		return nil, at
+func readTicket(o object, repo repository) *spec.Ticket {
+	if o == nil {
+		return nil
 	}
-	t := new(spec.Ticket)
-	var head, base repository
-	var mergedAt gjson.Result
-	for key, value := range members(object) {
-		switch key {
-		case "number":
-			t.Number = smallInt(value)
-		case "title":
-			t.Title = copyText(value)
-		case "body":
-			t.Body = copyText(value)
-		case "state":
-			t.State = copyText(value)
-		case "html_url":
-			t.URL = copyText(value)
-		case "user":
-			t.Author = login(value)
-		case "draft":
-			t.Draft = optionalBool(value)
-		case "merged":
-			t.Merged = optionalBool(value)
-		case "merged_at":
-			mergedAt = value
-		case "pull_request":
-			if value.IsObject() {
-				t.IsPull, mergedAt = true, member(value, "merged_at")
-			}
-		case "head":
-			t.IsPull = t.IsPull || value.IsObject()
-			t.Head, t.Branch = copyText(member(value, "sha")), copyText(member(value, "ref"))
-			head = readRepository(member(value, "repo"))
-		case "base":
-			t.Base, base = copyText(member(value, "ref")), readRepository(member(value, "repo"))
-		default:
-			at.read(key, value)
-		}
+	t := &spec.Ticket{
+		Number: smallInt(o["number"]), URL: o.text("html_url"), Author: o.textIn("user", "login"),
+		Title: o.text("title"), Body: o.text("body"), State: o.text("state"),
+		Created: timestamp(o["created_at"]), Updated: timestamp(o["updated_at"]),
+		IsPull: o["pull_request"].IsObject() || o["head"].IsObject(),
+		Draft:  optionalBool(o["draft"]), Merged: optionalBool(o["merged"]),
+		Head: o.textIn("head", "sha"), Branch: o.textIn("head", "ref"), Base: o.textIn("base", "ref"),
+	}
+	mergedAt := o["merged_at"]
+	if o["pull_request"].IsObject() {
+		mergedAt = member(o["pull_request"], "merged_at")
 	}
 	if t.Merged == nil && mergedAt.Exists() { // REST lists give merged_at, but not merged
 		t.Merged = new(mergedAt.Type == gjson.String)
 	}
-	t.Created, t.Updated = at.created, at.updated
-	t.Fork = t.IsPull && !head.sameAs(cmp.Or(base, repo))
-	if t.Fork {
-		t.HeadRepo = head.name
+	head, base := readRepository(member(o["head"], "repo")), readRepository(member(o["base"], "repo"))
+	if t.IsPull && !head.sameAs(cmp.Or(base, repo)) {
+		t.Fork, t.HeadRepo = true, head.name
 	}
-	return t, at
+	return t
 }
 
 // readComment reads a conversation comment, an inline comment or a review.
-func (t *translation) readComment(object gjson.Result) (*spec.Comment, times) {
-	var at times
-	if !object.IsObject() {
-		return nil, at
+func readComment(o object) *spec.Comment {
+	if o == nil {
+		return nil
 	}
-	t.hasConversation = true
-	c := new(spec.Comment)
-	var originalLine int
-	for key, value := range members(object) {
-		switch key {
-		case "id":
-			c.ID = positiveInt(value)
-		case "user":
-			c.Author = login(value)
-		case "body":
-			c.Body = copyText(value)
-			t.bodyTooLong = t.bodyTooLong || len(value.Str) > MaxText
-		case "html_url":
-			c.URL = copyText(value)
-		case "state":
-			c.State = strings.ToLower(copyText(value))
-		case "path":
-			c.Path = copyText(value)
-		case "line":
-			c.Line = smallInt(value)
-		case "original_line":
-			originalLine = smallInt(value)
-		case "pull_request_review_id":
-			c.ReviewID = positiveInt(value)
-		default:
-			at.read(key, value)
-		}
+	return &spec.Comment{
+		ID: positiveInt(o["id"]), URL: o.text("html_url"), Author: o.textIn("user", "login"), Body: o.text("body"),
+		State: strings.ToLower(o.text("state")), ReviewID: positiveInt(o["pull_request_review_id"]),
+		Path: o.text("path"), Line: cmp.Or(smallInt(o["line"]), smallInt(o["original_line"])),
 	}
-	c.Line = cmp.Or(c.Line, originalLine)
-	return c, at
 }
 
 // readCheck reads a check run, a check suite or a workflow run.
-func readCheck(object gjson.Result) (*spec.Check, times) {
-	var at times
-	if !object.IsObject() {
-		return nil, at
+func readCheck(o object) *spec.Check {
+	if o == nil {
+		return nil
 	}
-	c := new(spec.Check)
-	for key, value := range members(object) {
-		switch key {
-		case "id":
-			c.ID = positiveInt(value)
-		case "check_suite":
-			c.Suite, c.Branch = positiveInt(member(value, "id")), copyText(member(value, "head_branch"))
-		case "check_suite_id":
-			c.Suite = positiveInt(value)
-		case "run_attempt":
-			c.Attempt = smallInt(value)
-		case "head_sha":
-			c.Head = copyText(value)
-		case "head_branch":
-			c.Branch = copyText(value)
-		case "name":
-			c.Name = copyText(value)
-		case "status":
-			c.Status = copyText(value)
-		case "conclusion":
-			c.Conclusion = copyText(value)
-		case "html_url":
-			c.URL = copyText(value)
-		case "output":
-			c.Title, c.Summary = copyText(member(value, "title")), copyText(member(value, "summary"))
-		default:
-			at.read(key, value)
-		}
+	return &spec.Check{
+		ID: positiveInt(o["id"]), URL: o.text("html_url"), Name: o.text("name"), Attempt: smallInt(o["run_attempt"]),
+		Suite: cmp.Or(positiveInt(o["check_suite_id"]), positiveInt(member(o["check_suite"], "id"))),
+		Head:  o.text("head_sha"), Branch: cmp.Or(o.text("head_branch"), o.textIn("check_suite", "head_branch")),
+		Status: o.text("status"), Conclusion: o.text("conclusion"),
+		Title: o.textIn("output", "title"), Summary: o.textIn("output", "summary"),
 	}
-	return c, at
 }
 
-// readStatusField reads one field of a commit status, whose fields are at the top level of its payload.
-func readStatusField(c *spec.Check, key string, value gjson.Result) {
-	switch key {
-	case "sha":
-		c.Head = copyText(value)
-	case "context":
-		c.Name = copyText(value)
-	case "state":
-		c.Conclusion = copyText(value)
-	case "description":
-		c.Summary = copyText(value)
-	case "target_url":
-		c.URL = copyText(value)
+// readStatus reads a commit status, whose fields are at the top level of its payload.
+func readStatus(o object) *spec.Check {
+	c := spec.Check{
+		ID: positiveInt(o["id"]), URL: o.text("target_url"), Name: o.text("context"),
+		Head: o.text("sha"), Conclusion: o.text("state"), Summary: o.text("description"),
 	}
+	if c == (spec.Check{}) {
+		return nil
+	}
+	return &c
 }

@@ -8,9 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/tidwall/gjson"
 
 	"loop/spec"
 )
@@ -23,7 +20,14 @@ var eventWord = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
 var ownEventNames = []string{
 	spec.PolicySet.Name(), spec.TimerDue.Name(), spec.RepoWatched.Name(), spec.ControlStart.Name(),
 	spec.SessionStarted.Name(), spec.AgentSignalled.Name(), spec.DeliveryPasted.Name(),
-	spec.WorkspaceKept.Name(), spec.PostDone.Name(),
+	spec.WorkspaceKept.Name(), spec.PostDone.Name(), spec.BranchPushed.Name(),
+}
+
+// subjectKeys gives, for an event's name, the key in its payload of the object that it is about.
+var subjectKeys = map[string]string{
+	"issues": "issue", "issue_comment": "comment",
+	"pull_request": "pull_request", "pull_request_review": "review", "pull_request_review_comment": "comment",
+	"check_run": "check_run", "check_suite": "check_suite", "workflow_run": "workflow_run",
 }
 
 // Translate turns a webhook-shaped payload into an event. name is its
@@ -41,8 +45,8 @@ func Translate(source spec.Source, name string, payload []byte) (spec.Event, err
 	if err != nil {
 		return spec.Event{}, err
 	}
-	t := translation{Event: spec.Event{Source: source, Kind: spec.Kind(name), Payload: payload}}
-	t.read(root)
+	t := translation{Event: spec.Event{Source: source, Kind: spec.Kind(name), Payload: payload}, root: root}
+	t.read()
 	t.setOrigin()
 	t.Data.Malformed = t.whyMalformed()
 	t.Key = t.key()
@@ -50,92 +54,44 @@ func Translate(source spec.Source, name string, payload []byte) (spec.Event, err
 	return t.Event, nil
 }
 
-// translation is an event being built, together with facts from the payload that the event does not keep.
+// translation is an event being built, together with the payload that it comes from.
 type translation struct {
 	spec.Event
-	id      int64     // the top-level id, of a commit status or a polled issue event
-	created time.Time // the top-level created_at
-	times   times     // of the object that the event is about
-
-	hasConversation bool // the payload has a comment, a review or a review thread
-	hasDeployment   bool
-	bodyTooLong     bool
+	root object
 }
 
-func (t *translation) read(root gjson.Result) {
-	d, name := &t.Data, t.Kind.Name()
-	var repo repository
-	var pull gjson.Result
-	var status spec.Check
-	var comment, review, issue, checkRun, checkSuite, workflowRun times
-	for key, value := range members(root) {
-		switch key {
-		case "action":
-			// A repository_dispatch chooses its own action, so not every one is a word.
-			if action := copyText(value); eventWord.MatchString(action) {
-				t.Kind = spec.Kind(name + "." + action)
-			}
-		case "repository":
-			repo = readRepository(value)
-		case "sender":
-			t.Actor = login(value)
-		case "comment":
-			d.Comment, comment = t.readComment(value)
-		case "review":
-			d.Review, review = t.readComment(value)
-		case "thread":
-			t.hasConversation = true
-		case "deployment":
-			t.hasDeployment = true
-		case "issue":
-			d.Issue, issue = readTicket(value, repository{})
-		case "pull_request":
-			pull = value // read below, once the repository is known
-		case "label":
-			d.Label = copyText(member(value, "name"))
-		case "check_run":
-			d.CheckRun, checkRun = readCheck(value)
-		case "check_suite":
-			d.CheckSuite, checkSuite = readCheck(value)
-		case "workflow_run":
-			d.WorkflowRun, workflowRun = readCheck(value)
-		case "id":
-			t.id = positiveInt(value)
-		case "created_at":
-			t.created = timestamp(value)
-		default:
-			readStatusField(&status, key, value)
+func (t *translation) read() {
+	root, name, d := t.root, t.Kind.Name(), &t.Data
+	// A repository_dispatch chooses its own action, so not every one is a word.
+	if action := root.text("action"); eventWord.MatchString(action) {
+		t.Kind = spec.Kind(name + "." + action)
+	}
+	repo := readRepository(root["repository"])
+	d.Repo, d.RepoID = repo.name, repo.id
+	t.Actor, d.Label = root.textIn("sender", "login"), root.textIn("label", "name")
+
+	objects := map[string]object{}
+	for _, key := range subjectKeys {
+		if objects[key] == nil {
+			objects[key] = readObject(root[key])
 		}
 	}
-	d.Repo, d.RepoID = repo.name, repo.id
-	d.PullRequest, t.times = readTicket(pull, repo)
-	if d.PullRequest != nil {
-		d.PullRequest.Fork = d.PullRequest.Fork || !d.PullRequest.IsPull // with no head to judge by, assume a fork
-		d.PullRequest.IsPull = true
-		if t.Kind.Action() == "synchronize" {
-			d.PullRequest.Before = copyText(member(root, "before"))
-		}
+	d.Comment, d.Review = readComment(objects["comment"]), readComment(objects["review"])
+	d.Issue, d.PullRequest = readTicket(objects["issue"], repository{}), readTicket(objects["pull_request"], repo)
+	d.CheckRun, d.CheckSuite = readCheck(objects["check_run"]), readCheck(objects["check_suite"])
+	d.WorkflowRun = readCheck(objects["workflow_run"])
+	d.Time = cmp.Or(timestamp(root["created_at"]), timeOf(objects[cmp.Or(subjectKeys[name], "pull_request")], t.Kind.Action()))
+	if name == "status" {
+		d.Status = readStatus(root)
 	}
 	if d.CheckSuite != nil {
 		d.CheckSuite.Suite = d.CheckSuite.ID
 	}
-	switch name {
-	case "issue_comment", "pull_request_review_comment":
-		t.times = comment
-	case "pull_request_review":
-		t.times = review
-	case "issues":
-		t.times = issue
-	case "check_run":
-		t.times = checkRun
-	case "check_suite":
-		t.times = checkSuite
-	case "workflow_run":
-		t.times = workflowRun
-	case "status":
-		status.ID = t.id
-		if status != (spec.Check{}) {
-			d.Status = &status
+	if d.PullRequest != nil {
+		d.PullRequest.Fork = d.PullRequest.Fork || !d.PullRequest.IsPull // with no head to judge by, assume a fork
+		d.PullRequest.IsPull = true
+		if t.Kind.Action() == "synchronize" {
+			d.PullRequest.Before = root.text("before")
 		}
 	}
 }
@@ -167,7 +123,7 @@ func (t *translation) isNewComment() bool {
 		t.Kind == "pull_request_review.submitted"
 }
 
-// setOrigin fills in where the event happened, who caused it, and when.
+// setOrigin fills in where the event happened, and who caused it.
 func (t *translation) setOrigin() {
 	if ticket := t.ticket(); ticket != nil {
 		t.URL = ticket.URL
@@ -184,15 +140,6 @@ func (t *translation) setOrigin() {
 	if check := t.Check(); check != nil {
 		t.URL = check.URL
 	}
-
-	var exact time.Time
-	switch t.Kind.Action() {
-	case "created", "opened":
-		exact = t.times.created
-	case "submitted", "closed", "completed":
-		exact = t.times.ended
-	}
-	t.Data.Time = cmp.Or(t.created, exact, t.times.updated, t.times.ended, t.times.created)
 }
 
 // whyMalformed says why the event cannot be acted on, or returns "". It also catches a signed
@@ -208,9 +155,9 @@ func (t *translation) whyMalformed() string {
 			missing = "comment or review with an id"
 		}
 	case "issues", "pull_request":
-		isOtherEvent = t.hasConversation
+		isOtherEvent = t.Data.Comment != nil || t.Data.Review != nil || t.root["thread"].Exists()
 	case "check_run", "check_suite", "workflow_run", "status":
-		isOtherEvent = t.hasDeployment
+		isOtherEvent = t.root["deployment"].Exists()
 		if c := t.Check(); c == nil || c.ID == 0 || c.Head == "" {
 			missing = name + " with an id and a commit"
 		}
@@ -228,7 +175,7 @@ func (t *translation) whyMalformed() string {
 		return "the payload has no issue or pull request with a number"
 	case name != "status" && t.Kind.Action() == "":
 		return "the payload has no action"
-	case t.bodyTooLong:
+	case t.comment() != nil && len(member(t.root[subjectKeys[name]], "body").Str) > MaxText:
 		return fmt.Sprintf("the body is over %d bytes, which GitHub does not allow", MaxText)
 	}
 	return ""

@@ -204,6 +204,7 @@ func TestRefusals(t *testing.T) {
 		{"control", `{"action":"start"}`, "not the name"},
 		{"session", `{"action":"started"}`, "not the name"},
 		{"policy", `{"action":"set"}`, "not the name"},
+		{"branch", `{"action":"pushed"}`, "not the name"},
 	} {
 		if _, err := ingress.Translate(spec.SourceWebhook, c.name, []byte(c.body)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q %.20s: %v, want %q", c.name, c.body, err, c.want)
