@@ -9,20 +9,24 @@ import (
 	"testing"
 
 	"loop/spec/config"
-	seam "loop/spec/host"
-	"loop/spec/host/hosttest"
+	"loop/spec/host"
 	"loop/spec/scenarios/standin"
 	"loop/tmux/environ"
-	"loop/tmux/host"
+	localhost "loop/tmux/host"
 	"loop/tmux/tmuxtest"
 	"loop/tmux/workspace"
 )
 
+func TestMain(m *testing.M) {
+	standin.Main()
+	os.Exit(m.Run())
+}
+
 func TestTheLocalHostConforms(t *testing.T) {
-	hosttest.Run(t, func(t *testing.T) hosttest.Machine {
+	conform(t, func(t *testing.T) machine {
 		home, cfg := t.TempDir(), config.Default()
 		env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "GIT_CONFIG_NOSYSTEM=1"}
-		m := hosttest.Machine{Agent: standin.Agent{Dir: t.TempDir()}}
+		m := machine{Agent: standin.Agent{Dir: t.TempDir()}}
 		cfg.StateDir, cfg.Tmux.Binary, cfg.Workspace.CloneURL = filepath.Join(home, "state"), tmuxtest.Binary(), t.TempDir()
 		cfg.Agent.Profile, cfg.Agent.Command, cfg.Agent.BlockedPattern = "generic", m.Agent.Command(), standin.DialogText
 		tmuxtest.New(t, cfg.StateDir) // to end the server
@@ -38,12 +42,12 @@ func TestTheLocalHostConforms(t *testing.T) {
 		}
 		m.Git("", "init", "--initial-branch=main")
 		m.Git("", "commit", "--allow-empty", "--message", "Begin")
-		m.Connect = func() seam.Host {
+		m.Connect = func() host.Host {
 			boundary, err := environ.New(cfg, env, nil)
 			if err != nil {
 				t.Fatal(err)
 			}
-			local, err := host.New(host.Options{
+			local, err := localhost.New(localhost.Options{
 				Config: cfg, Boundary: boundary, Executable: cfg.Agent.Command[0], Workspaces: workspace.New(workspace.Options{Config: cfg, Env: env}),
 			})
 			if err != nil {

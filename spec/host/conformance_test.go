@@ -1,5 +1,5 @@
-// Package hosttest is the conformance suite that every host.Host must pass.
-package hosttest
+// This is the conformance suite. Each kind of Host has a test beside it that calls conform.
+package host_test
 
 import (
 	"context"
@@ -15,25 +15,25 @@ import (
 	"loop/spec/scenarios/standin"
 )
 
-// Machine is a new place to run agents, for one test.
-type Machine struct {
+// machine is a new place to run agents, for one test.
+type machine struct {
 	// Connect returns its Host as a daemon that has just started would have it. The Host must
 	// run Agent under the generic profile, with standin.DialogText as its blocked pattern.
 	Connect func() host.Host
 	Agent   standin.Agent
-	// Git runs git in a workspace, or in Repo as GitHub has it if dir is empty, and returns its output.
+	// Git runs git in a workspace, or in repo as GitHub has it if dir is empty, and returns its output.
 	Git func(dir string, args ...string) string
 }
 
-// Repo is the repository that a Machine must be able to clone. Its default branch is main, and has a commit.
-const Repo = "octo/app"
+// repo is the repository that a machine must be able to clone. Its default branch is main, and has a commit.
+const repo = "octo/app"
 
-// Run runs each check on a Machine of its own.
-func Run(t *testing.T, newMachine func(*testing.T) Machine) {
+// conform runs each check on a machine of its own.
+func conform(t *testing.T, newMachine func(*testing.T) machine) {
 	for name, check := range checks {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := &suite{T: t, Machine: newMachine(t)}
+			s := &suite{T: t, machine: newMachine(t)}
 			s.host = s.Connect()
 			check(s)
 		})
@@ -130,10 +130,10 @@ var checks = map[string]func(*suite){
 	},
 }
 
-// suite is one check's use of a Machine. What it hands the Host, and gets back, goes through JSON as if over a wire.
+// suite is one check's use of a machine. What it hands the Host, and gets back, goes through JSON as if over a wire.
 type suite struct {
 	*testing.T
-	Machine
+	machine
 	host host.Host
 }
 
@@ -171,7 +171,7 @@ func (s *suite) wait(what string, holds func() bool) {
 }
 
 func launchID(n int) host.LaunchID {
-	return host.LaunchID{Item: spec.NewRef(Repo, n), Seq: int64(n), Nonce: fmt.Sprint("launch", n)}
+	return host.LaunchID{Item: spec.NewRef(repo, n), Seq: int64(n), Nonce: fmt.Sprint("launch", n)}
 }
 
 func (s *suite) prepare(n int) host.Workspace {
