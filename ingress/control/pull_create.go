@@ -101,6 +101,9 @@ func (c *call) startedOnPull(ctx context.Context, item *spec.Item) (_ api.Linked
 		}
 	}
 	note := why + ", so no other was opened: `git push` adds commits to it, and `loop pr edit` changes its title and body"
+	if item.Checkout.MissesPull {
+		note = why + ", so no other was opened. A push from this checkout does not update it: say in a comment which branch has your commits"
+	}
 	return api.Linked{Item: c.item, Pull: ref, URL: spec.PrintableLine(pull.URL), Note: note}, true, nil
 }
 
