@@ -27,10 +27,13 @@ func (m *Manager) catchUp(ctx context.Context, s site, r record, pull spec.Ref, 
 		leader = c.Base
 	}
 	newest := branches[leader]
+	if tip, _ := checkout.resolve(ctx, ref); tip == "" {
+		ref = "HEAD" // the agent has renamed its branch
+	}
 	switch {
 	case newest == "", checkout.contains(ctx, ref, newest):
 		return nil
-	case leader == c.Branch && m.hasHeld(ctx, s, c.Branch, newest):
+	case leader == c.Branch && checkout.hasHeld(ctx, newest, ref):
 		return nil // the agent has rewritten its own commits
 	}
 	c.Behind = leader
@@ -49,10 +52,11 @@ func (m *Manager) catchUp(ctx context.Context, s site, r record, pull spec.Ref, 
 	if current, _ := checkout.run(ctx, "symbolic-ref", "--quiet", "HEAD"); current != ref {
 		return nil // it is on another branch, or in the middle of a rebase
 	}
-	if status, _, err := m.changes(ctx, s, s.dir); err != nil || strings.TrimSpace(status) != "" {
+	var left leftovers
+	if err := m.countChanges(ctx, s, s.dir, &left); err != nil || left.changed+left.untracked > 0 {
 		return err
 	}
-	moved, err := checkout.run(ctx, "diff-tree", "-r", "--no-renames", ref, newest)
+	moved, err := checkout.movesSubmodule(ctx, ref, newest)
 	if err != nil {
 		return err
 	}
@@ -70,17 +74,16 @@ func (m *Manager) catchUp(ctx context.Context, s site, r record, pull spec.Ref, 
 		return err
 	}
 	c.Updated, c.Behind = leader, ""
-	c.StaleSubmodules = c.StaleSubmodules || strings.Contains(moved, " "+submoduleMode)
+	c.StaleSubmodules = c.StaleSubmodules || moved
 	return nil
 }
 
-// hasHeld reports whether commit is, or ever was, in the history of the checkout's branch or its HEAD.
-func (m *Manager) hasHeld(ctx context.Context, s site, branch, commit string) bool {
-	checkout := m.inCheckout(s.dir)
-	if found, _ := checkout.resolve(ctx, commit+"^{commit}"); found == "" {
+// hasHeld reports whether commit is, or ever was, in the history of one of refs.
+func (g git) hasHeld(ctx context.Context, commit string, refs ...string) bool {
+	if found, _ := g.resolve(ctx, commit+"^{commit}"); found == "" {
 		return false
 	}
-	past, _ := checkout.run(ctx, "rev-list", "--ignore-missing", "--walk-reflogs", "HEAD", "refs/heads/"+branch) // without it, the present counts
-	n, err := checkout.countCommits(ctx, []string{commit}, append(strings.Fields(past), "refs/heads/"+branch))
+	past, _ := g.run(ctx, append([]string{"rev-list", "--ignore-missing", "--walk-reflogs"}, refs...)...) // without it, the present counts
+	n, err := g.countCommits(ctx, []string{commit}, append(strings.Fields(past), refs...))
 	return n == 0 && err == nil
 }

@@ -30,18 +30,17 @@ func (m *Manager) create(ctx context.Context, s site, r *record, plan spec.Check
 		if tip, err = m.findStart(ctx, s, r, plan); err != nil {
 			return false, false, err
 		}
-	} else if r.Branch == "" { // the commits are those of a worktree
-		r.Branch, r.PushRepo = cmp.Or(plan.PullBranch, s.item.Branch()), plan.PullRepo
-		r.Fork = r.Fork || plan.Fork
+	} else if r.Branch == "" {
+		m.recoverBranch(ctx, s, r, plan)
 	}
 	if err := m.discard(ctx, s); err != nil {
 		return false, false, err
 	}
-	r.Making = true
+	r.Making, r.CloneURL = true, m.opts.Config.Workspace.CloneURL
 	if err := s.saveRecord(*r); err != nil {
 		return false, false, err
 	}
-	if err := m.initClone(ctx, s, *r, tip); err != nil {
+	if err := m.initClone(ctx, s, *r, tip, saved[s.pushedRef()]); err != nil {
 		return false, false, err
 	}
 	if err := m.restore(ctx, s, saved); err != nil {
@@ -86,11 +85,9 @@ func (m *Manager) findStart(ctx context.Context, s site, r *record, plan spec.Ch
 	r.BaseBranch = cmp.Or(plan.Base, remote.defaultBranch)
 	r.Branch, r.PullBranch, r.PushRepo = plan.Branch, plan.PullBranch, ""
 
-	// A workspace.cloneURL without {repo} cannot name a fork.
-	inFork := plan.PullRepo != "" && m.cloneURL(plan.PullRepo) != m.cloneURL(s.item.Repo())
 	inRepo := plan.PullRepo == "" && plan.PullBranch != remote.defaultBranch && remote.branches[plan.PullBranch] != ""
 	switch {
-	case inFork:
+	case m.canName(s, plan.PullRepo):
 		r.Branch, r.PushRepo = plan.PullBranch, plan.PullRepo
 		r.Start, err = m.fetchPull(ctx, s, plan.Pull)
 		return r.Start, err
@@ -111,8 +108,31 @@ func (m *Manager) findStart(ctx context.Context, s site, r *record, plan spec.Ch
 	return r.Start, err
 }
 
+// canName reports whether fork has an address of its own. With no {repo} in workspace.cloneURL, it has none.
+func (m *Manager) canName(s site, fork string) bool {
+	return fork != "" && m.cloneURL(fork) != m.cloneURL(s.item.Repo())
+}
+
+// recoverBranch chooses the branch for saved commits that no record describes:
+// they are a worktree's, or the record was deleted with the folder.
+func (m *Manager) recoverBranch(ctx context.Context, s site, r *record, plan spec.CheckoutPlan) {
+	r.Fork = r.Fork || plan.Fork
+	r.BaseBranch, r.PullBranch = plan.Base, plan.PullBranch
+	switch upstream := m.worktreeUpstream(ctx, s); {
+	case upstream != "":
+		r.Branch = upstream
+	case m.canName(s, plan.PullRepo):
+		r.Branch, r.PushRepo = plan.PullBranch, plan.PullRepo
+	case plan.PullRepo == "" && plan.PullBranch != "" && plan.PullBranch != m.lastDefaultBranch(ctx, s):
+		r.Branch = plan.PullBranch
+	default:
+		r.Branch = plan.Branch
+	}
+}
+
 // initClone makes what `git clone --reference` would, from the mirror alone, with the item's branch at tip and no files yet.
-func (m *Manager) initClone(ctx context.Context, s site, r record, tip string) error {
+// ownPush is the last commit that an earlier clone of the item pushed, if there was one.
+func (m *Manager) initClone(ctx context.Context, s site, r record, tip, ownPush string) error {
 	if err := m.git().do(ctx, "init", "--quiet", s.dir); err != nil {
 		return err
 	}
@@ -158,14 +178,17 @@ func (m *Manager) initClone(ctx context.Context, s site, r record, tip string) e
 			return err
 		}
 	}
-	// --force-with-lease may overwrite the commit that this ref names, so it must name nobody else's.
-	if pushed != "" && clone.contains(ctx, tip, pushed) {
-		if err := clone.do(ctx, "update-ref", trackingPrefix+r.Branch, pushed); err != nil {
-			return err
-		}
-	}
 	if err := clone.do(ctx, "symbolic-ref", "HEAD", "refs/heads/"+r.Branch); err != nil {
 		return err
+	}
+	// --force-with-lease may overwrite the commit that the tracking ref names, so it must name nobody else's.
+	if pushed == "" || !clone.contains(ctx, tip, pushed) || ownPush != "" && !clone.contains(ctx, pushed, ownPush) {
+		pushed = ownPush
+	}
+	if pushed != "" { // the branch's reflog gets it too, in case tip is a rewrite of it
+		if err := clone.changeRefs(ctx, nil, map[string]string{trackingPrefix + r.Branch: pushed, "refs/heads/" + r.Branch: pushed}); err != nil {
+			return err
+		}
 	}
 	return clone.do(ctx, "update-ref", "HEAD", tip)
 }

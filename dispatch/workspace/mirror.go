@@ -84,6 +84,18 @@ func (m *Manager) fetch(ctx context.Context, s site) (remote, error) {
 	})
 }
 
+// lastDefaultBranch returns the default branch as the last fetch found it, or "".
+func (m *Manager) lastDefaultBranch(ctx context.Context, s site) string {
+	ref, _ := m.inMirror(s).run(ctx, "symbolic-ref", trackingPrefix+"HEAD")
+	return strings.TrimPrefix(ref, trackingPrefix)
+}
+
+// worktreeUpstream returns the branch that `git push` went to from the item's worktree, or "" if it had none.
+func (m *Manager) worktreeUpstream(ctx context.Context, s site) string {
+	ref, _ := m.inMirror(s).run(ctx, "config", "--local", "branch."+s.item.Branch()+".merge")
+	return strings.TrimPrefix(ref, "refs/heads/")
+}
+
 // fetchPull returns the head of a pull request, which GitHub keeps in the base repository.
 func (m *Manager) fetchPull(ctx context.Context, s site, pull spec.Ref) (string, error) {
 	ref := fmt.Sprintf("refs/pull/%d/head", pull.Number())

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"loop/spec"
 )
@@ -54,12 +55,15 @@ func (m *Manager) Pushes(ctx context.Context, seen map[spec.Ref]string) (pushes 
 }
 
 func (m *Manager) pushedByOthers(ctx context.Context, s site, branch, commit string) bool {
-	if !m.hasHeld(ctx, s, branch, commit) {
+	checkout, wasPushed := m.inCheckout(s.dir), slices.Contains(s.ownPushes(branch), commit)
+	if !wasPushed && !checkout.hasHeld(ctx, commit, "HEAD", "refs/heads/"+branch) {
 		return true
 	}
 	// The commit is the agent's own, but somebody may have set the branch back to it.
-	checkout := m.inCheckout(s.dir)
 	tip, _ := checkout.resolve(ctx, "refs/heads/"+branch)
-	lastPushed, _ := checkout.resolve(ctx, trackingPrefix+branch)
-	return commit != tip && commit != lastPushed && checkout.contains(ctx, lastPushed, commit)
+	lastKnown, _ := checkout.resolve(ctx, trackingPrefix+branch)
+	if commit == tip || commit == lastKnown {
+		return false
+	}
+	return wasPushed || checkout.contains(ctx, lastKnown, commit)
 }

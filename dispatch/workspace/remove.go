@@ -70,7 +70,7 @@ func (m *Manager) forget(ctx context.Context, s site, r record, saved map[string
 	if err := mirror.changeRefs(ctx, saved, nil); err != nil {
 		return err
 	}
-	if r.Branch == "" { // it was a worktree, whose settings are the mirror's
+	if m.worktreeUpstream(ctx, s) != "" { // a worktree's settings are the mirror's
 		for _, section := range []string{"branch.", "includeIf.onbranch:"} {
 			_ = mirror.do(ctx, "config", "--local", "--remove-section", section+s.item.Branch()) // it fails if there is none
 		}

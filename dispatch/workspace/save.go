@@ -15,8 +15,10 @@ import (
 // The mirror keeps an item's own branch as refs/heads/loop/N, whatever it is
 // called in the checkout. The rest is under refs/items/N: the other branches in
 // heads/, the tags that GitHub lacks in tags/, and the stashes in stash/.
+// refs/items/N/pushed is the last commit that the checkout pushed to its own branch.
 func (s site) mirrorRef() string   { return "refs/heads/" + s.item.Branch() }
 func (s site) savedPrefix() string { return fmt.Sprintf("refs/items/%d/", s.item.Number()) }
+func (s site) pushedRef() string   { return s.savedPrefix() + "pushed" }
 
 // Save copies the commits of an item's checkout into the mirror, so that they outlive its folder.
 func (m *Manager) Save(ctx context.Context, item spec.Ref) error {
@@ -44,8 +46,16 @@ func (m *Manager) save(ctx context.Context, s site, r record) error {
 		return err
 	}
 	after, err := m.ownRefs(ctx, s, r)
-	if err != nil || maps.Equal(before, after) {
+	if err != nil {
 		return err
+	}
+	if pushes := s.ownPushes(s.branch(r)); len(pushes) > 0 {
+		after[s.pushedRef()] = pushes[len(pushes)-1]
+	} else if before[s.pushedRef()] != "" { // `git fetch --prune` takes the reflog with a deleted branch
+		after[s.pushedRef()] = before[s.pushedRef()]
+	}
+	if maps.Equal(before, after) {
+		return nil
 	}
 	if !s.isWorktree() { // whose objects are in the mirror already
 		// Git would serve a fetch from the checkout under the agent's settings, so a scratch directory serves it.
@@ -56,6 +66,11 @@ func (m *Manager) save(ctx context.Context, s site, r record) error {
 		}
 		if err := borrowObjects(scratch, gitDir); err != nil {
 			return err
+		}
+		if exists(filepath.Join(gitDir, "shallow")) { // `git fetch --depth` left out commits that the mirror must have
+			online, cancel := context.WithTimeout(ctx, catchUpLimit)
+			_, _ = m.fetch(online, s) // it may have them already
+			cancel()
 		}
 		g := m.local("--git-dir="+s.mirror, "-c", "core.alternateRefsCommand=true")
 		g.env = append(g.env, "GIT_ALLOW_PROTOCOL=file")
@@ -87,8 +102,14 @@ func (m *Manager) ownRefs(ctx context.Context, s site, r record) (map[string]str
 	if s.isWorktree() {
 		refs = map[string]string{branch: refs[branch]} // it shares the others with every worktree
 	}
-	if head != "" && !slices.Contains(slices.Collect(maps.Values(refs)), head) {
-		own[fmt.Sprintf("%sheads/kept/%d-%.8s", s.savedPrefix(), s.item.Number(), head)] = head
+	added, err := m.addedWorktrees(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	for _, w := range append(added, worktree{detached: head}) {
+		if w.detached != "" && !slices.Contains(slices.Collect(maps.Values(refs)), w.detached) {
+			own[fmt.Sprintf("%sheads/kept/%d-%.8s", s.savedPrefix(), s.item.Number(), w.detached)] = w.detached
+		}
 	}
 	delete(refs, branch)
 	if refs["refs/stash"] != "" {
@@ -121,7 +142,7 @@ func (m *Manager) restore(ctx context.Context, s site, saved map[string]string) 
 	}
 	clone, refs := m.inCheckout(s.dir), map[string]string{}
 	for name, object := range under(s.savedPrefix(), saved) {
-		if !strings.HasPrefix(name, "stash/") {
+		if strings.HasPrefix(name, "heads/") || strings.HasPrefix(name, "tags/") {
 			refs["refs/"+name] = object
 		}
 	}

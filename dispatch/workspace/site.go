@@ -59,6 +59,7 @@ type record struct {
 	BaseBranch string `json:"base_branch,omitempty"`
 	PullBranch string `json:"pull_branch,omitempty"` // as planned, even if it could not be Branch
 	PushRepo   string `json:"push_repo,omitempty"`   // the fork that the remote "origin" is
+	CloneURL   string `json:"clone_url,omitempty"`   // the setting that the remotes' addresses were made from
 }
 
 func (s site) recordPath() string { return s.dir + ".json" }

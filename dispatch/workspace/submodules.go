@@ -21,9 +21,8 @@ func (m *Manager) checkOutSubmodules(ctx context.Context, s site, r record) erro
 		return err
 	}
 	if r.Fork {
-		// A stranger could name any repository that the token or the operator's keys can read.
-		if trusted, _ := m.inMirror(s).resolve(ctx, trackingPrefix+r.BaseBranch+":.gitmodules"); trusted != list {
-			return errors.New("the fork has changed .gitmodules")
+		if err := m.checkForkSubmodules(ctx, s, r, list); err != nil {
+			return err
 		}
 	}
 	// With these, git borrows each submodule's objects from modules/NAME in the mirror, if that is there.
@@ -39,19 +38,43 @@ func (m *Manager) checkOutSubmodules(ctx context.Context, s site, r record) erro
 	return m.edit(ctx, s, func() error { return shareSubmodules(filepath.Join(s.dir, ".git"), s.mirror) })
 }
 
+// checkForkSubmodules refuses submodules that a stranger chose, who could name any repository
+// that the token or the operator's keys can read. list is the fork's .gitmodules.
+func (m *Manager) checkForkSubmodules(ctx context.Context, s site, r record, list string) error {
+	mirror, clone := m.inMirror(s), m.inCheckout(s.dir)
+	base, _ := mirror.resolve(ctx, trackingPrefix+r.BaseBranch)
+	if trusted, _ := mirror.resolve(ctx, base+":.gitmodules"); base == "" || trusted != list {
+		return errors.New("the fork has changed .gitmodules")
+	}
+	// GitHub serves a commit from a submodule's forks too, and that has a .gitmodules of its own.
+	start, err := clone.run(ctx, "merge-base", base, "HEAD")
+	if err != nil {
+		return err
+	}
+	moved, err := clone.movesSubmodule(ctx, start, "HEAD")
+	if moved {
+		return errors.New("the fork has moved a submodule")
+	}
+	return err
+}
+
+// movesSubmodule reports whether a submodule is new in the commit to, or is at another commit than in from.
+func (g git) movesSubmodule(ctx context.Context, from, to string) (bool, error) {
+	changes, err := g.run(ctx, "diff-tree", "-r", "--no-renames", "--ignore-submodules=none", from, to)
+	return strings.Contains(changes, " "+submoduleMode), err
+}
+
 // shareSubmodules gives the mirror the submodules that it lacks, so that no later item downloads them again.
 func shareSubmodules(gitDir, mirror string) error {
-	if !exists(filepath.Join(gitDir, "modules")) {
-		return nil
+	modules, err := submoduleGitDirs(gitDir)
+	if err != nil {
+		return err
 	}
-	return filepath.WalkDir(filepath.Join(gitDir, "modules"), func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() || entry.Name() != "objects" || !exists(filepath.Join(path, "..", "HEAD")) {
-			return err
-		}
-		module := filepath.Dir(path)
+	for _, module := range modules {
 		shared := filepath.Join(mirror, strings.TrimPrefix(module, gitDir))
-		if exists(filepath.Join(shared, "HEAD")) {
-			return fs.SkipDir
+		// Git borrows nothing from a shallow repository, and this copy would pass for a whole one.
+		if exists(filepath.Join(shared, "HEAD")) || exists(filepath.Join(module, "shallow")) {
+			continue
 		}
 		for _, name := range []string{"objects", "lfs/objects", "packed-refs"} {
 			err = errors.Join(err, linkTree(filepath.Join(module, name), filepath.Join(shared, name)))
@@ -63,8 +86,23 @@ func shareSubmodules(gitDir, mirror string) error {
 		if err := os.Link(filepath.Join(module, "HEAD"), filepath.Join(shared, "HEAD")); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// submoduleGitDirs returns the git directories that gitDir keeps for its submodules, and for theirs.
+func submoduleGitDirs(gitDir string) (dirs []string, err error) {
+	if !exists(filepath.Join(gitDir, "modules")) {
+		return nil, nil
+	}
+	err = filepath.WalkDir(filepath.Join(gitDir, "modules"), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() || entry.Name() != "objects" || !exists(filepath.Join(path, "..", "HEAD")) {
+			return err
+		}
+		dirs = append(dirs, filepath.Dir(path))
 		return fs.SkipDir
 	})
+	return dirs, err
 }
 
 // linkTree gives each file under from a second name under to, unless that is taken.

@@ -3,7 +3,6 @@ package workspace
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -13,28 +12,26 @@ import (
 
 // checkSaved returns an error that lists whatever exists only in the checkout, or in the mirror's copy of it.
 func (m *Manager) checkSaved(ctx context.Context, s site, r record) error {
-	changes, commits, err := m.changes(ctx, s, s.dir)
+	var left leftovers
+	if err := m.countChanges(ctx, s, s.dir, &left); err != nil {
+		return err
+	}
+	added, err := m.addedWorktrees(ctx, s) // which would not survive the clone
 	if err != nil {
 		return err
 	}
-	// The agent may have made worktrees of its own, which would not survive the clone.
-	links, _ := filepath.Glob(filepath.Join(s.dir, ".git", "worktrees", "*", "gitdir"))
-	for _, link := range links {
-		dotGit, _ := os.ReadFile(link)
-		if path := strings.TrimSpace(string(dotGit)); exists(path) {
-			more, _, err := m.changes(ctx, s, filepath.Dir(path))
-			if err != nil {
-				return err
-			}
-			changes += "\n" + more
+	for _, w := range added {
+		if !exists(filepath.Join(w.dir, ".git")) {
+			continue
+		}
+		if err := m.countChanges(ctx, s, w.dir, &left); err != nil {
+			return err
 		}
 	}
-	var changed, untracked int
-	for line := range strings.Lines(changes) {
-		if strings.HasPrefix(line, "??") {
-			untracked++
-		} else if line != "\n" {
-			changed++
+	slices.Sort(left.submodules)
+	for _, gitDir := range slices.Compact(left.submodules) {
+		if err := m.countInSubmodule(ctx, gitDir, &left); err != nil {
+			return err
 		}
 	}
 
@@ -55,21 +52,10 @@ func (m *Manager) checkSaved(ctx context.Context, s site, r record) error {
 	if err != nil {
 		return err
 	}
-
-	var found []string
-	note := func(n int, one, many string) {
-		if n == 1 {
-			found = append(found, "1 "+one)
-		} else if n > 1 {
-			found = append(found, fmt.Sprint(n, " ", many))
-		}
-	}
-	note(changed, "uncommitted change", "uncommitted changes")
-	note(untracked, "untracked file", "untracked files")
-	note(stashes, "stash", "stashes")
-	note(commits+unpushed, "unpushed commit", "unpushed commits")
-	if len(found) > 0 {
-		return fmt.Errorf("it has %s", strings.Join(found, ", "))
+	left.stashes += stashes
+	left.commits += unpushed
+	if found := left.String(); found != "" {
+		return fmt.Errorf("it has %s", found)
 	}
 	return nil
 }
@@ -84,18 +70,18 @@ func (m *Manager) countUnpushed(ctx context.Context, s site, r record, refs map[
 	}
 	// Evidence that cannot be read only means that more is kept.
 	ownBranch := func() []string {
-		return append(loggedCommits(filepath.Join(s.dir, ".git", "logs", trackingPrefix, s.branch(r))), trackingPrefix+s.branch(r), r.Start)
+		return append(loggedCommits(filepath.Join(s.dir, ".git", "logs", trackingPrefix, s.branch(r))), trackingPrefix+s.branch(r), r.Start, refs[s.pushedRef()])
 	}
 	everyBranch := func() []string {
 		inCheckout, _ := g.refs(ctx, "refs/remotes/")
-		inMirror, _ := mirror.refs(ctx, gitHubRefs...)
+		inMirror, _ := mirror.refs(ctx, trackingPrefix, "refs/pull/") // its tags include those made in worktrees
 		gone, _ := os.ReadFile(filepath.Join(s.mirror, goneFile))
 		return slices.Concat(slices.Collect(maps.Values(inCheckout)), slices.Collect(maps.Values(inMirror)), strings.Fields(string(gone)),
 			loggedCommits(filepath.Join(s.dir, ".git", "logs", "refs", "remotes")), loggedCommits(filepath.Join(s.mirror, "logs", trackingPrefix)))
 	}
 	// An agent's own `git fetch --prune` erases the local traces, but GitHub keeps every pull request's head.
 	onGitHub := func() []string {
-		heads, _ := m.list(ctx, s.item.Repo(), "--refs", "refs/pull/*/head", "refs/heads/*")
+		heads, _ := m.list(ctx, s.item.Repo(), "--refs", "refs/pull/*/head", "refs/heads/*", "refs/tags/*")
 		return slices.Collect(maps.Values(heads))
 	}
 	var pushed []string
@@ -108,22 +94,4 @@ func (m *Manager) countUnpushed(ctx context.Context, s site, r record, refs map[
 		}
 	}
 	return n, err
-}
-
-// loggedCommits returns each commit that the reflogs under path have named. It reads
-// the files itself, as `git rev-list --walk-reflogs` takes time by the square of their number.
-func loggedCommits(path string) (commits []string) {
-	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
-			return nil
-		}
-		log, _ := os.ReadFile(path)
-		for line := range strings.Lines(string(log)) {
-			if fields := strings.SplitN(line, " ", 3); len(fields) == 3 {
-				commits = append(commits, fields[0], fields[1]) // from and to
-			}
-		}
-		return nil
-	})
-	return commits
 }

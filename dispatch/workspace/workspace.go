@@ -73,7 +73,8 @@ func (m *Manager) Prepare(ctx context.Context, plan spec.CheckoutPlan) (Workspac
 	defer unlock()
 
 	r := s.record()
-	madeForOther := r.Branch != "" && plan.PullBranch != "" && plan.PullBranch != r.PullBranch && plan.PullBranch != r.Branch
+	otherBranch := plan.PullBranch != r.PullBranch && plan.PullBranch != r.Branch
+	madeForOther := r.Branch != "" && plan.PullBranch != "" && (otherBranch || m.otherOrigin(s, r, plan))
 	if madeForOther && m.remove(ctx, s, false) == nil { // if it holds work, it stays and the agent is told
 		r = s.record()
 	}
@@ -86,6 +87,9 @@ func (m *Manager) Prepare(ctx context.Context, plan spec.CheckoutPlan) (Workspac
 	w := Workspace{Dir: s.dir, Fork: r.Fork, Checkout: m.describe(ctx, s, r, plan)}
 	w.StaleSubmodules = staleSubmodules
 	if !fresh {
+		if err := m.followCloneURL(ctx, s, r); err != nil {
+			m.opts.Log.Warn("the checkout still has the earlier workspace.cloneURL", "item", plan.Item, "error", err)
+		}
 		if err := m.catchUp(ctx, s, r, plan.Pull, &w.Checkout); err != nil {
 			m.opts.Log.Warn("the checkout was not brought up to date", "item", plan.Item, "error", err)
 		}
@@ -102,15 +106,38 @@ func (m *Manager) describe(ctx context.Context, s site, r record, plan spec.Chec
 	c := spec.Checkout{Branch: s.branch(r), Base: r.BaseBranch, OriginIsFork: r.PushRepo != ""}
 	if plan.Pull != "" {
 		c.Base = cmp.Or(plan.Base, c.Base) // a pull request's base can be changed
-		if couldRead := plan.Base != ""; couldRead && !s.isWorktree() {
-			c.MissesPull = c.Branch != plan.PullBranch
+		pushesTo := c.Branch
+		if s.isWorktree() {
+			pushesTo = m.worktreeUpstream(ctx, s)
 		}
+		couldRead := plan.Base != ""
+		c.MissesPull = couldRead && (pushesTo != plan.PullBranch || m.otherOrigin(s, r, plan))
 	}
 	if c.Base == "" { // a worktree's record has none
-		ref, _ := m.inMirror(s).run(ctx, "symbolic-ref", trackingPrefix+"HEAD") // then the prompt names no base
-		c.Base = strings.TrimPrefix(ref, trackingPrefix)
+		c.Base = m.lastDefaultBranch(ctx, s)
 	}
 	return c
+}
+
+// otherOrigin reports that the pull request's branch is in another repository than the one that the checkout pushes to.
+func (m *Manager) otherOrigin(s site, r record, plan spec.CheckoutPlan) bool {
+	return m.cloneURL(cmp.Or(plan.PullRepo, s.item.Repo())) != m.cloneURL(cmp.Or(r.PushRepo, s.item.Repo()))
+}
+
+// followCloneURL gives a clone's remotes new addresses once workspace.cloneURL has changed, as from HTTPS to ssh.
+func (m *Manager) followCloneURL(ctx context.Context, s site, r record) error {
+	if r.Branch == "" || r.CloneURL == m.opts.Config.Workspace.CloneURL {
+		return nil
+	}
+	remotes := []setting{{"remote.origin.url", m.cloneURL(cmp.Or(r.PushRepo, s.item.Repo()))}}
+	if r.PushRepo != "" {
+		remotes = append(remotes, setting{"remote.upstream.url", m.cloneURL(s.item.Repo())})
+	}
+	if err := m.inCheckout(s.dir).configure(ctx, remotes...); err != nil {
+		return err
+	}
+	r.CloneURL = m.opts.Config.Workspace.CloneURL
+	return s.saveRecord(r)
 }
 
 // makeNotesDir makes spec.NotesDir, which hides itself from git. The agent can work without it.

@@ -20,6 +20,8 @@ func (w *world) addWorktree(n string) string {
 	}
 	dir := filepath.Join(w.home, "state/worktrees/octo/app", n)
 	w.git(w.mirror, "worktree", "add", "--no-track", "-b", "loop/"+n, dir, "origin/trunk")
+	w.git(w.mirror, "config", "branch.loop/"+n+".remote", "origin")
+	w.git(w.mirror, "config", "branch.loop/"+n+".merge", "refs/heads/loop/"+n)
 	w.write(dir+".json", "", `{"fork":false,"base":"`+w.git(dir, "rev-parse", "HEAD")+`"}`)
 	return dir
 }
