@@ -22,7 +22,7 @@ linters:
         query:
           list-mode: strict
           files: ['${base-path}/store/query/*.go', '!$test']
-          allow: [$gostd, loop/spec$, loop/store$, loop/dispatch/markdown]
+          allow: [$gostd, loop/spec$, loop/store$]
         view:
           list-mode: lax
           files: ['${base-path}/cmd/loop/view/*.go', '!$test']
@@ -66,7 +66,7 @@ linters:
         reducer:
           list-mode: strict
           files: ['${base-path}/dispatch/*.go', '${base-path}/dispatch/markdown/*.go', '!$test']
-          allow: [bytes, cmp, fmt, regexp, slices, strconv, strings, time, loop/spec$, loop/dispatch/markdown, github.com/yuin]
+          allow: [bytes, cmp, fmt, reflect, regexp, runtime/debug, slices, strconv, strings, time, loop/spec$, loop/dispatch/markdown, github.com/yuin]
         prompt:
           list-mode: strict
           files: ['${base-path}/dispatch/prompt/*.go', '!$test']

@@ -6,6 +6,26 @@ import (
 	"loop/spec"
 )
 
+// onQuestion notes that the agent waits for an answer, unless the item has stopped
+// or the answer is already there: a quick one can be recorded before its question.
+func (r *reducer) onQuestion(it *spec.Item, question *spec.Comment) {
+	fact := spec.Posted
+	unanswered := question != nil && (question.Path != "" || question.ID > it.LastComment)
+	if unanswered && it.Active() || r.underRules1() {
+		fact = spec.Asked
+	}
+	r.emit(spec.Track(it.Ref, fact, spec.Detail{}))
+}
+
+// noteAnswer closes the agent's question if a delivered message answers it. Any review or
+// inline comment does. A conversation comment does if it was written after the question.
+func (r *reducer) noteAnswer(it *spec.Item, message spec.Object) {
+	writtenBefore := message.Kind == spec.ObjectComment && message.ID <= it.QuestionID
+	if it.Question != "" && message.Kind != spec.ObjectTicket && !writtenBefore {
+		r.emitSinceRules2(spec.Track(it.Ref, spec.Answered, spec.Detail{}))
+	}
+}
+
 // noteAnswerPlace records where the agent is to answer a prompt: where its last
 // message was written. It comes before the paste, as the agent may answer at once.
 func (r *reducer) noteAnswerPlace(it *spec.Item, deliveries []spec.Delivery) {

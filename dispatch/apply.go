@@ -34,6 +34,9 @@ func (s *State) apply(e *spec.Event, d *spec.Decision) error {
 	if !d.Known() {
 		return fmt.Errorf("event %d has the decision %q with the reason %q, which this version of loop does not know: upgrade loop", e.Seq, d.Kind, d.Reason)
 	}
+	if s.underRules1() && !s.applyRules1(e, d) {
+		return nil
+	}
 	switch d.Kind {
 	case spec.DecideIgnore:
 		s.applyChangeTime(d)

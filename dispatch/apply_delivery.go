@@ -36,8 +36,6 @@ func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		}
 	case spec.DecideRetry:
 		it.Hold, it.Backoff, it.Offline = spec.BackingOff, waitUntil(e, d.Detail.RetryAt), false
-	case spec.DecideGaveUp:
-		it.Session.Deaths = 0
 	case spec.DecideCancel:
 		it.Pending = slices.DeleteFunc(slices.Clone(it.Pending), func(event spec.PendingEvent) bool { return event.About == d.Detail.About })
 		it.GaveUp = s.advance(it, it.GaveUp, e, d)
@@ -71,14 +69,8 @@ func (s *State) enqueue(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	if !d.Detail.GatherUntil.IsZero() {
 		it.Gather = waitUntil(e, d.Detail.GatherUntil)
 	}
-	switch about := delivery.About; about.Kind {
-	case spec.ObjectComment:
-		it.LastComment = max(it.LastComment, about.ID)
-		if about.ID > it.QuestionID {
-			it.Question = ""
-		}
-	case spec.ObjectInlineComment, spec.ObjectReview:
-		it.Question = ""
+	if delivery.About.Kind == spec.ObjectComment {
+		it.LastComment = max(it.LastComment, delivery.About.ID)
 	}
 	if d.Detail.Head != "" {
 		h := s.head(d.Detail.Head)

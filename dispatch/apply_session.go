@@ -52,16 +52,9 @@ func applyPhase(it *spec.Item, e *spec.Event, phase spec.Phase) {
 			s.Changed = e.At // idle time counts from when the person detached
 		}
 		s.Attached = report.Attached
-	case spec.SessionDied:
-		if s.Confirms && s.Prompted && (s.Phase != spec.PhaseIdle || len(Unconfirmed(it)) > 0) {
-			s.Deaths++
-		}
 	}
 	switch phase {
 	case spec.PhaseIdle, spec.PhaseWorking:
-		if s.Phase == spec.PhaseWorking && phase == spec.PhaseIdle {
-			s.Deaths = 0
-		}
 		s.Ready, s.NoticePosted = true, false
 	case spec.PhaseTyping:
 		s.Ready = true

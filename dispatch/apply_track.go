@@ -82,22 +82,22 @@ func applyItemFact(it *spec.Item, e *spec.Event, d *spec.Decision) {
 			it.Backoff, it.Offline = spec.Wait{}, false
 		}
 	case spec.Asked:
-		// The answer can be recorded before the question is.
-		switch c := e.Data.Comment; {
-		case c == nil || !it.Active():
-		case c.Path != "": // in a review thread, whose ids are counted apart
-			it.Question, it.QuestionID = cmp.Or(c.URL, e.URL), it.LastComment
-		case c.ID > it.LastComment:
-			it.Question, it.QuestionID = cmp.Or(c.URL, e.URL), c.ID
+		question := e.Data.Comment
+		it.Question, it.QuestionID = cmp.Or(question.URL, e.URL), question.ID
+		if question.Path != "" { // it is in a review thread, whose ids are counted apart
+			it.QuestionID = it.LastComment
 		}
+	case spec.Answered:
+		it.Question = ""
+	case spec.DeathCounted:
+		it.Session.Deaths++
+	case spec.DeathsCleared:
+		it.Session.Deaths = 0
 	case spec.AnswerPlace:
 		it.AnswerOn = d.Detail.About
 	case spec.Signalled:
 		s, report := &it.Session, e.Data.Session
 		s.Conversation, s.Transcript = cmp.Or(report.Conversation, s.Conversation), cmp.Or(report.Transcript, s.Transcript)
-		if report.Signal == "stopped" {
-			s.Deaths = 0
-		}
 	case spec.Removed:
 		it.Cleanup, it.Leftover = "", ""
 		if !it.Session.HoldsSlot() {

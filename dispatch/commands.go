@@ -38,7 +38,7 @@ func (r *reducer) onControl() {
 	case spec.ControlLink:
 		r.onLinkRequest(it)
 	case spec.ControlAsk:
-		r.emit(spec.Track(it.Ref, spec.Asked, spec.Detail{}))
+		r.onQuestion(it, r.e.Data.Comment)
 	case spec.ControlReply:
 		r.emit(spec.Track(it.Ref, spec.Posted, spec.Detail{}))
 		r.leaveThread(it)

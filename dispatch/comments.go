@@ -53,6 +53,9 @@ func (r *reducer) onNewComment(it *spec.Item, c *spec.Comment, about spec.Object
 		r.notice(it, spec.NoticeRefused, spec.Detail{About: about, Cause: spec.Ambiguous.Cause()})
 	}
 	r.runAndDeliver(it, message)
+	if message.Command != "" {
+		r.emitSinceRules2(spec.Track(it.Ref, spec.CommandRead, spec.Detail{About: about, Command: message.Command}))
+	}
 }
 
 // runAndDeliver runs a comment's command, then delivers its text if the item is active. The comment is new, or was pending.

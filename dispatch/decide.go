@@ -19,8 +19,8 @@ const Rules = 2
 func Decide(s Source, e *spec.Event) (decisions []spec.Decision) {
 	defer func() {
 		// A bug must not stop the daemon at the same event on every start.
-		if recover() != nil {
-			decisions = []spec.Decision{spec.Ignore(e.Item, spec.Unhandled, spec.Detail{})}
+		if value := recover(); value != nil {
+			decisions = afterPanic(s, e, value)
 		}
 	}()
 	r := reducer{State: State{base: s}, e: e}

@@ -22,6 +22,7 @@ func (r *reducer) backoff(failures int) time.Time {
 func (r *reducer) deliver(it *spec.Item, id int64, reason spec.DeliveryCause, detail spec.Detail) {
 	detail.Deliveries = []int64{id}
 	r.emit(spec.Deliver(it.Ref, reason, detail))
+	r.noteAnswer(it, detail.About)
 	if limit := r.policy().MaxQueue; limit > 0 && len(it.Queue) > limit {
 		r.giveUp(it, it.Queue[len(it.Queue)-1], spec.QueueFull, 0)
 	}
@@ -55,6 +56,7 @@ func (r *reducer) giveUp(it *spec.Item, d spec.Delivery, cause spec.FailureCause
 	r.emit(spec.GiveUp(it.Ref, cause, spec.Detail{Deliveries: []int64{d.ID}, Attempts: attempts}))
 	r.notice(it, spec.NoticeGaveUp, spec.Detail{Deliveries: []int64{d.ID}, About: d.About, Attempts: attempts, Cause: cause.Cause()})
 	r.react(it, spec.Confused, d.About)
+	r.clearDeaths(it)
 }
 
 // beingPasted returns the deliveries in Item.Paste.

@@ -71,6 +71,9 @@ func (r *reducer) onSessionReport(it *spec.Item, report *spec.SessionReport) {
 		}
 	case kind == spec.AgentSignalled:
 		r.emit(spec.Track(it.Ref, spec.Signalled, spec.Detail{}))
+		if report.Signal == "stopped" { // it has finished a turn
+			r.clearDeaths(it)
+		}
 	case kind == spec.DeliveryPrepared:
 		r.onPrepared(it, report)
 	case kind == spec.DeliveryPasted, kind == spec.DeliveryRefused, kind == spec.DeliveryFailed:
@@ -89,8 +92,24 @@ func isLivePhase(phase spec.Phase) bool {
 	return false
 }
 
+// enterPhase records an agent's new phase. It also counts the agent's deaths in
+// mid-turn, so that a prompt which kills it every time is given up in the end.
 func (r *reducer) enterPhase(it *spec.Item, phase spec.Phase) {
+	before := it.Session
+	inTurn := before.Prompted && (before.Phase != spec.PhaseIdle || len(Unconfirmed(it)) > 0)
 	r.emit(spec.EnterPhase(it.Ref, phase, spec.Detail{}))
+	switch {
+	case r.e.Kind == spec.SessionDied && before.Confirms && inTurn:
+		r.emitSinceRules2(spec.Track(it.Ref, spec.DeathCounted, spec.Detail{}))
+	case before.Phase == spec.PhaseWorking && phase == spec.PhaseIdle:
+		r.clearDeaths(it)
+	}
+}
+
+func (r *reducer) clearDeaths(it *spec.Item) {
+	if it.Session.Deaths > 0 {
+		r.emitSinceRules2(spec.Track(it.Ref, spec.DeathsCleared, spec.Detail{}))
+	}
 }
 
 func (r *reducer) onStarted(it *spec.Item, report *spec.SessionReport) {

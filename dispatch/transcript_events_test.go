@@ -36,6 +36,7 @@ func policyFrom(in input) *spec.Policy {
 	p := config.Default().Policy("loop-bot")
 	p.Repos, p.AuthorizedUsers = strings.Split(in.text("repos", "octo/app"), ","), strings.Split(in.text("users", "octocat"), ",")
 	p.Profile = in.text("profile", "")
+	p.Rules = in.number("rules", dispatch.Rules)
 	p.Reactions, p.Attempts = in.is("reactions"), in.number("attempts", 3)
 	p.MaxSessions, p.MaxQueue, p.MaxFailingHeads = in.number("slots", 8), in.number("queue", 1000), in.number("heads", 5)
 	return &p
@@ -46,7 +47,7 @@ func (w *world) report(in input, ref spec.Ref) *spec.SessionReport {
 	r := &spec.SessionReport{
 		Launch: int64(in.number("launch", int(it.Session.Launch))), Receipt: it.Receipt, Resumed: it.Session.Resumable,
 		Phase: spec.Phase(in.text("phase", "")), Attached: in.is("attached"), Offline: in.is("offline"), Head: in.text("head", ""),
-		Tries: in.number("tries", 0),
+		Signal: in.text("signal", ""), Tries: in.number("tries", 0),
 	}
 	if agent := in.text("agent", ""); agent != "" {
 		r.Process = spec.Process{Profile: agent, Conversation: "c", Confirms: true, MidTurn: agent == "claude"}

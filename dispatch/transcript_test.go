@@ -193,6 +193,9 @@ func (w *world) describe(d spec.Decision) string {
 	if d.Kind == spec.DecideNotice && d.Detail.Cause != "" {
 		text += " for " + string(d.Detail.Cause)
 	}
+	if spec.Is(d.Reason, spec.CommandRead) {
+		text += " " + string(d.Detail.Command)
+	}
 	if d.Detail.Attempts != 0 {
 		text += fmt.Sprint(" after ", d.Detail.Attempts)
 	}

@@ -63,7 +63,8 @@ var (
 		AlreadyRunning, AlreadyPaused, AlreadyLinked, NothingToResume, NothingToRetry, NothingToClean, StillRunning, NoSession,
 		MayBeRunning)
 	Track = maker(DecideTrack, PolicyChanged, RepoSeen, RepoReplaced, Forgotten, PullSeen, HeadFollowed, Closed, Reopened, CaughtUp,
-		DeletedTooLate, CIFailed, CIPassed, CIUnmuted, Asked, Posted, AnswerPlace, Signalled, WaitOver, LeftSlotQueue, Removed, Kept)
+		DeletedTooLate, CIFailed, CIPassed, CIUnmuted, Asked, Posted, AnswerPlace, Signalled, WaitOver, LeftSlotQueue, Removed, Kept,
+		Answered, CommandRead, DeathCounted, DeathsCleared)
 	Start  = maker(DecideStart, Labelled, StartRequested)
 	Stop   = maker(DecideStop, Unlabelled, StopRequested, StopClosed, StopRepoReplaced)
 	Pause  = fixedMaker(DecidePause, Requested)
@@ -90,9 +91,10 @@ var (
 	ChangeSession = maker(DecideSession, ResumeFailed, Unparked)
 	End           = maker(DecideEnd, EndStopped, Parking, Restart)
 	Cleanup       = maker(DecideCleanup, CleanupIfSafe, CleanupForced)
-	Notify        = maker(DecideNotice, NoticeGaveUp, NoticeWaiting, NoticeRefused, NoticeBlocked, NoticeUnconfirmed, NoticeCIMuted)
-	React         = maker(DecideReact, Eyes, Rocket, Confused)
-	RecordPost    = maker(DecidePost, PostSent, PostRetried, PostAbandoned)
+	Notify        = maker(DecideNotice, NoticeGaveUp, NoticeWaiting, NoticeRefused, NoticeBlocked, NoticeUnconfirmed, NoticeCIMuted,
+		NoticeUnhandled)
+	React      = maker(DecideReact, Eyes, Rocket, Confused)
+	RecordPost = maker(DecidePost, PostSent, PostRetried, PostAbandoned)
 )
 
 type kindAndReason struct {
@@ -131,7 +133,7 @@ const (
 	CommandCleanup Command = "cleanup"
 )
 
-// Detail is what applying a decision needs beyond its event. It never holds free text from outside.
+// Detail is what applying a decision needs beyond its event. Only Panic can hold free text from outside.
 type Detail struct {
 	Deliveries []int64       `json:"deliveries,omitempty"`
 	About      Object        `json:"about,omitzero"`
@@ -150,6 +152,7 @@ type Detail struct {
 	Post      string      `json:"post,omitempty"` // a Post's id
 	Cause     Cause       `json:"cause,omitempty"`
 	Command   Command     `json:"command,omitempty"`
+	Panic     string      `json:"panic,omitempty"` // with Unhandled: the value and stack of the reducer's panic
 }
 
 // MarshalJSON writes the detail as the ledger stores it. Decision.UnmarshalDetail reads it back.

@@ -66,7 +66,11 @@ const (
 	CIFailed       Fact = "ci-failed"         // a check has failed on a head
 	CIPassed       Fact = "ci-passed"         // a check has passed on a head
 	CIUnmuted      Fact = "ci-unmuted"        // the count of failing heads starts again
-	Asked          Fact = "asked"             // the agent has posted a question
+	Asked          Fact = "asked"             // the agent has posted a question, and waits for the answer
+	Answered       Fact = "answered"          // a message for the agent answers that question
+	CommandRead    Fact = "command"           // the comment Detail.About gave Detail.Command, whether or not that ran
+	DeathCounted   Fact = "death-counted"     // the agent died in mid-turn
+	DeathsCleared  Fact = "deaths-cleared"    // it finished a turn, or a delivery was given up
 	Posted         Fact = "posted"            // the agent has written something else to GitHub
 	AnswerPlace    Fact = "answer-place"      // Item.AnswerOn changes
 	Signalled      Fact = "signalled"         // one of the agent's hooks fired
@@ -205,6 +209,7 @@ const (
 	NoticeRefused     Notice = "refused"     // the command in About was not run, because of Cause
 	NoticeBlocked     Notice = "blocked"     // the agent needs a person at its terminal, unless Cause says otherwise
 	NoticeUnconfirmed Notice = "unconfirmed" // About was pasted, and the agent has not taken it
+	NoticeUnhandled   Notice = "unhandled"   // the reducer failed on About
 	NoticeCIMuted     Notice = "ci-muted"    // CI failures are held back, after Attempts failing heads
 )
 

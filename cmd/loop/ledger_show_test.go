@@ -177,3 +177,11 @@ func TestAuditWithoutALedger(t *testing.T) {
 		t.Error("reading made a state directory")
 	}
 }
+
+func TestLedgerShowHasAPanicsValueAndStack(t *testing.T) {
+	t.Parallel()
+	r := newAuditRig(t)
+	r.label(7)
+	r.report(7, spec.SessionFailed, spec.SessionReport{Fault: "gremlins"}) // no decision can have that reason
+	r.has(r.loop(0, "ledger", "show", "7"), "ignore unhandled", "panic:", "gremlins", "onSpawnFailed")
+}

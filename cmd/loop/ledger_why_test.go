@@ -2,10 +2,13 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
 	"loop/cmd/loop/view"
+	"loop/dispatch"
+	"loop/dispatch/engine"
 	"loop/spec"
 )
 
@@ -240,4 +243,38 @@ func TestLedgerWhyWantsAComment(t *testing.T) {
 	r := newAuditRig(t)
 	r.has(r.loop(2, "ledger", "why", "https://github.com/octo/app/issues/7"), "#issuecomment-", "loop ledger show octo/app#7")
 	r.has(r.loop(2, "ledger", "why", "what"), `"what" is not an issue`)
+}
+
+func TestLedgerWhyNamesTheCommandThatWasRecorded(t *testing.T) {
+	t.Parallel()
+	for _, rules := range []int{1, dispatch.Rules} {
+		r := newAuditRig(t)
+		policy := r.cfg.Policy("octocat")
+		policy.Rules = rules
+		r.submit(spec.Event{Source: spec.SourceLoop, Kind: spec.PolicySet, Data: spec.Data{Policy: &policy}})
+		// These rules read what follows the colon as the comment, and so differ from today's.
+		var err error
+		r.engine, err = engine.New(t.Context(), r.store, engine.Options{Now: func() time.Time { return r.now },
+			Decide: func(s dispatch.Source, e *spec.Event) []spec.Decision {
+				read := *e
+				if e.Data.Comment != nil {
+					comment := *e.Data.Comment
+					_, comment.Body, _ = strings.Cut(comment.Body, ":")
+					read.Data.Comment = &comment
+				}
+				return dispatch.Decide(s, &read)
+			}})
+		r.must(err)
+		check := func(body string, says ...string) {
+			t.Helper()
+			r.has(r.loop(0, "ledger", "why", r.comment(7, "octocat", body)), says...)
+		}
+		check("Now: /loop start", "`/loop start`, was run")
+		check("/loop stop\nwas no command: hello", "!Its command", "!Command run")
+		check("Now: /loop cleanup", "`/loop cleanup`, was not run")
+		r.giveUp(7)
+		for _, command := range []string{"retry", "pause", "resume", "stop", "cleanup"} {
+			check("Now: /loop "+command, "Command run at", "`/loop "+command+"`")
+		}
+	}
 }

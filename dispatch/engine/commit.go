@@ -168,8 +168,11 @@ func (e *Engine) log(entry *spec.Entry) {
 		case spec.DecideRetry, spec.DecideGaveUp:
 			level = slog.LevelWarn
 		}
-		if spec.Is(d.Reason, spec.Unhandled) || spec.Is(d.Reason, spec.PostAbandoned) {
+		if spec.Is(d.Reason, spec.PostAbandoned) {
 			level = slog.LevelWarn
+		}
+		if d.Detail.Panic != "" {
+			level = slog.LevelError
 		}
 		if !e.opts.Log.Enabled(context.Background(), level) {
 			continue
@@ -177,6 +180,9 @@ func (e *Engine) log(entry *spec.Entry) {
 		attrs := []any{"item", d.Item, "reason", d.Reason, "event", entry.Event.Seq}
 		if report := entry.Event.Data.Session; report != nil && report.Error != "" && level == slog.LevelWarn {
 			attrs = append(attrs, "err", report.Error)
+		}
+		if d.Detail.Panic != "" {
+			attrs = append(attrs, "panic", d.Detail.Panic)
 		}
 		e.opts.Log.Log(context.Background(), level, string(d.Kind), attrs...)
 	}

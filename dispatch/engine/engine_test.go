@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"fmt"
+	"log/slog"
 	"strings"
 	"sync"
 	"testing"
@@ -309,5 +310,23 @@ func TestATimerThatTheRulesFailOnIsNotFiredInATightLoop(t *testing.T) {
 	before := must(st.LastSeq(t.Context()))
 	if sleep := must(e.Tick(t.Context())); sleep < time.Second || must(st.LastSeq(t.Context())) != before+1 {
 		t.Errorf("it fires again in %s, or did not fire", sleep)
+	}
+}
+
+func TestAPanicIsLoggedAndReplayAgreesWithIt(t *testing.T) {
+	dir := written(t, label(7))
+	st := must(store.Open(t.Context(), dir))
+	defer st.Close()
+	var log strings.Builder
+	e := must(engine.New(t.Context(), st, engine.Options{Log: slog.New(slog.NewTextHandler(&log, nil))}))
+	report := &spec.SessionReport{Launch: 2, Fault: "gremlins"} // no decision can have that reason
+	must(e.Submit(t.Context(), spec.Event{Source: spec.SourceLoop, Kind: spec.SessionFailed, Item: "octo/app#7", Data: spec.Data{Session: report}}))
+	for _, want := range []string{"level=ERROR", "gremlins", "onSpawnFailed"} {
+		if !strings.Contains(log.String(), want) {
+			t.Errorf("the log lacks %q:\n%s", want, &log)
+		}
+	}
+	if report := replay(t, dir, engine.ReplayOptions{}); !report.Agrees() || report.Drift != 0 {
+		t.Errorf("got %+v", report)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 
@@ -128,7 +127,7 @@ func decideAgain(state *dispatch.State, entry *spec.Entry, opts *ReplayOptions, 
 		return true
 	}
 	report.Events++
-	differs := !reflect.DeepEqual(replayed, entry.Decisions)
+	differs := !dispatch.SameDecisions(replayed, entry.Decisions)
 	if !differs && opts.Visit == nil {
 		return true
 	}

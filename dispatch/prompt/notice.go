@@ -89,6 +89,9 @@ func noticeText(post spec.Post, webRoot string) string {
 	case spec.NoticeUnconfirmed:
 		return fmt.Sprintf("The agent has not confirmed that it took %s, which was pasted into its terminal. "+
 			"To look, %s. If it did not arrive, post it again.", about, attach)
+	case spec.NoticeUnhandled:
+		return fmt.Sprintf("Could not handle %s because of a bug in loop, so it was not delivered and no command in it was run. "+
+			"Try posting it again in other words. The operator can see the details with `loop ledger show %s`.", about, post.About.On)
 	case spec.NoticeCIMuted:
 		return fmt.Sprintf("CI has failed on %s in a row, so its failures are no longer sent to the agent. "+
 			"Comment `/loop retry` to send them again; a pass has the same effect.", spec.Count(post.Attempts, "commit"))

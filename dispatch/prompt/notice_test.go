@@ -39,7 +39,7 @@ func TestEveryNoticeHasItsOwnWordsAndNoCommand(t *testing.T) {
 	seen := map[string]bool{}
 	// The empty reason and causes stand for the fallbacks, which no known one may use.
 	for reason, causes := range map[spec.Notice][]spec.Cause{
-		"": {""}, spec.NoticeWaiting: {""}, spec.NoticeUnconfirmed: {""}, spec.NoticeCIMuted: {""},
+		"": {""}, spec.NoticeWaiting: {""}, spec.NoticeUnconfirmed: {""}, spec.NoticeCIMuted: {""}, spec.NoticeUnhandled: {""},
 		spec.NoticeBlocked: {"", spec.StuckLaunching, spec.StuckUnreachable},
 		spec.NoticeGaveUp:  {"", spec.SpawnFailed.Cause(), spec.PasteFailed.Cause(), spec.AgentDied.Cause(), spec.QueueFull.Cause()},
 		spec.NoticeRefused: {

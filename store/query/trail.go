@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"loop/dispatch/markdown"
 	"loop/spec"
 )
 
@@ -162,11 +161,40 @@ func (t *Trail) HasReason(reason spec.Reason) bool {
 	return e != nil
 }
 
-// writtenCommand returns the command in the comment's text, if it has exactly one.
+// writtenCommand returns the command that the reducer read in the comment, or "".
+// It never parses the text, since today's rules may read that differently.
 func (t *Trail) writtenCommand() spec.Command {
-	data := &t.First.Event.Data
-	if commands, _ := markdown.Commands(cmp.Or(data.Comment, data.Review, &spec.Comment{}).Body); len(commands) == 1 {
-		return commands[0]
+	decisions := t.First.Decisions
+	for i, d := range slices.Backward(decisions) {
+		switch {
+		case d.Detail.About != t.Object:
+		case d.Kind == spec.DecideTrack && spec.Is(d.Reason, spec.CommandRead):
+			return d.Detail.Command
+		case d.Kind == spec.DecideNotice && spec.Is(d.Reason, spec.NoticeRefused):
+			return decisions[i-1].Detail.Command // the refusal that the notice tells of
+		}
+	}
+	return commandByEffect(t.First)
+}
+
+// commandByEffect tells a comment's command from what it did, for version 1 of the rules, which named
+// only a command that it refused. A start that resumed a paused item comes out as the resume that it was.
+func commandByEffect(entry *spec.Entry) spec.Command {
+	ranPending := false // then a command may be another comment's
+	for i, d := range entry.Decisions {
+		isFact := func(fact spec.Fact) bool { return d.Kind == spec.DecideTrack && spec.Is(d.Reason, fact) }
+		ranPending = ranPending || isFact(spec.CaughtUp)
+		ownTime := !d.Detail.ChangedAt.IsZero() && (!ranPending || d.Detail.ChangedAt.Time.Equal(entry.Event.Data.Time))
+		if d.Reason == spec.Requested && (ownTime || d.Kind == spec.DecideCleanup) {
+			return spec.Command(d.Kind) // start, stop, pause, resume and cleanup are named as their commands
+		}
+		// A new head also unmutes CI, just before it is noted.
+		byNewHead := i+1 < len(entry.Decisions) && spec.Is(entry.Decisions[i+1].Reason, spec.PullSeen)
+		sentAgain := d.Kind == spec.DecideDeliver && spec.Is(d.Reason, spec.RetryRequested)
+		retried := sentAgain || isFact(spec.WaitOver) || isFact(spec.CIUnmuted) && !byNewHead
+		if retried && !ranPending {
+			return spec.CommandRetry
+		}
 	}
 	return ""
 }

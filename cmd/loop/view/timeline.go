@@ -67,6 +67,9 @@ func (t *Timeline) Print(p *Printer, e *Event) {
 		if t.Prompts && d.Kind == spec.DecidePaste && e.Data.Session != nil {
 			t.block(p, cyan, "| ", "| ", e.Data.Session.Prompt)
 		}
+		if d.Detail.Panic != "" && !t.Verbose { // which shows all of the detail
+			t.block(p, red, "panic: ", "       ", strings.TrimSpace(d.Detail.Panic))
+		}
 	}
 	if cause != "" {
 		t.block(p, red, "error: ", "       ", strings.TrimSpace(cause))

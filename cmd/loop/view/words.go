@@ -67,6 +67,10 @@ var wordings = map[spec.DecisionKind]map[spec.Reason]wording{
 		spec.CIPassed:       {routine, "the pass is noted"},
 		spec.CIUnmuted:      {noted, "the count of failing commits starts again"},
 		spec.Asked:          {waiting, "the agent waits for an answer"},
+		spec.Answered:       {noted, "it answers the agent's question"},
+		spec.CommandRead:    {routine, "the comment's command is noted"},
+		spec.DeathCounted:   {routine, "the agent died in mid-turn, which is counted"},
+		spec.DeathsCleared:  {routine, "the count of the agent's deaths starts again"},
 		spec.Posted:         {noted, "it is on GitHub"},
 		spec.AnswerPlace:    {routine, "the agent's answers go where the latest message was written"},
 		spec.Signalled:      {routine, "one of the agent's hooks fired"},
@@ -174,6 +178,7 @@ var wordings = map[spec.DecisionKind]map[spec.Reason]wording{
 		spec.NoticeRefused:     {noted, "tell the ticket that the command was not run"},
 		spec.NoticeBlocked:     {waiting, "tell the ticket that the agent needs a person"},
 		spec.NoticeUnconfirmed: {waiting, "tell the ticket that the agent has not taken it"},
+		spec.NoticeUnhandled:   {waiting, "tell the ticket that loop failed on the comment"},
 		spec.NoticeCIMuted:     {waiting, "tell the ticket that CI failures are held back"},
 	}),
 	spec.DecideReact: stored(map[spec.Reaction]wording{
