@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -21,7 +22,11 @@ func proposeAllow(a *app, repos []string) []string {
 	if err != nil || !slices.ContainsFunc(repos, isRemote) {
 		return nil
 	}
-	return project{os.DirFS(strings.TrimSuffix(string(top), "\n"))}.commands()
+	p := project{os.DirFS(strings.TrimSuffix(string(top), "\n"))}
+	if p.has("package.json") && !gjson.Valid(p.read("package.json")) {
+		fmt.Fprintln(a.stderr, "package.json is not valid JSON, so agent.allow may lack its scripts: correct it, and add them or run `loop init --force`.")
+	}
+	return p.commands()
 }
 
 func describeAllow(entries []string) string {
@@ -85,11 +90,12 @@ func (p project) commands() []string {
 	return commands
 }
 
-// nodeCommands installs only what a lock file names: `npm install` would cover any package.
+// nodeCommands installs only what a lock file names, if there is one: `npm install` covers any package.
 func (p project) nodeCommands() (commands []string) {
 	manifest := gjson.Parse(p.read("package.json"))
 	named, _, _ := strings.Cut(manifest.Get("packageManager").Str, "@")
 	tool := "npm"
+	isLocked := p.has("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb")
 	switch {
 	case named == "pnpm" || p.has("pnpm-lock.yaml"):
 		tool, commands = "pnpm", []string{"pnpm install --frozen-lockfile"}
@@ -97,8 +103,12 @@ func (p project) nodeCommands() (commands []string) {
 		tool, commands = "yarn", []string{"yarn install"}
 	case named == "bun" || p.has("bun.lock", "bun.lockb"):
 		tool, commands = "bun", []string{"bun install --frozen-lockfile"}
-	case p.has("package-lock.json", "npm-shrinkwrap.json"):
+	case isLocked:
 		commands = []string{"npm ci"}
+	}
+	hasDependencies := len(manifest.Get("dependencies").Map())+len(manifest.Get("devDependencies").Map()) > 0
+	if hasDependencies && !isLocked {
+		commands = []string{tool + " install"}
 	}
 	for _, script := range manifest.Get("scripts.@keys").Array() {
 		if !checkTask.MatchString(script.Str) {

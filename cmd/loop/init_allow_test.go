@@ -17,6 +17,9 @@ func TestInitProposesWhatBuildsAndChecksAProject(t *testing.T) {
 		{map[string]string{"package.json": "not JSON"}, ""},
 		{map[string]string{"package.json": "\ufeff" + manifest, "package-lock.json": ""}, "npm ci, npm test, npm run test, npm run lint:fix"},
 		{map[string]string{"package.json": manifest, "pnpm-lock.yaml": ""}, "pnpm install --frozen-lockfile, pnpm test, pnpm run test, pnpm lint:fix, pnpm run lint:fix"},
+		{map[string]string{"package.json": `{"devDependencies": {"a": "1"}, "scripts": {"test": ""}}`}, "npm install, npm test, npm run test"},
+		{map[string]string{"package.json": `{"dependencies": {"a": "1"}, "packageManager": "pnpm@9.0.0"}`}, "pnpm install"},
+		{map[string]string{"package.json": `{"dependencies": {"a": "1"}}`, "package-lock.json": ""}, "npm ci"},
 		{map[string]string{"Makefile": ".PHONY: check\nformat := x\nfmt ::= y\nbuild lint: a\r\n\tvet: x\ntest:\ntest: b\ndeploy: build\ninstall:\ntest-deploy:"}, "make build, make lint, make test"},
 		{map[string]string{"Cargo.toml": ""}, "cargo build, cargo check, cargo test, cargo clippy, cargo fmt"},
 		{map[string]string{"pyproject.toml": "[tool.ruff]\n[tool.pytest.ini_options]", "uv.lock": ""}, "uv sync, uv run pytest, uv run ruff"},
@@ -47,5 +50,17 @@ func TestInitProposesOnlyFromACheckoutOfTheRepository(t *testing.T) {
 	h.has(h.loop(0, "init", "--force", "--repo", "octo/other"), "List yours under")
 	if allow := h.config().Agent.Allow; len(allow) > 0 {
 		t.Errorf("agent.allow = %q", allow)
+	}
+}
+
+func TestInitSaysThatItCannotReadAManifest(t *testing.T) {
+	h := newSetupHome(t, "git")
+	h.exec("git", "init")
+	h.exec("git", "remote", "add", "origin", "git@github.com:octo/app.git")
+	for manifest, isBroken := range map[string]bool{`{"name": "app, "scripts": {"test": ""}}`: true, "\ufeff{}\r\n": false} {
+		h.write("package.json", manifest)
+		if out := h.loop(0, "init", "--force"); strings.Contains(out, "package.json is not valid JSON") != isBroken {
+			t.Errorf("%q:\n%s", manifest, out)
+		}
 	}
 }
