@@ -12,7 +12,7 @@ import (
 // gitCmd lets Codex fetch and push from outside its sandbox. Its rule allows
 // `loop git` with any arguments, so they are checked here.
 type gitCmd struct {
-	Args []string `arg:"" passthrough:"all" help:"A fetch, a pull, or a push of the item's own branch."`
+	Args []string `arg:"" passthrough:"all" help:"A fetch, a pull, a rebase, or a push of the item's own branch."`
 }
 
 func (c *gitCmd) Run(*app) error {

@@ -14,12 +14,13 @@ var claude = Profile{
 	Confirms: true,
 	MidTurn:  true,
 
-	ownsID:   true,
-	start:    startClaude,
-	allow:    allowClaude,
-	trust:    func(l Launch, _ *Command) error { return setClaudeTrust(l, true) },
-	distrust: func(l Launch, _ *Command) error { return setClaudeTrust(l, false) },
-	read:     readClaude,
+	ownsID:    true,
+	start:     startClaude,
+	allow:     allowClaude,
+	neverAsks: claudeNeverAsks,
+	trust:     func(l Launch, _ *Command) error { return setClaudeTrust(l, true) },
+	distrust:  func(l Launch, _ *Command) error { return setClaudeTrust(l, false) },
+	read:      readClaude,
 
 	busyTitle: mustCompile(`^[◐◑◒◓⠀-⣿] `),
 	box: &box{

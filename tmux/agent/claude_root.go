@@ -19,7 +19,12 @@ func RefusesRoot(cfg config.Agent, getenv func(name string) string) bool {
 		return false
 	}
 	c := Command{Argv: cfg.Command}
-	if c.has("--dangerously-skip-permissions", "--allow-dangerously-skip-permissions") {
+	return c.has("--allow-dangerously-skip-permissions") || claudeNeverAsks(c, getenv)
+}
+
+// claudeNeverAsks reports whether a flag or the user's settings choose bypassPermissions.
+func claudeNeverAsks(c Command, getenv func(name string) string) bool {
+	if c.has("--dangerously-skip-permissions") {
 		return true
 	}
 	const setting = "permissions.defaultMode"

@@ -23,8 +23,9 @@ var codex = Profile{
 	Gap:      50 * time.Millisecond,
 	Confirms: true,
 
-	start: startCodex,
-	allow: allowCodex,
+	start:     startCodex,
+	allow:     allowCodex,
+	neverAsks: codexNeverAsks,
 	trust: func(l Launch, c *Command) error {
 		c.add("-c", "projects={"+quote(l.Dir)+`={trust_level="trusted"}}`)
 		return nil
@@ -87,9 +88,15 @@ func codexReview(event, quotedCommand string) string {
 	return fmt.Sprintf(`"/<session-flags>/config.toml:%s:0:0"={trusted_hash="sha256:%x"}`, name, sha256.Sum256([]byte(identity)))
 }
 
-// codexGit runs outside the sandbox. A command line leaves it only if all its
-// parts may, and these are the ones that lead up to a push. Other git commands run inside.
-var codexGit = []string{"loop git", "git add", "git commit", "git status"}
+func codexNeverAsks(c Command, _ func(string) string) bool {
+	return c.has("--dangerously-bypass-approvals-and-sandbox", "--yolo") || codexSandbox(c) == "danger-full-access"
+}
+
+func codexSandbox(c Command) string { return cmp.Or(c.value("--sandbox"), c.value("-s")) }
+
+// codexGit runs outside the sandbox. A command line leaves it only if all its parts may, and these
+// are the ones that go with a push. The git commands that can discard work run inside.
+var codexGit = []string{"loop git", "cd", "git add", "git commit", "git diff", "git log", "git rev-parse", "git show", "git status"}
 
 // allowCodex lets commands run outside the sandbox, which blocks the control
 // socket and the network, and lets git write its own folders from inside.
@@ -112,7 +119,7 @@ func allowCodex(l Launch, r rules, c *Command) error {
 // if its sandbox turns out to be read-only, and the setting replaces the user's own list.
 func addCodexFolders(l Launch, c *Command, folders []string) error {
 	const setting = "writable_roots"
-	if cmp.Or(c.value("--sandbox"), c.value("-s")) == "workspace-write" {
+	if codexSandbox(*c) == "workspace-write" {
 		for _, folder := range folders {
 			c.add("--add-dir", folder)
 		}

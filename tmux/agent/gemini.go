@@ -22,9 +22,10 @@ var gemini = Profile{
 	Gap:      150 * time.Millisecond,
 	Confirms: true,
 
-	ownsID: true,
-	start:  startGemini,
-	allow:  allowGemini,
+	ownsID:    true,
+	start:     startGemini,
+	allow:     allowGemini,
+	neverAsks: geminiNeverAsks,
 	trust: func(_ Launch, c *Command) error {
 		c.addOnce("--skip-trust")
 		return nil
@@ -72,6 +73,10 @@ func startGemini(l Launch, c *Command) error {
 		l.Log.Info("installing loop's hooks as a Gemini extension", "dir", dir)
 	}
 	return writePlugin(l, dir, "gemini-extension.json", geminiHooks)
+}
+
+func geminiNeverAsks(c Command, _ func(string) string) bool {
+	return c.has("--yolo", "-y") || c.value("--approval-mode") == "yolo"
 }
 
 // allowGemini adds a policy; --allowed-tools would deny every other command.

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -28,7 +29,7 @@ type GitGuard struct {
 }
 
 // GitGuardOf returns the guard of the pane with this environment. There is none
-// outside a session, or with agent.allowGit off.
+// outside a session, with agent.allowGit off, or for an agent that never asks.
 func GitGuardOf(getenv func(name string) string) (GitGuard, bool) {
 	g := GitGuard{getenv: getenv}
 	err := json.Unmarshal([]byte(getenv(guardEnv)), &g)
@@ -42,16 +43,21 @@ func (g GitGuard) variable() string {
 }
 
 // CheckRemote returns nil if git, with these arguments and in dir, is a fetch, a
-// pull or a push that needs no permission.
+// pull, a rebase or a push that needs no permission.
 func (g GitGuard) CheckRemote(dir string, args []string) error {
 	words := append([]string{"git"}, args...)
-	if !isListed(words, remoteGit(g.Checkout)) {
-		return fmt.Errorf("%q is not a fetch, a pull or a push of the item's own branch: run it without loop", strings.Join(words, " "))
+	if !isListed(words, g.relayed()) {
+		return fmt.Errorf("%q is not a fetch, a pull, a rebase or a push of the item's own branch: run it without loop", strings.Join(words, " "))
 	}
 	if args[0] != "push" && !g.isCheckout(dir) {
 		return fmt.Errorf("%s is not the item's checkout: run git -C DIR %s", dir, strings.Join(args, " "))
 	}
 	return g.checkPush(words, dir, false)
+}
+
+// relayed lists what `loop git` runs. A rebase is among them since it shares a command line with a fetch or a push.
+func (g GitGuard) relayed() []string {
+	return slices.Concat(remoteGit(g.Checkout), rebases(g.Checkout))
 }
 
 // checkPush refuses a push that the rules allow and that might not reach the item's own branch.
@@ -62,7 +68,8 @@ func (g GitGuard) checkPush(words []string, dir string, headMayMove bool) error 
 		return nil
 	}
 	if !g.isCheckout(dir) {
-		return fmt.Errorf("this push would not run in the item's checkout, %s. For another repository, write git -C DIR push REMOTE BRANCH", g.Dir)
+		return fmt.Errorf("this push would not run in the item's checkout, %s. Run it there as a command of its own; "+
+			"for another repository, write git -C DIR push REMOTE BRANCH", g.Dir)
 	}
 	if !ofHead {
 		return nil
@@ -70,8 +77,12 @@ func (g GitGuard) checkPush(words []string, dir string, headMayMove bool) error 
 	if head, _ := askGit(g.getenv, dir, "symbolic-ref", "HEAD"); head == "refs/heads/"+branch && !headMayMove { // a detached HEAD fails
 		return nil
 	}
-	return fmt.Errorf("this push takes whichever branch is checked out, which may not be the item's own. "+
-		"Name the branch that it is to reach; for the item's own, write git push origin %s", spec.ShellQuote("HEAD:"+branch))
+	advice := "check it out, and then run git push as a command of its own"
+	if plainName(branch) {
+		advice = "write git push origin HEAD:" + branch // in quotes it would match no rule
+	}
+	return errors.New("this push takes whichever branch is checked out, which may not be the item's own. " +
+		"Name the branch that it is to reach; for the item's own, " + advice)
 }
 
 func (g GitGuard) isCheckout(dir string) bool {

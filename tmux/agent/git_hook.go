@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -30,7 +31,7 @@ func (g GitGuard) Answer(hook string, input io.Reader) string {
 	if tool != "Bash" && tool != "run_shell_command" {
 		return ""
 	}
-	commands := simpleCommands(script)
+	commands := simpleCommands(script, g.getenv("HOME"))
 	err := g.check(commands, resolve(cmp.Or(call.Get("cwd").Str, g.Dir), call.Get("tool_input.dir_path").Str))
 	const preToolUse = `{"hookSpecificOutput":{"hookEventName":"PreToolUse",%s}}`
 	switch {
@@ -41,14 +42,15 @@ func (g GitGuard) Answer(hook string, input io.Reader) string {
 	case hook != HookRelay:
 		return ""
 	}
-	relayed, remote := script, remoteGit(g.Checkout)
+	remote := remoteGit(g.Checkout)
+	if !slices.ContainsFunc(commands, func(c simpleCommand) bool { return isListed(c.words, remote) }) {
+		return ""
+	}
+	relayed, listed := script, g.relayed()
 	for _, command := range slices.Backward(commands) {
-		if isListed(command.words, remote) {
+		if isListed(command.words, listed) {
 			relayed = relayed[:command.offset] + "loop " + relayed[command.offset:]
 		}
-	}
-	if relayed == script {
-		return ""
 	}
 	// To Codex, "allow" only accepts the new command, which then meets its rules.
 	return fmt.Sprintf(preToolUse, `"permissionDecision":"allow","updatedInput":{"command":`+quote(relayed)+`}`)
@@ -62,31 +64,53 @@ func (g GitGuard) check(commands []simpleCommand, dir string) error {
 		if words[0] == "cd" || words[0] == "pushd" {
 			dir = resolve(dir, words[len(words)-1])
 		}
-		if words[0] != "git" || len(words) == 1 {
+		if words[0] != "git" {
 			continue
 		}
-		if err := g.checkPush(words, dir, headMayMove); err != nil {
+		args, runsIn := words[1:], dir
+		switch {
+		case len(args) > 0 && args[0] == "--no-pager":
+			args = args[1:]
+		case len(args) > 1 && args[0] == "-C" && args[1] == g.Dir:
+			args, runsIn = args[2:], g.Dir
+		}
+		if len(args) == 0 {
+			continue
+		}
+		if err := g.checkPush(append([]string{"git"}, args...), runsIn, headMayMove); err != nil {
 			return err
 		}
-		if slices.Contains(localGit, "git "+words[1]) && slices.ContainsFunc(words, isOutputOption) {
+		if slices.Contains(localGit, args[0]) && slices.ContainsFunc(args, outputOption.MatchString) {
 			return errors.New("git's --output can write any file, git's own settings included. Redirect the output with > instead")
 		}
-		headMayMove = headMayMove || mayMoveHead(words[1], words[2:])
+		if args[0] == "grep" && slices.ContainsFunc(args, pagerOption.MatchString) {
+			return errors.New("git grep's -O can run any program. List the files with -l instead")
+		}
+		headMayMove = headMayMove || g.mayLeaveBranch(args[0], args[1:])
 	}
 	return nil
 }
 
-func isOutputOption(word string) bool {
-	return word == "--output" || strings.HasPrefix(word, "--output=")
-}
+// Git lets short options be joined, and most long ones be cut short.
+var (
+	outputOption = regexp.MustCompile(`^--output(=|$)`)
+	pagerOption  = regexp.MustCompile(`^(-\w*O|--op)`)
+	renameOption = regexp.MustCompile(`^(-\w*[mM]|--mo)`)
+)
 
-// mayMoveHead reports whether another branch may be checked out after a git subcommand.
-func mayMoveHead(subcommand string, args []string) bool {
+// mayLeaveBranch reports whether a git subcommand may check out another branch than the item's own.
+func (g GitGuard) mayLeaveBranch(subcommand string, args []string) bool {
+	staysOnBranch := slices.Equal(args, []string{g.Checkout.Branch})
 	switch subcommand {
-	case "checkout", "switch":
-		return true
-	case "branch": // by renaming
-		return len(args) > 1
+	case "checkout":
+		dashes := slices.Index(args, "--")
+		hasPaths := dashes >= 0 && dashes < len(args)-1
+		restoresFiles := hasPaths || slices.Contains(args, ".") || slices.Contains(args, "--ours") || slices.Contains(args, "--theirs")
+		return !restoresFiles && !staysOnBranch
+	case "switch":
+		return !staysOnBranch
+	case "branch":
+		return slices.ContainsFunc(args, renameOption.MatchString)
 	case "stash":
 		return slices.Contains(args, "branch")
 	}
@@ -101,7 +125,7 @@ type simpleCommand struct {
 
 // simpleCommands lists a script's commands in the order of its text. A script that
 // does not parse has none: no agent's rules allow it either.
-func simpleCommands(script string) (commands []simpleCommand) {
+func simpleCommands(script, home string) (commands []simpleCommand) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
 	if err != nil {
 		return nil
@@ -114,7 +138,7 @@ func simpleCommands(script string) (commands []simpleCommand) {
 		command := simpleCommand{offset: call.Args[0].Pos().Offset()}
 		for _, word := range call.Args {
 			// A word that only the running shell can know stays as it is written.
-			fields, err := expand.Fields(&expand.Config{NoUnset: true}, word)
+			fields, err := expand.Fields(&expand.Config{Env: expand.ListEnviron("HOME=" + home), NoUnset: true}, word)
 			if err != nil || len(fields) == 0 {
 				fields = []string{script[word.Pos().Offset():word.End().Offset()]}
 			}

@@ -71,12 +71,13 @@ func (p *Profile) Command(l Launch) (Command, error) {
 		return Command{}, fmt.Errorf("find the agent's directory: %w", err)
 	}
 	l.Dir = dir
-	if p.allowGit {
+	allowed := p.rules(l)
+	if allowed.git {
 		c.Env = append(c.Env, GitGuard{Dir: l.Dir, Checkout: l.Checkout}.variable())
 	}
 
 	// Without these two the agent still runs, and its dialog is reported like any other.
-	if err := p.allow(l, p.rules(l), &c); err != nil {
+	if err := p.allow(l, allowed, &c); err != nil {
 		l.Log.Warn("the agent will ask before it runs loop's commands, git or those in agent.allow", "item", l.Item, "error", err)
 	}
 	if p.trustWorkspace && !l.Fork {

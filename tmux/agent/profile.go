@@ -49,6 +49,8 @@ type Profile struct {
 	trust, distrust func(Launch, *Command) error
 	// allow lets the agent run what the rules allow without asking.
 	allow func(Launch, rules, *Command) error
+	// neverAsks reports whether the user has turned the agent's permission checks off.
+	neverAsks func(c Command, getenv func(name string) string) bool
 	// ownsID says that loop chooses the conversation id, not the agent.
 	ownsID bool
 	// startsByHook says that the agent shows its box before it is ready, and only its first hook tells.

@@ -19,8 +19,9 @@ type rules struct {
 var verbs = []string{"loop ask", "loop comment", "loop ticket", "loop pr"}
 
 // rules leaves out agent.allow for a fork, where `npm test` would run a stranger's code.
+// An agent that never asks gets no rules for git, and so no GitGuard to refuse what its user allows.
 func (p *Profile) rules(l Launch) rules {
-	r := rules{prefixes: verbs, git: p.allowGit}
+	r := rules{prefixes: verbs, git: p.allowGit && !p.neverAsks(Command{Argv: p.command}, l.Getenv)}
 	if !l.Fork {
 		r.prefixes = slices.Concat(verbs, p.allowed)
 	}
@@ -32,23 +33,33 @@ func (r rules) commands(l Launch) (prefixes, whole []string) {
 	if !r.git {
 		return r.prefixes, nil
 	}
-	return slices.Concat(r.prefixes, localGit), slices.Concat(gitQueries, rebases(l.Checkout), remoteGit(l.Checkout))
+	starts := []string{"git", "git --no-pager"}
+	whole = slices.Concat(gitQueries, rebasesWithoutEditor, rebases(l.Checkout), remoteGit(l.Checkout))
+	if plainPath.MatchString(l.Dir) {
+		inCheckout := "git -C " + l.Dir
+		starts = append(starts, inCheckout)
+		whole = append(whole, combine([]string{inCheckout}, commonPushes(l.Checkout.Branch))...)
+	}
+	return slices.Concat(r.prefixes, combine(starts, localGit)), whole
 }
 
 // localGit may take any arguments. It leaves out every subcommand that can be
-// told to run a program (bisect, grep, rebase, submodule), to write outside the
+// told to run a program (bisect, rebase, submodule), to write outside the
 // checkout (apply, worktree) or to change where a push goes (config, remote).
-var localGit = combine([]string{"git"}, []string{
+// GitGuard refuses the two options of these that could.
+var localGit = []string{
 	"add", "blame", "branch", "cat-file", "check-ignore", "checkout", "cherry", "cherry-pick", "clean", "commit", "describe",
-	"diff", "for-each-ref", "log", "ls-files", "ls-tree", "merge", "merge-base", "mv", "range-diff", "reflog", "reset",
+	"diff", "for-each-ref", "grep", "log", "ls-files", "ls-tree", "merge", "merge-base", "mv", "range-diff", "reflog", "reset",
 	"restore", "rev-list", "rev-parse", "revert", "rm", "shortlog", "show", "show-ref", "stash", "status", "switch", "tag",
-})
+}
 
 // gitQueries are the usual harmless uses of subcommands that localGit leaves out.
 var gitQueries = slices.Concat(
 	[]string{"git remote", "git remote -v", "git remote get-url origin", "git submodule status", "git worktree list"},
 	combine([]string{"git config", "git config --get"}, []string{"user.name", "user.email"}),
 )
+
+var rebasesWithoutEditor = []string{"GIT_EDITOR=true git rebase --continue", "git -c core.editor=true rebase --continue"}
 
 func rebases(c spec.Checkout) []string {
 	onto := []string{"", "origin/HEAD", "FETCH_HEAD"}
@@ -105,7 +116,16 @@ func pushesByName(branch string) []string {
 	return withOptions("git push", pushOptions, combine([]string{"origin"}, refspecs))
 }
 
+// commonPushes are the few that may also follow `git -C CHECKOUT`, which makes each rule long.
+func commonPushes(branch string) []string {
+	if !plainName(branch) {
+		return nil
+	}
+	return append(combine([]string{"push", "push -u"}, []string{"origin HEAD", "origin " + branch}), "push", "push --force-with-lease")
+}
+
 var (
+	plainPath       = regexp.MustCompile(`^[\pL\pN_./@+=-]+$`)
 	plainCharacters = regexp.MustCompile(`^[\pL\pN_][\pL\pN_./@+=#-]*$`)
 	// To git push, "heads/main" is main.
 	refNamespace = regexp.MustCompile(`^(heads|tags|remotes|notes|pull)/`)

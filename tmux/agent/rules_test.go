@@ -58,14 +58,16 @@ func TestWhatNeedsNoPermission(t *testing.T) {
 		{name: "an issue", branch: "loop/7.x", allowed: []string{
 			"loop pr create --file x", "npm test", "npm test -- x", "git commit -m 'x'", "git stash", "git rebase origin/main", "git fetch origin main",
 			"git push", "git push -u origin HEAD", "git push origin loop/7.x", "git push origin HEAD:loop/7.x --force-with-lease",
+			"git --no-pager diff HEAD", "git grep -n x", "git -C CHECKOUT status", "git -C CHECKOUT push -u origin HEAD", "git -c core.editor=true rebase --continue",
 		}, asked: []string{
 			"npm testify", "npm publish", "loop sessions stop 7", "git push origin main", "git push origin HEAD:main", "git push origin loop/7.x:main",
 			"git push origin loop/7.x main", "git push origin loop/7.x2", "git push origin loop/7ax", `git push origin loop/7.x" main"`, "git push origin :loop/7.x",
 			"git push --all", "git push --mirror", "git push --tags", "git push origin --delete loop/7.x", "git push other HEAD", "git push --receive-pack=x",
 			"git -c a=b push", "git -C x push", "git config remote.origin.url x", "git remote set-url origin x", "git symbolic-ref HEAD refs/heads/main",
-			"git rebase origin/main -x y", "git fetch origin --upload-pack=x", "git bisect run x", "git submodule foreach x", "git grep -Ox y", "git difftool -x y",
+			"git rebase origin/main -x y", "git fetch origin --upload-pack=x", "git bisect run x", "git submodule foreach x",
+			"git -C CHECKOUT push origin main", "git -C CHECKOUT/x status", "git -C CHECKOUT config a b", "git --no-pager push origin main", "git difftool -x y",
 		}},
-		{name: "a directory", allowed: []string{"git commit", "git fetch"}, asked: []string{"git push", "git push origin", "git push origin HEAD", "git push origin HEAD:"}},
+		{name: "a directory", allowed: []string{"git commit", "git fetch"}, asked: []string{"git push", "git push origin", "git push origin HEAD", "git push origin HEAD:", "git -C CHECKOUT push"}},
 		{name: "a fork", branch: "fix", fork: true, allowed: []string{"git commit", "git push", "git fetch upstream", "git rebase upstream/main"}, asked: []string{"npm test", "git push upstream HEAD"}},
 		{name: "allowGit off", branch: "fix", gitIsOff: true, allowed: []string{"npm test", "loop ask x"}, asked: []string{"git commit", "git push", "git fetch"}},
 	} {
@@ -74,7 +76,7 @@ func TestWhatNeedsNoPermission(t *testing.T) {
 			m.Checkout, m.Fork = spec.Checkout{Branch: c.branch, Base: "main", OriginIsFork: c.fork}, c.fork
 			allows := m.allowedBy(name, npmTest, func(a *config.Agent) { a.AllowGit = !c.gitIsOff })
 			for _, command := range slices.Concat(c.allowed, c.asked) {
-				if want := slices.Contains(c.allowed, command); allows(command) != want {
+				if want := slices.Contains(c.allowed, command); allows(strings.Replace(command, "CHECKOUT", m.Dir, 1)) != want {
 					t.Errorf("%s, %s: %s is allowed: %t", name, c.name, command, !want)
 				}
 			}

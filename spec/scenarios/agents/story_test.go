@@ -59,7 +59,7 @@ func TestFromALabelToAMergeWithNoDialog(t *testing.T) {
 			run("npm test && git add -A && git commit -m 'Add one' && git push"),
 			run("loop comment 'Corrected'"),
 		)
-		p.expectIn(told, "the answer is 42")
+		p.expectIn(told, "the answer is 42", "/pull/2#issuecomment-") // a command that fails in Codex's sandbox opens no dialog
 		p.expectIn(p.pushed("loop/1"), "Add one\nAdd the answer\nStart")
 
 		p.Run("git", "-C", p.remote, "update-ref", "refs/heads/main", "loop/1")
@@ -84,11 +84,13 @@ func TestTheUsualGitCommandsNeedNoPermission(t *testing.T) {
 		pushes := []string{
 			"git push", "git push origin HEAD", "git push --set-upstream origin loop/1", "git push origin HEAD:loop/1",
 			"git push origin loop/1 --force-with-lease", "git commit --amend -m 'Work; git push' && git push --force-with-lease",
+			"git fetch origin && git rebase origin/main && git push", "git diff --stat && git push && git log --oneline -1",
 		}
 		steps := []model.Reply{
 			p.write("work.txt", "work\n"), run("git add . && git stash && git status"), run("git switch -c scratch"), run("git checkout loop/1"),
 			run("git branch -D scratch"), run("git stash pop"), run("git diff HEAD && git log --oneline -3"), run("git commit -am Work"),
-			run("git fetch origin"), run("git rebase origin/main"),
+			run("git fetch origin"), run("git rebase origin/main"), run("git --no-pager log -1"), run("git grep -n answer"),
+			run("git -C " + p.path(".") + " add -A"), run("git -c core.editor=true rebase --continue"),
 		}
 		for _, push := range pushes {
 			steps = append(steps, run(push))
