@@ -69,7 +69,7 @@ func (c *renderCmd) Run(a *app) error {
 
 	event.Seq = 1
 	item := cmp.Or(event.Item, spec.NewRef(cmp.Or(event.Data.Repo, "owner/repo"), 0))
-	request := prompt.Request{Item: item, First: c.First, Parts: []prompt.Part{{Event: event}}}
+	request := prompt.Request{Item: item, First: c.First, Allowed: cfg.Agent.Allow, Parts: []prompt.Part{{Event: event}}}
 	if cfg.Workspace.Mode == "worktree" {
 		request.Checkout = spec.Checkout{Branch: cfg.Workspace.BranchOf(item), Base: cfg.Workspace.Base}
 	}

@@ -44,7 +44,7 @@ func (w *worker) prepare(ctx context.Context, it *spec.Item) error {
 	if err != nil {
 		return err
 	}
-	request := prompt.Request{Item: w.ref, First: !it.Session.Briefed, NewLaunch: !it.Session.Served, Checkout: it.Checkout}
+	request := prompt.Request{Item: w.ref, First: !it.Session.Briefed, NewLaunch: !it.Session.Served, Checkout: it.Checkout, Allowed: w.Config.Agent.Allow}
 	request.Checkout.Branch = it.Session.Branch // which a session of an earlier release has too
 	for i, e := range events {
 		request.Parts = append(request.Parts, prompt.Part{Event: e, Repeat: waiting[i].Repeat})

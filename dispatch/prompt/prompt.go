@@ -37,6 +37,7 @@ type Request struct {
 	First     bool // the conversation has not had the standing rules
 	NewLaunch bool // the agent's process has had no prompt
 	Checkout  spec.Checkout
+	Allowed   []string // agent.allow
 	Parts     []Part
 }
 
@@ -84,7 +85,7 @@ func New(c config.Prompt) (*Renderer, error) {
 func (r *Renderer) Render(req Request) (text string, taken int) {
 	var b strings.Builder
 	if req.First {
-		b.WriteString(standingRules(req.Item, req.Checkout))
+		b.WriteString(standingRules(req))
 	} else if req.NewLaunch && req.Checkout.Branch != "" { // the checkout may have been made again since the rules were given
 		b.WriteString("Note from loop: " + branchRule(req.Checkout) + "\n")
 	}
