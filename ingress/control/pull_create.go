@@ -82,7 +82,7 @@ func checkTitle(title string) error {
 }
 
 // startedOnPull finds the pull request that leaves no room for another: the item
-// itself, or the one that its work was started on, while that is open.
+// itself, or the one that its work was started on, while that is open and takes its pushes.
 func (c *call) startedOnPull(ctx context.Context, item *spec.Item) (_ api.Linked, found bool, err error) {
 	// This also keeps a pull request from being opened for an item that does not exist.
 	pull, err := c.ticket(ctx, c.item)
@@ -92,7 +92,7 @@ func (c *call) startedOnPull(ctx context.Context, item *spec.Item) (_ api.Linked
 		return api.Linked{}, false, err
 	case pull.IsPull && pull.State != "open":
 		return api.Linked{}, false, fail(api.BadRequest, "ask for it to be reopened, or for an issue to work on", "%s, and is %s", why, state(pull))
-	case !pull.IsPull && item.Via == "":
+	case !pull.IsPull && (item.Via == "" || item.Checkout.MissesPull):
 		return api.Linked{}, false, nil
 	case !pull.IsPull:
 		ref, why = item.Via, fmt.Sprintf("the work on %s was started on the pull request %s", c.item, item.Via)

@@ -19,3 +19,14 @@ func TestCreatePromisesNoPushThatMissesThePullRequest(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestAnIssueGetsItsOwnPullRequestIfNoPushReachesTheOneItStartedOn(t *testing.T) {
+	w := newWorld(t)
+	issue, pull := w.repo.OpenIssue(maintainer, "Bug", ""), w.repo.OpenPull(stranger, fake.Pull{Fork: true})
+	issue.Label(maintainer, "loop")
+	w.set(issue, func(it *spec.Item) { it.Via, it.Checkout.MissesPull = pull.Ref(), true })
+	got := must(w.CreatePull(w.ctx, api.CreateRequest{Target: api.Target{Item: string(issue.Ref())}, Title: "Fix", Head: "other"}))
+	if !got.Created || got.Pull == pull.Ref() {
+		t.Errorf("got %+v", got)
+	}
+}
