@@ -1,7 +1,9 @@
 package prompt
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -18,128 +20,76 @@ const maxIdentifier = 4096
 // Excerpt is all that an agent sees of an event: one line of JSON, with each
 // free text cut after maxText characters.
 func Excerpt(e spec.Event, maxText int) string {
-	x, d := excerpter(maxText), e.Data
-	var fields []field
+	text := func(name, value string) field { return stringField(name, value, maxText) }
+	// What the event lacks is read as a zero value, and so gives empty fields.
+	d := &e.Data
+	comment, review, issue, pull := orZero(d.Comment), orZero(d.Review), orZero(d.Issue), orZero(d.PullRequest)
+	run, workflow, suite, status := orZero(d.CheckRun), orZero(d.WorkflowRun), orZero(d.CheckSuite), orZero(d.Status)
+
+	commentText := join(text("body", comment.Body), identifier("html_url", comment.URL), identifier("author", comment.Author))
+	inlineComment := object("comment", identifier("path", comment.Path), number("line", comment.Line), commentText)
+	reviewField := object("review", identifier("state", review.State), text("body", review.Body),
+		identifier("html_url", review.URL), identifier("author", review.Author))
+	issueField := object("issue", number("number", issue.Number), text("title", issue.Title), identifier("state", issue.State),
+		identifier("html_url", issue.URL))
+	pullField := object("pull_request", number("number", pull.Number), text("title", pull.Title), identifier("state", pull.State),
+		boolean("draft", pull.Draft), boolean("merged", pull.Merged), identifier("html_url", pull.URL))
+	label := object("label", identifier("name", d.Label))
+	checkRun := object("check_run", text("name", run.Name), identifier("status", run.Status), identifier("conclusion", run.Conclusion),
+		identifier("html_url", run.URL), object("output", text("title", run.Title), text("summary", run.Summary)))
+	workflowRun := object("workflow_run", text("name", workflow.Name), identifier("status", workflow.Status),
+		identifier("conclusion", workflow.Conclusion), identifier("head_branch", workflow.Branch), identifier("html_url", workflow.URL))
+	checkSuite := object("check_suite", identifier("status", suite.Status), identifier("conclusion", suite.Conclusion),
+		identifier("head_branch", suite.Branch), identifier("head_sha", suite.Head))
+
+	var shown field
 	switch e.Kind.Name() {
 	case "issue_comment":
-		fields = []field{x.comment("comment", d.Comment, nil)}
+		shown = object("comment", commentText)
 	case "pull_request_review_comment":
-		fields = []field{x.comment("comment", d.Comment, inlinePosition)}
+		shown = inlineComment
 	case "pull_request_review":
-		fields = []field{x.comment("review", d.Review, reviewState)}
+		shown = reviewField
 	case "issues":
-		fields = ticketEvent(e, x.issue(d.Issue))
+		shown = ticketEvent(e.Actor, issueField, label)
 	case "pull_request":
-		fields = ticketEvent(e, x.pullRequest(d.PullRequest))
+		shown = ticketEvent(e.Actor, pullField, label)
 	case "check_run":
-		fields = []field{x.checkRun(d.CheckRun)}
+		shown = checkRun
 	case "workflow_run":
-		fields = []field{x.workflowRun(d.WorkflowRun)}
+		shown = workflowRun
 	case "check_suite":
-		fields = []field{checkSuite(d.CheckSuite)}
+		shown = checkSuite
 	case "status":
-		fields = x.status(d.Status)
+		shown = join(identifier("state", status.Conclusion), text("context", status.Name), text("description", status.Summary),
+			identifier("target_url", status.URL))
 	default:
-		fields = []field{
-			x.comment("comment", d.Comment, inlinePosition), x.comment("review", d.Review, reviewState),
-			x.issue(d.Issue), x.pullRequest(d.PullRequest), label(d.Label),
-			x.checkRun(d.CheckRun), x.workflowRun(d.WorkflowRun), checkSuite(d.CheckSuite),
-		}
+		shown = join(inlineComment, reviewField, issueField, pullField, label, checkRun, workflowRun, checkSuite)
 	}
-	return "{" + join(fields) + "}"
+	return "{" + shown + "}"
 }
 
-// field is a name and its value as JSON text, or empty if there is nothing to show.
-type field string
+func orZero[T any](p *T) *T { return cmp.Or(p, new(T)) }
 
-// excerpter makes the fields that hold free text. Its value is how many characters of each it keeps.
-type excerpter int
+// field is one or more `"name":value` of a JSON object, or empty if there is nothing to show.
+type field = string
 
-func (x excerpter) comment(name string, c *spec.Comment, firstFields func(*spec.Comment) []field) field {
-	if c == nil {
-		return ""
-	}
-	var fields []field
-	if firstFields != nil {
-		fields = firstFields(c)
-	}
-	return object(name, append(fields, x.text("body", c.Body), identifier("html_url", c.URL), identifier("author", c.Author))...)
-}
-
-func inlinePosition(c *spec.Comment) []field {
-	return []field{identifier("path", c.Path), number("line", c.Line)}
-}
-
-func reviewState(c *spec.Comment) []field { return []field{identifier("state", c.State)} }
-
-func ticketEvent(e spec.Event, ticket field) []field {
+func ticketEvent(actor string, ticket, label field) field {
 	if ticket == "" {
-		return nil
-	}
-	return []field{identifier("actor", e.Actor), ticket, label(e.Data.Label)}
-}
-
-func label(name string) field { return object("label", identifier("name", name)) }
-
-func (x excerpter) issue(t *spec.Ticket) field {
-	if t == nil {
 		return ""
 	}
-	return object("issue", number("number", t.Number), x.text("title", t.Title), identifier("state", t.State),
-		identifier("html_url", t.URL))
+	return join(identifier("actor", actor), ticket, label)
 }
 
-func (x excerpter) pullRequest(t *spec.Ticket) field {
-	if t == nil {
-		return ""
-	}
-	return object("pull_request", number("number", t.Number), x.text("title", t.Title), identifier("state", t.State),
-		boolean("draft", t.Draft), boolean("merged", t.Merged), identifier("html_url", t.URL))
-}
-
-func (x excerpter) checkRun(c *spec.Check) field {
-	if c == nil {
-		return ""
-	}
-	return object("check_run", x.text("name", c.Name), identifier("status", c.Status), identifier("conclusion", c.Conclusion),
-		identifier("html_url", c.URL), object("output", x.text("title", c.Title), x.text("summary", c.Summary)))
-}
-
-func (x excerpter) workflowRun(c *spec.Check) field {
-	if c == nil {
-		return ""
-	}
-	return object("workflow_run", x.text("name", c.Name), identifier("status", c.Status), identifier("conclusion", c.Conclusion),
-		identifier("head_branch", c.Branch), identifier("html_url", c.URL))
-}
-
-func checkSuite(c *spec.Check) field {
-	if c == nil {
-		return ""
-	}
-	return object("check_suite", identifier("status", c.Status), identifier("conclusion", c.Conclusion),
-		identifier("head_branch", c.Branch), identifier("head_sha", c.Head))
-}
-
-func (x excerpter) status(c *spec.Check) []field {
-	if c == nil {
-		return nil
-	}
-	return []field{
-		identifier("state", c.Conclusion), x.text("context", c.Name), x.text("description", c.Summary),
-		identifier("target_url", c.URL),
-	}
-}
-
-func (x excerpter) text(name, value string) field {
+func stringField(name, value string, limit int) field {
 	if value == "" {
 		return ""
 	}
-	return named(name, `"`+escape(cut(value, int(x)))+`"`)
+	return named(name, quoted(cut(value, limit)))
 }
 
 // identifier is a field such as a URL, a path or a login, which is useless once it is cut.
-func identifier(name, value string) field { return excerpter(maxIdentifier).text(name, value) }
+func identifier(name, value string) field { return stringField(name, value, maxIdentifier) }
 
 func number(name string, value int) field {
 	if value == 0 {
@@ -156,23 +106,17 @@ func boolean(name string, value *bool) field {
 }
 
 func object(name string, fields ...field) field {
-	inner := join(fields)
+	inner := join(fields...)
 	if inner == "" {
 		return ""
 	}
 	return named(name, "{"+inner+"}")
 }
 
-func named(name, json string) field { return field(`"` + name + `":` + json) }
+func named(name, json string) field { return `"` + name + `":` + json }
 
-func join(fields []field) string {
-	nonEmpty := make([]string, 0, len(fields))
-	for _, f := range fields {
-		if f != "" {
-			nonEmpty = append(nonEmpty, string(f))
-		}
-	}
-	return strings.Join(nonEmpty, ",")
+func join(fields ...field) field {
+	return strings.Join(slices.DeleteFunc(fields, func(f field) bool { return f == "" }), ",")
 }
 
 // cut keeps the first limit characters of s, and says how many it dropped.

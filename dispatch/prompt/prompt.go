@@ -24,13 +24,11 @@ var directives = map[string]string{
 	"cli":       "Ask your questions and give your answers here, in this terminal.",
 }
 
-// interrupted is the template for a session.died or session.ended event, which has nothing to excerpt.
-var interrupted = template{
-	{"You were interrupted and have been restarted. Check the state of your work and carry on.\n", varDirective},
-}
-
-// pushed is the template for a branch.pushed event.
-var pushed = template{{"Somebody else has pushed to your branch. " + keepTheirCommits + "\n", varDirective}}
+// The templates for events that have nothing to excerpt.
+const (
+	interrupted template = "You were interrupted and have been restarted. Check the state of your work and carry on.\n$" + varDirective
+	pushed      template = "Somebody else has pushed to your branch. " + keepTheirCommits + "\n$" + varDirective
+)
 
 // Request is what one prompt is made from.
 type Request struct {

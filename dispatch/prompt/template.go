@@ -1,7 +1,6 @@
 package prompt
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -16,49 +15,39 @@ const (
 	varAction     = "action"
 	varRepository = "repository"
 	varDelivery   = "delivery_id"
-	varOrigin     = "origin" // only framedExcerpt uses it; a template cannot
+	varOrigin     = "origin" // only compile adds it; the operator cannot use it
 )
 
 var variables = []string{varExcerpt, varDirective, varWorkItem, varEvent, varAction, varRepository, varDelivery}
 
 // placeholder matches $$, $name and ${name}. Any other $ is text.
-var placeholder = regexp.MustCompile(`\$(?:\$|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})`)
+var placeholder = regexp.MustCompile(`\$(?:\$|[A-Za-z_]\w*|\{[A-Za-z_]\w*\})`)
 
-// template is text that has been split at its variables. Values are only ever
-// joined in, so a "$name" in a comment stays text.
-type template []segment
+// variableOf returns the name in a placeholder, or "" for $$.
+func variableOf(match string) string { return strings.Trim(match, "${}") }
 
-// segment is literal text, and then a variable if one follows.
-type segment struct{ text, variable string }
-
-// framedExcerpt is how loop itself shows an event.
-var framedExcerpt = []segment{{"\n", varOrigin}, {"\n", varExcerpt}}
+// template is text whose placeholders have been checked.
+type template string
 
 // compile adds the directive and the excerpt where the text leaves them out, so
 // that no template can lose a comment.
 func compile(text string) (template, error) {
 	text = printable(text)
-	var t template
-	end := 0
-	for _, at := range placeholder.FindAllStringIndex(text, -1) {
-		match := placeholder.FindStringSubmatch(text[at[0]:at[1]])
-		s := segment{text: text[end:at[0]], variable: cmp.Or(match[1], match[2])}
-		if s.variable == "" {
-			s.text += "$"
-		} else if !slices.Contains(variables, s.variable) {
-			return nil, fmt.Errorf("unknown variable $%s: use one of $%s, or $$ for a dollar sign",
-				s.variable, strings.Join(variables, ", $"))
+	used := map[string]bool{}
+	for _, match := range placeholder.FindAllString(text, -1) {
+		name := variableOf(match)
+		if name != "" && !slices.Contains(variables, name) {
+			return "", fmt.Errorf("unknown variable $%s: use one of $%s, or $$ for a dollar sign", name, strings.Join(variables, ", $"))
 		}
-		t, end = append(t, s), at[1]
+		used[name] = true
 	}
-	t = append(t, segment{text: text[end:]})
-	if !t.uses(varDirective) {
-		t = append(t, segment{"\n", varDirective})
+	if !used[varDirective] {
+		text += "\n$" + varDirective
 	}
-	if !t.uses(varExcerpt) {
-		t = append(t, framedExcerpt...)
+	if !used[varExcerpt] {
+		text += "\n$" + varOrigin + "\n$" + varExcerpt
 	}
-	return t, nil
+	return template(text), nil
 }
 
 // printable keeps a template from putting any control character but LF in a prompt.
@@ -72,15 +61,12 @@ func printable(text string) string {
 	}, text))
 }
 
-func (t template) uses(variable string) bool {
-	return slices.ContainsFunc(t, func(s segment) bool { return s.variable == variable })
-}
-
+// expand makes one pass over the template, so a "$name" in a comment stays text.
 func (t template) expand(values map[string]string) string {
-	var b strings.Builder
-	for _, s := range t {
-		b.WriteString(s.text)
-		b.WriteString(values[s.variable])
-	}
-	return strings.Trim(b.String(), "\n")
+	return strings.Trim(placeholder.ReplaceAllStringFunc(string(t), func(match string) string {
+		if match == "$$" {
+			return "$"
+		}
+		return values[variableOf(match)]
+	}), "\n")
 }
