@@ -63,8 +63,8 @@ func (s *Server) Paste(ctx context.Context, p Paste) (Pane, error) {
 		}
 		paste = append(paste, submit)
 	}
-	unclaimed := allOf(p.hasNonce(), lessThan(optionClaimed, n))
-	guarded := append(p.onlyIf(allOf(unclaimed, takesInput, p.Guard), paste...), script(p.onlyIf(unclaimed, claim)))
+	unclaimed := AllOf(p.hasNonce(), lessThan(optionClaimed, n))
+	guarded := append(p.onlyIf(AllOf(unclaimed, takesInput, p.Guard), paste...), script(p.onlyIf(unclaimed, claim)))
 	return s.runPaste(ctx, p, append(loads, guarded)...)
 }
 
@@ -91,8 +91,8 @@ func (s *Server) submitCommands(p Paste, guards ...string) (load, submit command
 		again := n + "-" + strconv.Itoa(p.Again)
 		unsent, receipt = "#{!=:#{"+optionAgain+"},"+again+"}", p.setOption(optionAgain, again)
 	}
-	needsCR := allOf(p.hasNonce(), equals(optionPasted, n), unsent, takesInput)
-	submit = p.onlyIf(allOf(needsCR, guards...), command{"paste-buffer", "-d", "-b", buffer, "-t", p.ID}, receipt, printSent)
+	needsCR := AllOf(p.hasNonce(), equals(optionPasted, n), unsent, takesInput)
+	submit = p.onlyIf(AllOf(append(guards, needsCR)...), command{"paste-buffer", "-d", "-b", buffer, "-t", p.ID}, receipt, printSent)
 	return command{"load-buffer", "-b", buffer, file}, submit, remove, nil
 }
 
@@ -115,7 +115,7 @@ func (s *Server) runPaste(ctx context.Context, p Paste, commands ...command) (Pa
 
 // takesInput is tested before every paste. A paste into a dead pane crashes tmux
 // before 3.4, and a paste into a pane with input off is dropped silently.
-var takesInput = allOf(equals("pane_dead", "0"), equals("pane_input_off", "0"))
+var takesInput = AllOf(equals("pane_dead", "0"), equals("pane_input_off", "0"))
 
 // leaveCopyMode ends copy mode, in which a paste would arrive without the brackets that mark it as one.
 func (p Paste) leaveCopyMode() command { return command{"copy-mode", "-q", "-t", p.ID} }

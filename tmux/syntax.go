@@ -71,12 +71,13 @@ var (
 	escapeGlob = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace
 )
 
-// allOf returns a format that is true if every condition is. Before tmux 3.6, && takes only two.
-func allOf(first string, rest ...string) string {
-	for _, condition := range rest {
-		first = "#{&&:" + first + "," + condition + "}"
+// AllOf returns a format that is true if every condition is. Before tmux 3.6, && takes only two.
+func AllOf(conditions ...string) string {
+	format := "1"
+	for _, condition := range conditions {
+		format = "#{&&:" + format + "," + condition + "}"
 	}
-	return first
+	return format
 }
 
 func equals(variable, value string) string { return "#{==:#{" + variable + "}," + value + "}" }

@@ -81,8 +81,9 @@ func (d *doctor) failIf(name string, err error) bool {
 
 func (c *doctorCmd) Run(a *app) error {
 	d := &doctor{app: a}
-	var err error
-	if d.cfg, err = a.config(); !d.failIf("config", err) {
+	cfg, err := a.config()
+	if !d.failIf("config", err) {
+		d.cfg = cfg
 		if err := overrideRepos(d.cfg, c.Repo); err != nil {
 			return err
 		}

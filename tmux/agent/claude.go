@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/tidwall/gjson"
+
+	"loop/spec/host"
 )
 
 // claude is Claude Code. A paste and its CR that meet a dialog are queued as a
@@ -35,11 +37,11 @@ var claude = Profile{
 }
 
 var claudeHooks = []hook{
-	{"SessionStart", SignalStarted},
-	{"UserPromptSubmit", SignalPrompt},
-	{"Stop", SignalStopped},
-	{"StopFailure", SignalStopped},
-	{"PermissionRequest", SignalDialog},
+	{"SessionStart", host.SignalStarted},
+	{"UserPromptSubmit", host.SignalPrompt},
+	{"Stop", host.SignalStopped},
+	{"StopFailure", host.SignalStopped},
+	{"PermissionRequest", host.SignalDialog},
 	{"PreToolUse", HookGuard},
 }
 

@@ -39,7 +39,8 @@ func setClaudeTrust(l Launch, trusted bool) error {
 	if gjson.GetBytes(data, "projects."+gjson.Escape(l.Dir)+"."+claudeTrusted).Bool() == trusted {
 		return nil
 	}
-	if data, err = setMember(data, fmt.Append(nil, trusted), "projects", l.Dir, claudeTrusted); err != nil {
+	data, err = setMember(data, fmt.Append(nil, trusted), "projects", l.Dir, claudeTrusted)
+	if err != nil {
 		return fmt.Errorf("%s is left as it is: %w", path, err)
 	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {

@@ -14,6 +14,8 @@ import (
 
 	"github.com/google/renameio/v2"
 	"github.com/tidwall/gjson"
+
+	"loop/spec/host"
 )
 
 // codex is Codex CLI. It would take a CR at once, but any dialog would too, so
@@ -47,10 +49,10 @@ var codex = Profile{
 }
 
 var codexHooks = []hook{
-	{"SessionStart", SignalStarted},
-	{"UserPromptSubmit", SignalPrompt},
-	{"Stop", SignalStopped},
-	{"PermissionRequest", SignalDialog},
+	{"SessionStart", host.SignalStarted},
+	{"UserPromptSubmit", host.SignalPrompt},
+	{"Stop", host.SignalStopped},
+	{"PermissionRequest", host.SignalDialog},
 	{"PreToolUse", HookRelay},
 }
 

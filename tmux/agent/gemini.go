@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"loop/spec"
+	"loop/spec/host"
 )
 
 // gemini is Gemini CLI. It takes a CR that closely follows a paste for a new line.
@@ -47,10 +48,10 @@ var gemini = Profile{
 }
 
 var geminiHooks = []hook{
-	{"SessionStart", SignalStarted},
-	{"BeforeAgent", SignalPrompt},
-	{"AfterAgent", SignalStopped},
-	{"Notification", SignalDialog},
+	{"SessionStart", host.SignalStarted},
+	{"BeforeAgent", host.SignalPrompt},
+	{"AfterAgent", host.SignalStopped},
+	{"Notification", host.SignalDialog},
 	{"BeforeTool", HookGuard},
 }
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"loop/spec/config"
+	"loop/tmux"
 	"loop/tmux/tmuxtest"
 )
 
@@ -85,7 +86,7 @@ func TestTmuxMatchesTheLinesThatGoDoes(t *testing.T) {
 		`yes\nproceeding`, `^.{3}$`, `'q' "r" \$HOME ~`, `#\(false\)`,
 	} {
 		pattern := mustCompile(expr)
-		if want := slices.IndexFunc(lines, pattern.matches) + 1; !p.holds(all(equal(pattern.onScreen(), want), "1")) {
+		if want := slices.IndexFunc(lines, pattern.matches) + 1; !p.holds(tmux.AllOf(equal(pattern.onScreen(), want), "1")) {
 			t.Errorf("%s as %q: tmux does not find line %d first", expr, pattern.posix, want)
 		}
 	}

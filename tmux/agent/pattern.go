@@ -53,18 +53,6 @@ func (p *pattern) inTitle() string { return "#{m/r:" + p.posix + ",#{pane_title}
 
 var formatEscaper = strings.NewReplacer("#", "##", ",", "#,", "}", "#}")
 
-// all is a format that is true if each of the conditions is. Before 3.6, && takes only two.
-func all(conditions ...string) string {
-	if len(conditions) == 0 {
-		return "1"
-	}
-	format := conditions[0]
-	for _, c := range conditions[1:] {
-		format = "#{&&:" + format + "," + c + "}"
-	}
-	return format
-}
-
 func equal(format string, n int) string { return fmt.Sprintf("#{==:%s,%d}", format, n) }
 
 // posix writes a parsed expression as a POSIX extended one.
@@ -115,16 +103,15 @@ func posix(re *syntax.Regexp) string {
 	case syntax.OpEmptyMatch:
 		return ".{0}"
 	}
-	return never
+	return matchesNothing
 }
 
-// never matches no line.
-const never = "(.^)"
+const matchesNothing = "(.^)"
 
 func posixLiteral(r rune, fold bool) string {
 	switch {
 	case unicode.IsControl(r): // a screen holds none
-		return never
+		return matchesNothing
 	case fold && unicode.ToLower(r) != unicode.ToUpper(r):
 		return "[" + string(unicode.ToLower(r)) + string(unicode.ToUpper(r)) + "]"
 	case r == '#': // tmux would take "#[" for a style

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"loop/spec"
+	"loop/tmux"
 )
 
 // Screen is one look at a pane. Take all of it in one tmux call.
@@ -120,5 +121,5 @@ func (p *Profile) guard(s Screen) string {
 	if p.box != nil {
 		conditions = append(conditions, p.box.conditions(s, s.lines())...)
 	}
-	return all(conditions...)
+	return tmux.AllOf(conditions...)
 }

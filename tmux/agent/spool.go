@@ -24,14 +24,6 @@ const SpoolEnv = "THE_LOOP_HOOK_SPOOL"
 
 const spoolDir = "hooks"
 
-// The signals, as `loop hook` takes them.
-const (
-	SignalStarted = host.SignalStarted
-	SignalPrompt  = host.SignalPrompt
-	SignalStopped = host.SignalStopped
-	SignalDialog  = host.SignalDialog
-)
-
 func spoolPath(stateDir string, item spec.Ref, launch int64) string {
 	return filepath.Join(itemDir(stateDir, item), strconv.FormatInt(launch, 10)+".jsonl")
 }
@@ -51,7 +43,7 @@ type record struct {
 // stdin, and returns the state directory that the spool is in. A spool that is
 // gone is not made again: its launch is over.
 func Record(spool, signal string, input io.Reader) (stateDir string, err error) {
-	if !slices.Contains([]string{SignalStarted, SignalPrompt, SignalStopped, SignalDialog}, signal) {
+	if !slices.Contains([]string{host.SignalStarted, host.SignalPrompt, host.SignalStopped, host.SignalDialog}, signal) {
 		return "", fmt.Errorf("%q is not a signal", signal)
 	}
 	var r record
@@ -148,13 +140,13 @@ func (s *Spool) Read(news *host.News) error {
 // second agent that the first one runs may fire the same hooks. Gemini gives a
 // resumable id only at the start, and a resumed transcript's path only after it.
 func (s *Spool) follow(r record, news *host.News) bool {
-	if r.Signal == SignalStarted && r.Source == "startup" && s.conversation != "" && r.Conversation != s.conversation {
+	if r.Signal == host.SignalStarted && r.Source == "startup" && s.conversation != "" && r.Conversation != s.conversation {
 		s.nested = append(s.nested, r.Transcript)
 	}
 	if slices.Contains(s.nested, r.Transcript) {
 		return false
 	}
-	if r.Signal == SignalStarted {
+	if r.Signal == host.SignalStarted {
 		s.conversation = r.Conversation
 	}
 	if r.Transcript != "" && r.Transcript != s.transcript.path {
@@ -166,13 +158,13 @@ func (s *Spool) follow(r record, news *host.News) bool {
 
 func (s *Spool) apply(r record, news *host.News) {
 	switch r.Signal {
-	case SignalStarted:
+	case host.SignalStarted:
 		if r.Source == "resume" {
 			s.resumed = r.At
 		}
-	case SignalPrompt:
+	case host.SignalPrompt:
 		s.working, s.prompted, s.prompt = true, r.At, r.Prompt
-	case SignalStopped:
+	case host.SignalStopped:
 		// Where the prompt hook fires on taking a prompt, a finished turn proves
 		// it consumed, even in a transcript whose format has changed. Of an
 		// earlier one it proves nothing: the user's own hook may have blocked that.
@@ -224,7 +216,8 @@ func (t *tail) read(f func(line []byte, offset int64)) error {
 	case !info.Mode().IsRegular():
 		return fmt.Errorf("%s is not a regular file", t.path)
 	}
-	switch t.written = info.ModTime(); {
+	t.written = info.ModTime()
+	switch {
 	case info.Size() == t.offset:
 		return nil
 	case info.Size() < t.offset: // it was rewritten

@@ -50,10 +50,10 @@ func (r *run) consumed(want ...string) (news host.News) {
 
 func TestClaudeCodeConsumesInItsTranscriptAndNotInItsQueue(t *testing.T) {
 	r := newRun(t, "claude")
-	r.hook(SignalStarted, `"session_id":"abc",`)
-	r.hook(SignalPrompt, `"prompt":"one",`)
+	r.hook(host.SignalStarted, `"session_id":"abc",`)
+	r.hook(host.SignalPrompt, `"prompt":"one",`)
 	r.add(r.transcript, `{"type":"queue-operation","operation":"enqueue","content":"one"}`+"\n")
-	r.hook(SignalStopped, "") // of the turn before
+	r.hook(host.SignalStopped, "") // of the turn before
 	if news := r.consumed(); len(news.Signals) != 3 || news.Conversation != "abc" || news.Transcript != r.transcript {
 		t.Errorf("%+v", news)
 	}
@@ -70,12 +70,12 @@ func TestClaudeCodeConsumesInItsTranscriptAndNotInItsQueue(t *testing.T) {
 
 func TestAPromptHookAloneConfirmsOnlyOnceItsTurnEnds(t *testing.T) {
 	r := newRun(t, "codex")
-	r.hook(SignalPrompt, `"prompt":"blocked by the user's own hook",`)
-	r.hook(SignalPrompt, `"prompt":"one",`)
+	r.hook(host.SignalPrompt, `"prompt":"blocked by the user's own hook",`)
+	r.hook(host.SignalPrompt, `"prompt":"one",`)
 	if r.consumed(); !r.Turn(6 * time.Minute).Working {
 		t.Error("it is not working")
 	}
-	r.hook(SignalStopped, "")
+	r.hook(host.SignalStopped, "")
 	if r.consumed("one"); r.Turn(6 * time.Minute).Working {
 		t.Error("it is still working")
 	}
@@ -90,7 +90,7 @@ func TestAnAgentHasStartedWhenItSaysSoOrNeverWill(t *testing.T) {
 	atOnce := started()
 	r.check(os.Chtimes(r.path, time.Time{}, time.Now().Add(-2*startPatience)))
 	later := started()
-	r.hook(SignalStarted, "")
+	r.hook(host.SignalStarted, "")
 	if atOnce || !later || !started() {
 		t.Errorf("at once %t, with no hook later %t, after a hook %t", atOnce, later, started())
 	}
@@ -98,18 +98,18 @@ func TestAnAgentHasStartedWhenItSaysSoOrNeverWill(t *testing.T) {
 
 func TestTheConversationIsTheAgentsOwn(t *testing.T) {
 	r := newRun(t, "gemini")
-	r.hook(SignalStarted, `"session_id":"own","source":"startup",`)
-	r.hook(SignalPrompt, `"session_id":"of one prompt",`)
+	r.hook(host.SignalStarted, `"session_id":"own","source":"startup",`)
+	r.hook(host.SignalPrompt, `"session_id":"of one prompt",`)
 	r.transcript += "2"
-	r.hook(SignalStarted, `"session_id":"nested","source":"startup",`)
-	r.hook(SignalStopped, "")
+	r.hook(host.SignalStarted, `"session_id":"nested","source":"startup",`)
+	r.hook(host.SignalStopped, "")
 	if news := r.consumed(); news.Conversation != "own" || !r.Turn(6*time.Minute).Working {
 		t.Errorf("%+v", news)
 	}
 	r.transcript += "3"
-	r.hook(SignalStarted, `"session_id":"next","source":"resume",`)
+	r.hook(host.SignalStarted, `"session_id":"next","source":"resume",`)
 	r.transcript += "4"
-	r.hook(SignalPrompt, "")
+	r.hook(host.SignalPrompt, "")
 	if news := r.consumed(); news.Conversation != "next" || news.Transcript != r.transcript {
 		t.Errorf("%+v", news)
 	}
@@ -130,13 +130,13 @@ func TestARefusalStandsUntilTheNextPromptOrUntilTheTicketKnows(t *testing.T) {
 		refuse := func(ago time.Duration) {
 			r.add(r.transcript, fmt.Sprintf(line+"\n", time.Now().Add(-ago).Format(time.RFC3339Nano)))
 		}
-		r.hook(SignalStarted, "")
+		r.hook(host.SignalStarted, "")
 		refuse(time.Hour)
 		r.add(r.path, fmt.Sprintf(`{"signal":"prompt","at":%q}`+"\n", time.Now().Add(-2*time.Hour).Format(time.RFC3339)))
 		expect("an hour later", false)
 		refuse(time.Second)
 		expect("at once", true)
-		r.hook(SignalPrompt, "")
+		r.hook(host.SignalPrompt, "")
 		expect("after a prompt", false)
 	}
 }
@@ -147,14 +147,14 @@ func TestASpoolIsPrivateSurvivesATornLineAndGoesWithItsLaunch(t *testing.T) {
 		t.Errorf("%v, %v", info, err)
 	}
 	r.add(r.path, `{"signal":"pro`)
-	r.hook(SignalDialog, "")
+	r.hook(host.SignalDialog, "")
 	first := r.consumed().Signals
 	r.Spool = r.profile.Spool(r.StateDir, item, r.ID) // after a restart
-	if again := r.consumed().Signals; len(first) != 1 || first[0].Name != SignalDialog || !slices.Equal(first, again) {
+	if again := r.consumed().Signals; len(first) != 1 || first[0].Name != host.SignalDialog || !slices.Equal(first, again) {
 		t.Errorf("%v, then %v", first, again)
 	}
 	r.check(Forget(r.StateDir, item, r.ID))
-	if _, err := Record(r.path, SignalStopped, strings.NewReader("")); err == nil {
+	if _, err := Record(r.path, host.SignalStopped, strings.NewReader("")); err == nil {
 		t.Error("a late hook made the spool again")
 	}
 }

@@ -11,8 +11,9 @@ import (
 
 	"loop/dispatch"
 	"loop/spec"
+	"loop/spec/host"
 	"loop/tmux/agent"
-	"loop/tmux/host"
+	localhost "loop/tmux/host"
 	"loop/tmux/tmuxtest"
 )
 
@@ -33,7 +34,7 @@ func newPuppet(t *testing.T, profile string) *puppet {
 		const script = `cd "$0"; stty raw -echo; printf '\033[?2004h'; echo "$@" >args; printf %s "$THE_LOOP_HOOK_SPOOL" >spool; exec cat >input`
 		r.cfg.Agent.Profile, r.cfg.Agent.Command = profile, []string{"sh", "-c", script, p.dir}
 		r.cfg.Agent.MaxSessions, r.cfg.Agent.ParkAfter.Duration = 1, time.Millisecond
-		r.tweak = func(o *host.Options) { o.Now = func() time.Time { return p.now } }
+		r.tweak = func(o *localhost.Options) { o.Now = func() time.Time { return p.now } }
 	})
 	p.control(spec.ControlStart, item)
 	p.launch()
@@ -46,7 +47,7 @@ func (p *puppet) launch() {
 	p.stepUntil("the launch", inPhase(spec.PhaseStarting))
 	tmuxtest.Wait(p.t, "the puppet", func() bool { return p.read("spool") != "" })
 	p.draw("")
-	p.hook(agent.SignalStarted)
+	p.hook(host.SignalStarted)
 	p.stepUntil("its input box", inPhase(spec.PhaseIdle))
 }
 
@@ -88,11 +89,11 @@ func TestSignalsAreRecordedOnceAndOnlyConsumptionConfirms(t *testing.T) {
 	p.consume()
 	p.expectReports("started signalled:started+changed:idle prepared pasted")
 
-	p.hook(agent.SignalPrompt)
+	p.hook(host.SignalPrompt)
 	p.stepOnFullDisk()
 	p.step()
 	p.expectReports("confirmed+signalled:prompt")
-	p.hook(agent.SignalStopped)
+	p.hook(host.SignalStopped)
 	p.restart()
 	p.step()
 	p.step()
@@ -103,7 +104,7 @@ func TestSignalsAreRecordedOnceAndOnlyConsumptionConfirms(t *testing.T) {
 
 	p.comment(item, "only queued")
 	p.stepUntil("the paste", unconfirmed)
-	p.hook(agent.SignalPrompt)
+	p.hook(host.SignalPrompt)
 	p.step()
 	p.expectReports("prepared pasted signalled:prompt")
 }

@@ -3,7 +3,6 @@ package host
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -43,22 +42,23 @@ func (h *Local) InstallTools(path string) (string, error) {
 	}
 	others := slices.DeleteFunc(filepath.SplitList(path), func(dir string) bool { return dir == bin })
 
-	// Each file is replaced in one step, since running agents use them.
-	err := os.MkdirAll(bin, 0o700)
-	if err == nil && h.opts.Executable != filepath.Join(bin, "loop") {
-		err = renameio.Symlink(h.opts.Executable, filepath.Join(bin, "loop"))
-	}
-	if err == nil && h.opts.Config.Agent.AllowGh {
-		if err = os.Remove(filepath.Join(bin, "gh")); errors.Is(err, fs.ErrNotExist) {
-			err = nil
-		}
-	} else if err == nil {
-		err = renameio.WriteFile(filepath.Join(bin, "gh"), ghStandIn(others), 0o700, renameio.WithTempDir(bin))
-	}
-	if err != nil {
+	if err := h.writeTools(bin, others); err != nil {
 		return "", fmt.Errorf("put loop on the agent's PATH: %w", err)
 	}
 	return strings.Join(append([]string{bin}, others...), ":"), nil
+}
+
+// writeTools replaces each file in one step, since running agents use them.
+func (h *Local) writeTools(bin string, path []string) error {
+	loop, gh := filepath.Join(bin, "loop"), filepath.Join(bin, "gh")
+	err := os.MkdirAll(bin, 0o700)
+	if err == nil && h.opts.Executable != loop {
+		err = renameio.Symlink(h.opts.Executable, loop)
+	}
+	if h.opts.Config.Agent.AllowGh {
+		return errors.Join(err, os.RemoveAll(gh))
+	}
+	return errors.Join(err, renameio.WriteFile(gh, ghStandIn(path), 0o700, renameio.WithTempDir(bin)))
 }
 
 func ghStandIn(path []string) []byte {

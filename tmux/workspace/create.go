@@ -26,7 +26,8 @@ func (m *Manager) create(ctx context.Context, s site, r *record, plan spec.Check
 		return false, false, err
 	}
 	tip := saved[s.mirrorRef()]
-	if fresh = tip == ""; fresh {
+	fresh = tip == ""
+	if fresh {
 		if tip, err = m.findStart(ctx, s, r, plan); err != nil {
 			return false, false, err
 		}
@@ -77,7 +78,8 @@ func (m *Manager) findStart(ctx context.Context, s site, r *record, plan spec.Ch
 	if err != nil {
 		// Work that was pushed before can go on from the mirror's copy of it.
 		r.Branch, r.BaseBranch = cmp.Or(r.Branch, plan.Branch), cmp.Or(r.BaseBranch, plan.Base)
-		if r.Start, _ = m.inMirror(s).resolve(ctx, trackingPrefix+r.Branch); r.Start != "" && plan.Pull == "" {
+		r.Start, _ = m.inMirror(s).resolve(ctx, trackingPrefix+r.Branch)
+		if r.Start != "" && plan.Pull == "" {
 			return r.Start, nil
 		}
 		return "", err

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"loop/spec"
+	"loop/spec/host"
 	"loop/tmux"
 	"loop/tmux/agent"
 )
@@ -109,7 +110,7 @@ func (p *program) stir() {
 		p.exit()
 	case (p.state == working || p.state == idle && !p.confirms()) && w.happens(dialogOpens):
 		p.state, p.behind = asking, p.state
-		p.hook(agent.SignalDialog, "")
+		p.hook(host.SignalDialog, "")
 	case p.state == idle && p.confirms() && p.box == "" && w.happens(personTypes):
 		p.draft = true
 	case p.state != asking && !p.draft || w.chance(0.4):
@@ -124,7 +125,7 @@ func (p *program) move() bool {
 		return false
 	case p.state == starting:
 		p.state = idle
-		p.hook(agent.SignalStarted, "")
+		p.hook(host.SignalStarted, "")
 	case p.state == asking:
 		p.w.logf("agent %s: a person answers its dialog", p.pane)
 		p.state = p.behind
@@ -134,7 +135,7 @@ func (p *program) move() bool {
 		p.take()
 	case p.state == working:
 		p.state = idle
-		p.hook(agent.SignalStopped, "")
+		p.hook(host.SignalStopped, "")
 	default:
 		return false
 	}
@@ -174,7 +175,7 @@ func (p *program) enter() {
 	if !p.confirms() {
 		p.w.hear(p, p.box)
 	} else if p.queue = append(p.queue, p.box); p.queues {
-		p.hook(agent.SignalPrompt, p.box)
+		p.hook(host.SignalPrompt, p.box)
 	}
 	p.box = ""
 }
@@ -182,7 +183,7 @@ func (p *program) enter() {
 func (p *program) take() {
 	text := p.queue[0]
 	if p.state, p.queue = working, p.queue[1:]; !p.queues {
-		p.hook(agent.SignalPrompt, text)
+		p.hook(host.SignalPrompt, text)
 	}
 	file, err := os.OpenFile(p.transcript(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	must(err)
