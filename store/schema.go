@@ -39,18 +39,16 @@ func migrate(ctx context.Context, db *sqlx.DB) error {
 // this build must not touch. goose itself would accept a newer one in silence.
 func (r *Reader) version(ctx context.Context) (int, error) {
 	var tables []string
-	if err := r.Select(ctx, &tables, `SELECT name FROM sqlite_schema WHERE type = 'table'`); err != nil {
+	err := r.Select(ctx, &tables, `SELECT name FROM sqlite_schema WHERE type = 'table'`)
+	if err != nil || len(tables) == 0 {
 		return 0, err
-	}
-	if len(tables) == 0 {
-		return 0, nil
 	}
 	if !slices.Contains(tables, goose.DefaultTablename) {
 		return 0, fmt.Errorf("%s is not a loop ledger, and was left untouched: move it away or set another stateDir", r.path)
 	}
 	var version int
-	if err := r.db.GetContext(ctx, &version, `SELECT coalesce(max(version_id), 0) FROM `+goose.DefaultTablename); err != nil {
-		return 0, addAdvice(r.path, err)
+	if err := r.get(ctx, &version, `SELECT coalesce(max(version_id), 0) FROM `+goose.DefaultTablename); err != nil {
+		return 0, err
 	}
 	if version > latestVersion() {
 		return 0, fmt.Errorf("the ledger %s is from a newer loop (format %d, this one knows %d), and was left untouched: upgrade loop",
@@ -78,8 +76,8 @@ func (r *Reader) checkAtStart(ctx context.Context, version int) error {
 // Check reads every page of the ledger and reports damage.
 func (r *Reader) Check(ctx context.Context) error {
 	var verdict string
-	if err := r.db.GetContext(ctx, &verdict, `PRAGMA quick_check(1)`); err != nil {
-		return addAdvice(r.path, err)
+	if err := r.get(ctx, &verdict, `PRAGMA quick_check(1)`); err != nil {
+		return err
 	}
 	if verdict != "ok" {
 		return damagedError(r.path, fmt.Errorf("%q", verdict))

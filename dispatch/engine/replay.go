@@ -71,7 +71,7 @@ func Replay(ctx context.Context, ledger *store.Reader, opts ReplayOptions) (*Rep
 
 	cached, err := snapshot.OpenWork(ctx)
 	if errors.Is(err, store.ErrBadCache) {
-		cached = &store.OpenWork{}
+		cached = &store.OpenWork{} // reported below, as a cache that does not match
 	} else if err != nil {
 		return nil, err
 	}

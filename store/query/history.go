@@ -33,7 +33,7 @@ type History struct {
 }
 
 // Next returns, in order, the events that it has not returned before.
-func (h *History) Next(s *Snapshot) []spec.Entry {
+func (h *History) Next(s *Snapshot) (entries []spec.Entry) {
 	it := s.Owner(h.Ref)
 	items, after := append([]spec.Ref{it.Ref}, it.Pulls...), h.LastSeq
 	if !slices.Equal(items, h.Items) {
@@ -43,10 +43,11 @@ func (h *History) Next(s *Snapshot) []spec.Entry {
 	if h.returned == nil {
 		h.returned = map[int64]bool{}
 	}
-	entries := s.entries(historyQuery, store.List(items), after, store.FormatTime(h.Since))
-	entries = slices.DeleteFunc(entries, func(entry spec.Entry) bool { return h.returned[entry.Event.Seq] })
-	for _, entry := range entries {
-		h.returned[entry.Event.Seq], h.LastSeq = true, max(h.LastSeq, entry.Event.Seq)
+	for entry := range s.entries(historyQuery, store.List(items), after, store.FormatTime(h.Since)) {
+		if seq := entry.Event.Seq; !h.returned[seq] {
+			h.returned[seq], h.LastSeq = true, max(h.LastSeq, seq)
+			entries = append(entries, entry)
+		}
 	}
 	return entries
 }

@@ -5,6 +5,7 @@ package query
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 
 	"loop/spec"
@@ -90,18 +91,12 @@ func (s *Snapshot) Resolve(text string, configured []string) (spec.Object, error
 	return object, err
 }
 
-// scan calls visit with each event whose seq a query selects, in order, until visit returns false.
-func (s *Snapshot) scan(visit func(*spec.Entry) bool, seqQuery string, args ...any) {
-	s.keepError(s.ledger.ScanWhere(s.ctx, visit, `seq IN (`+seqQuery+`)`, args...))
-}
-
-// entries returns all that scan would visit.
-func (s *Snapshot) entries(seqQuery string, args ...any) (entries []spec.Entry) {
-	s.scan(func(entry *spec.Entry) bool {
-		entries = append(entries, *entry)
-		return true
-	}, seqQuery, args...)
-	return entries
+// entries reads, in order, the events whose seqs a query selects.
+func (s *Snapshot) entries(seqQuery string, args ...any) iter.Seq[spec.Entry] {
+	return func(yield func(spec.Entry) bool) {
+		visit := func(entry *spec.Entry) bool { return yield(*entry) }
+		s.keepError(s.ledger.ScanWhere(s.ctx, visit, `seq IN (`+seqQuery+`)`, args...))
+	}
 }
 
 const deliveryQuery = `SELECT id, item, state, reason, attempts, coalesce(last_error, '') AS error, updated_at AS updated FROM deliveries WHERE id = ?`

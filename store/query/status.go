@@ -79,7 +79,7 @@ const abandonedNoticesQuery = `SELECT d.event_seq FROM json_each(?) AS refs
 // failedNotices returns the items with a notice that is being retried, or that GitHub has refused since their last start.
 func (s *Snapshot) failedNotices() map[spec.Ref]NoticeFailure {
 	failed := map[spec.Ref]NoticeFailure{}
-	for _, entry := range s.entries(abandonedNoticesQuery, store.List(slices.Collect(maps.Keys(s.Items)))) {
+	for entry := range s.entries(abandonedNoticesQuery, store.List(slices.Collect(maps.Keys(s.Items)))) {
 		e := &entry.Event
 		if it := s.Items[e.Item]; it != nil && e.Seq > it.Start {
 			failed[e.Item] = NoticeFailure{Error: cmp.Or(e.Data.Post, &spec.PostReport{}).Error}

@@ -36,7 +36,7 @@ const (
 // Trail returns what the ledger holds on a comment or review.
 func (s *Snapshot) Trail(object spec.Object) *Trail {
 	t := &Trail{Object: object, Global: s.Global, LastWebhook: s.LastWebhook, notices: map[string]spec.PostOutcome{}}
-	t.Mentions = s.entries(mentionsQuery, object.Key(), object.Kind, object.ID)
+	t.Mentions = slices.Collect(s.entries(mentionsQuery, object.Key(), object.Kind, object.ID))
 	if i := slices.IndexFunc(t.Mentions, func(m spec.Entry) bool { return IsNew(&m.Event) }); i >= 0 {
 		t.First = &t.Mentions[i]
 		t.Object.On = s.Global.Canonical(t.First.Event.Item) // the id decides, whatever ticket the URL names
@@ -68,9 +68,9 @@ func (t *Trail) laterEntries(s *Snapshot) (entries []spec.Entry) {
 		}
 	}
 	finished := t.Delivery == nil && !t.commandCameEarly()
-	s.scan(func(entry *spec.Entry) bool {
+	for entry := range s.entries(laterEventsQuery, t.Item.Ref, t.First.Event.Seq) {
 		if finished && t.NoticeOutcome() != spec.PostRetried {
-			return false
+			break
 		}
 		concerned := false
 		for _, d := range entry.Decisions {
@@ -81,10 +81,9 @@ func (t *Trail) laterEntries(s *Snapshot) (entries []spec.Entry) {
 			}
 		}
 		if concerned {
-			entries = append(entries, *entry)
+			entries = append(entries, entry)
 		}
-		return true
-	}, laterEventsQuery, t.Item.Ref, t.First.Event.Seq)
+	}
 	return entries
 }
 

@@ -21,6 +21,8 @@ type Decision struct {
 	Meaning string `json:"meaning"`
 }
 
+func (d *Decision) routine() bool { return wordingOf(d.Kind, d.Reason).weight == routine }
+
 // Events adds words to entries. Refs in the repository of from are shortened.
 func Events(from spec.Ref, entries []spec.Entry) []Event {
 	events := make([]Event, len(entries))

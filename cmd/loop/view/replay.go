@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -57,21 +58,17 @@ func (t *Timeline) Step(p *Printer, s *Step) {
 	t.Verbose = true
 	t.begin(p, &s.Event)
 	t.headline(p, &Event{Event: s.Event, Summary: summary("", &s.Event)})
-	same := func(a, b Decision) bool { return reflect.DeepEqual(a, b) }
 	shared := 0
-	for shared < min(len(s.Recorded), len(s.Replayed)) && same(s.Recorded[shared], s.Replayed[shared]) {
+	for shared < min(len(s.Recorded), len(s.Replayed)) && reflect.DeepEqual(s.Recorded[shared], s.Replayed[shared]) {
 		shared++
 	}
 	printAll := func(mark span, list []Decision) {
 		for _, d := range list {
 			name, words := t.decision(&s.Event, &d)
-			if mark.text != "" {
-				name = span{mark.tone, mark.text + name.text[1:]}
-			}
-			t.row(p, name, words...)
+			t.row(p, span{cmp.Or(mark.tone, name.tone), mark.text + name.text[1:]}, words...)
 		}
 	}
-	printAll(span{}, s.Recorded[:shared])
+	printAll(span{plain, " "}, s.Recorded[:shared])
 	printAll(span{red, "-"}, s.Recorded[shared:])
 	printAll(span{green, "+"}, s.Replayed[shared:])
 	if s.Drift {

@@ -15,11 +15,9 @@ import (
 // size returns the terminal's current size, or zeros in a pipe or if it is unknown.
 func (p *Printer) size() (cols, rows int) {
 	if p.terminal != nil {
-		if cols, rows, err := term.GetSize(int(p.terminal.Fd())); err == nil {
-			return cols, rows
-		}
+		cols, rows, _ = term.GetSize(int(p.terminal.Fd()))
 	}
-	return 0, 0
+	return cols, rows
 }
 
 // columns returns the most columns that spans can take on a terminal.

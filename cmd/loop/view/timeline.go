@@ -19,10 +19,9 @@ type Timeline struct {
 	Verbose bool       // show routine decisions, and every detail
 	Prompts bool
 
-	keep    func(*Decision) bool // overrides the choice of decisions
 	day     string
-	hidden  int // how many routine decisions were left out
-	margins []span
+	hidden  int    // how many routine decisions were left out
+	margins []span // what begins the next row: an event's time and seq, then blanks as wide
 }
 
 // Heading introduces an item's timeline.
@@ -42,8 +41,9 @@ func (p *Printer) Heading(s query.Session) {
 }
 
 // Print adds an event. One from outside gets a headline; a worker's report shows only its decisions.
-func (t *Timeline) Print(p *Printer, e *Event) {
-	decisions := t.shown(e)
+func (t *Timeline) Print(p *Printer, e *Event) { t.print(p, e, t.shown(e)) }
+
+func (t *Timeline) print(p *Printer, e *Event, decisions []Decision) {
 	cause := failure(&e.Event)
 	// Another item's event is here only because it freed a slot.
 	ours := len(e.Decisions) == 0 || t.concerns(e.Decisions[0])
@@ -62,7 +62,7 @@ func (t *Timeline) Print(p *Printer, e *Event) {
 		t.quote(p, quote(&e.Event))
 	}
 	for _, d := range decisions {
-		name, words := t.decision(&e.Event, d)
+		name, words := t.decision(&e.Event, &d)
 		t.row(p, name, words...)
 		if t.Prompts && d.Kind == spec.DecidePaste && e.Data.Session != nil {
 			t.block(p, cyan, "| ", "| ", e.Data.Session.Prompt)
@@ -88,18 +88,16 @@ func (t *Timeline) concerns(d Decision) bool {
 	return len(t.Items) == 0 || d.Item == "" || slices.Contains(t.Items, d.Item)
 }
 
-func (t *Timeline) shown(e *Event) (shown []*Decision) {
-	for i := range e.Decisions {
-		switch d := &e.Decisions[i]; {
-		case t.keep != nil:
-			if t.keep(d) {
-				shown = append(shown, d)
-			}
+// shown returns the decisions to print, and counts the routine ones that it leaves out.
+func (t *Timeline) shown(e *Event) (shown []Decision) {
+	for _, d := range e.Decisions {
+		lateReport := e.Source == spec.SourceLoop && spec.Is(d.Reason, spec.Stale)
+		wantedPrompt := t.Prompts && d.Kind == spec.DecidePaste
+		switch {
 		case t.Verbose:
 			shown = append(shown, d)
-		case !t.concerns(*d):
-		case t.Prompts && d.Kind == spec.DecidePaste,
-			wordingOf(d.Kind, d.Reason).weight != routine && (e.Source != spec.SourceLoop || !spec.Is(d.Reason, spec.Stale)):
+		case !t.concerns(d):
+		case wantedPrompt, !d.routine() && !lateReport:
 			shown = append(shown, d)
 		default:
 			t.hidden++
@@ -123,11 +121,7 @@ func (t *Timeline) begin(p *Printer, e *spec.Event) {
 // row prints text after the margins and a lead.
 func (t *Timeline) row(p *Printer, lead span, text ...span) {
 	p.wrapped(append(t.margins, lead), text...)
-	width := 0
-	for _, s := range t.margins {
-		width += len(s.text)
-	}
-	t.margins = []span{{plain, strings.Repeat(" ", width)}}
+	t.margins = []span{{plain, strings.Repeat(" ", columns(t.margins...))}}
 }
 
 func (t *Timeline) headline(p *Printer, e *Event) {

@@ -287,13 +287,16 @@ func (p *Printer) Why(w *Why) {
 	}
 	t := w.trail
 	timeline := Timeline{Items: append([]spec.Ref{w.Item, t.Object.On}, t.Item.Pulls...), LastSeq: w.Events[len(w.Events)-1].Seq}
-	for i := range w.Events {
-		e := &w.Events[i]
+	for _, e := range w.Events {
 		own := slices.ContainsFunc(t.Mentions, func(m spec.Entry) bool { return m.Event.Seq == e.Seq })
-		timeline.keep = func(d *Decision) bool {
-			notable := timeline.concerns(*d) && wordingOf(d.Kind, d.Reason).weight != routine
-			return own && notable || t.Concerns(&d.Decision) && d.Kind != spec.DecidePaste
+		var shown []Decision
+		for _, d := range e.Decisions {
+			notable := own && timeline.concerns(d) && !d.routine()
+			aboutComment := t.Concerns(&d.Decision) && d.Kind != spec.DecidePaste
+			if notable || aboutComment {
+				shown = append(shown, d)
+			}
 		}
-		timeline.Print(p, e)
+		timeline.print(p, &e, shown)
 	}
 }
