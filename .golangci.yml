@@ -39,7 +39,7 @@ linters:
         outbox:
           list-mode: strict
           files: ['${base-path}/dispatch/outbox/*.go', '!$test']
-          allow: [$gostd, loop/spec$, loop/dispatch/prompt, loop/ingress/github$]
+          allow: [$gostd, loop/spec$, loop/dispatch$, loop/dispatch/prompt]
         nothing-local-in-dispatch:
           list-mode: lax
           files: ['${base-path}/dispatch/**', '!$test']
@@ -53,7 +53,7 @@ linters:
         ingresses:
           list-mode: strict
           files: ['${base-path}/ingress/*/*.go', '!${base-path}/ingress/poll/*.go', '!$test']
-          allow: [$gostd, loop/spec$, loop/spec/api, loop/spec/config, loop/ingress$, loop/ingress/github$, loop/dispatch/markdown, loop/dispatch/prompt, github.com/google/go-github, github.com/tidwall, golang.org/x]
+          allow: [$gostd, loop/spec$, loop/spec/api, loop/spec/config, loop/ingress$, loop/ingress/github$, loop/dispatch$, loop/dispatch/outbox, loop/dispatch/markdown, loop/dispatch/prompt, github.com/google/go-github, github.com/tidwall, golang.org/x]
         poll:
           list-mode: strict
           files: ['${base-path}/ingress/poll/*.go', '!$test']
@@ -61,7 +61,7 @@ linters:
         tmux:
           list-mode: strict
           files: ['${base-path}/tmux/*.go', '${base-path}/tmux/*/*.go', '!$test']
-          allow: [$gostd, loop/spec$, loop/spec/config, loop/spec/host$, loop/tmux, github.com/creack, github.com/google/renameio, github.com/google/uuid, github.com/tidwall, github.com/pelletier, golang.org/x, mvdan.cc/sh]
+          allow: [$gostd, loop/spec$, loop/spec/api, loop/spec/config, loop/spec/host$, loop/tmux, github.com/creack, github.com/google/renameio, github.com/google/uuid, github.com/tidwall, github.com/pelletier, golang.org/x, mvdan.cc/sh]
         # The pure packages: no I/O and no randomness. forbidigo keeps the clock out.
         reducer:
           list-mode: strict

@@ -149,6 +149,11 @@ func (s *State) applyPost(e *spec.Event, d *spec.Decision) {
 	case d.Kind == spec.DecideNotice:
 		post.Notice, post.Cause, post.Attempts = spec.Notice(d.Reason), d.Detail.Cause, d.Detail.Attempts
 		s.markNoticePosted(s.item(d.Item), d)
+	case spec.Is(d.Reason, spec.PostQueued), spec.Is(d.Reason, spec.PostRepeated):
+		s.applyWrite(post, e, d)
+	case spec.Is(d.Reason, spec.PostForgotten):
+		forgetPost(s.item(d.Item), id)
+		return
 	case spec.Is(d.Reason, spec.PostRetried):
 		*post = *s.Post(id)
 		post.Failures, post.Backoff = post.Failures+1, waitUntil(e, d.Detail.RetryAt)

@@ -4,7 +4,6 @@
 package dispatch
 
 import (
-	"fmt"
 	"strconv"
 
 	"loop/spec"
@@ -30,6 +29,8 @@ func Decide(s Source, e *spec.Event) (decisions []spec.Decision) {
 		r.onRepoWatched()
 	case e.Source == spec.SourceLoop:
 		r.onLoopEvent()
+	case e.Source == spec.SourceControl && e.Kind == spec.PostRequested:
+		r.queueWrite(e.Data.Write)
 	case e.Source == spec.SourceControl:
 		r.onControl()
 	default:
@@ -74,8 +75,7 @@ func (r *reducer) ownerOf(ticket *spec.Item) *spec.Item {
 }
 
 func (r *reducer) notice(it *spec.Item, which spec.Notice, detail spec.Detail) {
-	// The time keeps the id apart from those that an earlier ledger left on the ticket.
-	detail.Post = fmt.Sprintf("%d-%d-%s", r.e.Seq, len(r.decisions), strconv.FormatInt(r.e.At.UnixMilli(), 36))
+	detail.Post = r.newPostID()
 	r.emit(spec.Notify(it.Ref, which, detail))
 }
 

@@ -6,9 +6,6 @@ import (
 	"loop/spec"
 )
 
-// reactionTries bounds the effort for what is only a courtesy. Notices are tried for ever.
-const reactionTries = 3
-
 // onLoopEvent decides one of the daemon's own events.
 func (r *reducer) onLoopEvent() {
 	switch e := r.e; {
@@ -30,22 +27,6 @@ func (r *reducer) onLoopEvent() {
 		r.onSessionReport(r.item(e.Item), e.Data.Session)
 	default:
 		r.ignore(e.Item, spec.Malformed)
-	}
-}
-
-func (r *reducer) postOutcome(report *spec.PostReport) {
-	post := r.Post(report.ID)
-	detail := spec.Detail{Post: report.ID}
-	switch {
-	case post == nil:
-		r.ignore(r.e.Item, spec.Stale)
-	case r.e.Kind == spec.PostDone:
-		r.emit(spec.RecordPost(post.Item, spec.PostSent, detail))
-	case report.Permanent, post.Reaction != "" && post.Failures+1 >= reactionTries:
-		r.emit(spec.RecordPost(post.Item, spec.PostAbandoned, detail))
-	default:
-		detail.RetryAt = r.backoff(post.Failures + 1)
-		r.emit(spec.RecordPost(post.Item, spec.PostRetried, detail))
 	}
 }
 

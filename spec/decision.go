@@ -52,7 +52,7 @@ const (
 	DecideCleanup DecisionKind = "cleanup" // remove the workspace
 	DecideNotice  DecisionKind = "notice"
 	DecideReact   DecisionKind = "react"
-	DecidePost    DecisionKind = "post" // what became of a notice or reaction
+	DecidePost    DecisionKind = "post" // what becomes of a post
 )
 
 // These functions make decisions. Each takes only its kind's type of reason, and
@@ -94,7 +94,7 @@ var (
 	Notify        = maker(DecideNotice, NoticeGaveUp, NoticeWaiting, NoticeRefused, NoticeBlocked, NoticeUnconfirmed, NoticeCIMuted,
 		NoticeUnhandled)
 	React      = maker(DecideReact, Eyes, Rocket, Confused)
-	RecordPost = maker(DecidePost, PostSent, PostRetried, PostAbandoned)
+	RecordPost = maker(DecidePost, PostQueued, PostRepeated, PostForgotten, PostSent, PostRetried, PostAbandoned)
 )
 
 type kindAndReason struct {
@@ -174,8 +174,8 @@ func (d *Decision) UnmarshalDetail(data []byte) error {
 	return err
 }
 
-// Post is a notice or reaction that GitHub does not have yet. It holds no free
-// text, so nothing that a commenter or an error said can reach a notice.
+// Post is a notice, a reaction or a verb's write that GitHub does not have yet. Only
+// a write holds free text, so nothing that a commenter or an error said can reach a notice.
 type Post struct {
 	ID       string    `json:"id"`
 	Seq      int64     `json:"seq"` // of the event that caused it
@@ -188,4 +188,7 @@ type Post struct {
 	Attempts int       `json:"attempts,omitempty"` // the number that the notice states
 	Failures int       `json:"failures,omitempty"` // of the post itself
 	Backoff  Wait      `json:"backoff,omitzero"`
+	Write    *Write    `json:"write,omitempty"`
+	Actor    string    `json:"actor,omitempty"`  // who asked for Write
+	Repeat   bool      `json:"repeat,omitempty"` // an earlier run of the same command may have sent it
 }

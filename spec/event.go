@@ -79,10 +79,12 @@ const (
 	WorkspaceKept    Kind = "workspace.kept" // Error says why
 )
 
-// Reports from the outbox. Each has Data.Post.
+// Events from the outbox. Each but the first has Data.Post.
 const (
-	PostDone   Kind = "post.done"
-	PostFailed Kind = "post.failed"
+	PostRequested    Kind = "post.requested"    // a verb asks for Data.Write; Actor names its caller
+	PostAcknowledged Kind = "post.acknowledged" // that caller has been told the result
+	PostDone         Kind = "post.done"
+	PostFailed       Kind = "post.failed"
 )
 
 // Event is one row of the ledger.
@@ -140,6 +142,7 @@ type Data struct {
 	Watch   *Watch         `json:"watch,omitempty"`
 	Session *SessionReport `json:"session,omitempty"`
 	Post    *PostReport    `json:"post,omitempty"`
+	Write   *Write         `json:"write,omitempty"`
 }
 
 // Comment is a conversation comment, an inline comment or a review.
@@ -228,7 +231,7 @@ type SessionReport struct {
 type PostReport struct {
 	ID        string `json:"id"`
 	Error     string `json:"error,omitempty"`
-	Permanent bool   `json:"permanent,omitempty"` // GitHub will never take it
+	Permanent bool   `json:"permanent,omitempty"` // GitHub will never take it, or has refused a verb's write
 }
 
 // Entry is an event with its recorded decisions.

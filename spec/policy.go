@@ -68,3 +68,13 @@ func (w Wait) Left(now time.Time) time.Duration {
 	}
 	return w.Until.Sub(now)
 }
+
+// Standing is how far the author of a text is trusted.
+type Standing string
+
+// The standings.
+const (
+	StandingAuthorized Standing = "authorized"
+	StandingOwn        Standing = "loop" // posted by loop or one of its agents
+	StandingOutsider   Standing = "outsider"
+)

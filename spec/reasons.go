@@ -226,6 +226,9 @@ const (
 type PostOutcome string
 
 const (
+	PostQueued    PostOutcome = "queued"     // a verb's write enters the outbox
+	PostRepeated  PostOutcome = "repeated"   // it repeats one that was not acknowledged
+	PostForgotten PostOutcome = "settled"    // the same command now makes a new post
 	PostSent      PostOutcome = "sent"       // GitHub has it
 	PostRetried   PostOutcome = "will-retry" // it failed, and is tried again
 	PostAbandoned PostOutcome = "abandoned"  // it failed, and is not tried again

@@ -50,6 +50,9 @@ type Item struct {
 	// ticket, or an inline comment. It is zero for the item's own ticket.
 	AnswerOn Object `json:"answer_on,omitzero"`
 
+	// Unacknowledged has the comments whose callers have not been told the result.
+	Unacknowledged []UnacknowledgedPost `json:"unacknowledged,omitempty"`
+
 	Session   Session     `json:"session,omitzero"`
 	Checkout  Checkout    `json:"checkout,omitzero"`   // as the last launch found it
 	Workspace bool        `json:"workspace,omitempty"` // it may have one; even a failed launch can leave one
@@ -82,6 +85,7 @@ func (it *Item) Open() bool {
 func (it *Item) Clone() *Item {
 	c := *it
 	c.Queue, c.GaveUp, c.Pulls = slices.Clone(it.Queue), slices.Clone(it.GaveUp), slices.Clone(it.Pulls)
+	c.Unacknowledged = slices.Clone(it.Unacknowledged)
 	return &c
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"loop/cmd/loop/daemon"
 	"loop/spec/api"
 	"loop/spec/config"
 	"loop/store"
@@ -52,7 +53,7 @@ func (a *app) daemonDown(cfg *config.Config) bool {
 // every calls f at once and again after each interval, until f fails or the user interrupts. An interrupt is not an error.
 func (a *app) every(interval time.Duration, f func() error) error {
 	var failure error
-	repeat(a.ctx, interval, func() bool {
+	daemon.Repeat(a.ctx, interval, func() bool {
 		if err := f(); a.ctx.Err() == nil {
 			failure = err
 		}

@@ -76,9 +76,9 @@ func (r *auditRig) serve() {
 	r.must(err)
 	ctx, cancel := context.WithCancel(r.t.Context())
 	done := make(chan error, 1)
-	go func() {
-		done <- control.New(control.Options{Ledger: r.engine, Config: r.cfg, Version: "1.2.3"}).Serve(ctx, listener)
-	}()
+	serve, err := control.New(control.Options{Ledger: r.engine, Config: r.cfg, Version: "1.2.3"}).Open(listener)
+	r.must(err)
+	go func() { done <- serve(ctx) }()
 	r.hangUp = func() {
 		cancel()
 		r.must(<-done)

@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"os"
 
+	"loop/cmd/loop/daemon"
 	"loop/ingress/github"
 	"loop/spec/config"
 	"loop/tmux/environ"
@@ -15,21 +16,5 @@ func (a *app) github(cfg *config.Config) (*github.Client, error) {
 	if err != nil {
 		return nil, usageError{err}
 	}
-	client, _, err := a.connect(cfg, boundary, slog.New(slog.NewTextHandler(a.stderr, nil)))
-	return client, err
-}
-
-// connect finds the token and builds the client. It makes no request.
-func (a *app) connect(cfg *config.Config, boundary *environ.Boundary, log *slog.Logger) (client *github.Client, token string, err error) {
-	token, err = github.Token(a.ctx, cfg, boundary.Getenv)
-	if err != nil {
-		return nil, "", usageError{err}
-	}
-	client, err = github.New(github.Options{
-		BaseURL: cfg.GitHub.BaseURL, Token: token, WriteInterval: cfg.GitHub.WriteInterval.Duration, Log: log,
-	})
-	if err != nil {
-		return nil, "", usageError{err}
-	}
-	return client, token, nil
+	return daemon.Connect(a.ctx, cfg, boundary, nil, slog.New(slog.NewTextHandler(a.stderr, nil)))
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"loop/cmd/loop/daemon"
 	"loop/spec"
 )
 
@@ -111,7 +112,7 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		err = errors.New("interrupted")
 	}
 	fmt.Fprintf(stderr, "loop: %s\n", spec.Printable(err.Error()))
-	if errors.As(err, new(usageError)) {
+	if errors.As(err, new(usageError)) || errors.As(err, new(daemon.SetupError)) {
 		return 2
 	}
 	return 1

@@ -10,5 +10,5 @@ func (retryCmd) Help() string {
 }
 
 func (c *retryCmd) Run(a *app) error {
-	return a.steer(c.steerArgs, steering{(*api.Client).Retry, "retrying"})
+	return a.steer(c.steerArgs, steering{api.RetryRoute, "retrying"})
 }

@@ -1,12 +1,16 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
-	"time"
 
+	"loop/cmd/loop/daemon"
+	"loop/spec/config"
 	"loop/tmux/environ"
 )
 
@@ -35,17 +39,52 @@ func (c *runCmd) Run(a *app) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	limitMemory()
-	d := &daemon{app: a, flags: c, log: c.logger(a), started: time.Now()}
+	log := c.logger(a)
 	if err := environ.Protect(); err != nil {
-		d.log.Warn("other processes of this user can read the daemon's environment", "err", err)
+		log.Warn("other processes of this user can read the daemon's environment", "err", err)
 	}
-	defer d.close()
-	err := d.run(reloads)
+	load := func() (*config.Config, error) { return c.config(a) }
+	err := daemon.Run(a.ctx, daemon.Options{Config: load, Reloads: reloads, Once: c.Once, Version: version, Log: log})
 	if a.ctx.Err() != nil {
-		d.log.Info("stopped; the agents keep running")
+		log.Info("stopped; the agents keep running")
 		return nil
 	}
 	return err
+}
+
+// config reads the configuration as the flags change it, and checks that a daemon can run with it.
+func (c *runCmd) config(a *app) (*config.Config, error) {
+	cfg, err := a.config()
+	if err != nil {
+		return nil, err
+	}
+	if err := overrideRepos(cfg, c.Repo); err != nil {
+		return nil, err
+	}
+	if len(cfg.Repos) == 0 {
+		return nil, usageError{errors.New("no repository to watch: run `loop run --repo owner/name`, or `loop init` in its checkout")}
+	}
+	if err := checkSettings(cfg); err != nil {
+		return nil, usageError{err}
+	}
+	return cfg, nil
+}
+
+// overrideRepos puts the repositories given by --repo in place of the configured ones.
+func overrideRepos(cfg *config.Config, flags []string) error {
+	if len(flags) > 0 {
+		cfg.Repos = nil
+	}
+	for _, flag := range flags {
+		repo, err := cfg.Repo(flag)
+		if err != nil {
+			return usageError{fmt.Errorf("--repo: %w", err)}
+		}
+		if !slices.Contains(cfg.Repos, repo) {
+			cfg.Repos = append(cfg.Repos, repo)
+		}
+	}
+	return nil
 }
 
 func (c *runCmd) logger(a *app) *slog.Logger {

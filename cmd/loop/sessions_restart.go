@@ -27,7 +27,7 @@ func (sessionsRestartCmd) Help() string {
 }
 
 func (c *sessionsRestartCmd) Run(a *app) error {
-	restart := steering{(*api.Client).Restart, "restarting"}
+	restart := steering{api.RestartRoute, "restarting"}
 	switch several := c.Stale || c.All; {
 	case (c.Issue != "") == several, c.Stale && c.All:
 		return usageError{errors.New("give one of an issue, --stale and --all, as in `loop sessions restart --stale`")}
@@ -38,7 +38,7 @@ func (c *sessionsRestartCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	client := api.NewClient(cfg.StateDir)
+	client := clientOf(cfg.StateDir)
 	if _, err := client.Health(a.ctx); err != nil {
 		return controlFailure(err)
 	}
@@ -52,7 +52,7 @@ func (c *sessionsRestartCmd) Run(a *app) error {
 	var failed error
 	outcomes := []api.Outcome{}
 	for _, item := range items {
-		outcome, err := client.Restart(a.ctx, controlTarget(string(item)))
+		outcome, err := client.Steer(a.ctx, api.RestartRoute, controlTarget(string(item)))
 		if err == nil {
 			outcomes = append(outcomes, outcome)
 			err = a.reportOutcome(outcome, restart, c.JSON)

@@ -10,7 +10,7 @@ func (sessionsStartCmd) Help() string {
 }
 
 func (c *sessionsStartCmd) Run(a *app) error {
-	return a.steer(c.steerArgs, steering{(*api.Client).Start, "started"})
+	return a.steer(c.steerArgs, steering{api.StartRoute, "started"})
 }
 
 type sessionsStopCmd struct{ steerArgs }
@@ -21,7 +21,7 @@ func (sessionsStopCmd) Help() string {
 }
 
 func (c *sessionsStopCmd) Run(a *app) error {
-	return a.steer(c.steerArgs, steering{(*api.Client).Stop, "stopped"})
+	return a.steer(c.steerArgs, steering{api.StopRoute, "stopped"})
 }
 
 type sessionsPauseCmd struct{ steerArgs }
@@ -32,7 +32,7 @@ func (sessionsPauseCmd) Help() string {
 }
 
 func (c *sessionsPauseCmd) Run(a *app) error {
-	return a.steer(c.steerArgs, steering{(*api.Client).Pause, "paused; new events are held"})
+	return a.steer(c.steerArgs, steering{api.PauseRoute, "paused; new events are held"})
 }
 
 type sessionsResumeCmd struct{ steerArgs }
@@ -43,7 +43,7 @@ func (sessionsResumeCmd) Help() string {
 }
 
 func (c *sessionsResumeCmd) Run(a *app) error {
-	return a.steer(c.steerArgs, steering{(*api.Client).Resume, "resumed"})
+	return a.steer(c.steerArgs, steering{api.ResumeRoute, "resumed"})
 }
 
 type sessionsCleanupCmd struct{ steerArgs }
@@ -54,5 +54,5 @@ func (sessionsCleanupCmd) Help() string {
 }
 
 func (c *sessionsCleanupCmd) Run(a *app) error {
-	return a.steer(c.steerArgs, steering{(*api.Client).Cleanup, "its worktree is being removed"})
+	return a.steer(c.steerArgs, steering{api.CleanupRoute, "its worktree is being removed"})
 }

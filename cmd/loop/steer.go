@@ -2,12 +2,12 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"loop/spec"
@@ -28,15 +28,15 @@ type steerArgs struct {
 
 // steering is one steering command.
 type steering struct {
-	send func(*api.Client, context.Context, api.Target) (api.Outcome, error)
-	done string // what to say of the item when it was accepted
+	route api.SteerRoute
+	done  string // what to say of the item when it was accepted
 }
 
 // refusals says why the reducer ignored a command, and what to do next. ITEM is
 // the item. Where the wanted state holds already, nothing has failed.
 var refusals = map[spec.IgnoreReason]struct {
-	why   string
-	holds bool
+	why       string
+	alreadySo bool
 }{
 	spec.AlreadyRunning:  {"ITEM is running already", true},
 	spec.AlreadyPaused:   {"ITEM is paused already", true},
@@ -55,7 +55,7 @@ func (a *app) steer(args steerArgs, command steering) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := command.send(client, a.ctx, controlTarget(args.Issue))
+	outcome, err := client.Steer(a.ctx, command.route, controlTarget(args.Issue))
 	if err != nil {
 		return controlFailure(err)
 	}
@@ -84,7 +84,7 @@ func (a *app) reportOutcome(outcome api.Outcome, command steering, quiet bool) e
 	refusal := refusals[reason]
 	why := cmp.Or(refusal.why, "ITEM: refused as "+string(reason)+": see `loop ledger show ITEM`")
 	why = strings.ReplaceAll(why, "ITEM", string(item))
-	if refusal.holds {
+	if refusal.alreadySo {
 		fmt.Fprintf(a.stderr, "loop: %s\n", why)
 		return nil
 	}
@@ -103,14 +103,23 @@ func waitNote(outcome api.Outcome) string {
 // daemonClient finds the daemon. A session is told where its own is, since the
 // configuration file may be half edited, or no longer the one in effect.
 func (a *app) daemonClient() (*api.Client, error) {
-	if stateDir := os.Getenv(environ.StateDir); stateDir != "" && a.configFlag == "" && inSession() {
-		return api.NewClient(stateDir), nil
+	stateDir := os.Getenv(environ.StateDir)
+	if stateDir == "" || a.configFlag != "" || !inSession() {
+		cfg, err := a.config()
+		if err != nil {
+			return nil, err
+		}
+		stateDir = cfg.StateDir
 	}
-	cfg, err := a.config()
-	if err != nil {
-		return nil, err
+	return clientOf(stateDir), nil
+}
+
+// clientOf calls a state directory's daemon: on the session's own socket, if this process is in a session that has one there.
+func clientOf(stateDir string) *api.Client {
+	if socket := os.Getenv(environ.Socket); filepath.Dir(socket) == api.SessionSocketDir(stateDir) {
+		return api.NewClientAt(socket)
 	}
-	return api.NewClient(cfg.StateDir), nil
+	return api.NewClient(stateDir)
 }
 
 // controlTarget names an item as typed, and the agent that calls, if one does.

@@ -126,8 +126,8 @@ func formatImages(t api.Ticket) string {
 	return b.String()
 }
 
-func author(login string, standing api.Standing) string {
-	return cmp.Or(login, "ghost") + map[api.Standing]string{api.Own: " (through loop)", api.Outsider: " (not authorized)"}[standing]
+func author(login string, standing spec.Standing) string {
+	return cmp.Or(login, "ghost") + map[spec.Standing]string{spec.StandingOwn: " (through loop)", spec.StandingOutsider: " (not authorized)"}[standing]
 }
 
 func formatRemark(r api.Remark) string {

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
+
 	"loop/dispatch/engine"
+	"loop/dispatch/outbox"
 	"loop/ingress/control"
 	"loop/ingress/github"
 	"loop/spec"
@@ -29,7 +32,13 @@ func (a *app) inProcess(use func(api.Verbs) error) error {
 		return err
 	}
 	defer release() //nolint:errcheck // what was recorded is durable by then
-	return use(control.New(control.Options{Ledger: ledger, GitHub: client, Config: cfg, Version: version}))
+	box := outbox.New(outbox.Options{Ledger: ledger, GitHub: client, WebURL: cfg.WebURL})
+	ctx, stop := context.WithCancel(a.ctx)
+	var sender errgroup.Group
+	sender.Go(func() error { return box.RunVerbs(ctx) })
+	err = use(control.New(control.Options{Ledger: ledger, GitHub: client, Outbox: box, Config: cfg, Version: version}))
+	stop()
+	return errors.Join(err, sender.Wait())
 }
 
 // borrowLedger opens the ledger for one verb. It keeps the recorded policy, which
@@ -81,7 +90,9 @@ type readOnlyLedger struct {
 	why    error
 }
 
-func (l readOnlyLedger) Global() *spec.Global { return l.global }
+func (l readOnlyLedger) Global() *spec.Global               { return l.global }
+func (l readOnlyLedger) Posts() []*spec.Post                { return nil }
+func (l readOnlyLedger) Subscribe(func(spec.Change)) func() { return func() {} }
 
 func (l readOnlyLedger) Submit(context.Context, ...spec.Event) ([]spec.Entry, error) {
 	return nil, l.why

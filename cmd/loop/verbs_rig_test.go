@@ -14,6 +14,7 @@ import (
 
 	"loop/dispatch/engine"
 	"loop/dispatch/engine/enginetest"
+	"loop/dispatch/outbox"
 	"loop/ingress/control"
 	"loop/ingress/github"
 	"loop/ingress/github/fake"
@@ -49,7 +50,7 @@ func newVerbRig(t *testing.T, settings string) *verbRig {
 	path := r.write("config.yaml", fmt.Sprintf("stateDir: %s/state\nrepos: [octo/app]\ngithub: {baseURL: %q, writeInterval: 0s}\n%s", home, r.hub.URL(), settings))
 	for name, value := range map[string]string{
 		"HOME": home, "GH_TOKEN": "dummy-token", "GIT_CEILING_DIRECTORIES": filepath.Dir(home),
-		environ.Config: path, environ.WorkItem: "", environ.Instance: "", environ.StateDir: "",
+		environ.Config: path, environ.WorkItem: "", environ.Instance: "", environ.StateDir: "", environ.Socket: "",
 	} {
 		t.Setenv(name, value)
 	}
@@ -95,9 +96,13 @@ func (r *verbRig) daemon() *engine.Engine {
 	r.check(err)
 	listener, err := control.Listen(r.cfg.StateDir)
 	r.check(err)
-	server := control.New(control.Options{Ledger: ledger, GitHub: client, Config: r.cfg,
+	box := outbox.New(outbox.Options{Ledger: ledger, GitHub: client, WebURL: r.cfg.WebURL})
+	r.background(box.RunVerbs)
+	server := control.New(control.Options{Ledger: ledger, GitHub: client, Outbox: box, Config: r.cfg,
 		Stale: func(ctx context.Context) ([]spec.Drift, error) { return r.host.Load().Stale(ctx) }})
-	r.background(func(ctx context.Context) error { return server.Serve(ctx, listener) })
+	serve, err := server.Open(listener)
+	r.check(err)
+	r.background(serve)
 	return ledger
 }
 
@@ -131,7 +136,7 @@ func (r *verbRig) loop(status int, says, stdin string, args ...string) string {
 	return stdout.String()
 }
 
-// recorded returns the ledger's events, after checking that they replay.
+// recorded returns the ledger's events but the outbox's own, after checking that they replay.
 func (r *verbRig) recorded() (events []spec.Event) {
 	reader, err := store.OpenReader(r.t.Context(), r.cfg.StateDir)
 	r.check(err)
@@ -141,7 +146,9 @@ func (r *verbRig) recorded() (events []spec.Event) {
 	r.check(err)
 	defer snapshot.Close()
 	r.check(snapshot.Scan(r.t.Context(), func(entry *spec.Entry) bool {
-		events = append(events, entry.Event)
+		if entry.Event.Kind.Name() != spec.PostDone.Name() {
+			events = append(events, entry.Event)
+		}
 		return true
 	}))
 	return events

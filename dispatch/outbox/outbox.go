@@ -1,45 +1,68 @@
-// Package outbox sends the notices and reactions that the ledger has decided
-// on, and reports what became of each. Whether to try again is the reducer's decision.
+// Package outbox makes every write to GitHub: the agent's verbs, notices and
+// reactions. Each is a post in the ledger first. The outbox tries it and reports
+// the outcome; whether to try again is the reducer's decision.
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
 	"sync"
 	"time"
 
-	"loop/dispatch/prompt"
-	"loop/ingress/github"
 	"loop/spec"
 )
 
-// GitHub is the part of *github.Client that the outbox uses.
+// GitHub is where posts go. A Find method looks for what an earlier try may have made.
 type GitHub interface {
 	Comment(ctx context.Context, on spec.Ref, body string) (spec.Comment, error)
-	FindComment(ctx context.Context, on spec.Ref, since time.Time, needle string) (spec.Comment, bool, error)
+	FindComment(ctx context.Context, on spec.Ref, tag string) (spec.Comment, bool, error)
+	Reply(ctx context.Context, pull spec.Ref, first int64, body string) (spec.Comment, error)
+	FindReply(ctx context.Context, pull spec.Ref, tag string) (spec.Comment, bool, error)
+	CreatePull(ctx context.Context, repo string, pull spec.Ticket) (spec.Ticket, error)
+	FindPull(ctx context.Context, repo, branch string) (spec.Ticket, bool, error)
+	EditPull(ctx context.Context, pull spec.Ref, edit spec.Ticket) error
+	MarkReady(ctx context.Context, pull spec.Ref) error
+	ResolveThread(ctx context.Context, pull spec.Ref, first int64) error
 	React(ctx context.Context, on spec.Object, content string) error
+
+	// Refused reports that a failed request certainly had no effect.
+	Refused(error) bool
+	// Permanent reports that GitHub will never take the request.
+	Permanent(error) bool
+}
+
+// Ledger is the part of spec.Ledger that the outbox uses.
+type Ledger interface {
+	Submit(ctx context.Context, events ...spec.Event) ([]spec.Entry, error)
+	Global() *spec.Global
+	Item(ctx context.Context, ref spec.Ref) (*spec.Item, error)
+	Posts() []*spec.Post
+	Subscribe(f func(spec.Change)) (cancel func())
 }
 
 // Options are an outbox's collaborators. Now and Log may be nil.
 type Options struct {
-	Ledger spec.Ledger
+	Ledger Ledger
 	GitHub GitHub
-	WebURL string // the root of the links in notices
+	WebURL func() string // the root of links
 	Now    func() time.Time
 	Log    *slog.Logger
 }
 
-// Outbox is driven by one of Run, Drain and Step at a time.
+// Outbox lasts as long as its process, so that no reload cuts a request short.
 type Outbox struct {
 	Options
 
 	mu sync.Mutex
-	// doubtful are the posts that GitHub may already have: those tried here, and
-	// those that were there before this outbox first looked. It is nil until then.
-	doubtful map[string]bool
-	// unreported are outcomes that the ledger has not taken yet, by post.
-	unreported map[string]spec.Event
+	// maybeSent has the ids of the posts that GitHub may already have: those tried
+	// here, and those that the ledger held when this outbox was made.
+	maybeSent map[string]bool
+	// unreported has the outcomes that the ledger has not taken yet, by post id.
+	unreported map[string]Result
+	// waiting has the callers of Write, each with the key of its write.
+	waiting map[chan Result]string
 }
 
 // New returns an outbox that has sent nothing.
@@ -47,62 +70,66 @@ func New(o Options) *Outbox {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	if o.Log == nil {
-		o.Log = slog.New(slog.DiscardHandler)
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	maybeSent := map[string]bool{}
+	for _, post := range o.Ledger.Posts() {
+		maybeSent[post.ID] = true
 	}
-	return &Outbox{Options: o, unreported: map[string]spec.Event{}}
+	return &Outbox{Options: o, maybeSent: maybeSent, unreported: map[string]Result{}, waiting: map[chan Result]string{}}
 }
 
 // send tries a post, unless an earlier try has yet to be reported, and reports the outcome.
 func (o *Outbox) send(ctx context.Context, post *spec.Post) error {
 	o.mu.Lock()
-	outcome, tried := o.unreported[post.ID]
-	doubtful := o.doubtful[post.ID]
-	o.doubtful[post.ID] = true
+	result, tried := o.unreported[post.ID]
+	lookFirst := o.maybeSent[post.ID] || post.Repeat
+	o.maybeSent[post.ID] = true
+	attempt := *post
+	if post.Write != nil && o.maybeSent[post.Write.Key] { // writeUnrecorded has tried it, with that id
+		attempt.ID, lookFirst = post.Write.Key, true
+	}
 	o.mu.Unlock()
 
 	if !tried {
-		url, err := o.try(ctx, post, doubtful)
-		if err != nil && ctx.Err() != nil {
+		result = o.try(ctx, &attempt, lookFirst)
+		if result.Err != nil && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		report := &spec.PostReport{ID: post.ID}
-		outcome = spec.Event{Source: spec.SourceLoop, Kind: spec.PostDone, Item: post.Item, URL: url, Data: spec.Data{Post: report}}
-		if err != nil {
-			outcome.Kind, report.Error, report.Permanent = spec.PostFailed, err.Error(), github.Permanent(err)
-			o.Log.Warn("post failed", "item", post.Item, "post", post.ID, "permanent", report.Permanent, "error", err)
-		}
 	}
-	_, err := o.Ledger.Submit(ctx, outcome)
+	entries, err := o.Ledger.Submit(context.WithoutCancel(ctx), o.report(post, result)...)
 
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if err != nil {
-		o.unreported[post.ID] = outcome
+		o.unreported[post.ID] = result
+		result.Unrecorded = err.Error()
+		o.tellCallers(post, result)
 		return fmt.Errorf("record the outcome of post %s: %w", post.ID, err)
 	}
 	delete(o.unreported, post.ID)
+	if !spec.Is(entries[0].Decisions[0].Reason, spec.PostRetried) {
+		delete(o.maybeSent, post.ID)
+		result.seq, result.Decisions = entries[0].Event.Seq, entries[len(entries)-1].Decisions
+		o.tellCallers(post, result)
+	}
 	return nil
 }
 
-// try returns the address of the notice, or of what was reacted on.
-func (o *Outbox) try(ctx context.Context, post *spec.Post, doubtful bool) (string, error) {
-	current := *post
-	on := spec.NewRef(o.Ledger.Global().Remote(post.About.On.Repo()), post.About.On.Number())
-	current.About.On = on
-	if post.Notice == "" { // GitHub keeps one of each reaction, however often it is sent
-		return current.About.URL(o.WebURL), o.GitHub.React(ctx, current.About, string(post.Reaction))
-	}
-	if doubtful {
-		// From the beginning: the post's time is by this machine's clock, not GitHub's.
-		comment, found, err := o.GitHub.FindComment(ctx, on, time.Time{}, prompt.NoticeID(current))
-		if err != nil {
-			return "", fmt.Errorf("look for an earlier copy: %w", err)
+// report returns the events that record a try: its outcome and, for a verb, what was done.
+func (o *Outbox) report(post *spec.Post, result Result) []spec.Event {
+	report := &spec.PostReport{ID: post.ID}
+	outcome := spec.Event{Source: spec.SourceLoop, Kind: spec.PostDone, Item: post.Item, Data: spec.Data{Post: report}}
+	if result.Err != nil {
+		outcome.Kind, report.Error, report.Permanent = spec.PostFailed, result.Err.Error(), o.GitHub.Permanent(result.Err)
+		if post.Write != nil { // a verb's caller hears of any refusal at once, even one that will pass
+			report.Permanent = !result.Unsure
 		}
-		if found {
-			return comment.URL, nil
-		}
+		o.Log.Warn("post failed", "item", post.Item, "post", post.ID, "permanent", report.Permanent, "error", result.Err)
+		return []spec.Event{outcome}
 	}
-	comment, err := o.GitHub.Comment(ctx, on, prompt.Notice(current, o.WebURL))
-	return comment.URL, err
+	outcome.URL = result.URL
+	if post.Write == nil {
+		return []spec.Event{outcome}
+	}
+	return []spec.Event{outcome, verbEvent(post, result)}
 }

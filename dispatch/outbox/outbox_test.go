@@ -95,7 +95,7 @@ func (w *world) reported() []spec.Event {
 
 func (w *world) restart() {
 	w.box = outbox.New(outbox.Options{
-		Ledger: w, GitHub: w.client, WebURL: "https://git.example",
+		Ledger: w, GitHub: w.client, WebURL: func() string { return "https://git.example" },
 		Now: func() time.Time { return time.Now().Add(w.ahead) },
 	})
 }
@@ -335,5 +335,44 @@ func TestAReactionUnderWayHoldsUpNoNotice(t *testing.T) {
 	w.await("the notice", func() bool { return len(w.reported()) > 0 })
 	if first := w.reported()[0]; first.Kind != spec.PostDone || first.URL != notices(w.issue)[0].URL() {
 		t.Errorf("the first outcome is %+v", first)
+	}
+}
+
+// request queues a verb's write with nobody waiting for it, as a daemon that was killed leaves one.
+func (w *world) request(kind spec.Kind, text string) {
+	w.t.Helper()
+	write := &spec.Write{Kind: kind, Key: text, To: spec.Object{Kind: spec.ObjectTicket, On: w.issue.Ref()}, Text: text}
+	e := spec.Event{Source: spec.SourceControl, Kind: spec.PostRequested, Item: w.issue.Ref(), Data: spec.Data{Write: write}}
+	if _, err := w.Ledger.Submit(w.t.Context(), e); err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+func TestAQuestionGoesFirstThenTheAgentsPostsThenNotices(t *testing.T) {
+	w := newWorld(t)
+	w.issue.Comment(owner, ambiguous)
+	w.request(spec.ControlComment, "a comment")
+	w.request(spec.ControlAsk, "a question")
+	w.run()
+	w.await("the posts", func() bool { return len(w.Posts()) == 0 })
+	for i, want := range []string{"a question", "a comment", "the-loop:notice"} {
+		if got := notices(w.issue)[i].Body(); !strings.Contains(got, want) {
+			t.Errorf("post %d is %q, want %s", i, got, want)
+		}
+	}
+}
+
+func TestAVerbsWriteIsDroppedOnceItsCallerHasStoppedWaiting(t *testing.T) {
+	w := newWorld(t)
+	w.request(spec.ControlComment, "a comment")
+	w.restart()
+	for range 3 {
+		w.ahead += time.Hour
+		if _, err := w.box.Step(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if len(w.issue.Comments()) != 0 || len(w.Posts()) != 0 {
+		t.Errorf("%d comments, with %d posts left", len(w.issue.Comments()), len(w.Posts()))
 	}
 }

@@ -1,10 +1,12 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
 
+	"loop/dispatch"
 	"loop/spec"
 )
 
@@ -15,17 +17,15 @@ const (
 	maxSleep = time.Minute
 )
 
-// lane has one request under way at most, so that a repository that hangs holds
-// up no other, and a reaction that waits its turn no notice.
-type lane struct {
-	repo    string
-	notices bool
-}
-
-func laneOf(p *spec.Post) lane { return lane{p.Item.Repo(), p.Notice != ""} }
-
 // Run sends posts as they fall due until ctx ends.
-func (o *Outbox) Run(ctx context.Context) error {
+func (o *Outbox) Run(ctx context.Context) error { return o.run(ctx, dispatch.PriorityReaction) }
+
+// RunVerbs is Run for the verbs' writes alone.
+func (o *Outbox) RunVerbs(ctx context.Context) error { return o.run(ctx, dispatch.PriorityVerb) }
+
+// run sends the posts whose priority is leastUrgent or more urgent. A post waits only for one in its own
+// repository that is at least as urgent, so a repository that hangs holds up no other, and a notice no question.
+func (o *Outbox) run(ctx context.Context, leastUrgent int) error {
 	changed := make(chan struct{}, 1)
 	defer o.Ledger.Subscribe(func(c spec.Change) {
 		if c.Posts {
@@ -38,23 +38,31 @@ func (o *Outbox) Run(ctx context.Context) error {
 	var senders sync.WaitGroup
 	defer senders.Wait()
 
-	busy, freed := map[lane]bool{}, make(chan lane)
+	underWay, finished := map[*spec.Post]bool{}, make(chan *spec.Post)
+	mustWait := func(post *spec.Post) bool {
+		for other := range underWay {
+			if other.Item.Repo() == post.Item.Repo() && dispatch.Priority(other) <= dispatch.Priority(post) {
+				return true
+			}
+		}
+		return dispatch.Priority(post) > leastUrgent
+	}
 	for ctx.Err() == nil {
-		post, sleep := o.next(func(p *spec.Post) bool { return busy[laneOf(p)] })
+		post, sleep := o.next(mustWait)
 		if post != nil {
-			busy[laneOf(post)] = true
+			underWay[post] = true
 			senders.Go(func() {
 				o.sendOrPause(ctx, post)
 				select {
-				case freed <- laneOf(post):
+				case finished <- post:
 				case <-ctx.Done():
 				}
 			})
 			continue
 		}
 		select {
-		case free := <-freed:
-			delete(busy, free)
+		case post := <-finished:
+			delete(underWay, post)
 		case <-changed:
 		case <-time.After(sleep):
 		case <-ctx.Done():
@@ -83,12 +91,12 @@ func (o *Outbox) Step(ctx context.Context) (bool, error) {
 	return true, o.send(ctx, post)
 }
 
-// Drain tries once each post that is due, and returns. One that GitHub does
+// Drain tries once each notice and reaction that is due, and returns. One that GitHub does
 // not take is no error: it stays in the ledger for the next run.
 func (o *Outbox) Drain(ctx context.Context) error {
 	tried := map[string]bool{}
 	for {
-		post, _ := o.next(func(p *spec.Post) bool { return tried[p.ID] })
+		post, _ := o.next(func(p *spec.Post) bool { return tried[p.ID] || p.Write != nil })
 		if post == nil {
 			return nil
 		}
@@ -102,15 +110,6 @@ func (o *Outbox) Drain(ctx context.Context) error {
 // next returns the most urgent post that is due and not skipped, or else how long to sleep.
 func (o *Outbox) next(skip func(*spec.Post) bool) (best *spec.Post, sleep time.Duration) {
 	posts, now := o.Ledger.Posts(), o.Now()
-	o.mu.Lock()
-	if o.doubtful == nil || len(posts) == 0 { // the first look, or a chance to forget
-		o.doubtful = make(map[string]bool, len(posts))
-		for _, post := range posts {
-			o.doubtful[post.ID] = true
-		}
-	}
-	o.mu.Unlock()
-
 	sleep = maxSleep
 	for _, post := range posts {
 		switch left := post.Backoff.Left(now); {
@@ -124,10 +123,7 @@ func (o *Outbox) next(skip func(*spec.Post) bool) (best *spec.Post, sleep time.D
 	return best, sleep
 }
 
-// outranks puts notices before reactions, and what keeps failing after what does not.
+// outranks orders posts by priority, and puts what keeps failing after what does not.
 func outranks(a, b *spec.Post) bool {
-	if (a.Notice != "") != (b.Notice != "") {
-		return a.Notice != ""
-	}
-	return a.Failures < b.Failures
+	return cmp.Or(cmp.Compare(dispatch.Priority(a), dispatch.Priority(b)), cmp.Compare(a.Failures, b.Failures)) < 0
 }

@@ -24,6 +24,12 @@ func Signed(body string) string {
 	return signed + closingLine(signed) + "\n" + agentAttribution
 }
 
+// PostTag is the hidden line by which an agent's comment is found again.
+func PostTag(id string) string { return "<!-- the-loop:post " + id + " -->" }
+
+// Tagged is an agent's comment as it is posted: signed, and with its PostTag.
+func Tagged(id, text string) string { return Signed(PostTag(id) + "\n" + text) }
+
 // CheckLength says by how much a signed text is too long for GitHub, if it is.
 func CheckLength(signed string) error {
 	if over := utf8.RuneCountInString(signed) - MaxPost; over > 0 {

@@ -14,21 +14,21 @@ import (
 type bookmark struct {
 	text    spec.Object // On is not set
 	offset  int         // bytes of it that have been shown
-	remarks unread
+	remarks threadPosition
 }
 
-// unread is the older part of a thread. It names no remark that has to exist, and a
+// threadPosition marks the older part of a thread, which is still unread. It names no remark that has to exist, and a
 // deletion only moves comments to earlier pages, so nothing is skipped if the thread changes.
-type unread struct {
+type threadPosition struct {
 	page    int   // the conversation's comments up to this page
 	below   int64 // that have a lower id than this,
 	reviews int   // and this many of the oldest reviews and inline comments
 }
 
-// newest is the whole thread.
-var newest = unread{math.MaxInt, math.MaxInt64, math.MaxInt}
+// wholeThread is the position from which nothing has been read.
+var wholeThread = threadPosition{math.MaxInt, math.MaxInt64, math.MaxInt}
 
-func (u unread) bookmark() api.Bookmark {
+func (u threadPosition) bookmark() api.Bookmark {
 	return api.Bookmark(fmt.Sprintf("older-%d-%d-%d", u.page, u.below, u.reviews))
 }
 
@@ -51,7 +51,7 @@ func parseBookmark(text api.Bookmark) (bookmark, error) {
 		id, _ := strconv.ParseInt(match[3], 10, 64) // the largest, if it is larger
 		count, _ := strconv.Atoi(match[4])          // the pattern bounds it
 		if match[1] != "" {
-			return bookmark{remarks: unread{page, id, count}}, nil
+			return bookmark{remarks: threadPosition{page, id, count}}, nil
 		}
 		for kind, name := range textNames {
 			if name == match[2] {

@@ -33,7 +33,7 @@ func (s *Server) PullStatus(ctx context.Context, req api.StatusRequest) (api.Pul
 		Pull: ref, URL: spec.PrintableLine(pull.URL), State: state(pull), Head: spec.PrintableLine(pull.Head),
 		Checks: []api.Check{}, Reviews: []api.Remark{}, Branches: pullBranches(pull),
 	}
-	checks, err := s.opts.GitHub.HeadChecks(ctx, c.global.Remote(ref.Repo()), pull.Head)
+	checks, err := c.opts.GitHub.HeadChecks(ctx, c.global.Remote(ref.Repo()), pull.Head)
 	if err != nil {
 		return api.PullStatus{}, githubFailure("read the checks of "+string(ref), err)
 	}
@@ -42,12 +42,12 @@ func (s *Server) PullStatus(ctx context.Context, req api.StatusRequest) (api.Pul
 			Name: spec.PrintableLine(check.Name), State: spec.PrintableLine(check.State), URL: spec.PrintableLine(check.URL),
 		})
 	}
-	reviews, err := s.opts.GitHub.Reviews(ctx, c.remote(ref))
+	reviews, err := c.opts.GitHub.Reviews(ctx, c.remote(ref))
 	if err != nil {
 		return api.PullStatus{}, githubFailure("read the reviews of "+string(ref), err)
 	}
-	for _, review := range slices.DeleteFunc(reviews, silent) {
-		if review = c.vet(review); review.Standing == api.Outsider && !req.All && review.Body != "" {
+	for _, review := range slices.DeleteFunc(reviews, isEmptyReview) {
+		if review = c.withStanding(review); review.Standing == spec.StandingOutsider && !req.All && review.Body != "" {
 			review.Body = ""
 			status.Withheld++
 		}
@@ -66,7 +66,7 @@ func (s *Server) PullLogs(ctx context.Context, req api.LogsRequest) (api.PullLog
 		return api.PullLogs{}, err
 	}
 	repo := c.global.Remote(ref.Repo())
-	checks, err := s.opts.GitHub.HeadChecks(ctx, repo, pull.Head)
+	checks, err := c.opts.GitHub.HeadChecks(ctx, repo, pull.Head)
 	if err != nil {
 		return api.PullLogs{}, githubFailure("read the checks of "+string(ref), err)
 	}
@@ -82,7 +82,7 @@ func (s *Server) PullLogs(ctx context.Context, req api.LogsRequest) (api.PullLog
 		job := api.JobLog{Name: spec.PrintableLine(check.Name), URL: spec.PrintableLine(check.URL)}
 		if check.Job == 0 {
 			job.Missing = "it is not a GitHub Actions job"
-		} else if log, err := s.opts.GitHub.JobLog(ctx, repo, check.Job, logWindow); err != nil {
+		} else if log, err := c.opts.GitHub.JobLog(ctx, repo, check.Job, logWindow); err != nil {
 			job.Missing = spec.PrintableLine(err.Error())
 		} else {
 			job.Tail = tail(log, cmp.Or(req.Lines, defaultLines))

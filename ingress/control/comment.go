@@ -5,7 +5,6 @@ import (
 	"context"
 	"strconv"
 	"strings"
-	"time"
 
 	"loop/spec"
 	"loop/spec/api"
@@ -13,26 +12,27 @@ import (
 
 // Ask posts a question. The item shows as waiting until an authorized reply.
 func (s *Server) Ask(ctx context.Context, req api.TextRequest) (api.Posted, error) {
-	return s.comment(ctx, req, spec.ControlAsk, spec.ControlAsk)
+	return s.comment(ctx, req, spec.ControlAsk)
 }
 
 // Comment posts on the item, or where the latest message to its agent was written.
 func (s *Server) Comment(ctx context.Context, req api.TextRequest) (api.Posted, error) {
-	return s.comment(ctx, req, spec.ControlComment, spec.ControlReply)
+	return s.comment(ctx, req, spec.ControlComment)
 }
 
-// comment records the post as the one kind if it lands in a conversation, and as the other in a review thread.
-func (s *Server) comment(ctx context.Context, req api.TextRequest, inConversation, inThread spec.Kind) (api.Posted, error) {
+func (s *Server) comment(ctx context.Context, req api.TextRequest, kind spec.Kind) (api.Posted, error) {
 	c, err := s.begin(ctx, req.Target)
 	if err != nil {
 		return api.Posted{}, err
 	}
-	place := spec.Object{On: c.item}
+	place := conversation(c.item)
+	named := place
 	if req.Answer {
-		item, err := s.opts.Ledger.Item(ctx, c.item)
+		item, err := c.opts.Ledger.Item(ctx, c.item)
 		if err != nil {
 			return api.Posted{}, err
 		}
+		named = spec.Object{}
 		if c.global.Watches(item.AnswerOn.On.Repo()) {
 			place = item.AnswerOn
 		}
@@ -40,7 +40,7 @@ func (s *Server) comment(ctx context.Context, req api.TextRequest, inConversatio
 	if place.Kind == spec.ObjectInlineComment {
 		thread, err := c.thread(ctx, place.On.Repo(), place.ID)
 		if err == nil {
-			posted, err := c.post(ctx, inThread, req.Text, thread)
+			posted, err := c.post(ctx, kind, req.Text, thread, named)
 			// GitHub refuses a reply while the token's user is drafting a review, for one.
 			if refused := failedWith(err, api.NotFound, api.GitHubFailed); !refused {
 				return posted, err
@@ -49,7 +49,7 @@ func (s *Server) comment(ctx context.Context, req api.TextRequest, inConversatio
 			return api.Posted{}, err
 		}
 	}
-	return c.post(ctx, inConversation, req.Text, c.conversation(ctx, place.On))
+	return c.post(ctx, kind, req.Text, conversation(place.On), named)
 }
 
 // Reply posts in the review thread that an inline comment is part of, and resolves it if asked.
@@ -67,67 +67,48 @@ func (s *Server) Reply(ctx context.Context, req api.ReplyRequest) (api.Posted, e
 		return api.Posted{}, err
 	}
 	if !req.Resolve {
-		return c.post(ctx, spec.ControlReply, req.Text, thread)
+		return c.post(ctx, spec.ControlComment, req.Text, thread, thread)
 	}
 	return c.replyAndResolve(ctx, req.Text, thread)
 }
 
-func (c *call) replyAndResolve(ctx context.Context, text string, thread destination) (api.Posted, error) {
-	first := thread.about
-	pull, err := c.ticket(ctx, first.On)
+func (c *call) replyAndResolve(ctx context.Context, text string, thread spec.Object) (api.Posted, error) {
+	pull, err := c.ticket(ctx, thread.On)
 	if err == nil {
-		err = c.mayChange(ctx, first.On, pull)
+		err = c.checkMayChange(ctx, thread.On, pull)
 	}
 	if err != nil {
 		return api.Posted{}, err
 	}
-	url := spec.Object{Kind: spec.ObjectInlineComment, On: c.remote(first.On), ID: first.ID}.URL(c.opts.Config.WebURL())
+	url := spec.Object{Kind: thread.Kind, On: c.remote(thread.On), ID: thread.ID}.URL(c.opts.Config.WebURL())
 	posted, hasText := api.Posted{Item: c.item, URL: url}, strings.TrimSpace(text) != ""
 	if hasText {
-		if posted, err = c.post(ctx, spec.ControlReply, text, thread); err != nil {
+		if posted, err = c.post(ctx, spec.ControlComment, text, thread, thread); err != nil {
 			return api.Posted{}, err
 		}
 	}
-	switch err := c.opts.GitHub.ResolveThread(ctx, c.remote(first.On), first.ID); {
-	case err == nil:
-		posted.Unrecorded = cmp.Or(posted.Unrecorded, c.note(ctx, spec.Event{Kind: spec.ControlResolve, Item: first.On, URL: url}))
+	switch result, err := c.write(ctx, spec.Write{Kind: spec.ControlResolve, To: thread}, thread); {
+	case err != nil:
+		return api.Posted{}, err
+	case result.Err == nil:
+		posted.Unrecorded = cmp.Or(posted.Unrecorded, result.Unrecorded)
 	case hasText: // no failure, or the caller would post again
-		posted.Unresolved = spec.PrintableLine(err.Error())
+		posted.Unresolved = spec.PrintableLine(result.Err.Error())
 	default:
-		return api.Posted{}, githubFailure("resolve the thread", err)
+		return api.Posted{}, githubFailure("resolve the thread", result.Err)
 	}
 	return posted, nil
 }
 
-func (c *call) conversation(ctx context.Context, on spec.Ref) destination {
-	return destination{
-		about: spec.Object{On: on},
-		item:  on,
-		send: func(body string) (spec.Comment, error) {
-			return c.opts.GitHub.Comment(ctx, c.remote(on), body)
-		},
-		find: func(tag string) (spec.Comment, bool, error) {
-			return c.opts.GitHub.FindComment(ctx, c.remote(on), time.Time{}, tag)
-		},
-	}
-}
+func conversation(on spec.Ref) spec.Object { return spec.Object{Kind: spec.ObjectTicket, On: on} }
 
-// thread is the review thread that an inline comment is part of.
-func (c *call) thread(ctx context.Context, repo string, id int64) (destination, error) {
+// thread returns the first comment of the review thread that an inline comment is part of.
+func (c *call) thread(ctx context.Context, repo string, id int64) (spec.Object, error) {
 	number, first, err := c.opts.GitHub.ReviewThread(ctx, c.global.Remote(repo), id)
 	if err != nil {
-		return destination{}, githubFailure("read inline comment "+strconv.FormatInt(id, 10)+" in "+repo, err)
+		return spec.Object{}, githubFailure("read inline comment "+strconv.FormatInt(id, 10)+" in "+repo, err)
 	}
-	pull := spec.NewRef(repo, number)
-	return destination{
-		about: spec.Object{On: pull, ID: first},
-		send: func(body string) (spec.Comment, error) {
-			return c.opts.GitHub.Reply(ctx, c.remote(pull), first, body)
-		},
-		find: func(tag string) (spec.Comment, bool, error) {
-			return c.opts.GitHub.FindReply(ctx, c.remote(pull), tag)
-		},
-	}, nil
+	return spec.Object{Kind: spec.ObjectInlineComment, On: spec.NewRef(repo, number), ID: first}, nil
 }
 
 // inlineComment reads an inline comment's URL, or its id in the item's repository.

@@ -138,7 +138,7 @@ func TestTheContractCheckNoticesAChangeOnEitherSide(t *testing.T) {
 func (w *world) raw(method, path, body string) (status int, answer []byte) {
 	client := http.Client{Transport: &http.Transport{
 		DisableKeepAlives: true,
-		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return api.Dial(ctx, w.dir) },
+		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return api.Dial(ctx, api.SocketPath(w.dir)) },
 	}}
 	response, err := client.Do(must(http.NewRequest(method, "http://loop"+path, strings.NewReader(body))))
 	if err != nil {

@@ -33,7 +33,7 @@ func (c *call) description(text, repo string, closes []spec.Ref) (string, error)
 		body = prompt.Signed(references + text)
 	}
 	if err := prompt.CheckLength(body); err != nil {
-		return "", advised(api.TooLarge, err)
+		return "", splitFix(api.TooLarge, err)
 	}
 	return body, nil
 }

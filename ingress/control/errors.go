@@ -34,8 +34,8 @@ func fail(code api.Code, fix, cause string, args ...any) *api.Error {
 	return &api.Error{Code: code, Cause: spec.PrintableLine(fmt.Sprintf(cause, args...)), Fix: spec.PrintableLine(fix)}
 }
 
-// advised is fail for an error that ends in its own fix, after a colon.
-func advised(code api.Code, err error) *api.Error {
+// splitFix is fail for an error that ends in its own fix, after a colon.
+func splitFix(code api.Code, err error) *api.Error {
 	text := err.Error()
 	cut := max(0, strings.LastIndex(text, ": "))
 	return fail(code, strings.TrimPrefix(text[cut:], ": "), "%s", text[:cut])

@@ -87,7 +87,7 @@ func (c *call) saveImages(ctx context.Context, texts []authorizedText) (images [
 
 // imageFolder opens the place for images where the calling agent works, or for a person, where the item's does.
 func (c *call) imageFolder(ctx context.Context) (*os.Root, error) {
-	item, err := c.work(ctx, cmp.Or(c.agent, c.item))
+	item, err := c.workItem(ctx, cmp.Or(c.agent, c.item))
 	if err != nil {
 		return nil, err
 	}

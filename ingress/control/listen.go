@@ -6,9 +6,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"os/user"
 	"path/filepath"
-	"strconv"
 	"sync"
 
 	"loop/spec/api"
@@ -21,20 +19,20 @@ func Listen(stateDir string) (net.Listener, error) {
 	if info, err := os.Lstat(path); err == nil && info.Mode().Type() != fs.ModeSocket {
 		return nil, fmt.Errorf("%s is not a socket: move it away", path)
 	}
-	if conn, err := api.Dial(context.Background(), stateDir); err == nil {
+	if conn, err := api.Dial(context.Background(), path); err == nil {
 		conn.Close()
 		return nil, fmt.Errorf("another daemon listens on %s: stop it, or use another stateDir", path)
 	}
-	socket, err := bind(path)
+	socket, err := listenAt(path)
 	if err != nil {
 		return nil, fmt.Errorf("open the control socket: %w", err)
 	}
-	return &listener{Listener: socket, path: path}, nil
+	return socket, nil
 }
 
-// bind makes the socket in a private directory and moves it into place, so that
+// listenAt makes the socket in a private directory and moves it into place, so that
 // nobody else can connect before its mode is set, whatever the umask.
-func bind(path string) (socket *net.UnixListener, err error) {
+func listenAt(path string) (net.Listener, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
@@ -44,6 +42,7 @@ func bind(path string) (socket *net.UnixListener, err error) {
 	}
 	defer os.RemoveAll(private)
 	staged := filepath.Join(private, "s")
+	var socket *net.UnixListener
 	err = api.WithAddress(staged, func(address string) error {
 		socket, err = net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: address})
 		return err
@@ -59,7 +58,7 @@ func bind(path string) (socket *net.UnixListener, err error) {
 		socket.Close()
 		return nil, err
 	}
-	return socket, nil
+	return &listener{Listener: socket, path: path}, nil
 }
 
 type listener struct {
@@ -71,35 +70,4 @@ type listener struct {
 func (l *listener) Close() error {
 	l.remove.Do(func() { os.Remove(l.path) })
 	return l.Listener.Close()
-}
-
-// peer is the process at the other end of a connection.
-type peer struct{ uid, pid int }
-
-type peerKey struct{}
-
-func withPeer(ctx context.Context, conn net.Conn) context.Context {
-	p := peer{uid: os.Getuid()} // the socket admits nobody else but root
-	if socket, ok := conn.(*net.UnixConn); ok {
-		if raw, err := socket.SyscallConn(); err == nil {
-			_ = raw.Control(func(fd uintptr) { p.identify(int(fd)) }) // it fails only once closed
-		}
-	}
-	return context.WithValue(ctx, peerKey{}, p)
-}
-
-// peerOf returns who is calling: this process, unless the call came through the socket.
-func peerOf(ctx context.Context) peer {
-	if p, ok := ctx.Value(peerKey{}).(peer); ok {
-		return p
-	}
-	return peer{uid: os.Getuid(), pid: os.Getpid()}
-}
-
-func (p peer) user() string {
-	uid := strconv.Itoa(p.uid)
-	if account, err := user.LookupId(uid); err == nil {
-		return account.Username
-	}
-	return "uid:" + uid
 }

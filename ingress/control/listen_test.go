@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"loop/dispatch/engine/enginetest"
 	"loop/spec/api"
 	"loop/spec/config"
 )
@@ -24,7 +25,7 @@ func TestTheSocketIsPrivateAndInTheStateDirectoryHoweverLong(t *testing.T) {
 			if _, err := client.Health(t.Context()); !errors.Is(err, api.ErrNoDaemon) {
 				t.Fatalf("before the start: %v", err)
 			}
-			stop := serve(t, New(Options{Config: config.Default(), Version: "1.2.3"}), dir)
+			stop := serve(t, idleServer(t, dir), dir)
 
 			if mode := must(os.Lstat(filepath.Join(dir, "control.sock"))).Mode(); mode != fs.ModeSocket|0o600 {
 				t.Errorf("mode %v", mode)
@@ -42,12 +43,12 @@ func TestTheSocketIsPrivateAndInTheStateDirectoryHoweverLong(t *testing.T) {
 
 func TestADeadDaemonsSocketIsReplacedAndALiveOnesIsNot(t *testing.T) {
 	dir := t.TempDir()
-	must(bind(api.SocketPath(dir))).Close() // as after kill -9: the file stays
+	must(listenAt(api.SocketPath(dir))).(*listener).Listener.Close() // as after kill -9: the file stays
 	client := api.NewClient(dir)
 	if _, err := client.Health(t.Context()); !errors.Is(err, api.ErrNoDaemon) {
 		t.Fatalf("with a stale socket: %v", err)
 	}
-	serve(t, New(Options{Config: config.Default()}), dir)
+	serve(t, idleServer(t, dir), dir)
 	if _, err := Listen(dir); err == nil || !strings.Contains(err.Error(), "another daemon") {
 		t.Errorf("a second Listen: %v", err)
 	}
@@ -64,4 +65,10 @@ func TestAFileInTheSocketsPlaceIsKept(t *testing.T) {
 	if _, err := Listen(filepath.Dir(path)); err == nil || string(must(os.ReadFile(path))) != "notes" {
 		t.Errorf("Listen: %v", err)
 	}
+}
+
+func idleServer(t *testing.T, stateDir string) *Server {
+	cfg := config.Default()
+	cfg.StateDir = stateDir
+	return New(Options{Ledger: enginetest.New(t, cfg.Policy(bot)), Config: cfg, Version: "1.2.3"})
 }

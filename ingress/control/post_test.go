@@ -63,6 +63,7 @@ func TestTextThatGitHubWouldRefuseIsNotSent(t *testing.T) {
 func eachPost(t *testing.T, test func(t *testing.T, w *world, post func(context.Context) (api.Posted, error), posts func() int)) {
 	for _, kind := range []string{"comment", "reply"} {
 		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
 			w := newWorld(t)
 			issue, target := w.started(maintainer)
 			pull := w.repo.OpenPull(bot, fake.Pull{Branch: "loop/1"})
@@ -95,9 +96,10 @@ func TestAPostIsMadeOnceWhateverBecomesOfTheAnswer(t *testing.T) {
 func TestACallerThatTimedOutCanRunTheSameCommandAgain(t *testing.T) {
 	eachPost(t, func(t *testing.T, w *world, post func(context.Context) (api.Posted, error), posts func() int) {
 		ctx, giveUp := context.WithCancel(w.ctx)
-		w.hub.Fail(fake.Fault{Method: "POST", Stored: true, Hang: true})
-		w.hub.OnWebhook(func(fake.Webhook) { giveUp() })
+		gone := make(chan struct{})
+		w.hub.OnWebhook(func(fake.Webhook) { giveUp(); <-gone }) // GitHub has the post, and is slow to say so
 		_, err := post(ctx)
+		close(gone)
 		wantFailure(t, err, api.Unsure, "loop ticket show")
 
 		if posted := must(post(w.ctx)); posts() != 1 || w.lastEvent().URL != posted.URL {
@@ -107,6 +109,72 @@ func TestACallerThatTimedOutCanRunTheSameCommandAgain(t *testing.T) {
 			t.Error("the same words, said again on purpose, were not posted")
 		}
 	})
+}
+
+func TestTheSameCommandAfterARestartFindsTheUnsurePost(t *testing.T) {
+	eachPost(t, func(t *testing.T, w *world, post func(context.Context) (api.Posted, error), posts func() int) {
+		ctx, giveUp := context.WithCancel(w.ctx)
+		w.hub.Fail(fake.Fault{Method: "POST", Stored: true, Hang: true})
+		w.hub.OnWebhook(func(fake.Webhook) { giveUp() })
+		_, err := post(ctx)
+		wantFailure(t, err, api.Unsure)
+		w.restart()
+		w.awaitRecord()
+		recorded := w.lastEvent() // with nobody there to ask
+
+		if posted := must(post(w.ctx)); posts() != 1 || posted.URL != recorded.URL || w.lastEvent().Seq != recorded.Seq {
+			t.Errorf("%d posts; answered %+v, recorded %+v and then %+v", posts(), posted, recorded, w.lastEvent())
+		}
+	})
+}
+
+func TestARepeatedAnswerIsFoundInItsThreadThoughTheAnswerPlaceHasMoved(t *testing.T) {
+	w := newWorld(t)
+	issue, target := w.started(maintainer)
+	pull := w.repo.OpenPull(bot, fake.Pull{Branch: "loop/1"})
+	inline := pull.Review(maintainer, fake.Commented, "", fake.Inline{Path: "a.go", Line: 1, Body: "Why?"}).Comments[0]
+	w.set(issue, func(it *spec.Item) { it.AnswerOn = inline.Object() })
+	req := api.TextRequest{Target: target, Text: "Because.", Answer: true}
+	ctx, giveUp := context.WithCancel(w.ctx)
+	w.hub.Fail(fake.Fault{Method: "POST", Stored: true, Hang: true})
+	w.hub.OnWebhook(func(fake.Webhook) { giveUp() })
+	_, err := w.server.Comment(ctx, req)
+	wantFailure(t, err, api.Unsure)
+	w.restart()
+	w.awaitRecord()
+
+	w.set(issue, func(it *spec.Item) { it.AnswerOn = conversation(pull.Ref()) })
+	if posted := must(w.Comment(w.ctx, req)); posted.URL != pull.InlineComments()[1].URL() || len(pull.Comments()) != 0 {
+		t.Errorf("answered %+v, with %d comments in the conversation", posted, len(pull.Comments()))
+	}
+}
+
+func TestAnUnsurePostOnAFullDiskIsMadeOnce(t *testing.T) {
+	for name, staysFull := range map[string]bool{"still full": true, "freed": false} {
+		t.Run(name, func(t *testing.T) {
+			eachPost(t, func(t *testing.T, w *world, post func(context.Context) (api.Posted, error), posts func() int) {
+				w.ledger.full.Store(true)
+				w.hub.Fail(fake.Fault{Method: "POST", Stored: true})
+				_, err := post(w.ctx)
+				wantFailure(t, err, api.Unsure)
+				w.ledger.full.Store(staysFull)
+				if posted := must(post(w.ctx)); posts() != 1 || (posted.Unrecorded != "") != staysFull {
+					t.Errorf("%+v, and %d posts", posted, posts())
+				}
+			})
+		})
+	}
+}
+
+func TestWordsSaidTwiceThroughTheSocketArePostedTwice(t *testing.T) {
+	w := newWorld(t)
+	issue, target := w.started(maintainer)
+	for range 5 {
+		must(w.Comment(w.ctx, api.TextRequest{Target: target, Text: "Done."}))
+	}
+	if n, left := len(issue.Comments()), w.item(issue.Ref()).Unacknowledged; n != 5 || len(left) != 0 {
+		t.Errorf("%d comments, and unacknowledged: %+v", n, left)
+	}
 }
 
 func TestARefusedPostIsNotTriedAgain(t *testing.T) {

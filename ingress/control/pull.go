@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"loop/spec"
 	"loop/spec/api"
@@ -16,21 +15,24 @@ func (s *Server) LinkPull(ctx context.Context, req api.PullRequest) (api.Linked,
 	if err != nil {
 		return api.Linked{}, err
 	}
+	if err := c.checkOwn(ctx, c.item); err != nil {
+		return api.Linked{}, err
+	}
 	if _, err := c.ticket(ctx, c.item); err != nil { // a link cannot be undone, so a mistyped item must not get one
 		return api.Linked{}, err
 	}
-	linked, err := c.link(ctx, ref.Repo(), pull, time.Time{})
+	outcome, err := c.record(ctx, spec.Event{Kind: spec.ControlLink, URL: pull.URL, Data: spec.Data{Repo: ref.Repo(), PullRequest: &pull}})
 	if err != nil {
 		return api.Linked{}, fail(api.LedgerFailed, "try again when the daemon can record it", "%s was not linked (%v)", ref, err)
 	}
-	return linked, nil
+	return c.linkResult(ctx, ref.Repo(), pull, outcome)
 }
 
-func (c *call) link(ctx context.Context, repo string, pull spec.Ticket, since time.Time) (api.Linked, error) {
+// linkResult says what the reducer made of a link.
+func (c *call) linkResult(ctx context.Context, repo string, pull spec.Ticket, outcome api.Outcome) (api.Linked, error) {
 	linked := api.Linked{Item: c.item, Pull: spec.NewRef(repo, pull.Number), URL: spec.PrintableLine(pull.URL)}
-	outcome, err := c.record(ctx, spec.Event{Kind: spec.ControlLink, URL: pull.URL, Data: spec.Data{Repo: repo, PullRequest: &pull, Time: since}})
-	if err != nil || outcome.Refused() == "" {
-		return linked, err
+	if outcome.Refused() == "" {
+		return linked, nil
 	}
 	// A refusal is no failure if the pull request belongs to the item already.
 	state, err := c.opts.Ledger.Item(ctx, linked.Pull)
@@ -47,7 +49,7 @@ func (s *Server) beginOnPull(ctx context.Context, req api.PullRequest) (*call, s
 		return nil, "", spec.Ticket{}, err
 	}
 	if req.Pull == "" {
-		ref, pull, err := c.ownPull(ctx)
+		ref, pull, err := c.defaultPull(ctx)
 		return c, ref, pull, err
 	}
 	object, err := c.resolve(req.Pull, []string{c.item.Repo()})
@@ -61,9 +63,9 @@ func (s *Server) beginOnPull(ctx context.Context, req api.PullRequest) (*call, s
 	return c, object.On, pull, err
 }
 
-// ownPull returns the item's newest open pull request, counting the item itself
+// defaultPull returns the item's newest open pull request, counting the item itself
 // as the oldest. If none is open, it returns the newest.
-func (c *call) ownPull(ctx context.Context) (ref spec.Ref, pull spec.Ticket, err error) {
+func (c *call) defaultPull(ctx context.Context) (ref spec.Ref, pull spec.Ticket, err error) {
 	item, err := c.opts.Ledger.Item(ctx, c.item)
 	if err != nil {
 		return "", pull, err

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"loop/dispatch/outbox"
 	"loop/ingress/github"
 	"loop/spec"
 	"loop/spec/api"
@@ -23,16 +24,16 @@ func (s *Server) CreatePull(ctx context.Context, req api.CreateRequest) (api.Lin
 	if err != nil {
 		return api.Linked{}, err
 	}
-	item, err := s.opts.Ledger.Item(ctx, c.item)
+	item, err := c.opts.Ledger.Item(ctx, c.item)
 	if err != nil {
 		return api.Linked{}, err
 	}
-	draft := github.NewPull{Title: strings.TrimSpace(req.Title), Head: cmp.Or(req.Head, item.OwnBranch()), Base: req.Base, Draft: req.Draft}
+	draft := spec.Ticket{Title: strings.TrimSpace(req.Title), Branch: cmp.Or(req.Head, item.OwnBranch()), Base: req.Base, Draft: &req.Draft}
 	if err := checkTitle(draft.Title); err != nil {
 		return api.Linked{}, err
 	}
-	if strings.Contains(draft.Head, ":") {
-		return api.Linked{}, fail(api.BadRequest, "push to "+c.item.Repo()+" and name the branch alone", "%q is a branch of another repository", draft.Head)
+	if strings.Contains(draft.Branch, ":") {
+		return api.Linked{}, fail(api.BadRequest, "push to "+c.item.Repo()+" and name the branch alone", "%q is a branch of another repository", draft.Branch)
 	}
 	var closes []spec.Ref
 	if !req.NoClose && !slices.Contains(c.mentions(req.Body), c.item) {
@@ -49,22 +50,22 @@ func (s *Server) CreatePull(ctx context.Context, req api.CreateRequest) (api.Lin
 			return api.Linked{}, err
 		}
 	}
-	if draft.Head == draft.Base {
+	if draft.Branch == draft.Base {
 		return api.Linked{}, fail(api.BadRequest, "commit on a branch of its own, such as "+item.OwnBranch()+", and push that",
-			"%s cannot be merged into itself", draft.Head)
+			"%s cannot be merged into itself", draft.Branch)
 	}
 
-	pull, created, err := c.open(ctx, draft)
+	result, err := c.open(ctx, draft)
 	if err != nil {
 		return api.Linked{}, err
 	}
-	linked, err := c.link(ctx, c.item.Repo(), pull, pull.Created)
+	linked, err := c.linkResult(ctx, c.item.Repo(), result.Pull, api.Outcome{Decisions: summarize(result.Decisions)})
 	if err != nil {
-		linked.Unrecorded = err.Error()
+		return api.Linked{}, err
 	}
-	linked.Created = created
+	linked.Created, linked.Unrecorded = result.Created, result.Unrecorded
 	switch {
-	case !created: // its body is not this one
+	case !result.Created: // its body is not this one
 	case slices.Contains(c.closes(draft.Body, c.item.Repo()), c.item):
 		linked.Note = c.closingNote(ctx, c.item.Repo(), draft.Base, c.item)
 	case !req.NoClose:
@@ -81,7 +82,7 @@ func checkTitle(title string) error {
 	return nil
 }
 
-// startedOnPull finds the pull request that leaves no room for another: the item
+// startedOnPull finds the pull request that the work must go into: the item
 // itself, or the one that its work was started on, while that is open and takes its pushes.
 func (c *call) startedOnPull(ctx context.Context, item *spec.Item) (_ api.Linked, found bool, err error) {
 	// This also keeps a pull request from being opened for an item that does not exist.
@@ -107,25 +108,20 @@ func (c *call) startedOnPull(ctx context.Context, item *spec.Item) (_ api.Linked
 	return api.Linked{Item: c.item, Pull: ref, URL: spec.PrintableLine(pull.URL), Note: note}, true, nil
 }
 
-// open returns the branch's open pull request, and whether it had to be made.
-func (c *call) open(ctx context.Context, draft github.NewPull) (pull spec.Ticket, created bool, err error) {
+// open has the outbox open a pull request, unless the branch has one, and link it.
+func (c *call) open(ctx context.Context, draft spec.Ticket) (outbox.Result, error) {
+	result, err := c.write(ctx, spec.Write{Kind: spec.ControlLink, To: conversation(c.item), Pull: draft}, draft)
 	repo := c.global.Remote(c.item.Repo())
-	pull, _, err = once(ctx, c.opts.Config.GitHub.WriteInterval.Duration, true,
-		func() (spec.Ticket, error) {
-			created = true
-			return c.opts.GitHub.CreatePull(ctx, repo, draft)
-		},
-		func() (spec.Ticket, bool, error) { return c.opts.GitHub.FindPull(ctx, repo, draft.Head) })
-	push := "commit, run `git push -u origin " + draft.Head + "` and try again"
+	push := "commit, run `git push -u origin " + draft.Branch + "` and try again"
 	switch {
-	case errors.Is(err, github.ErrNoBranch):
-		err = fail(api.NotPushed, push, "%s has no branch %s", repo, draft.Head)
-	case errors.Is(err, github.ErrNoCommits):
-		err = fail(api.NotPushed, push, "on GitHub, %s has no commit that %s lacks", draft.Head, draft.Base)
-	case err != nil: // another try is safe even if this one landed: it would find that pull request
-		err = githubFailure("open a pull request in "+repo, err)
+	case errors.Is(result.Err, github.ErrNoBranch):
+		err = fail(api.NotPushed, push, "%s has no branch %s", repo, draft.Branch)
+	case errors.Is(result.Err, github.ErrNoCommits):
+		err = fail(api.NotPushed, push, "on GitHub, %s has no commit that %s lacks", draft.Branch, draft.Base)
+	case result.Err != nil: // another try is safe even if this one landed: it would find that pull request
+		err = githubFailure("open a pull request in "+repo, result.Err)
 	}
-	return pull, created, err
+	return result, err
 }
 
 // base is the branch that an item's work goes into.

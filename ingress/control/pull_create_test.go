@@ -46,7 +46,7 @@ func TestCreateAddsTheClosingReferenceUnlessTheBodyNamesTheIssue(t *testing.T) {
 
 func TestCreateGoesFromTheItemsBranchIntoItsBase(t *testing.T) {
 	w := newWorld(t)
-	w.server.opts.Config.Workspace.Base = "develop"
+	w.cfg.Workspace.Base = "develop"
 	for checkout, want := range map[spec.Checkout]string{{}: "loop/%d into develop", {Branch: "fix", Base: "maint-4.2"}: "fix into maint-4.2"} {
 		issue, target := w.started(maintainer)
 		w.set(issue, func(it *spec.Item) { it.Checkout, it.Session.Branch = checkout, "launched" })

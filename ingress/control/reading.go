@@ -28,22 +28,22 @@ const (
 // reading fills in the thread of one answer to ShowTicket.
 type reading struct {
 	*call
-	shown       *api.Ticket
-	all         bool
-	illustrated []authorizedText // whose images to save, the most wanted first
+	shown      *api.Ticket
+	all        bool
+	withImages []authorizedText // whose images to save, the most wanted first
 }
 
 func (r *reading) failure(err error) error {
 	return githubFailure("read the thread of "+string(r.item), err)
 }
 
-// admit vets a remark, and reports whether it may be shown.
-func (r *reading) admit(remark *api.Remark) bool {
-	if silent(*remark) {
+// mayShow gives a remark its standing, and reports whether it may be shown.
+func (r *reading) mayShow(remark *api.Remark) bool {
+	if isEmptyReview(*remark) {
 		return false
 	}
-	*remark = r.vet(*remark)
-	if remark.Standing == api.Outsider && !r.all {
+	*remark = r.withStanding(*remark)
+	if remark.Standing == spec.StandingOutsider && !r.all {
 		r.shown.Withheld++
 		return false
 	}
@@ -51,10 +51,10 @@ func (r *reading) admit(remark *api.Remark) bool {
 }
 
 // show returns about size bytes of a text from offset, and where it goes on. Its images go with its first part.
-func (r *reading) show(text spec.Object, standing api.Standing, body string, offset, size int) (part string, rest api.Bookmark) {
-	if standing == api.Authorized && offset == 0 {
+func (r *reading) show(text spec.Object, standing spec.Standing, body string, offset, size int) (part string, rest api.Bookmark) {
+	if standing == spec.StandingAuthorized && offset == 0 {
 		text.On = r.item
-		r.illustrated = append(r.illustrated, authorizedText{text, body})
+		r.withImages = append(r.withImages, authorizedText{text, body})
 	}
 	offset = min(offset, len(body)) // it may have been edited since
 	for offset > 0 && offset < len(body) && !utf8.RuneStart(body[offset]) {
@@ -84,7 +84,7 @@ func (r *reading) whole(ctx context.Context) error {
 	}
 	r.showBody(0, math.MaxInt)
 	for _, remark := range slices.Backward(thread) {
-		if r.admit(&remark) {
+		if r.mayShow(&remark) {
 			r.showRemark(remark, 0, math.MaxInt)
 		}
 	}
@@ -105,8 +105,8 @@ func (m *room) take(size int) bool {
 
 // remarks shows the newest of the unread remarks that fit. With split, outsiders
 // have a third of the room to themselves, and so cannot crowd out anyone else.
-func (r *reading) remarks(ctx context.Context, from unread, split bool) error {
-	thread, err := readBackwards(ctx, r.opts.GitHub, r.remote(r.item), r.shown.IsPull, from)
+func (r *reading) remarks(ctx context.Context, from threadPosition, split bool) error {
+	thread, err := readNewestFirst(ctx, r.opts.GitHub, r.remote(r.item), r.shown.IsPull, from)
 	if err != nil {
 		return r.failure(err)
 	}
@@ -125,12 +125,12 @@ func (r *reading) remarks(ctx context.Context, from unread, split bool) error {
 		if remark == nil {
 			break
 		}
-		if !r.admit(remark) {
+		if !r.mayShow(remark) {
 			continue
 		}
 		left, limit := &common, longest
-		apart := split && remark.Standing == api.Outsider
-		if apart {
+		ownRoom := split && remark.Standing == spec.StandingOutsider
+		if ownRoom {
 			left, limit = &outsiders, longest/3
 		}
 		frame := frameSize + len(r.item) + len(remark.URL) + len(remark.Author) + len(remark.Path)
@@ -140,7 +140,7 @@ func (r *reading) remarks(ctx context.Context, from unread, split bool) error {
 			continue
 		}
 		r.shown.Older = cmp.Or(r.shown.Older, again.bookmark())
-		if !apart {
+		if !ownRoom {
 			break
 		}
 		outsiders = room{}
@@ -170,7 +170,7 @@ func (r *reading) restOfText(ctx context.Context, from bookmark) error {
 	if i < 0 {
 		return fail(api.NotFound, "read the thread again with `loop ticket show`", "%s has no such comment", r.item)
 	}
-	if r.admit(&remarks[i]) {
+	if r.mayShow(&remarks[i]) {
 		r.showRemark(remarks[i], from.offset, maxShown)
 	}
 	return nil

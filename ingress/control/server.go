@@ -8,41 +8,32 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
 	"os"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"loop/dispatch/outbox"
 	"loop/ingress/github"
 	"loop/spec"
 	"loop/spec/api"
 	"loop/spec/config"
 )
 
-const (
-	// readTimeout is ample for a megabyte over a local socket.
-	readTimeout = 30 * time.Second
-	// drainTimeout lets a post that is under way finish and be recorded, without holding up a stop.
-	drainTimeout = 3 * time.Second
-)
-
 // Ledger is the part of spec.Ledger that the server uses.
 type Ledger interface {
-	Submit(ctx context.Context, events ...spec.Event) ([]spec.Entry, error)
+	outbox.Ledger
 	Events(ctx context.Context, seqs ...int64) ([]spec.Event, error)
-	Global() *spec.Global
-	Item(ctx context.Context, ref spec.Ref) (*spec.Item, error)
 }
 
 // Options are a Server's dependencies. Nudge, Stale and Log may be nil.
 type Options struct {
 	Ledger  Ledger
-	GitHub  *github.Client
+	GitHub  *github.Client // for reading
+	Outbox  *outbox.Outbox // for writing
 	Config  *config.Config
 	Version string
 	Started time.Time // when the daemon started; default: now
@@ -53,50 +44,62 @@ type Options struct {
 
 // Server answers the control API. Its api.Verbs can also be called directly.
 type Server struct {
-	opts   Options
+	opts   atomic.Pointer[Options]
 	routes map[string]route // by "METHOD path"
-	unsure unsurePosts
-	next   atomic.Pointer[Server] // answers in its place, if set
 }
+
+// audience is who may use a route.
+type audience int
+
+const (
+	operatorOnly audience = iota
+	sessionsToo
+)
 
 // route is one operation. req and res are zero values of its bodies, for the contract test.
 type route struct {
 	serve    func(ctx context.Context, body io.Reader) (any, error)
 	req, res any
+	audience audience
 }
 
 // New returns a server.
 func New(opts Options) *Server {
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
 	opts.Started = cmp.Or(opts.Started, time.Now()).UTC()
-	s := &Server{opts: opts, routes: map[string]route{}}
-	handle(s, api.HealthRoute, s.health)
-	handle(s, api.StaleRoute, s.stale)
-	handle(s, api.NudgeRoute, s.nudge)
-	handle(s, api.StartRoute, s.steer(spec.ControlStart))
-	handle(s, api.StopRoute, s.steer(spec.ControlStop))
-	handle(s, api.PauseRoute, s.steer(spec.ControlPause))
-	handle(s, api.ResumeRoute, s.steer(spec.ControlResume))
-	handle(s, api.RetryRoute, s.steer(spec.ControlRetry))
-	handle(s, api.CleanupRoute, s.steer(spec.ControlCleanup))
-	handle(s, api.RestartRoute, s.steer(spec.ControlRestart))
-	handle(s, api.AskRoute, s.Ask)
-	handle(s, api.CommentRoute, s.Comment)
-	handle(s, api.ShowRoute, s.ShowTicket)
-	handle(s, api.CreateRoute, s.CreatePull)
-	handle(s, api.EditRoute, s.EditPull)
-	handle(s, api.ReadyRoute, s.ReadyPull)
-	handle(s, api.LinkRoute, s.LinkPull)
-	handle(s, api.ReplyRoute, s.Reply)
-	handle(s, api.StatusRoute, s.PullStatus)
-	handle(s, api.LogsRoute, s.PullLogs)
+	s := &Server{routes: map[string]route{}}
+	s.opts.Store(&opts)
+	handle(s, operatorOnly, api.HealthRoute, s.health)
+	handle(s, operatorOnly, api.StaleRoute, s.stale)
+	handle(s, sessionsToo, api.NudgeRoute, s.nudge)
+	handle(s, operatorOnly, api.StartRoute, s.steer(spec.ControlStart))
+	handle(s, operatorOnly, api.StopRoute, s.steer(spec.ControlStop))
+	handle(s, operatorOnly, api.PauseRoute, s.steer(spec.ControlPause))
+	handle(s, operatorOnly, api.ResumeRoute, s.steer(spec.ControlResume))
+	handle(s, operatorOnly, api.RetryRoute, s.steer(spec.ControlRetry))
+	handle(s, operatorOnly, api.CleanupRoute, s.steer(spec.ControlCleanup))
+	handle(s, operatorOnly, api.RestartRoute, s.steer(spec.ControlRestart))
+	handle(s, sessionsToo, api.AskRoute, s.Ask)
+	handle(s, sessionsToo, api.CommentRoute, s.Comment)
+	handle(s, sessionsToo, api.ShowRoute, s.ShowTicket)
+	handle(s, sessionsToo, api.CreateRoute, s.CreatePull)
+	handle(s, sessionsToo, api.EditRoute, s.EditPull)
+	handle(s, sessionsToo, api.ReadyRoute, s.ReadyPull)
+	handle(s, sessionsToo, api.LinkRoute, s.LinkPull)
+	handle(s, sessionsToo, api.ReplyRoute, s.Reply)
+	handle(s, sessionsToo, api.StatusRoute, s.PullStatus)
+	handle(s, sessionsToo, api.LogsRoute, s.PullLogs)
 	return s
 }
 
-func handle[Req, Res any](s *Server, r api.Route[Req, Res], f func(context.Context, Req) (Res, error)) {
+// Follow has s answer, from now on, with the options of next.
+func (s *Server) Follow(next *Server) { s.opts.Store(next.opts.Load()) }
+
+func handle[Req, Res any](s *Server, who audience, r api.Route[Req, Res], f func(context.Context, Req) (Res, error)) {
 	s.routes[r.Method+" "+r.Path] = route{
-		req: *new(Req),
-		res: *new(Res),
+		req:      *new(Req),
+		res:      *new(Res),
+		audience: who,
 		serve: func(ctx context.Context, body io.Reader) (any, error) {
 			var req Req
 			if r.Method != http.MethodGet {
@@ -129,69 +132,51 @@ func decode(body io.Reader, req any) error {
 	return fail(api.BadRequest, "send one JSON object, as openapi.yaml describes", "the request is malformed (%v)", err)
 }
 
-// Serve answers requests until ctx ends, and closes the listener.
-func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	server := &http.Server{
-		Handler:      http.HandlerFunc(s.serveHTTP),
-		ConnContext:  withPeer,
-		ReadTimeout:  readTimeout,
-		WriteTimeout: api.MaxWork + readTimeout,
-		ErrorLog:     slog.NewLogLogger(s.opts.Log.Handler(), slog.LevelWarn),
-	}
-	defer server.Close()
-	defer listener.Close() // now, even if the goroutine has not begun
-	ended := make(chan error, 1)
-	go func() { ended <- server.Serve(listener) }()
-	select {
-	case err := <-ended:
-		return fmt.Errorf("serve the control socket: %w", err)
-	case <-ctx.Done():
-	}
-	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
-	defer cancel()
-	if err := server.Shutdown(drain); err != nil {
-		s.opts.Log.Warn("control requests were cut short", "error", err)
-	}
-	return nil
-}
-
-// Follow has next answer the requests that come to s from now on.
-func (s *Server) Follow(next *Server) { s.next.Store(next) }
-
 func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
-	res, err := cmp.Or(s.next.Load(), s).answer(w, r)
+	caller := callerOf(r.Context())
+	caller.pending = new([]func())
+	ctx, cancel := context.WithTimeout(context.WithValue(r.Context(), callerKey{}, caller), api.MaxWork)
+	defer cancel()
+	res, err := s.answer(ctx, r, http.MaxBytesReader(w, r.Body, api.MaxRequest))
 	w.Header().Set("Content-Type", "application/json")
 	if err != nil {
 		// Whatever the handlers did not classify came from reading the ledger.
 		failure := fail(api.LedgerFailed, "run `loop doctor`", "read the ledger (%v)", err)
 		errors.As(err, &failure)
-		s.opts.Log.Info("control request failed", "path", r.URL.EscapedPath(), "code", failure.Code, "cause", failure.Cause)
+		s.opts.Load().Log.Info("control request failed", "path", r.URL.EscapedPath(), "code", failure.Code, "cause", failure.Cause)
 		w.WriteHeader(statuses[failure.Code])
 		res = failure
 	}
-	_ = json.NewEncoder(w).Encode(res) // it fails only if the caller has gone
+	// Any of these fails only if the caller has gone.
+	if errors.Join(r.Context().Err(), json.NewEncoder(w).Encode(res), http.NewResponseController(w).Flush()) == nil {
+		for _, f := range *caller.pending {
+			f()
+		}
+	}
 }
 
-func (s *Server) answer(w http.ResponseWriter, r *http.Request) (any, error) {
+func (s *Server) answer(ctx context.Context, r *http.Request, body io.Reader) (any, error) {
 	route, ok := s.routes[r.Method+" "+r.URL.Path]
 	if !ok {
-		return nil, fail(api.UnknownRoute, restartAdvice, "loop %s has no %s %s", s.opts.Version, r.Method, r.URL.Path)
+		return nil, fail(api.UnknownRoute, restartAdvice, "loop %s has no %s %s", s.opts.Load().Version, r.Method, r.URL.Path)
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), api.MaxWork)
-	defer cancel()
-	return route.serve(ctx, http.MaxBytesReader(w, r.Body, api.MaxRequest))
+	if callerOf(ctx).session != "" && route.audience != sessionsToo {
+		return nil, fail(api.NotYours, "ask for it with `loop ask`", "a session can use only the agent's verbs, and %s is for the operator", r.URL.Path)
+	}
+	return route.serve(ctx, body)
 }
 
 func (s *Server) health(context.Context, api.Empty) (api.Health, error) {
-	return api.Health{Version: s.opts.Version, PID: os.Getpid(), Instance: s.opts.Config.Instance, Started: s.opts.Started}, nil
+	opts := s.opts.Load()
+	return api.Health{Version: opts.Version, PID: os.Getpid(), Instance: opts.Config.Instance, Started: opts.Started}, nil
 }
 
 func (s *Server) stale(ctx context.Context, _ api.Empty) (api.Stale, error) {
 	stale := api.Stale{Sessions: []spec.Drift{}}
-	if s.opts.Stale == nil {
+	if s.opts.Load().Stale == nil {
 		return stale, nil
 	}
-	sessions, err := s.opts.Stale(ctx)
+	sessions, err := s.opts.Load().Stale(ctx)
 	if err != nil {
 		return stale, fail(api.Unchecked, "correct that and try again", "the daemon cannot check its sessions (%v)", err)
 	}

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -31,8 +32,8 @@ func (s *Server) steer(kind spec.Kind) func(context.Context, api.Target) (api.Ou
 				e.Data.Issue = &ticket
 			}
 		}
-		// Dated in GitHub's future, it would make every command from there stale.
-		if now, known := s.opts.GitHub.Clock(); known && time.Since(now) > maxAhead {
+		// If this machine's clock is ahead, the event would make later commands from GitHub look older than it.
+		if now, known := c.opts.GitHub.Clock(); known && time.Since(now) > maxAhead {
 			e.Data.Time = now.Truncate(time.Second)
 		}
 		outcome, err := c.record(ctx, e)
@@ -45,8 +46,8 @@ func (s *Server) steer(kind spec.Kind) func(context.Context, api.Target) (api.Ou
 
 func (s *Server) nudge(ctx context.Context, target api.Target) (api.Empty, error) {
 	c, err := s.begin(ctx, target)
-	if err == nil && s.opts.Nudge != nil {
-		s.opts.Nudge(c.item)
+	if err == nil && c.opts.Nudge != nil {
+		c.opts.Nudge(cmp.Or(callerOf(ctx).session, c.item))
 	}
 	return api.Empty{}, err
 }

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"os/user"
@@ -18,22 +17,22 @@ func TestEachCommandIsAnEventThatNamesItsCaller(t *testing.T) {
 	w.repo.OpenIssue(stranger, "Crash", "It crashes.")
 	actor := fmt.Sprintf("%s (pid %d)", must(user.Current()).Username, os.Getpid())
 	for _, step := range []struct {
-		send    func(context.Context, api.Target) (api.Outcome, error)
+		route   api.SteerRoute
 		kind    spec.Kind
 		refused spec.IgnoreReason
 		status  spec.Status
 	}{
-		{w.Pause, spec.ControlPause, spec.NotStarted, ""},
-		{w.Start, spec.ControlStart, "", spec.Running},
-		{w.Start, spec.ControlStart, spec.AlreadyRunning, spec.Running},
-		{w.Pause, spec.ControlPause, "", spec.Paused},
-		{w.Resume, spec.ControlResume, "", spec.Running},
-		{w.Retry, spec.ControlRetry, spec.NothingToRetry, spec.Running},
-		{w.Restart, spec.ControlRestart, "", spec.Running},
-		{w.Cleanup, spec.ControlCleanup, spec.StillRunning, spec.Running},
-		{w.Stop, spec.ControlStop, "", spec.Stopped},
+		{api.PauseRoute, spec.ControlPause, spec.NotStarted, ""},
+		{api.StartRoute, spec.ControlStart, "", spec.Running},
+		{api.StartRoute, spec.ControlStart, spec.AlreadyRunning, spec.Running},
+		{api.PauseRoute, spec.ControlPause, "", spec.Paused},
+		{api.ResumeRoute, spec.ControlResume, "", spec.Running},
+		{api.RetryRoute, spec.ControlRetry, spec.NothingToRetry, spec.Running},
+		{api.RestartRoute, spec.ControlRestart, "", spec.Running},
+		{api.CleanupRoute, spec.ControlCleanup, spec.StillRunning, spec.Running},
+		{api.StopRoute, spec.ControlStop, "", spec.Stopped},
 	} {
-		outcome, e := must(step.send(w.ctx, api.Target{Item: "1"})), w.lastEvent()
+		outcome, e := must(w.Steer(w.ctx, step.route, api.Target{Item: "1"})), w.lastEvent()
 		if outcome.Refused() != step.refused || outcome.Seq != e.Seq || w.item("octo/app#1").Status != step.status {
 			t.Fatalf("%s: %+v, status %q", step.kind, outcome, w.item("octo/app#1").Status)
 		}
@@ -41,7 +40,7 @@ func TestEachCommandIsAnEventThatNamesItsCaller(t *testing.T) {
 			t.Errorf("%s: recorded %+v", step.kind, e)
 		}
 	}
-	must(w.Stop(w.ctx, api.Target{Item: "https://github.com/Octo/App/issues/1", Agent: "octo/app#9"}))
+	must(w.Steer(w.ctx, api.StopRoute, api.Target{Item: "https://github.com/Octo/App/issues/1", Agent: "octo/app#9"}))
 	if got, want := w.lastEvent().Actor, fmt.Sprintf("agent:octo/app#9 (pid %d)", os.Getpid()); got != want {
 		t.Errorf("actor %q, want %q", got, want)
 	}
@@ -52,22 +51,22 @@ func TestStartRecordsTheTicketAsItStands(t *testing.T) {
 	w.repo.OpenIssue(stranger, "Crash", "It crashes.")
 	pull := w.repo.OpenPull(stranger, fake.Pull{Title: "Fix", Fork: true})
 
-	must(w.Start(w.ctx, api.Target{Item: "1"}))
+	must(w.Steer(w.ctx, api.StartRoute, api.Target{Item: "1"}))
 	if issue := w.lastEvent().Data.Issue; issue == nil || issue.Body != "It crashes." {
 		t.Errorf("issue %+v", issue)
 	}
-	must(w.Start(w.ctx, api.Target{Item: "2"}))
+	must(w.Steer(w.ctx, api.StartRoute, api.Target{Item: "2"}))
 	if got := w.lastEvent().Data.PullRequest; got == nil || got.Head != pull.Pull().Head {
 		t.Errorf("pull request %+v", got)
 	}
 	pull.Push(stranger, "")
 	w.hub.HoldWebhooks()
 	pull.Push(stranger, "")
-	if outcome := must(w.Start(w.ctx, api.Target{Item: "2"})); outcome.Refused() != spec.AlreadyRunning {
+	if outcome := must(w.Steer(w.ctx, api.StartRoute, api.Target{Item: "2"})); outcome.Refused() != spec.AlreadyRunning {
 		t.Errorf("a second start, which also brings a new head: %+v", outcome)
 	}
 
-	_, err := w.Start(w.ctx, api.Target{Item: "3"})
+	_, err := w.Steer(w.ctx, api.StartRoute, api.Target{Item: "3"})
 	wantFailure(t, err, api.NotFound, "octo/app#3")
 	if w.item("octo/app#3").Status != "" {
 		t.Error("an issue that does not exist was started")
@@ -94,7 +93,7 @@ func TestACommandThatCannotBeRecordedFails(t *testing.T) {
 	w := newWorld(t)
 	_, target := w.started(maintainer)
 	w.ledger.full.Store(true)
-	_, err := w.Stop(w.ctx, target)
+	_, err := w.Steer(w.ctx, api.StopRoute, target)
 	wantFailure(t, err, api.LedgerFailed, "nothing was done", "disk full")
 }
 
@@ -112,8 +111,8 @@ func TestAClockThatIsAheadMakesNoLaterCommandStale(t *testing.T) {
 	w := newWorld(t)
 	w.hub.Advance(-5 * time.Hour)
 	issue := w.repo.OpenIssue(stranger, "Crash", "It crashes.")
-	must(w.Start(w.ctx, api.Target{Item: "1"}))
-	must(w.Pause(w.ctx, api.Target{Item: "1"}))
+	must(w.Steer(w.ctx, api.StartRoute, api.Target{Item: "1"}))
+	must(w.Steer(w.ctx, api.PauseRoute, api.Target{Item: "1"}))
 	issue.Comment(maintainer, "/loop resume")
 	if status := w.item(issue.Ref()).Status; status != spec.Running {
 		t.Errorf("after /loop resume it is %s", status)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"loop/dispatch/markdown"
+	"loop/dispatch"
 	"loop/spec"
 	"loop/spec/api"
 )
@@ -33,7 +33,7 @@ func (s *Server) ShowTicket(ctx context.Context, req api.ShowRequest) (api.Ticke
 		err = r.remarks(ctx, from.remarks, false)
 	case req.Bounded:
 		r.showBody(0, maxBody)
-		err = r.remarks(ctx, newest, req.All)
+		err = r.remarks(ctx, wholeThread, req.All)
 	default:
 		err = r.whole(ctx)
 	}
@@ -41,7 +41,7 @@ func (s *Server) ShowTicket(ctx context.Context, req api.ShowRequest) (api.Ticke
 		return api.Ticket{}, err
 	}
 	if req.Images {
-		shown.Images, shown.ImagesOmitted = c.saveImages(ctx, r.illustrated)
+		shown.Images, shown.ImagesOmitted = c.saveImages(ctx, r.withImages)
 	}
 	return shown, nil
 }
@@ -54,14 +54,14 @@ func (c *call) ticketText(ctx context.Context, all bool) (api.Ticket, error) {
 	}
 	shown := api.Ticket{
 		Item: c.item, URL: spec.PrintableLine(now.URL), IsPull: now.IsPull, State: state(now),
-		Author: spec.PrintableLine(now.Author), Standing: c.standing(now.Author, now.Body), Text: api.TextCurrent, Thread: []api.Remark{},
+		Author: spec.PrintableLine(now.Author), Standing: dispatch.StandingOf(&c.global.Policy, now.Author, now.Body), Text: api.TextCurrent, Thread: []api.Remark{},
 	}
 	if shown.Branches, err = c.branches(ctx, now); err != nil {
 		return api.Ticket{}, err
 	}
 	text := &now
-	if !all && shown.Standing == api.Outsider {
-		if text, err = c.atStart(ctx); err != nil {
+	if !all && shown.Standing == spec.StandingOutsider {
+		if text, err = c.ticketAtStart(ctx); err != nil {
 			return api.Ticket{}, err
 		}
 		if text == nil {
@@ -91,8 +91,8 @@ func pullBranches(pull spec.Ticket) api.Branches {
 	return api.Branches{Branch: spec.PrintableLine(pull.Branch), Base: spec.PrintableLine(pull.Base), Fork: pull.Fork, HeadRepo: pull.HeadRepo}
 }
 
-// atStart returns the ticket as the event that started the work saw it, or nil.
-func (c *call) atStart(ctx context.Context) (*spec.Ticket, error) {
+// ticketAtStart returns the ticket as the event that started the work saw it, or nil.
+func (c *call) ticketAtStart(ctx context.Context) (*spec.Ticket, error) {
 	item, err := c.opts.Ledger.Item(ctx, c.item)
 	if err == nil && item.Start == 0 && item.Pull.Owner != "" {
 		item, err = c.opts.Ledger.Item(ctx, item.Pull.Owner) // it may have been started on this pull request
@@ -110,21 +110,9 @@ func (c *call) atStart(ctx context.Context) (*spec.Ticket, error) {
 	return events[0].Data.Issue, nil
 }
 
-// standing trusts the marker only from the token's own account: anyone can type it.
-func (c *call) standing(author, body string) api.Standing {
-	policy := &c.global.Policy
-	switch {
-	case policy.Self != "" && strings.EqualFold(author, policy.Self) && markdown.SelfAuthored(body):
-		return api.Own
-	case policy.Authorized(author):
-		return api.Authorized
-	}
-	return api.Outsider
-}
-
-// vet gives a remark its standing and makes it safe to print.
-func (c *call) vet(r api.Remark) api.Remark {
-	r.Standing = c.standing(r.Author, r.Body)
+// withStanding gives a remark its standing and makes it safe to print.
+func (c *call) withStanding(r api.Remark) api.Remark {
+	r.Standing = dispatch.StandingOf(&c.global.Policy, r.Author, r.Body)
 	r.Body = spec.Printable(r.Body)
 	for _, line := range []*string{&r.URL, &r.Author, &r.State, &r.Path} {
 		*line = spec.PrintableLine(*line)
@@ -132,8 +120,10 @@ func (c *call) vet(r api.Remark) api.Remark {
 	return r
 }
 
-// silent reports a review that only wraps inline comments.
-func silent(r api.Remark) bool { return r.State == "commented" && strings.TrimSpace(r.Body) == "" }
+// isEmptyReview reports a review that only wraps inline comments.
+func isEmptyReview(r api.Remark) bool {
+	return r.State == "commented" && strings.TrimSpace(r.Body) == ""
+}
 
 func state(t spec.Ticket) string {
 	switch {

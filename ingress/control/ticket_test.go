@@ -27,16 +27,16 @@ func TestOnlyAuthorizedAndOwnCommentsAreShown(t *testing.T) {
 	issue.Comment("", "From a deleted account.")
 	issue.Comment(bot, "By hand, from an account that is not authorized.")
 
-	standings := func(ticket api.Ticket) (list []api.Standing) {
+	standings := func(ticket api.Ticket) (list []spec.Standing) {
 		for _, remark := range ticket.Thread {
 			list = append(list, remark.Standing)
 		}
 		return list
 	}
-	if got := w.show(issue.Ref(), false); got.Withheld != 4 || !cmp.Equal(standings(got), []api.Standing{api.Authorized, api.Own}) {
+	if got := w.show(issue.Ref(), false); got.Withheld != 4 || !cmp.Equal(standings(got), []spec.Standing{spec.StandingAuthorized, spec.StandingOwn}) {
 		t.Errorf("got %+v", got)
 	}
-	want := []api.Standing{api.Authorized, api.Own, api.Outsider, api.Outsider, api.Outsider, api.Outsider}
+	want := []spec.Standing{spec.StandingAuthorized, spec.StandingOwn, spec.StandingOutsider, spec.StandingOutsider, spec.StandingOutsider, spec.StandingOutsider}
 	if got := w.show(issue.Ref(), true); got.Withheld != 0 || !cmp.Equal(standings(got), want) {
 		t.Errorf("with all: %+v", got)
 	}
@@ -49,7 +49,7 @@ func TestAnOutsidersTextIsShownAsItStoodAtTheStart(t *testing.T) {
 	commanded := w.repo.OpenIssue(stranger, "Crash on start", "It crashes.")
 	commanded.Comment(maintainer, "/loop start")
 	steered := w.repo.OpenPull(stranger, fake.Pull{Title: "Crash on start", Body: "It crashes.", Fork: true})
-	must(w.Start(w.ctx, api.Target{Item: string(steered.Ref())}))
+	must(w.Steer(w.ctx, api.StartRoute, api.Target{Item: string(steered.Ref())}))
 	unstarted := w.repo.OpenIssue(stranger, "Crash on start", "It crashes.")
 	linked := w.repo.OpenPull(stranger, fake.Pull{Title: "Fix", Fork: true})
 	must(w.LinkPull(w.ctx, api.PullRequest{Target: api.Target{Item: string(own.Ref())}, Pull: string(linked.Ref())}))

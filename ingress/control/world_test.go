@@ -7,8 +7,10 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"loop/dispatch/engine/enginetest"
+	"loop/dispatch/outbox"
 	"loop/ingress"
 	"loop/ingress/github"
 	"loop/ingress/github/fake"
@@ -27,18 +29,20 @@ const (
 // world is a control server on a real socket and ledger, with a fake GitHub whose webhooks reach that ledger.
 type world struct {
 	*api.Client
-	t      *testing.T
-	ctx    context.Context
-	dir    string
-	hub    *fake.Server
-	repo   *fake.Repo
-	ledger *watchedLedger
-	server *Server
-	stop   func()
-	nudged chan spec.Ref
+	t          *testing.T
+	ctx        context.Context
+	dir        string
+	hub        *fake.Server
+	repo       *fake.Repo
+	ledger     *watchedLedger
+	server     *Server
+	cfg        *config.Config
+	stop       func()
+	stopOutbox func()
+	nudged     chan spec.Ref
 }
 
-// watchedLedger keeps the last entry that the server submitted, and can fail as a full disk does.
+// watchedLedger keeps the last control event that was recorded, and can fail as a full disk does.
 type watchedLedger struct {
 	Ledger
 	full atomic.Bool
@@ -65,17 +69,21 @@ func (l *watchedLedger) Submit(ctx context.Context, events ...spec.Event) ([]spe
 		return nil, errors.New("disk full")
 	}
 	entries, err := l.Ledger.Submit(ctx, events...)
-	if err == nil {
-		l.last.Store(&entries[0])
+	for _, entry := range entries {
+		if entry.Event.Kind.Name() == "control" && !entry.Repeat() {
+			l.last.Store(&entry)
+		}
 	}
 	return entries, err
 }
 
-func newWorld(t *testing.T) *world {
+func newWorld(t *testing.T) *world { return newWorldIn(t, t.TempDir()) }
+
+func newWorldIn(t *testing.T, stateDir string) *world {
 	t.Helper()
 	cfg := config.Default()
 	cfg.Repos, cfg.AuthorizedUsers, cfg.GitHub.WriteInterval = []string{"octo/app"}, []string{maintainer}, config.Duration{}
-	w := &world{t: t, ctx: t.Context(), dir: t.TempDir(), nudged: make(chan spec.Ref, 1)}
+	w := &world{t: t, ctx: t.Context(), dir: stateDir, nudged: make(chan spec.Ref, 1)}
 	w.ledger = &watchedLedger{Ledger: enginetest.New(t, cfg.Policy(bot))}
 
 	// With the webhook ahead of the answer, none is left on its way when a test ends.
@@ -94,24 +102,51 @@ func newWorld(t *testing.T) *world {
 		}
 	})
 
-	w.server = New(Options{
-		Ledger: w.ledger, Config: cfg, Version: "1.2.3", Nudge: func(item spec.Ref) { w.nudged <- item },
-		GitHub: must(github.New(github.Options{BaseURL: w.hub.URL(), Token: "dummy-token"})),
-	})
-	w.stop = serve(t, w.server, w.dir)
+	w.cfg, cfg.StateDir = cfg, w.dir
+	w.start()
 	w.Client = api.NewClient(w.dir)
 	return w
+}
+
+// start runs a server and an outbox that know nothing but what the ledger holds.
+func (w *world) start() {
+	client := must(github.New(github.Options{BaseURL: w.hub.URL(), Token: "dummy-token"}))
+	box := outbox.New(outbox.Options{Ledger: w.ledger, GitHub: client, WebURL: w.cfg.WebURL})
+	ctx, cancel := context.WithCancel(w.ctx)
+	var sender sync.WaitGroup
+	sender.Go(func() { _ = box.RunVerbs(ctx) })
+	w.stopOutbox = func() { cancel(); sender.Wait() }
+	w.t.Cleanup(w.stopOutbox)
+	w.server = New(Options{
+		Ledger: w.ledger, Config: w.cfg, Version: "1.2.3", Nudge: func(item spec.Ref) { w.nudged <- item }, GitHub: client, Outbox: box,
+	})
+	w.stop = serve(w.t, w.server, w.dir)
+}
+
+func (w *world) restart() {
+	w.stop()
+	w.stopOutbox()
+	w.start()
+}
+
+// awaitRecord waits for the first control event.
+func (w *world) awaitRecord() {
+	for deadline := time.Now().Add(time.Minute); w.ledger.last.Load() == nil; time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			w.t.Fatal("nothing was recorded")
+		}
+	}
 }
 
 // serve runs a server on dir's socket until the test ends or stop is called.
 func serve(t *testing.T, s *Server, dir string) (stop func()) {
 	t.Helper()
-	listener := must(Listen(dir))
+	run := must(s.Open(must(Listen(dir))))
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		if err := s.Serve(ctx, listener); err != nil {
+		if err := run(ctx); err != nil {
 			t.Errorf("Serve: %v", err)
 		}
 	}()

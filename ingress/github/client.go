@@ -12,11 +12,10 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	gh "github.com/google/go-github/v66/github"
-	"github.com/tidwall/gjson"
 
 	"loop/spec"
 )
@@ -26,9 +25,11 @@ type Options struct {
 	BaseURL string // used as given
 	Token   string
 	// WriteInterval is the least time between two posts. 0 turns off all
-	// pacing, and with it the ration of reactions.
+	// pacing, and with it the hourly cap on reactions.
 	WriteInterval time.Duration
-	Log           *slog.Logger
+	// Previous is the client that this one may replace. On the same server they share their rate limits.
+	Previous *Client
+	Log      *slog.Logger
 
 	// The network and the clock; nil means the real ones.
 	Transport http.RoundTripper
@@ -38,12 +39,13 @@ type Options struct {
 
 // Client is safe for concurrent use. A call waits out a rate limit if its
 // context allows, and else fails at once with a *LimitError.
-type Client struct {
-	api   *gh.Client
-	guard *guard
+type Client struct{ current atomic.Pointer[account] }
 
-	mu    sync.Mutex
-	login *string // nil until known
+// account is a server and a token: all that a reload can change.
+type account struct {
+	api       *gh.Client
+	transport *transport
+	login     atomic.Pointer[string] // nil until known
 }
 
 // New builds a client. It makes no request.
@@ -61,47 +63,59 @@ func New(o Options) (*Client, error) {
 	if o.Sleep == nil {
 		o.Sleep = sleep
 	}
-	g := &guard{
-		base:  base,
-		token: o.Token,
-		next:  cmp.Or(o.Transport, http.DefaultTransport),
-		pace:  &pacer{interval: o.WriteInterval, now: o.Now, sleep: o.Sleep, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler))},
+	t := &transport{
+		base: base, token: o.Token, writeInterval: o.WriteInterval, next: cmp.Or(o.Transport, http.DefaultTransport),
+		pace: &pacer{now: o.Now, sleep: o.Sleep, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler))},
 	}
-	api := gh.NewClient(&http.Client{Transport: g})
+	if o.Previous != nil && o.Previous.transport().isOwnHost(base) {
+		t.pace = o.Previous.transport().pace
+	}
+	api := gh.NewClient(&http.Client{Transport: t})
 	api.BaseURL, api.UserAgent = base, "loop"
-	return &Client{api: api, guard: g}, nil
+	c := new(Client)
+	c.current.Store(&account{api: api, transport: t})
+	return c, nil
 }
 
+// SwitchTo gives c the server and the token of next. Requests that are under way finish as they began.
+func (c *Client) SwitchTo(next *Client) { c.current.Store(next.current.Load()) }
+
+func (c *Client) api() *gh.Client       { return c.current.Load().api }
+func (c *Client) transport() *transport { return c.current.Load().transport }
+
+// Token is the token that is in use now.
+func (c *Client) Token() string { return c.transport().token }
+
 // Quota is the primary limit as last seen; zero if the server has none.
-func (c *Client) Quota() spec.Quota { return c.guard.pace.lastQuota() }
+func (c *Client) Quota() spec.Quota {
+	p := c.transport().pace
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.quota
+}
 
 // Clock is GitHub's time, if it has answered yet: that of its last answer, plus
 // what has passed since. Setting the machine's clock does not move it, and after
 // a suspend it is behind until the next answer.
 func (c *Client) Clock() (now time.Time, known bool) {
-	p := c.guard.pace
+	p := c.transport().pace
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.date.Add(p.now().Sub(p.dateAt)), !p.date.IsZero()
+	return p.githubTime.Add(p.now().Sub(p.answeredAt)), !p.githubTime.IsZero()
 }
 
 // Login returns the token's user, or "" for an App's or an Actions token, which has none.
 func (c *Client) Login(ctx context.Context) (string, error) {
-	c.mu.Lock()
-	known := c.login
-	c.mu.Unlock()
-	if known != nil {
+	account := c.current.Load()
+	if known := account.login.Load(); known != nil {
 		return *known, nil
 	}
-	page, err := c.Get(ctx, "user", "")
+	user, _, err := account.api.Users.Get(ctx, "")
 	if err != nil && !lacksPermission(err) {
-		return "", fmt.Errorf("ask GitHub whose token this is: %w", err)
+		return "", fmt.Errorf("ask GitHub whose token this is: %w", explain(err))
 	}
-	login := gjson.GetBytes(page.Body, "login").Str
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.login = &login
-	return login, nil
+	account.login.Store(new(user.GetLogin()))
+	return user.GetLogin(), nil
 }
 
 // Repo returns a repository, following a rename.
@@ -124,81 +138,28 @@ func (c *Client) RepoPage(ctx context.Context, name, etag string) (Page, error) 
 	}
 	page, err := c.Get(ctx, "repos/"+name, etag)
 	if Status(err) == http.StatusNotFound {
-		return page, &explained{err, fmt.Sprintf("%s has no repository %s that the token can see: check the name, and that the token has access to it", c.guard.base.Host, name)}
+		return page, &explained{err, fmt.Sprintf("%s has no repository %s that the token can see: check the name, and that the token has access to it", c.transport().base.Host, name)}
 	}
 	return page, err
 }
 
-// Comment posts in an issue's or a pull request's conversation. After an error
-// that is not Permanent the comment may exist: use FindComment before trying again.
-func (c *Client) Comment(ctx context.Context, on spec.Ref, body string) (spec.Comment, error) {
-	owner, name, _ := strings.Cut(on.Repo(), "/")
-	posted, _, err := c.api.Issues.CreateComment(ctx, owner, name, on.Number(), &gh.IssueComment{Body: &body})
-	if err != nil {
-		return spec.Comment{}, fmt.Errorf("comment on %s: %w", on, explain(err))
-	}
-	return conversationComment(posted), nil
+func splitRepo(repo string) (owner, name string) {
+	owner, name, _ = strings.Cut(repo, "/")
+	return owner, name
 }
 
-// clockSlack widens a search by time, since the caller's clock is not GitHub's.
-// A day also covers a clock that was set to the wrong zone.
-const clockSlack = 24 * time.Hour
-
-// FindComment looks for a comment of the token's own, written since about then, that contains needle.
-func (c *Client) FindComment(ctx context.Context, on spec.Ref, since time.Time, needle string) (spec.Comment, bool, error) {
-	login, err := c.Login(ctx)
-	if err != nil {
-		return spec.Comment{}, false, err
-	}
-	next := fmt.Sprintf("repos/%s/issues/%d/comments?per_page=100", on.Repo(), on.Number())
-	if !since.IsZero() {
-		next += "&since=" + since.Add(-clockSlack).UTC().Format(time.RFC3339)
-	}
-	for next != "" {
-		var comments []*gh.IssueComment
-		page, err := c.Get(ctx, next, "")
-		if err == nil {
-			err = json.Unmarshal(page.Body, &comments)
-		}
+// allPages calls list for each page in turn, and returns the rows of them all.
+func allPages[T any](list func(gh.ListOptions) ([]T, *gh.Response, error)) ([]T, error) {
+	var all []T
+	for page := (gh.ListOptions{PerPage: 100}); ; {
+		rows, resp, err := list(page)
 		if err != nil {
-			return spec.Comment{}, false, fmt.Errorf("list the comments on %s: %w", on, err)
+			return nil, explain(err)
 		}
-		for _, comment := range comments {
-			// A token with no user posts as a bot, and only a maintainer can let a bot in.
-			own := strings.EqualFold(comment.GetUser().GetLogin(), login)
-			if login == "" {
-				own = comment.GetUser().GetType() == "Bot"
-			}
-			if own && strings.Contains(comment.GetBody(), needle) {
-				return conversationComment(comment), true, nil
-			}
+		all = append(all, rows...)
+		if resp.NextPage == 0 {
+			return all, nil
 		}
-		next = page.Next
+		page.Page = resp.NextPage
 	}
-	return spec.Comment{}, false, nil
-}
-
-func conversationComment(c *gh.IssueComment) spec.Comment {
-	return spec.Comment{ID: c.GetID(), Author: c.GetUser().GetLogin(), Body: c.GetBody(), URL: c.GetHTMLURL()}
-}
-
-// React adds a reaction, which may be repeated freely. It yields to posts, and
-// fails with a *LimitError rather than spend their share of GitHub's limit.
-func (c *Client) React(ctx context.Context, on spec.Object, content string) error {
-	owner, name, _ := strings.Cut(on.On.Repo(), "/")
-	var err error
-	switch on.Kind {
-	case spec.ObjectTicket:
-		_, _, err = c.api.Reactions.CreateIssueReaction(ctx, owner, name, on.On.Number(), content)
-	case spec.ObjectComment:
-		_, _, err = c.api.Reactions.CreateIssueCommentReaction(ctx, owner, name, on.ID, content)
-	case spec.ObjectInlineComment:
-		_, _, err = c.api.Reactions.CreatePullRequestCommentReaction(ctx, owner, name, on.ID, content)
-	default:
-		err = errNoReactions
-	}
-	if err != nil {
-		return fmt.Errorf("react on %s: %w", on.On, explain(err))
-	}
-	return nil
 }

@@ -148,15 +148,14 @@ func TestFindCommentFindsOnlyItsOwn(t *testing.T) {
 		for range 120 {
 			r.issue.Comment("stranger", "forged notice-7")
 		}
-		ahead := r.now.Add(time.Hour) // the caller's clock is not GitHub's
-		if _, found, err := r.FindComment(t.Context(), r.issue.Ref(), ahead, "notice-7"); found || err != nil {
+		if _, found, err := r.FindComment(t.Context(), r.issue.Ref(), "notice-7"); found || err != nil {
 			t.Errorf("%s took a stranger's comment for its own: %v", login, err)
 		}
 		r.hub.Fail(fake.Fault{Method: http.MethodPost, Stored: true})
 		if _, err := r.Comment(t.Context(), r.issue.Ref(), "real notice-7"); !github.Offline(err) {
 			t.Fatalf("unanswered post: %v", err)
 		}
-		c, found, err := r.FindComment(t.Context(), r.issue.Ref(), ahead, "notice-7")
+		c, found, err := r.FindComment(t.Context(), r.issue.Ref(), "notice-7")
 		if !found || err != nil || c.URL != r.issue.Comments()[120].URL() || len(r.issue.Comments()) != 121 {
 			t.Errorf("%s: %+v, %v, %v", login, c, found, err)
 		}
@@ -319,7 +318,9 @@ func TestTheTokenGoesToOneHost(t *testing.T) {
 	client := clientOf(t, home.URL)
 	_, err = client.Comment(t.Context(), "octo/app#1", "hello")
 	wantError(t, err, "refused to follow a write")
-	_, _, err = client.FindComment(t.Context(), "octo/app#1", time.Time{}, "hello")
+	first, err := client.Get(t.Context(), "repos/octo/app/issues", "")
+	must(t, err)
+	_, err = client.Get(t.Context(), first.Next, "")
 	wantError(t, err, "next page", "check github.baseURL")
 	if asked := hub.Requests(); len(asked) != 0 {
 		t.Errorf("the other host was sent %+v", asked)

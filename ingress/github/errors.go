@@ -1,6 +1,7 @@
 package github
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -43,8 +44,11 @@ func (e *explained) Unwrap() error { return e.cause }
 
 // explain rewords an error from go-github as one line with the fix. It keeps nil and the cause.
 func explain(err error) error {
-	if wrapper := (*url.Error)(nil); errors.As(err, &wrapper) {
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		return wrapper.Err // the URL may be a signed download link
+	}
+	if errors.As(err, new(*json.SyntaxError)) {
+		return &explained{err, "the answer is not JSON: check github.baseURL and any proxy"}
 	}
 	refusal := refusalIn(err)
 	if refusal == nil {
@@ -66,8 +70,7 @@ func explain(err error) error {
 }
 
 func refusalIn(err error) *gh.ErrorResponse {
-	var refusal *gh.ErrorResponse
-	if errors.As(err, &refusal) && refusal.Response != nil {
+	if refusal, ok := errors.AsType[*gh.ErrorResponse](err); ok && refusal.Response != nil {
 		return refusal
 	}
 	return nil
@@ -99,6 +102,14 @@ func Status(err error) int {
 	}
 	return 0
 }
+
+// Refused reports that a request certainly had no effect.
+func (*Client) Refused(err error) bool {
+	return Status(err)/100 == 4 || errors.As(err, new(*LimitError))
+}
+
+// Permanent is the function of that name, for the outbox's interface.
+func (*Client) Permanent(err error) bool { return Permanent(err) }
 
 // Permanent reports that GitHub will never take the request. A bad token is
 // not permanent, since it can be replaced.

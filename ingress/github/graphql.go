@@ -15,10 +15,10 @@ import (
 // graphQL sends a query or mutation, and reads the answer's data into data.
 func (c *Client) graphQL(ctx context.Context, query string, variables map[string]any, data any) error {
 	address := "graphql"
-	if strings.HasSuffix(c.guard.base.Path, "/api/v3/") {
+	if strings.HasSuffix(c.transport().base.Path, "/api/v3/") {
 		address = "../graphql" // Enterprise Server has it at /api/graphql
 	}
-	req, err := c.api.NewRequest(http.MethodPost, address, map[string]any{"query": query, "variables": variables})
+	req, err := c.api().NewRequest(http.MethodPost, address, map[string]any{"query": query, "variables": variables})
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,7 @@ func (c *Client) graphQL(ctx context.Context, query string, variables map[string
 		Data   any
 		Errors []struct{ Message string }
 	}{Data: data}
-	if _, err := c.api.Do(ctx, req, &answer); err != nil {
+	if _, err := c.api().Do(ctx, req, &answer); err != nil {
 		return explain(err)
 	}
 	if len(answer.Errors) > 0 { // a refusal comes with status 200
@@ -42,8 +42,8 @@ func (e *GraphQLError) Error() string { return "GitHub answered: " + e.Message }
 
 // MarkReady takes a pull request out of draft, which REST cannot do.
 func (c *Client) MarkReady(ctx context.Context, ref spec.Ref) error {
-	owner, name, _ := strings.Cut(ref.Repo(), "/")
-	pull, _, err := c.api.PullRequests.Get(ctx, owner, name, ref.Number())
+	owner, name := splitRepo(ref.Repo())
+	pull, _, err := c.api().PullRequests.Get(ctx, owner, name, ref.Number())
 	if err != nil {
 		return explain(err)
 	}
@@ -85,7 +85,7 @@ type reviewThreads struct {
 
 // threadID searches the threads, since a comment has no field that names its own.
 func (c *Client) threadID(ctx context.Context, pull spec.Ref, first int64) (string, error) {
-	owner, name, _ := strings.Cut(pull.Repo(), "/")
+	owner, name := splitRepo(pull.Repo())
 	variables := map[string]any{"owner": owner, "name": name, "number": pull.Number()}
 	for {
 		var data struct {

@@ -73,7 +73,7 @@ func (a Attachments) Rendered(ctx context.Context, text spec.Object) ([]string, 
 		spec.ObjectReview:        fmt.Sprintf("pulls/%d/reviews/%d", text.On.Number(), text.ID),
 	}[text.Kind]
 	// The typed services neither ask for body_html nor keep it.
-	req, err := a.client.api.NewRequest(http.MethodGet, "repos/"+text.On.Repo()+"/"+where, nil)
+	req, err := a.client.api().NewRequest(http.MethodGet, "repos/"+text.On.Repo()+"/"+where, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func (a Attachments) Rendered(ctx context.Context, text spec.Object) ([]string, 
 	var rendered struct {
 		HTML string `json:"body_html"`
 	}
-	if _, err := a.client.api.Do(ctx, req, &rendered); err != nil {
+	if _, err := a.client.api().Do(ctx, req, &rendered); err != nil {
 		return nil, explain(err)
 	}
 	var addresses []string
@@ -108,9 +108,9 @@ func (a Attachments) Fetch(ctx context.Context, source string, rendered []string
 	if err != nil {
 		return nil, explain(err)
 	}
-	req.Header.Set("User-Agent", a.client.api.UserAgent)
+	req.Header.Set("User-Agent", a.client.api().UserAgent)
 	// The guard decides for each hop whether it is shown the token.
-	client := http.Client{Transport: a.client.guard, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+	client := http.Client{Transport: a.client.transport(), CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if len(via) > maxImageHops || !a.Has(next.URL.String()) {
 			return errors.New("it redirects away from GitHub's attachments")
 		}

@@ -18,23 +18,23 @@ const (
 	firstBackoff = time.Minute
 	// longestWait is the primary limit's window; a header that asks for more is wrong.
 	longestWait = time.Hour
-	// reactionRation is half of the 500 pieces of content that GitHub allows in
+	// reactionCap is half of the 500 pieces of content that GitHub allows in
 	// an hour. After that many writes of any kind, the rest is kept for posts.
-	reactionRation = 250
+	reactionCap = 250
 	// reactionGap is how many write intervals of quiet a reaction needs. At the
 	// default interval, all writes together then stay under GitHub's 80 a minute.
 	reactionGap = 2
 )
 
-type class int
+type requestKind int
 
 const (
-	read class = iota
+	read requestKind = iota
 	post
 	reaction
 )
 
-func classify(req *http.Request) class {
+func classify(req *http.Request) requestKind {
 	switch {
 	case req.Method == http.MethodGet || req.Method == http.MethodHead:
 		return read
@@ -46,36 +46,26 @@ func classify(req *http.Request) class {
 
 // pacer says when a request may go.
 type pacer struct {
-	interval time.Duration
-	now      func() time.Time
-	sleep    func(context.Context, time.Duration) error
-	log      *slog.Logger
+	now   func() time.Time
+	sleep func(context.Context, time.Duration) error
+	log   *slog.Logger
 
-	mu      sync.Mutex
-	quota   spec.Quota
-	date    time.Time     // GitHub's, in its last answer
-	dateAt  time.Time     // ours, at that answer
-	limit   string        // the last limit met
-	limited spec.Wait     // how long it holds
-	backoff time.Duration // the last wait that we chose ourselves
-	posted  spec.Wait     // holds back posts; a reaction never sets it
-	written spec.Wait     // holds back reactions
-	writes  []time.Time   // the latest, at most reactionRation
+	mu           sync.Mutex
+	quota        spec.Quota
+	githubTime   time.Time   // the date of GitHub's last answer
+	answeredAt   time.Time   // the same moment by this machine's clock
+	limitName    string      // the last rate limit that was met
+	limitWait    spec.Wait   // how long it holds
+	backoffs     int         // limits in a row that named no time to wait
+	postWait     spec.Wait   // holds back posts; a reaction never sets it
+	reactionWait spec.Wait   // holds back reactions
+	writes       []time.Time // when the latest were sent; at most reactionCap
 }
 
-func (p *pacer) lastQuota() spec.Quota {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.quota
-}
-
-// admit waits for the request's turn. A redirect or a second try is not fresh, and has had its turn.
-func (p *pacer) admit(ctx context.Context, c class, fresh bool) error {
-	if !fresh {
-		c = read
-	}
+// waitTurn returns when the request may be sent. interval is the least time between two posts.
+func (p *pacer) waitTurn(ctx context.Context, kind requestKind, interval time.Duration) error {
 	for {
-		wait, err := p.take(ctx, c)
+		wait, err := p.claimTurn(ctx, kind, interval)
 		if wait == 0 || err != nil {
 			return err
 		}
@@ -85,24 +75,24 @@ func (p *pacer) admit(ctx context.Context, c class, fresh bool) error {
 	}
 }
 
-// take claims the turn, or says how long to wait before asking again.
-func (p *pacer) take(ctx context.Context, c class) (time.Duration, error) {
+// claimTurn lets the request go, or says how long to wait before asking again.
+func (p *pacer) claimTurn(ctx context.Context, kind requestKind, interval time.Duration) (time.Duration, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := p.now()
-	if wait := p.limited.Left(now); wait > 0 {
+	if wait := p.limitWait.Left(now); wait > 0 {
 		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < wait {
-			return 0, &LimitError{p.limit, p.limited.Until}
+			return 0, &LimitError{p.limitName, p.limitWait.Until}
 		}
 		return wait, nil
 	}
-	if c == read || p.interval == 0 {
+	if kind == read || interval == 0 {
 		return 0, nil
 	}
-	turn := p.posted
-	if c == reaction {
-		turn = p.written
-		if len(p.writes) == reactionRation {
+	turn := p.postWait
+	if kind == reaction {
+		turn = p.reactionWait
+		if len(p.writes) == reactionCap {
 			if hour := spec.WaitFor(p.writes[0], time.Hour); hour.Left(now) > 0 {
 				return 0, &LimitError{"loop's hourly ration of reactions", hour.Until}
 			}
@@ -111,11 +101,11 @@ func (p *pacer) take(ctx context.Context, c class) (time.Duration, error) {
 	if wait := turn.Left(now); wait > 0 {
 		return wait, nil
 	}
-	if c == post {
-		p.posted = spec.WaitFor(now, p.interval)
+	if kind == post {
+		p.postWait = spec.WaitFor(now, interval)
 	}
-	p.written = spec.WaitFor(now, reactionGap*p.interval)
-	p.writes = append(p.writes[max(0, len(p.writes)+1-reactionRation):], now)
+	p.reactionWait = spec.WaitFor(now, reactionGap*interval)
+	p.writes = append(p.writes[max(0, len(p.writes)+1-reactionCap):], now)
 	return 0, nil
 }
 
@@ -128,45 +118,45 @@ func (p *pacer) observe(status int, header http.Header, refusal string) *LimitEr
 		n, err := strconv.Atoi(header.Get(name))
 		return n, err == nil
 	}
-	remaining, counted := number("X-RateLimit-Remaining")
-	epoch, resets := number("X-RateLimit-Reset")
+	remaining, hasRemaining := number("X-RateLimit-Remaining")
+	epoch, hasReset := number("X-RateLimit-Reset")
 	reset := time.Unix(int64(epoch), 0).UTC()
-	if limit, _ := number("X-RateLimit-Limit"); counted && resets {
+	if limit, _ := number("X-RateLimit-Limit"); hasRemaining && hasReset {
 		p.quota = spec.Quota{Limit: limit, Remaining: remaining, Reset: reset}
 	}
 	// The reset is on GitHub's clock, which need not be ours, and in whole seconds.
 	date, _ := http.ParseTime(header.Get("Date"))
 	if !date.IsZero() {
-		p.date, p.dateAt = date, now
+		p.githubTime, p.answeredAt = date, now
 	}
 	untilReset := reset.Sub(cmp.Or(date, now)) + time.Second
-	spent := counted && remaining == 0
-	retryAfter, told := number("Retry-After")
+	spent := hasRemaining && remaining == 0
+	retryAfter, hasRetryAfter := number("Retry-After")
 	refusal = strings.ToLower(refusal)
-	refused := status == http.StatusTooManyRequests || status == http.StatusForbidden &&
-		(spent || told || strings.Contains(refusal, "rate limit") || strings.Contains(refusal, "rate-limits"))
+	namesLimit := spent || hasRetryAfter || strings.Contains(refusal, "rate limit") || strings.Contains(refusal, "rate-limits")
+	refused := status == http.StatusTooManyRequests || status == http.StatusForbidden && namesLimit
 
 	limit, wait := "GitHub's secondary rate limit", time.Duration(0)
 	switch {
-	case refused && told:
+	case refused && hasRetryAfter:
 		wait = time.Duration(min(max(retryAfter, 1), int(longestWait.Seconds()))) * time.Second
-	case spent && resets && untilReset > 0:
+	case spent && hasReset && untilReset > 0:
 		limit, wait = "GitHub's hourly rate limit", min(untilReset, longestWait)
-	case refused && p.limited.Left(now) > 0: // sent before another request met the limit
+	case refused && p.limitWait.Left(now) > 0: // sent before another request met the limit
 	case refused:
-		p.backoff = min(max(2*p.backoff, firstBackoff), longestWait)
-		wait = p.backoff
-	case p.limited.Left(now) == 0:
-		p.backoff = 0
+		p.backoffs++
+		wait = spec.Backoff(firstBackoff, longestWait, p.backoffs)
+	case p.limitWait.Left(now) == 0:
+		p.backoffs = 0
 	}
-	if wait > p.limited.Left(now) {
-		p.limit, p.limited = limit, spec.WaitFor(now, wait)
-		p.log.Warn("waiting for "+limit, "until", p.limited.Until)
+	if wait > p.limitWait.Left(now) {
+		p.limitName, p.limitWait = limit, spec.WaitFor(now, wait)
+		p.log.Warn("waiting for "+limit, "until", p.limitWait.Until)
 	}
 	if !refused {
 		return nil
 	}
-	return &LimitError{p.limit, p.limited.Until}
+	return &LimitError{p.limitName, p.limitWait.Until}
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

@@ -28,17 +28,17 @@ var nextLink = regexp.MustCompile(`<([^>]+)>;\s*rel="next"`)
 // Get reads JSON from a path under the base URL or from a Page.Next. With an
 // etag the request is conditional, and free if nothing has changed.
 func (c *Client) Get(ctx context.Context, address, etag string) (Page, error) {
-	req, err := c.api.NewRequest(http.MethodGet, address, nil)
+	req, err := c.api().NewRequest(http.MethodGet, address, nil)
 	if err != nil {
 		return Page{}, err
 	}
-	if !c.guard.home(req.URL) {
-		return Page{}, fmt.Errorf("GitHub's next page is at %s, not at %s: check github.baseURL", req.URL.Host, c.guard.base.Host)
+	if !c.transport().isOwnHost(req.URL) {
+		return Page{}, fmt.Errorf("GitHub's next page is at %s, not at %s: check github.baseURL", req.URL.Host, c.transport().base.Host)
 	}
 	if etag != "" {
 		req.Header.Set("If-None-Match", etag)
 	}
-	resp, err := c.api.BareDo(ctx, req)
+	resp, err := c.api().BareDo(ctx, req)
 	if resp == nil || err != nil && resp.StatusCode != http.StatusNotModified {
 		return Page{}, explain(err)
 	}

@@ -3,6 +3,7 @@ package github
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"strconv"
@@ -17,7 +18,7 @@ import (
 // Thread returns a ticket's comments, and a pull request's submitted reviews
 // and inline comments too, oldest first. No remark from this file has a Standing.
 func (c *Client) Thread(ctx context.Context, ref spec.Ref, isPull bool) ([]api.Remark, error) {
-	comments, err := allRows[*gh.IssueComment](ctx, c, listUnder("issues", ref, "comments"), "")
+	comments, err := c.conversation(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
@@ -27,6 +28,34 @@ func (c *Client) Thread(ctx context.Context, ref spec.Ref, isPull bool) ([]api.R
 	}
 	reviews, err := c.ReviewRemarks(ctx, ref)
 	return byTime(append(thread, reviews...)), err
+}
+
+func (c *Client) conversation(ctx context.Context, ref spec.Ref) ([]*gh.IssueComment, error) {
+	owner, name := splitRepo(ref.Repo())
+	return allPages(func(page gh.ListOptions) ([]*gh.IssueComment, *gh.Response, error) {
+		return c.api().Issues.ListComments(ctx, owner, name, ref.Number(), &gh.IssueListCommentsOptions{ListOptions: page})
+	})
+}
+
+func (c *Client) inlineComments(ctx context.Context, pull spec.Ref) ([]*gh.PullRequestComment, error) {
+	owner, name := splitRepo(pull.Repo())
+	return allPages(func(page gh.ListOptions) ([]*gh.PullRequestComment, *gh.Response, error) {
+		return c.api().PullRequests.ListComments(ctx, owner, name, pull.Number(), &gh.PullRequestListCommentsOptions{ListOptions: page})
+	})
+}
+
+// ReviewThread returns the pull request that an inline comment is on, and the
+// first comment of its thread, which is the only one that takes replies.
+func (c *Client) ReviewThread(ctx context.Context, repo string, id int64) (pull int, first int64, err error) {
+	owner, name := splitRepo(repo)
+	comment, _, err := c.api().PullRequests.GetComment(ctx, owner, name, id)
+	if err != nil {
+		return 0, 0, explain(err)
+	}
+	if pull, err = strconv.Atoi(path.Base(comment.GetPullRequestURL())); err != nil {
+		return 0, 0, errors.New("GitHub did not say which pull request it is on")
+	}
+	return pull, cmp.Or(comment.GetInReplyTo(), id), nil
 }
 
 func byTime(remarks []api.Remark) []api.Remark {
@@ -48,9 +77,9 @@ func conversationRemarks(comments []*gh.IssueComment) []api.Remark {
 // ConversationPage returns one page of a ticket's comments, which GitHub lists
 // by rising id, and the number of the last page. Pages count from 1.
 func (c *Client) ConversationPage(ctx context.Context, ref spec.Ref, page int) (remarks []api.Remark, last int, err error) {
-	owner, name, _ := strings.Cut(ref.Repo(), "/")
+	owner, name := splitRepo(ref.Repo())
 	options := &gh.IssueListCommentsOptions{ListOptions: gh.ListOptions{Page: page, PerPage: 100}}
-	comments, resp, err := c.api.Issues.ListComments(ctx, owner, name, ref.Number(), options)
+	comments, resp, err := c.api().Issues.ListComments(ctx, owner, name, ref.Number(), options)
 	if err != nil {
 		return nil, 0, explain(err)
 	}
@@ -59,8 +88,8 @@ func (c *Client) ConversationPage(ctx context.Context, ref spec.Ref, page int) (
 
 // ConversationComment returns the comment with that id, or nothing if it is on another ticket.
 func (c *Client) ConversationComment(ctx context.Context, ref spec.Ref, id int64) ([]api.Remark, error) {
-	owner, name, _ := strings.Cut(ref.Repo(), "/")
-	comment, _, err := c.api.Issues.GetComment(ctx, owner, name, id)
+	owner, name := splitRepo(ref.Repo())
+	comment, _, err := c.api().Issues.GetComment(ctx, owner, name, id)
 	if err != nil || path.Base(comment.GetIssueURL()) != strconv.Itoa(ref.Number()) {
 		return nil, explain(err)
 	}
@@ -70,7 +99,7 @@ func (c *Client) ConversationComment(ctx context.Context, ref spec.Ref, id int64
 // ReviewRemarks returns a pull request's submitted reviews and inline comments, oldest first.
 func (c *Client) ReviewRemarks(ctx context.Context, pull spec.Ref) ([]api.Remark, error) {
 	// The comments are read first, so that each one's review is in the list after them.
-	inline, err := allRows[gh.PullRequestComment](ctx, c, listUnder("pulls", pull, "comments"), "")
+	inline, err := c.inlineComments(ctx, pull)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +127,10 @@ func (c *Client) ReviewRemarks(ctx context.Context, pull spec.Ref) ([]api.Remark
 
 // Reviews returns a pull request's submitted reviews, oldest first.
 func (c *Client) Reviews(ctx context.Context, pull spec.Ref) ([]api.Remark, error) {
-	rows, err := allRows[gh.PullRequestReview](ctx, c, listUnder("pulls", pull, "reviews"), "")
+	owner, name := splitRepo(pull.Repo())
+	rows, err := allPages(func(page gh.ListOptions) ([]*gh.PullRequestReview, *gh.Response, error) {
+		return c.api().PullRequests.ListReviews(ctx, owner, name, pull.Number(), &page)
+	})
 	var reviews []api.Remark
 	for _, r := range rows {
 		if state := strings.ToLower(r.GetState()); state != "pending" {

@@ -18,7 +18,7 @@ import (
 // ghTimeout leaves time to unlock a keychain.
 const ghTimeout = 30 * time.Second
 
-var ghsOwn = regexp.MustCompile(`^(GH|GITHUB)_(ENTERPRISE_)?TOKEN$`)
+var ghTokenVariable = regexp.MustCompile(`^(GH|GITHUB)_(ENTERPRISE_)?TOKEN$`)
 
 // ErrNoToken is the cause of every failure of Token.
 var ErrNoToken = errors.New("no GitHub token")
@@ -45,7 +45,7 @@ func Token(ctx context.Context, cfg *config.Config, getenv func(string) string) 
 	credentials := cfg.CredentialNames()
 	gh.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains(credentials, name) && !ghsOwn.MatchString(name)
+		return slices.Contains(credentials, name) && !ghTokenVariable.MatchString(name)
 	})
 	out, err := gh.Output()
 	if token := strings.TrimSpace(string(out)); err == nil && token != "" {

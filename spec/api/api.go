@@ -14,18 +14,21 @@ import (
 // Route is an operation that takes a Req and answers with a Res.
 type Route[Req, Res any] struct{ Method, Path string }
 
+// SteerRoute is the route of a steering command.
+type SteerRoute = Route[Target, Outcome]
+
 // The routes.
 var (
 	HealthRoute  = Route[Empty, Health]{"GET", "/api/v1/health"}
 	StaleRoute   = Route[Empty, Stale]{"GET", "/api/v1/sessions/stale"}
 	NudgeRoute   = Route[Target, Empty]{"POST", "/api/v1/sessions/nudge"}
-	StartRoute   = Route[Target, Outcome]{"POST", "/api/v1/sessions/start"}
-	StopRoute    = Route[Target, Outcome]{"POST", "/api/v1/sessions/stop"}
-	PauseRoute   = Route[Target, Outcome]{"POST", "/api/v1/sessions/pause"}
-	ResumeRoute  = Route[Target, Outcome]{"POST", "/api/v1/sessions/resume"}
-	RetryRoute   = Route[Target, Outcome]{"POST", "/api/v1/sessions/retry"}
-	CleanupRoute = Route[Target, Outcome]{"POST", "/api/v1/sessions/cleanup"}
-	RestartRoute = Route[Target, Outcome]{"POST", "/api/v1/sessions/restart"}
+	StartRoute   = SteerRoute{"POST", "/api/v1/sessions/start"}
+	StopRoute    = SteerRoute{"POST", "/api/v1/sessions/stop"}
+	PauseRoute   = SteerRoute{"POST", "/api/v1/sessions/pause"}
+	ResumeRoute  = SteerRoute{"POST", "/api/v1/sessions/resume"}
+	RetryRoute   = SteerRoute{"POST", "/api/v1/sessions/retry"}
+	CleanupRoute = SteerRoute{"POST", "/api/v1/sessions/cleanup"}
+	RestartRoute = SteerRoute{"POST", "/api/v1/sessions/restart"}
 	AskRoute     = Route[TextRequest, Posted]{"POST", "/api/v1/sessions/ask"}
 	CommentRoute = Route[TextRequest, Posted]{"POST", "/api/v1/tickets/comment"}
 	ShowRoute    = Route[ShowRequest, Ticket]{"POST", "/api/v1/tickets/show"}
@@ -75,7 +78,7 @@ type Stale struct {
 // Target is the item that a request is about, and who makes it.
 type Target struct {
 	Item  string `json:"item"`            // as typed: the daemon resolves it
-	Agent string `json:"agent,omitempty"` // the calling agent's own work item; empty for a person
+	Agent string `json:"agent,omitempty"` // the calling agent's own work item; empty for a person. A session's socket ignores it
 }
 
 // Outcome is what the reducer made of a steering command.
@@ -113,7 +116,7 @@ const (
 	UnknownField Code = "unknown-field"
 	UnknownRepo  Code = "unknown-repo"
 	NotFound     Code = "not-found"
-	NotYours     Code = "not-yours" // the pull request is not the calling agent's to change
+	NotYours     Code = "not-yours" // the ticket is not the calling agent's to change, or the route is the operator's
 	NotPushed    Code = "not-pushed"
 	GitHubFailed Code = "github"
 	Unsure       Code = "unsure" // GitHub may or may not have the post

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"time"
@@ -23,16 +24,19 @@ const (
 	quickTimeout = 10 * time.Second
 )
 
-// Client calls the daemon of one state directory. It keeps no connection open.
+// Client calls the daemon on one socket. It keeps no connection open.
 type Client struct{ http *http.Client }
 
-// NewClient returns a client. Whether a daemon runs shows at the first call.
-func NewClient(stateDir string) *Client {
+// NewClient returns a client of the operator's socket. Whether a daemon runs shows at the first call.
+func NewClient(stateDir string) *Client { return NewClientAt(SocketPath(stateDir)) }
+
+// NewClientAt returns a client of the socket at path.
+func NewClientAt(path string) *Client {
 	return &Client{http: &http.Client{
 		Timeout: callTimeout,
 		Transport: &http.Transport{
 			DisableKeepAlives: true,
-			DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return Dial(ctx, stateDir) },
+			DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return Dial(ctx, path) },
 		},
 	}}
 }
@@ -60,6 +64,8 @@ func call[Req, Res any](ctx context.Context, c *Client, route Route[Req, Res], r
 		return res, err
 	}
 	defer response.Body.Close()
+	// The answer ends once the daemon has recorded that it was given, and only then is the same command a new one.
+	defer io.Copy(io.Discard, response.Body) //nolint:errcheck // the result has been read by then
 	if response.StatusCode != http.StatusOK {
 		return res, failure(response)
 	}
@@ -100,39 +106,9 @@ func (c *Client) Nudge(ctx context.Context, item spec.Ref) error {
 	return err
 }
 
-// Start starts work on a ticket.
-func (c *Client) Start(ctx context.Context, req Target) (Outcome, error) {
-	return call(ctx, c, StartRoute, req)
-}
-
-// Stop ends an item's agent.
-func (c *Client) Stop(ctx context.Context, req Target) (Outcome, error) {
-	return call(ctx, c, StopRoute, req)
-}
-
-// Pause holds an item's events.
-func (c *Client) Pause(ctx context.Context, req Target) (Outcome, error) {
-	return call(ctx, c, PauseRoute, req)
-}
-
-// Resume delivers what was held.
-func (c *Client) Resume(ctx context.Context, req Target) (Outcome, error) {
-	return call(ctx, c, ResumeRoute, req)
-}
-
-// Retry sends again what was given up.
-func (c *Client) Retry(ctx context.Context, req Target) (Outcome, error) {
-	return call(ctx, c, RetryRoute, req)
-}
-
-// Cleanup removes a stopped item's worktree.
-func (c *Client) Cleanup(ctx context.Context, req Target) (Outcome, error) {
-	return call(ctx, c, CleanupRoute, req)
-}
-
-// Restart launches an item's agent again.
-func (c *Client) Restart(ctx context.Context, req Target) (Outcome, error) {
-	return call(ctx, c, RestartRoute, req)
+// Steer sends a steering command, such as StopRoute.
+func (c *Client) Steer(ctx context.Context, command SteerRoute, req Target) (Outcome, error) {
+	return call(ctx, c, command, req)
 }
 
 // Ask posts a question.

@@ -4,6 +4,8 @@ info:
   version: "1"
   description: |
     HTTP on the Unix socket `<stateDir>/control.sock`, which only its owner can open.
+    A session's own socket, `$THE_LOOP_SOCKET`, serves only the agent's verbs and the nudge. It ignores
+    `agent`, and answers `not-yours` to other routes and to a write on another item's ticket.
     Every change is a ledger event that names the caller. Text from GitHub has its
     control characters spelled out. A request is at most 1 MiB and has no unknown fields.
 

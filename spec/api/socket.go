@@ -2,12 +2,15 @@ package api
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"loop/spec"
 )
 
 // maxAddress is the longest path that a Unix socket address holds on macOS. Linux allows 107.
@@ -15,6 +18,14 @@ const maxAddress = 103
 
 // SocketPath returns where the daemon of a state directory listens.
 func SocketPath(stateDir string) string { return filepath.Join(stateDir, "control.sock") }
+
+// SessionSocketDir returns the directory that holds the sessions' sockets.
+func SessionSocketDir(stateDir string) string { return filepath.Join(stateDir, "sockets") }
+
+// SessionSocketPath returns where the daemon listens to an item's session. The name is a hash, so that it is always short.
+func SessionSocketPath(stateDir string, item spec.Ref) string {
+	return filepath.Join(SessionSocketDir(stateDir), fmt.Sprintf("%.8x.sock", sha256.Sum256([]byte(item))))
+}
 
 // WithAddress calls use with a name for the socket at path that fits a socket
 // address. A long path is reached through a link in a new private directory,
@@ -44,9 +55,9 @@ func WithAddress(path string, use func(address string) error) error {
 	return use(filepath.Join(link, filepath.Base(path)))
 }
 
-// Dial connects to the daemon of a state directory, or returns ErrNoDaemon.
-func Dial(ctx context.Context, stateDir string) (conn net.Conn, err error) {
-	err = WithAddress(SocketPath(stateDir), func(address string) error {
+// Dial connects to the socket at path, or returns ErrNoDaemon.
+func Dial(ctx context.Context, path string) (conn net.Conn, err error) {
+	err = WithAddress(path, func(address string) error {
 		conn, err = new(net.Dialer).DialContext(ctx, "unix", address)
 		return err
 	})

@@ -66,7 +66,7 @@ type Ticket struct {
 	Thread   []Remark `json:"thread"`
 	Withheld int      `json:"withheld"` // remarks left out of Thread
 
-	Standing Standing `json:"standing"` // the author's
+	Standing spec.Standing `json:"standing"` // the author's
 	Branches
 	Rest          Bookmark `json:"rest,omitempty"`  // where Body goes on
 	Older         Bookmark `json:"older,omitempty"` // the remarks before Thread
@@ -89,23 +89,13 @@ type Image struct {
 	Missing string `json:"missing,omitempty"` // why there is no file
 }
 
-// Standing is how far an author is trusted.
-type Standing string
-
-// The standings.
-const (
-	Authorized Standing = "authorized"
-	Own        Standing = "loop" // posted by loop or one of its agents
-	Outsider   Standing = "outsider"
-)
-
 // Remark is a comment, an inline comment or a review.
 type Remark struct {
 	Kind     spec.ObjectKind `json:"kind"`
 	ID       int64           `json:"id"`
 	URL      string          `json:"url"`
 	Author   string          `json:"author"`
-	Standing Standing        `json:"standing"`
+	Standing spec.Standing   `json:"standing"`
 	Time     time.Time       `json:"time"`
 	Body     string          `json:"body"`
 	State    string          `json:"state,omitempty"` // a review's

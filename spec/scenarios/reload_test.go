@@ -3,14 +3,19 @@ package scenarios
 import (
 	"bufio"
 	"io"
+	"maps"
 	"net"
 	"net/http"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 
+	"loop/ingress/github/fake"
 	"loop/spec/api"
 	"loop/spec/scenarios/harness"
 )
@@ -92,7 +97,7 @@ func TestWhoeverConnectedBeforeAReloadIsAnsweredAfterIt(t *testing.T) {
 	conn, err := net.Dial("tcp", req.URL.Host)
 	w.Check(err)
 	defer conn.Close()
-	control, err := api.Dial(t.Context(), w.Config.StateDir)
+	control, err := api.Dial(t.Context(), api.SocketPath(w.Config.StateDir))
 	w.Check(err)
 	defer control.Close()
 	// Once later callers are answered, those two have been accepted.
@@ -140,4 +145,89 @@ func TestAReloadTakesANewWebhookSecretAndClosesOrOpensTheListener(t *testing.T) 
 	w.GitHub.SendWebhooks(addresses[2][1], "a-rotated-secret")
 	issue.Comment(user, tagged("at the new address"))
 	w.WaitPrompt(issue.Ref(), tagged("at the new address"))
+}
+
+func TestAReloadKeepsToRetryAfter(t *testing.T) {
+	w := newWorld(t)
+	w.Start()
+	issue := w.Repo.OpenIssue(user, "Fix the login", "")
+	w.GitHub.Fail(fake.Fault{Method: "POST", Status: http.StatusTooManyRequests, RetryAfter: 3000})
+	expectRefusal(w, "comment --item 1 Hello", 1, "secondary rate limit holds until")
+	asked := len(w.GitHub.Requests())
+
+	expect(w, "the reload", w.Reload(), true)
+	expectRefusal(w, "comment --item 1 Hello", 1, "secondary rate limit holds until")
+	expect(w, "the requests", len(w.GitHub.Requests()), asked)
+	expect(w, "the comments", len(issue.Comments()), 0)
+}
+
+func TestAnUnsureCommentIsNotPostedAgainAfterAReloadOrAKill(t *testing.T) {
+	for name, interrupt := range map[string]func(*harness.World){
+		"reload": func(w *harness.World) { expect(w, "the reload", w.Reload(), true) },
+		"kill":   func(w *harness.World) { w.Kill(); w.Start() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.Start()
+			issue := w.Repo.OpenIssue(user, "Fix the login", "")
+			w.GitHub.Fail(fake.Fault{Method: "POST", Stored: true, Status: http.StatusBadGateway})
+			w.GitHub.Fail(fake.Fault{Method: "GET", Path: "/comments", Status: http.StatusBadGateway, Times: -1})
+			expectRefusal(w, "comment --item 1 Hello", 1, "may or may not have the post")
+
+			interrupt(w)
+			w.GitHub.Heal()
+			expect(w, "the URL", w.Loop("comment", "--item", "1", "Hello"), issue.Comments()[0].URL()+"\n")
+			expect(w, "the comments", len(issue.Comments()), 1)
+			expect(w, "the recorded comments", len(w.Query(`SELECT seq FROM events WHERE kind = 'control.comment'`)), 1)
+		})
+	}
+}
+
+func TestAReloadDoesNotCutANoticeShort(t *testing.T) {
+	w := newWorld(t)
+	w.Start()
+	var posts atomic.Int32
+	reloaded := make(chan struct{})
+	release := sync.OnceFunc(func() { close(reloaded) })
+	defer release()
+	w.GitHub.Before(func(r fake.Request) {
+		if r.Method == "POST" && posts.Add(1) == 1 {
+			<-reloaded
+		}
+	})
+	issue := w.Repo.OpenIssue(user, "Fix the login", "")
+	issue.Comment(user, "/loop stop\n/loop pause")
+	w.Wait("the notice to be on its way", func() bool { return posts.Load() == 1 })
+	expect(w, "the reload", w.Reload(), true)
+	w.Loop("comment", "--item", "1", "Hello") // time enough for a second copy to be sent
+	release()
+	w.WaitFor(`SELECT 1 FROM events WHERE kind = 'post.done' GROUP BY kind HAVING count(*) = 2`)
+	expect(w, "the posts", posts.Load(), 2)
+}
+
+func TestARotatedSecretStaysMasked(t *testing.T) {
+	const oldToken, oldKey = "dummy-token-of-no-known-shape", "dummy-key-before-the-rotation"
+	t.Parallel()
+	w := harness.New(t, binary, fake.Options{Token: oldToken})
+	w.Unsetenv("GH_TOKEN")
+	w.Install("gh", "echo "+oldToken)
+	w.Config.Env.File = w.Write("env", "DEPLOY_KEY="+oldKey+"\n")
+	w.Config.Agent.Command = []string{w.Install("leaky", "echo token "+oldToken+" key "+oldKey+"; exec cat")}
+	w.Start()
+	issue := w.Repo.OpenIssue(user, "Fix the login", "")
+	issue.Label(user, "loop")
+	w.WaitFor(`SELECT 1 FROM events WHERE kind = 'session.started'`)
+	w.Wait("the secrets to show", func() bool {
+		return strings.Contains(w.Tmux("capture-pane", "-p", "-t", w.Item(issue.Ref()).Session.Pane), oldKey)
+	})
+
+	w.Write("env", "DEPLOY_KEY=dummy-key-after-the-rotation\n")
+	w.Install("gh", "echo dummy-token-after-the-rotation")
+	w.GitHub.SetToken("dummy-token-after-the-rotation")
+	expect(w, "the reload", w.Reload(), true)
+	w.Loop("comment", "--item", "1", "With the new token.")
+	w.Loop("sessions", "stop", "1")
+	w.WaitFor(`SELECT 1 FROM events WHERE kind = 'session.ended'`)
+	scrollback := slices.Collect(maps.Values(files(w, filepath.Join(w.Config.StateDir, "scrollback"))))
+	expectIn(w, "the scrollback", strings.Join(scrollback, ""), "token [redacted] key [redacted]")
 }

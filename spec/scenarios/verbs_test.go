@@ -52,3 +52,25 @@ func TestAnAgentAnswersWhereItWasSpokenTo(t *testing.T) {
 	issue.Comment(user, "And why that?")
 	expectIn(w, "the answer on the issue", ran(w, issue, 6), "/issues/1#issuecomment-")
 }
+
+const straying = `
+loop comment 'On my own item.'
+loop comment --item 1 'On another.' 2>&1
+loop sessions stop 2 2>&1
+env -u THE_LOOP_SOCKET loop comment 'As a pane of the released version.'`
+
+func TestASessionHasItsOwnSocketThroughARestart(t *testing.T) {
+	w := newWorld(t)
+	w.Agent.Script = straying
+	w.Start()
+	other := w.Repo.OpenIssue(user, "Another", "")
+	issue := w.Started("Paint the shed")
+	ran(w, issue, 1)
+	w.Kill()
+	w.Start()
+	expect(w, "the reload", w.Reload(), true)
+	issue.Comment(user, "Again.")
+	expectIn(w, "what the agent saw", ran(w, issue, 2), "this session works on octo/app#2", "is for the operator")
+	expect(w, "the comments on its item", len(issue.Comments()), 5)
+	expect(w, "the comments on the other", len(other.Comments()), 0)
+}

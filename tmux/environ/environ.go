@@ -7,12 +7,11 @@ import (
 	"log/slog"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"loop/spec"
+	"loop/spec/api"
 	"loop/spec/config"
 )
 
@@ -22,14 +21,8 @@ const (
 	WorkItem = "THE_LOOP_WORK_ITEM"
 	Config   = "THE_LOOP_CLI_CONFIG"
 	StateDir = "THE_LOOP_STATE_DIR"
+	Socket   = "THE_LOOP_SOCKET"
 )
-
-// minSecret is the shortest value that is treated as a secret wherever it
-// appears. Shorter ones, such as "1" or "true", are everywhere.
-const minSecret = 8
-
-// githubToken finds a token that came from elsewhere, such as `gh auth token`.
-var githubToken = regexp.MustCompile(`\b(gh[pousr]|github_pat)_[A-Za-z0-9_]{16,}`)
 
 type variables = map[string]string
 
@@ -39,15 +32,18 @@ type Boundary struct {
 	credentials []string
 	process     variables
 	file        variables // as it was when the daemon loaded its configuration
-
-	mu      sync.Mutex
-	secrets []string // every one seen so far, longest first
+	*Secrets
 }
 
 // New reads env.file. A passthrough is a variable that env.sessionPassthrough
 // lists for agents; New warns of each one that is a credential, which no agent gets.
 func New(cfg *config.Config, processEnv []string, log *slog.Logger) (*Boundary, error) {
-	b := &Boundary{cfg: cfg, credentials: cfg.CredentialNames(), process: variables{}}
+	return new(Secrets).With(cfg, processEnv, log)
+}
+
+// With is New for a reload: the new Boundary adds to these secrets, since old panes may still show them.
+func (s *Secrets) With(cfg *config.Config, processEnv []string, log *slog.Logger) (*Boundary, error) {
+	b := &Boundary{cfg: cfg, credentials: cfg.CredentialNames(), process: variables{}, Secrets: s}
 	for _, entry := range processEnv {
 		if name, value, ok := strings.Cut(entry, "="); ok && name != "" {
 			b.process[name] = value
@@ -103,6 +99,7 @@ func (b *Boundary) Pane(item spec.Ref) (Pane, error) {
 	env, absent := b.paneVariables(file)
 	pane := Pane{Env: env, Absent: absent, Seal: newSeal(env, file)}
 	env[Instance], env[WorkItem], env[Config], env[StateDir] = b.cfg.Instance, string(item), b.cfg.Path, b.cfg.StateDir
+	env[Socket] = api.SessionSocketPath(b.cfg.StateDir, item)
 	return pane, nil
 }
 
@@ -126,7 +123,7 @@ func (b *Boundary) paneVariables(file variables) (env variables, absent []string
 	}
 	// loop sets these itself, whatever the file says.
 	absent = slices.DeleteFunc(absent, func(name string) bool {
-		return name == Instance || name == WorkItem || name == Config || name == StateDir || name == "PATH"
+		return slices.Contains([]string{Instance, WorkItem, Config, StateDir, Socket, "PATH"}, name)
 	})
 	for _, name := range absent {
 		delete(env, name)
@@ -152,26 +149,6 @@ func (b *Boundary) readFile() (variables, error) {
 		values = append(values, b.process[name])
 	}
 
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, value := range values {
-		for line := range strings.Lines(value) { // an error may quote one line of a key
-			if line = strings.TrimSpace(line); len(line) >= minSecret && !slices.Contains(b.secrets, line) {
-				b.secrets = append(b.secrets, line)
-			}
-		}
-	}
-	slices.SortFunc(b.secrets, func(x, y string) int { return len(y) - len(x) })
+	b.AddSecrets(values...)
 	return file, nil
-}
-
-// Redact replaces every credential, passthrough and env.file value in text.
-func (b *Boundary) Redact(text string) string {
-	const mark = "[redacted]"
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, secret := range b.secrets {
-		text = strings.ReplaceAll(text, secret, mark)
-	}
-	return githubToken.ReplaceAllString(text, mark)
 }

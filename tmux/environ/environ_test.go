@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"loop/spec/api"
 	"loop/spec/config"
 )
 
@@ -99,7 +100,8 @@ func TestBoundary(t *testing.T) {
 
 	rewrite(t, cfg, "MY_PAT=file-token\nDB=file-secret\nKEY=rotated-key\nADDED=1")
 	pane := must(b.Pane("octo/app#7"))
-	want := variables{"PATH": "/bin", "KEY": "rotated-key", "BLANK": "b", Instance: "default", WorkItem: "octo/app#7", Config: "/etc/loop.yaml", StateDir: cfg.StateDir}
+	want := variables{"PATH": "/bin", "KEY": "rotated-key", "BLANK": "b", Instance: "default", WorkItem: "octo/app#7", Config: "/etc/loop.yaml", StateDir: cfg.StateDir,
+		Socket: api.SessionSocketPath(cfg.StateDir, "octo/app#7")}
 	if diff := cmp.Diff(want, pane.Env); diff != "" {
 		t.Error(diff)
 	}

@@ -52,6 +52,7 @@ var actionPhrases = map[spec.Kind]string{
 	"pull_request_review.edited":          "edited a review of TICKET",
 	"pull_request_review.dismissed":       "dismissed a review of TICKET",
 	"pull_request.synchronize":            "pushed to TICKET",
+	spec.PostRequested:                    "asked loop to write to GitHub for TICKET",
 	spec.ControlAsk:                       "asked on TICKET",
 	spec.ControlComment:                   "commented on TICKET",
 	spec.ControlResolve:                   "resolved a review thread",

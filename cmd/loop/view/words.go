@@ -187,9 +187,12 @@ var wordings = map[spec.DecisionKind]map[spec.Reason]wording{
 		spec.Confused: {routine, "show that the comment was given up"},
 	}),
 	spec.DecidePost: stored(map[spec.PostOutcome]wording{
-		spec.PostSent:      {routine, "GitHub has the notice or reaction"},
-		spec.PostRetried:   {waiting, "GitHub did not take a notice or reaction"},
-		spec.PostAbandoned: {bad, "a notice or reaction will not be posted"},
+		spec.PostQueued:    {routine, "it is to be sent to GitHub"},
+		spec.PostRepeated:  {routine, "it repeats a command whose result was not heard, so it is posted only once"},
+		spec.PostForgotten: {routine, "the same command would now make a new post"},
+		spec.PostSent:      {routine, "GitHub has the post"},
+		spec.PostRetried:   {waiting, "GitHub did not take a post"},
+		spec.PostAbandoned: {bad, "a post will not be tried again"},
 	}),
 }
 

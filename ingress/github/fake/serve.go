@@ -71,6 +71,12 @@ func (s *Server) Before(f func(Request)) {
 	s.before = f
 }
 
+// SetToken changes the one token that is accepted.
+func (s *Server) SetToken(token string) {
+	defer s.lock()()
+	s.options.Token = token
+}
+
 // Requests returns the request log.
 func (s *Server) Requests() []Request {
 	defer s.lock()()

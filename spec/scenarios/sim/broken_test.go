@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"testing"
-	"time"
 
 	"loop/dispatch"
 	"loop/dispatch/outbox"
@@ -26,7 +25,7 @@ type breakage struct {
 // blind is a GitHub on which the outbox never finds its earlier copy.
 type blind struct{ outbox.GitHub }
 
-func (blind) FindComment(context.Context, spec.Ref, time.Time, string) (spec.Comment, bool, error) {
+func (blind) FindComment(context.Context, spec.Ref, string) (spec.Comment, bool, error) {
 	return spec.Comment{}, false, nil
 }
 

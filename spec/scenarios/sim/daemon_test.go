@@ -68,7 +68,7 @@ func (w *world) boot() {
 	}
 	w.daemon = &daemon{
 		ledger: l, workers: workers,
-		outbox: outbox.New(outbox.Options{Ledger: l, GitHub: hub, WebURL: w.cfg.WebURL(), Now: w.clock}),
+		outbox: outbox.New(outbox.Options{Ledger: l, GitHub: hub, WebURL: w.cfg.WebURL, Now: w.clock}),
 		poller: poll.New(poll.Options{Ledger: l, Client: client, Config: w.cfg, Now: w.clock}),
 	}
 }

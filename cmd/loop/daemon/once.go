@@ -1,4 +1,4 @@
-package main
+package daemon
 
 import (
 	"context"
@@ -15,17 +15,13 @@ const (
 )
 
 // once polls, then waits until nothing is left but what a person, a timer or an agent's turn must end.
-func (d *daemon) once(s *services) error {
-	ctx, stop := context.WithCancel(d.ctx)
-	defer stop()
-	return d.serve(ctx, func(ctx context.Context) error {
-		defer stop()
-		polled := s.poller.Once(ctx)    // one broken repository must not keep the others' work waiting
-		_, ticked := d.engine.Tick(ctx) // a backoff that ended since the last run is due work
-		settled := await(ctx, onceLimit, d.workers.Settled)
-		d.prune(ctx, s)
-		return errors.Join(polled, ticked, settled, s.outbox.Drain(ctx))
-	}).Wait()
+func (d *daemon) once() error {
+	s := d.current.Load()
+	polled := s.poller.Once(d.ctx)    // one broken repository must not keep the others' work waiting
+	_, ticked := d.engine.Tick(d.ctx) // a backoff that ended since the last run is due work
+	settled := await(d.ctx, onceLimit, d.workers.Settled)
+	d.prune(d.ctx, s)
+	return errors.Join(polled, ticked, settled, d.outbox.Drain(d.ctx))
 }
 
 // await waits for settled to hold, and fails if that takes longer than limit.
@@ -33,6 +29,6 @@ func await(ctx context.Context, limit time.Duration, settled func() bool) error 
 	unfinished := fmt.Errorf("work is still under way after %s, and is left to the next run: see `loop status`", limit)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, unfinished)
 	defer cancel()
-	repeat(ctx, settledEvery, func() bool { return !settled() })
+	Repeat(ctx, settledEvery, func() bool { return !settled() })
 	return context.Cause(ctx)
 }

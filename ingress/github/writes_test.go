@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"loop/ingress/github"
+	"loop/spec"
 )
 
 func TestABranchWithNothingToMergeIsToldApart(t *testing.T) {
@@ -21,7 +22,7 @@ func TestABranchWithNothingToMergeIsToldApart(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, err = client.CreatePull(t.Context(), "octo/app", github.NewPull{Title: "Fix", Head: "loop/7", Base: "main"})
+	_, err = client.CreatePull(t.Context(), "octo/app", spec.Ticket{Title: "Fix", Branch: "loop/7", Base: "main"})
 	if !errors.Is(err, github.ErrNoCommits) || !github.Permanent(err) {
 		t.Errorf("got %v", err)
 	}

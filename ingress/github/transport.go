@@ -22,17 +22,18 @@ const (
 	maxRefusal = 64 << 10
 )
 
-// guard is the transport under every request, each hop of a redirect included.
-type guard struct {
-	base  *url.URL
-	token string
-	next  http.RoundTripper
-	pace  *pacer
+// transport adds the token and keeps to the rate limits. Every request passes through it, and so does each redirect.
+type transport struct {
+	base          *url.URL
+	token         string
+	writeInterval time.Duration
+	next          http.RoundTripper
+	pace          *pacer
 }
 
-// home reports whether u may be shown the token.
-func (g *guard) home(u *url.URL) bool {
-	return u.Scheme == g.base.Scheme && strings.EqualFold(hostAndPort(u), hostAndPort(g.base))
+// isOwnHost reports whether u may be shown the token.
+func (t *transport) isOwnHost(u *url.URL) bool {
+	return u.Scheme == t.base.Scheme && strings.EqualFold(hostAndPort(u), hostAndPort(t.base))
 }
 
 func hostAndPort(u *url.URL) string {
@@ -42,29 +43,33 @@ func hostAndPort(u *url.URL) string {
 	return strings.TrimSuffix(u.Host, ":80")
 }
 
-func (g *guard) RoundTrip(req *http.Request) (*http.Response, error) {
+func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.Body != nil {
 		defer req.Body.Close()
 	}
-	class := classify(req)
-	if !g.home(req.URL) {
-		if class != read {
+	kind := classify(req)
+	if !t.isOwnHost(req.URL) {
+		if kind != read {
 			return nil, fmt.Errorf("refused to follow a write to %s, which is not github.baseURL", req.URL.Host)
 		}
-		return g.send(req, false, downloadTimeout)
+		return t.send(req, false, downloadTimeout)
 	}
 	for try := 1; ; try++ {
-		if err := g.pace.admit(req.Context(), class, try == 1 && req.Response == nil); err != nil {
+		turn := kind
+		if try > 1 || req.Response != nil {
+			turn = read // a second try or a redirect has had its turn as a write
+		}
+		if err := t.pace.waitTurn(req.Context(), turn, t.writeInterval); err != nil {
 			return nil, err
 		}
-		resp, err := g.send(req, true, requestTimeout)
+		resp, err := t.send(req, true, requestTimeout)
 		if err != nil {
 			return nil, err
 		}
 		if resp.Header.Get("X-RateLimit-Resource") == "graphql" { // a quota of its own, which must not hold up REST
 			resp.Header.Del("X-RateLimit-Remaining")
 		}
-		if limit := g.pace.observe(resp.StatusCode, resp.Header, peekRefusal(resp)); limit != nil {
+		if limit := t.pace.observe(resp.StatusCode, resp.Header, peekRefusal(resp)); limit != nil {
 			resp.Body.Close()
 			if try == limitTries {
 				return nil, limit
@@ -74,18 +79,18 @@ func (g *guard) RoundTrip(req *http.Request) (*http.Response, error) {
 		// Seeing these, go-github would refuse calls by itself, for up to an hour.
 		resp.Header.Del("X-RateLimit-Remaining")
 		resp.Header.Del("X-RateLimit-Reset")
-		if class != read && (resp.StatusCode == http.StatusMovedPermanently || resp.StatusCode == http.StatusFound) {
+		if kind != read && (resp.StatusCode == http.StatusMovedPermanently || resp.StatusCode == http.StatusFound) {
 			resp.StatusCode = http.StatusTemporaryRedirect // or net/http would go on with a GET
 		}
 		return resp, nil
 	}
 }
 
-func (g *guard) send(original *http.Request, signed bool, timeout time.Duration) (*http.Response, error) {
+func (t *transport) send(original *http.Request, withToken bool, timeout time.Duration) (*http.Response, error) {
 	ctx, cancel := context.WithTimeout(original.Context(), timeout)
 	req := original.Clone(ctx)
-	if signed {
-		req.Header.Set("Authorization", "Bearer "+g.token)
+	if withToken {
+		req.Header.Set("Authorization", "Bearer "+t.token)
 	}
 	if original.GetBody != nil {
 		var err error
@@ -94,7 +99,7 @@ func (g *guard) send(original *http.Request, signed bool, timeout time.Duration)
 			return nil, err
 		}
 	}
-	resp, err := g.next.RoundTrip(req)
+	resp, err := t.next.RoundTrip(req)
 	if err != nil {
 		cancel()
 		return nil, &unreachable{req.URL.Host, err}

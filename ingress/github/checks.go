@@ -27,11 +27,14 @@ func (c HeadCheck) Failed() bool {
 // HeadChecks returns a commit's check runs and statuses, by name. Where the token
 // may not use the Checks API, as no fine-grained one may, Actions jobs stand in.
 func (c *Client) HeadChecks(ctx context.Context, repo, sha string) ([]HeadCheck, error) {
-	commit := "repos/" + repo + "/commits/" + sha
+	owner, name := splitRepo(repo)
 	var checks []HeadCheck
-	runs, err := allRows[gh.CheckRun](ctx, c, commit+"/check-runs?per_page=100", "check_runs")
+	runs, err := allPages(func(page gh.ListOptions) ([]*gh.CheckRun, *gh.Response, error) {
+		list, resp, err := c.api().Checks.ListCheckRunsForRef(ctx, owner, name, sha, &gh.ListCheckRunsOptions{ListOptions: page})
+		return orZero(list).CheckRuns, resp, err
+	})
 	if Status(err) == http.StatusForbidden {
-		checks, err = c.actionsJobs(ctx, repo, sha)
+		checks, err = c.actionsJobs(ctx, owner, name, sha)
 	}
 	if err != nil {
 		return nil, err
@@ -43,7 +46,10 @@ func (c *Client) HeadChecks(ctx context.Context, repo, sha string) ([]HeadCheck,
 		}
 		checks = append(checks, check)
 	}
-	statuses, err := allRows[gh.RepoStatus](ctx, c, commit+"/status?per_page=100", "statuses")
+	statuses, err := allPages(func(page gh.ListOptions) ([]*gh.RepoStatus, *gh.Response, error) {
+		list, resp, err := c.api().Repositories.GetCombinedStatus(ctx, owner, name, sha, &page)
+		return orZero(list).Statuses, resp, err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -54,14 +60,20 @@ func (c *Client) HeadChecks(ctx context.Context, repo, sha string) ([]HeadCheck,
 	return checks, nil
 }
 
-func (c *Client) actionsJobs(ctx context.Context, repo, sha string) ([]HeadCheck, error) {
-	runs, err := allRows[gh.WorkflowRun](ctx, c, "repos/"+repo+"/actions/runs?per_page=100&head_sha="+sha, "workflow_runs")
+func (c *Client) actionsJobs(ctx context.Context, owner, name, sha string) ([]HeadCheck, error) {
+	runs, err := allPages(func(page gh.ListOptions) ([]*gh.WorkflowRun, *gh.Response, error) {
+		list, resp, err := c.api().Actions.ListRepositoryWorkflowRuns(ctx, owner, name, &gh.ListWorkflowRunsOptions{HeadSHA: sha, ListOptions: page})
+		return orZero(list).WorkflowRuns, resp, err
+	})
 	if err != nil {
 		return nil, err
 	}
 	var checks []HeadCheck
 	for _, run := range runs {
-		jobs, err := allRows[gh.WorkflowJob](ctx, c, fmt.Sprintf("repos/%s/actions/runs/%d/jobs?per_page=100", repo, run.GetID()), "jobs")
+		jobs, err := allPages(func(page gh.ListOptions) ([]*gh.WorkflowJob, *gh.Response, error) {
+			list, resp, err := c.api().Actions.ListWorkflowJobs(ctx, owner, name, run.GetID(), &gh.ListWorkflowJobsOptions{ListOptions: page})
+			return orZero(list).Jobs, resp, err
+		})
 		if err != nil && Status(err) != http.StatusNotFound {
 			return nil, err
 		}
@@ -75,14 +87,17 @@ func (c *Client) actionsJobs(ctx context.Context, repo, sha string) ([]HeadCheck
 	return checks, nil
 }
 
+// orZero stands in for the list that a failed request does not return.
+func orZero[T any](list *T) *T { return cmp.Or(list, new(T)) }
+
 // JobLog returns the end of an Actions job's log, holding about limit bytes of it at most.
 func (c *Client) JobLog(ctx context.Context, repo string, job int64, limit int) (string, error) {
-	req, err := c.api.NewRequest(http.MethodGet, fmt.Sprintf("repos/%s/actions/jobs/%d/logs", repo, job), nil)
+	req, err := c.api().NewRequest(http.MethodGet, fmt.Sprintf("repos/%s/actions/jobs/%d/logs", repo, job), nil)
 	if err != nil {
 		return "", err
 	}
 	end := lastBytes{limit: limit}
-	if _, err := c.api.Do(ctx, req, &end); err != nil {
+	if _, err := c.api().Do(ctx, req, &end); err != nil {
 		return "", explain(err)
 	}
 	return string(end.trim()), nil

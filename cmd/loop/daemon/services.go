@@ -1,16 +1,15 @@
-package main
+package daemon
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
-	"loop/dispatch/outbox"
 	"loop/ingress/control"
 	"loop/ingress/github"
 	"loop/ingress/poll"
@@ -29,9 +28,8 @@ const startupCheck = 5 * time.Second
 type settings struct {
 	config   *config.Config
 	boundary *environ.Boundary
-	github   *github.Client
-	token    string
-	secret   string // of the webhook; empty if there is no listener
+	github   *github.Client // only to check these settings: the daemon's own client switches to it
+	secret   string         // of the webhook; empty if there is no listener
 }
 
 // services is all that is built from one configuration, and built anew on a reload.
@@ -39,7 +37,6 @@ type services struct {
 	*settings
 	workspaces *workspace.Manager
 	host       *localhost.Local
-	outbox     *outbox.Outbox
 	poller     *poll.Poller
 	control    *control.Server
 	webhook    *webhook.Server // nil if there is none
@@ -47,69 +44,63 @@ type services struct {
 
 // loadSettings reads all that the daemon is configured with. It writes nothing.
 func (d *daemon) loadSettings() (*settings, error) {
-	cfg, err := d.config()
+	cfg, err := d.Config()
 	if err != nil {
 		return nil, err
 	}
-	if err := overrideRepos(cfg, d.flags.Repo); err != nil {
-		return nil, err
-	}
-	if len(cfg.Repos) == 0 {
-		return nil, usageError{errors.New("no repository to watch: run `loop run --repo owner/name`, or `loop init` in its checkout")}
+	newBoundary := environ.New
+	if before := d.current.Load(); before != nil {
+		newBoundary = before.boundary.With
 	}
 	s := &settings{config: cfg}
-	if s.boundary, err = environ.New(cfg, os.Environ(), d.log); err != nil {
-		return nil, usageError{err}
+	if s.boundary, err = newBoundary(cfg, os.Environ(), d.Log); err != nil {
+		return nil, SetupError{err}
 	}
 	if _, err := localhost.Server(cfg, s.boundary).Find(); err != nil {
-		return nil, usageError{err}
+		return nil, SetupError{err}
 	}
-	if cfg.Webhook != nil && !d.flags.Once {
+	if cfg.Webhook != nil && !d.Once {
 		if s.secret = s.boundary.Getenv(cfg.Webhook.SecretEnv); strings.TrimSpace(s.secret) == "" {
-			return nil, usageError{fmt.Errorf("the webhook has no secret, so anyone could steer an agent: set %s, or remove `webhook` from %s",
+			return nil, SetupError{fmt.Errorf("the webhook has no secret, so anyone could steer an agent: set %s, or remove `webhook` from %s",
 				cfg.Webhook.SecretEnv, cfg.Path)}
 		}
 	}
-	s.github, s.token, err = d.connect(cfg, s.boundary, d.log)
+	s.github, err = Connect(d.ctx, cfg, s.boundary, d.github, d.Log)
 	return s, err
 }
 
-// overrideRepos puts the repositories given by --repo in place of the configured ones.
-func overrideRepos(cfg *config.Config, flags []string) error {
-	if len(flags) > 0 {
-		cfg.Repos = nil
+// Connect finds the token and builds a client, which keeps to the rate limits of previous if that is not nil. It makes no request.
+func Connect(ctx context.Context, cfg *config.Config, boundary *environ.Boundary, previous *github.Client, log *slog.Logger) (*github.Client, error) {
+	token, err := github.Token(ctx, cfg, boundary.Getenv)
+	if err != nil {
+		return nil, SetupError{err}
 	}
-	for _, flag := range flags {
-		repo, err := cfg.Repo(flag)
-		if err != nil {
-			return usageError{fmt.Errorf("--repo: %w", err)}
-		}
-		if !slices.Contains(cfg.Repos, repo) {
-			cfg.Repos = append(cfg.Repos, repo)
-		}
+	boundary.AddSecrets(token) // one from gh is in no variable
+	client, err := github.New(github.Options{
+		BaseURL: cfg.GitHub.BaseURL, Token: token, WriteInterval: cfg.GitHub.WriteInterval.Duration, Previous: previous, Log: log,
+	})
+	if err != nil {
+		return nil, SetupError{err}
 	}
-	return nil
+	return client, nil
 }
 
 // build makes the services of a configuration. They take over what those before them remember, if there were any.
-func (d *daemon) build(s *settings, before *services) (*services, error) {
+func (d *daemon) build(s *settings) (*services, error) {
 	executable, err := os.Executable()
 	if err != nil {
 		return nil, fmt.Errorf("find this program, for the agents' PATH: %w", err)
 	}
-	if err := checkSettings(s.config); err != nil {
-		return nil, usageError{err}
-	}
 	newWorkspaces, newHost := workspace.New, localhost.New
-	if before != nil {
+	if before := d.current.Load(); before != nil {
 		newWorkspaces, newHost = before.workspaces.With, before.host.With
 	}
 	workspaces := newWorkspaces(workspace.Options{
-		Config: s.config, Env: s.boundary.Scrubbed(), Log: d.log,
+		Config: s.config, Env: s.boundary.Scrubbed(), Log: d.Log,
 		Remote: func(repo string) string { return d.engine.Global().Remote(repo) },
-		Token:  func() string { return s.token },
+		Token:  d.github.Token,
 	})
-	local, err := newHost(localhost.Options{Config: s.config, Boundary: s.boundary, Workspaces: workspaces, Executable: executable, Log: d.log})
+	local, err := newHost(localhost.Options{Config: s.config, Boundary: s.boundary, Workspaces: workspaces, Executable: executable, Log: d.Log})
 	if err != nil {
 		return nil, err
 	}
@@ -117,15 +108,14 @@ func (d *daemon) build(s *settings, before *services) (*services, error) {
 		settings:   s,
 		workspaces: workspaces,
 		host:       local,
-		outbox:     outbox.New(outbox.Options{Ledger: d.engine, GitHub: s.github, WebURL: s.config.WebURL(), Log: d.log}),
-		poller:     poll.New(poll.Options{Ledger: d.engine, Client: s.github, Config: s.config, Log: d.log}),
+		poller:     poll.New(poll.Options{Ledger: d.engine, Client: d.github, Config: s.config, Log: d.Log}),
 		control: control.New(control.Options{
-			Ledger: d.engine, GitHub: s.github, Config: s.config, Version: version, Started: d.started,
-			Nudge: d.workers.Nudge, Stale: local.Stale, Log: d.log,
+			Ledger: d.engine, GitHub: d.github, Outbox: d.outbox, Config: s.config, Version: d.Version, Started: d.started,
+			Nudge: d.workers.Nudge, Stale: local.Stale, Log: d.Log,
 		}),
 	}
 	if s.secret != "" {
-		built.webhook, err = webhook.New(d.engine, s.secret, d.log)
+		built.webhook, err = webhook.New(d.engine, s.secret, d.Log)
 	}
 	return built, err
 }
@@ -143,17 +133,17 @@ func (d *daemon) policy(s *settings) (spec.Policy, error) {
 		if self = d.engine.Global().Policy.Self; self == "" && s.config.AuthorizedUsers == nil {
 			return spec.Policy{}, fmt.Errorf("%w: try again, or list authorizedUsers in the configuration", err)
 		}
-		d.log.Warn("GitHub cannot be asked now; carrying on", "err", err)
+		d.Log.Warn("GitHub cannot be asked now; carrying on", "err", err)
 		return s.config.Policy(self), nil
 	}
 	if self == "" && s.config.AuthorizedUsers == nil {
-		return spec.Policy{}, usageError{errors.New("this token has no login of its own (an App's): list authorizedUsers in the configuration")}
+		return spec.Policy{}, SetupError{errors.New("this token has no login of its own (an App's): list authorizedUsers in the configuration")}
 	}
 	return s.config.Policy(self), d.checkRepos(ctx, s)
 }
 
-// checkRepos fails if every repository is new and refused, which is a typo or the
-// wrong token. Anything less is the poller's to report, and stops no other repository.
+// checkRepos fails if GitHub refuses every repository and none was ever seen, which means a typo
+// or the wrong token. The poller reports any lesser trouble, which stops no other repository.
 func (d *daemon) checkRepos(ctx context.Context, s *settings) error {
 	if s.config.Poll.Interval.Duration == 0 {
 		return nil

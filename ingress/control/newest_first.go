@@ -9,10 +9,10 @@ import (
 	"loop/spec/api"
 )
 
-// backwards reads a thread from its newest remark to its oldest, and asks GitHub
+// newestFirst reads a thread from its newest remark to its oldest, and asks GitHub
 // for a page of the conversation only when it gets there.
-type backwards struct {
-	hub    *github.Client
+type newestFirst struct {
+	client *github.Client
 	ticket spec.Ref
 
 	page      int          // the page that comments came from
@@ -22,15 +22,15 @@ type backwards struct {
 	reviews   []api.Remark // likewise, with the inline comments
 }
 
-func readBackwards(ctx context.Context, hub *github.Client, ticket spec.Ref, isPull bool, from unread) (*backwards, error) {
-	firstPage, last, err := hub.ConversationPage(ctx, ticket, 1)
+func readNewestFirst(ctx context.Context, client *github.Client, ticket spec.Ref, isPull bool, from threadPosition) (*newestFirst, error) {
+	firstPage, last, err := client.ConversationPage(ctx, ticket, 1)
 	if err != nil {
 		return nil, err
 	}
-	b := &backwards{hub: hub, ticket: ticket, page: min(from.page, last) + 1, below: from.below, firstPage: firstPage}
+	b := &newestFirst{client: client, ticket: ticket, page: min(from.page, last) + 1, below: from.below, firstPage: firstPage}
 	if isPull && from.reviews > 0 {
 		// These are read whole: an inline comment takes its place in the order from its review.
-		if b.reviews, err = hub.ReviewRemarks(ctx, ticket); err != nil {
+		if b.reviews, err = client.ReviewRemarks(ctx, ticket); err != nil {
 			return nil, err
 		}
 		b.reviews = b.reviews[:min(from.reviews, len(b.reviews))]
@@ -39,19 +39,19 @@ func readBackwards(ctx context.Context, hub *github.Client, ticket spec.Ref, isP
 }
 
 // next returns the newest unread remark, or nil, and the place from which it would be read again.
-func (b *backwards) next(ctx context.Context) (_ *api.Remark, again unread, err error) {
+func (b *newestFirst) next(ctx context.Context) (_ *api.Remark, again threadPosition, err error) {
 	for len(b.comments) == 0 && b.page > 1 {
 		b.page--
 		b.comments = b.firstPage
 		if b.page > 1 {
-			if b.comments, _, err = b.hub.ConversationPage(ctx, b.ticket, b.page); err != nil {
+			if b.comments, _, err = b.client.ConversationPage(ctx, b.ticket, b.page); err != nil {
 				return nil, again, err
 			}
 		}
 		b.comments = slices.DeleteFunc(b.comments, func(r api.Remark) bool { return r.ID >= b.below })
 	}
 	c, r := len(b.comments)-1, len(b.reviews)-1
-	again = unread{page: b.page, reviews: len(b.reviews)}
+	again = threadPosition{page: b.page, reviews: len(b.reviews)}
 	if c >= 0 {
 		again.below = b.comments[c].ID + 1
 	}

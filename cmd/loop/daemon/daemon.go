@@ -1,0 +1,223 @@
+// Package daemon wires loop's parts together, and keeps them running through reloads.
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"loop/dispatch/deliver"
+	"loop/dispatch/engine"
+	"loop/dispatch/outbox"
+	"loop/ingress/control"
+	"loop/ingress/github"
+	"loop/spec/config"
+	"loop/store"
+)
+
+// Options say how to run.
+type Options struct {
+	Config  func() (*config.Config, error) // reads the configuration, at the start and at each reload
+	Reloads <-chan os.Signal
+	Once    bool // poll, finish the work that is due, and return
+	Version string
+	Log     *slog.Logger
+}
+
+// SetupError is a fault in the configuration or the environment, which the operator has to correct.
+type SetupError struct{ error }
+
+func (e SetupError) Unwrap() error { return e.error }
+
+// daemon is what lasts through reloads.
+type daemon struct {
+	Options
+	ctx     context.Context // ends when the daemon is to stop, or one of lasting has failed
+	lasting *errgroup.Group
+	started time.Time
+
+	engine  *engine.Engine
+	github  *github.Client
+	outbox  *outbox.Outbox
+	workers deliver.Workers
+	control *control.Server
+	webhook *webhookListener // nil if there is none
+	current atomic.Pointer[services]
+}
+
+// Run runs the daemon until ctx ends.
+func Run(ctx context.Context, opts Options) error {
+	d := &daemon{Options: opts, started: time.Now()}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	d.lasting, d.ctx = errgroup.WithContext(ctx)
+	settings, err := d.loadSettings()
+	if err != nil {
+		return err
+	}
+	ledger, err := store.Open(ctx, settings.config.StateDir)
+	if err != nil {
+		return err
+	}
+	err = d.run(ledger, settings)
+	stop()
+	err = cmp.Or(d.lasting.Wait(), err)
+	if err := ledger.Close(); err != nil {
+		d.Log.Warn("close the ledger", "err", err)
+	}
+	return err
+}
+
+func (d *daemon) run(ledger *store.Store, settings *settings) (err error) {
+	if d.engine, err = engine.New(d.ctx, ledger, engine.Options{Log: d.Log}); err != nil {
+		return err
+	}
+	listener, err := control.Listen(settings.config.StateDir)
+	if err != nil {
+		return err
+	}
+	if err := d.start(settings, listener); err != nil {
+		listener.Close()
+		return err
+	}
+	if d.Once {
+		return d.once()
+	}
+	for d.ctx.Err() == nil && err == nil {
+		err = d.runUntilReload()
+	}
+	return err
+}
+
+// start puts the first settings into effect, and starts all that lasts through reloads.
+func (d *daemon) start(settings *settings, listener net.Listener) error {
+	d.github = settings.github
+	d.outbox = outbox.New(outbox.Options{
+		Ledger: d.engine, GitHub: d.github, Log: d.Log,
+		WebURL: func() string { return d.current.Load().config.WebURL() },
+	})
+	if err := d.apply(settings); err != nil {
+		return err
+	}
+	d.control = d.current.Load().control
+	serve, err := d.control.Open(listener)
+	if err != nil {
+		return err
+	}
+	send := d.outbox.Run
+	if d.Once { // the rest is sent at the end
+		send = d.outbox.RunVerbs
+	}
+	// The outbox stops after the control API, whose last callers may be waiting for it.
+	sending, stopSending := context.WithCancel(context.WithoutCancel(d.ctx))
+	d.lasting.Go(func() error { return send(sending) })
+	d.lasting.Go(func() error { defer stopSending(); return serve(d.ctx) })
+	d.current.Load().host.Recover(d.ctx)
+	d.lasting.Go(func() error { return d.workers.Run(d.ctx) })
+	d.lasting.Go(func() error { return d.engine.Run(d.ctx) })
+	return nil
+}
+
+// runUntilReload runs what belongs to the current configuration, until another is in effect or the daemon stops.
+func (d *daemon) runUntilReload() error {
+	s := d.current.Load()
+	ctx, stop := context.WithCancel(d.ctx)
+	defer stop()
+	jobs, ctx := errgroup.WithContext(ctx)
+	jobs.Go(func() error {
+		Repeat(ctx, pruneEvery, func() bool { d.prune(ctx, s); return true })
+		return nil
+	})
+	jobs.Go(func() error { return d.checkBranches(ctx, s) })
+	if s.config.Poll.Interval.Duration > 0 {
+		jobs.Go(func() error { return s.poller.Run(ctx) })
+	}
+	d.announce(s)
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-d.Reloads:
+			if err := d.reload(); err != nil {
+				d.Log.Error("the new configuration is refused, and the old one stays", "err", err)
+				continue
+			}
+			d.Log.Info("reloaded the configuration")
+			stop()
+		}
+	}
+	return jobs.Wait()
+}
+
+func (d *daemon) reload() error {
+	settings, err := d.loadSettings()
+	if err != nil {
+		return err
+	}
+	if settings.config.StateDir != d.current.Load().config.StateDir {
+		return errors.New("stateDir cannot change while the daemon runs: restart it")
+	}
+	if err := d.apply(settings); err != nil {
+		return err
+	}
+	d.control.Follow(d.current.Load().control)
+	return nil
+}
+
+// apply puts settings into effect. If it fails, it has changed nothing.
+func (d *daemon) apply(settings *settings) error {
+	next, err := d.build(settings)
+	if err != nil {
+		return err
+	}
+	policy, err := d.policy(settings)
+	if err != nil {
+		return err
+	}
+	listener, err := d.listenerFor(next)
+	if err != nil {
+		return err
+	}
+	if err := d.engine.SetPolicy(d.ctx, policy); err != nil {
+		if listener != nil && listener != d.webhook {
+			listener.Close()
+		}
+		return err
+	}
+	d.current.Store(next)
+	d.github.SwitchTo(settings.github)
+	// Running agents use these too, and this loop may not be where the last one was.
+	if _, err := next.host.InstallTools(settings.boundary.Getenv("PATH")); err != nil {
+		d.Log.Warn("sessions may not find loop", "error", err)
+	}
+	d.serveWebhooks(listener, next.webhook)
+	return d.workers.Configure(deliver.Options{
+		Ledger: d.engine, Host: next.host, Config: settings.config, Pull: d.github.Ticket, Redact: settings.boundary.Redact, Log: d.Log,
+	})
+}
+
+func (d *daemon) announce(s *services) {
+	p := d.engine.Global().Policy
+	attrs := []any{"repos", strings.Join(p.Repos, ","), "label", p.Label, "users", strings.Join(p.AuthorizedUsers, ","), "poll", s.config.Poll.Interval.Duration}
+	if d.webhook != nil {
+		attrs = append(attrs, "webhook", "http://"+d.webhook.Addr().String()+"/webhook")
+	}
+	if _, err := exec.LookPath(s.config.Agent.Command[0]); err != nil {
+		d.Log.Warn("no agent can start: install it, or choose another with `loop init`", "err", err)
+	}
+	d.Log.Info("ready", attrs...)
+	if len(p.AuthorizedUsers) == 0 {
+		d.Log.Warn("authorizedUsers is empty, so nobody can start or steer an agent from GitHub")
+	}
+	if d.webhook == nil && s.config.Poll.Interval.Duration == 0 {
+		d.Log.Warn("polling is off and there is no webhook, so nothing will come from GitHub")
+	}
+}

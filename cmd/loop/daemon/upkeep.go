@@ -1,0 +1,54 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"loop/spec/host"
+	"loop/store"
+)
+
+// pruneEvery is often enough that each round is small.
+const pruneEvery = time.Hour
+
+// Repeat calls again now and after each pause, until it returns false or ctx ends.
+func Repeat(ctx context.Context, pause time.Duration, again func() bool) {
+	for again() {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (d *daemon) prune(ctx context.Context, s *services) {
+	keep := s.config.Ledger.KeepPayloads.Duration
+	// A deletion cannot be undone, so both clocks must say that it is due.
+	now, known := d.github.Clock()
+	if keep == 0 || !known {
+		return
+	}
+	if local := time.Now(); local.Before(now) {
+		now = local
+	}
+	if n, err := store.Prune(ctx, s.config.StateDir, now.Add(-keep)); err != nil && ctx.Err() == nil {
+		d.Log.Warn("old payloads were not pruned", "err", err)
+	} else if n > 0 {
+		d.Log.Info("pruned old payloads", "count", n)
+	}
+}
+
+// checkBranches warns of each repository in which no item could start. Any other trouble is a launch's to report.
+func (d *daemon) checkBranches(ctx context.Context, s *services) error {
+	if s.config.Workspace.Mode == "dir" {
+		return nil
+	}
+	for _, repo := range s.config.Repos {
+		if _, err := s.workspaces.Check(ctx, repo); errors.Is(err, host.ErrBranchClash) || errors.Is(err, host.ErrNoBase) {
+			d.Log.Warn("no new item can start in this repository", "err", err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package dispatch
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"loop/spec"
+)
+
+const (
+	// fewTries is for a reaction, which is only a courtesy, and for a verb, whose
+	// caller is there to decide on more. A notice is tried until GitHub takes it.
+	fewTries = 3
+	// verbPause gives a post whose answer was lost a moment to show on GitHub.
+	verbPause = time.Second
+	// VerbDeadline is how long a verb's write may still be sent. After that its caller has stopped waiting.
+	VerbDeadline = 95 * time.Second
+	// repeatWindow is how long the same command counts as another try at an unacknowledged post.
+	repeatWindow = time.Hour
+	// maxUnacknowledged bounds what an item remembers of callers that never came back.
+	maxUnacknowledged = 100
+)
+
+// The order in which posts are sent, the most urgent first.
+const (
+	PriorityQuestion = iota
+	PriorityVerb
+	PriorityNotice
+	PriorityReaction
+)
+
+// Priority returns a post's place in that order.
+func Priority(post *spec.Post) int {
+	switch {
+	case post.Reaction != "":
+		return PriorityReaction
+	case post.Write == nil:
+		return PriorityNotice
+	case post.Write.Kind == spec.ControlAsk:
+		return PriorityQuestion
+	}
+	return PriorityVerb
+}
+
+// OutOfDate reports that it is too late to send a post. An earlier try may have reached GitHub all the same.
+func OutOfDate(post *spec.Post, now time.Time) bool {
+	return post.Write != nil && now.Sub(post.Created) > VerbDeadline
+}
+
+// EarlierTry returns the post that a command with this key repeats, if it repeats one.
+func EarlierTry(it *spec.Item, key string, now time.Time) (spec.UnacknowledgedPost, bool) {
+	for _, earlier := range it.Unacknowledged {
+		if earlier.Key == key && now.Sub(earlier.Requested) <= repeatWindow {
+			return earlier, true
+		}
+	}
+	return spec.UnacknowledgedPost{}, false
+}
+
+// queueWrite puts a verb's write in the outbox. A repeated command gets the id and
+// the place of its earlier post, so that the outbox finds that post and makes no other.
+func (r *reducer) queueWrite(write *spec.Write) {
+	if earlier, ok := EarlierTry(r.item(r.e.Item), write.Key, r.e.At); ok {
+		r.emit(spec.RecordPost(r.e.Item, spec.PostRepeated, spec.Detail{Post: earlier.ID, About: earlier.To}))
+		return
+	}
+	r.emit(spec.RecordPost(r.e.Item, spec.PostQueued, spec.Detail{Post: r.newPostID(), About: write.To}))
+}
+
+// newPostID includes the time, to differ from the ids that an earlier ledger left on the ticket.
+func (r *reducer) newPostID() string {
+	return fmt.Sprintf("%d-%d-%s", r.e.Seq, len(r.decisions), strconv.FormatInt(r.e.At.UnixMilli(), 36))
+}
+
+// postOutcome decides what follows from a report of the outbox.
+func (r *reducer) postOutcome(report *spec.PostReport) {
+	post := r.Post(report.ID)
+	detail := spec.Detail{Post: report.ID}
+	switch {
+	case r.e.Kind == spec.PostAcknowledged:
+		r.emit(spec.RecordPost(r.e.Item, spec.PostForgotten, detail))
+	case post == nil:
+		r.ignore(r.e.Item, spec.Stale)
+	case r.e.Kind == spec.PostDone:
+		r.emit(spec.RecordPost(post.Item, spec.PostSent, detail))
+	case report.Permanent && post.Write != nil: // GitHub has nothing that a repeated command could find
+		r.emit(spec.RecordPost(post.Item, spec.PostAbandoned, detail))
+		r.emit(spec.RecordPost(post.Item, spec.PostForgotten, detail))
+	case report.Permanent, isLastTry(post), OutOfDate(post, r.e.At):
+		r.emit(spec.RecordPost(post.Item, spec.PostAbandoned, detail))
+	default:
+		detail.RetryAt = r.backoff(post.Failures + 1)
+		if post.Write != nil {
+			detail.RetryAt = r.e.At.Add(verbPause)
+		}
+		r.emit(spec.RecordPost(post.Item, spec.PostRetried, detail))
+	}
+}
+
+func isLastTry(post *spec.Post) bool {
+	if w := post.Write; w != nil && !w.IsComment() && w.Kind != spec.ControlLink {
+		return true // it creates nothing, so its caller can safely run it again
+	}
+	return post.Notice == "" && post.Failures+1 >= fewTries
+}
+
+// applyWrite fills in the post for a verb's write, and remembers a comment until it is acknowledged.
+func (s *State) applyWrite(post *spec.Post, e *spec.Event, d *spec.Decision) {
+	post.Write, post.Actor, post.Repeat = e.Data.Write, e.Actor, spec.Is(d.Reason, spec.PostRepeated)
+	if post.Write.IsComment() {
+		it := s.item(d.Item)
+		others := slices.DeleteFunc(it.Unacknowledged, func(u spec.UnacknowledgedPost) bool { return u.Key == post.Write.Key })
+		it.Unacknowledged = newest(append(others, spec.UnacknowledgedPost{Key: post.Write.Key, ID: post.ID, To: post.About, Requested: e.At}), maxUnacknowledged)
+	}
+}
+
+func forgetPost(it *spec.Item, id string) {
+	it.Unacknowledged = slices.DeleteFunc(it.Unacknowledged, func(u spec.UnacknowledgedPost) bool { return u.ID == id })
+}

@@ -1,0 +1,75 @@
+package control
+
+import (
+	"context"
+	"net"
+	"os"
+	"os/user"
+	"strconv"
+
+	"loop/dispatch"
+	"loop/spec"
+	"loop/spec/api"
+)
+
+// caller is the process that makes a request.
+type caller struct {
+	uid, pid int
+	session  spec.Ref  // the item whose socket it called on; empty on the operator's socket
+	pending  *[]func() // what to do once it has its answer; nil if it is this process
+}
+
+type callerKey struct{}
+
+// withCaller notes who is at the other end of a new connection.
+func withCaller(ctx context.Context, conn net.Conn) context.Context {
+	c := callerOf(ctx) // the socket admits nobody but this user and root
+	c.pid = 0
+	if socket, ok := conn.(*net.UnixConn); ok {
+		if raw, err := socket.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { c.identify(int(fd)) }) // it fails only once closed
+		}
+	}
+	return context.WithValue(ctx, callerKey{}, c)
+}
+
+// callerOf returns who is calling: this process, unless the call came through a socket.
+func callerOf(ctx context.Context) caller {
+	if c, ok := ctx.Value(callerKey{}).(caller); ok {
+		return c
+	}
+	return caller{uid: os.Getuid(), pid: os.Getpid()}
+}
+
+func (c caller) user() string {
+	uid := strconv.Itoa(c.uid)
+	if account, err := user.LookupId(uid); err == nil {
+		return account.Username
+	}
+	return "uid:" + uid
+}
+
+// onceAnswered runs f when the answer has reached the caller, and never if the caller has gone.
+func (c caller) onceAnswered(f func()) {
+	if c.pending == nil {
+		f()
+		return
+	}
+	*c.pending = append(*c.pending, f)
+}
+
+// checkOwn refuses a session a write on any ticket but its item and that item's pull requests.
+func (c *call) checkOwn(ctx context.Context, tickets ...spec.Ref) error {
+	session := callerOf(ctx).session
+	for _, ref := range tickets {
+		ticket, err := c.opts.Ledger.Item(ctx, ref)
+		if err != nil {
+			return err
+		}
+		if session != "" && !dispatch.BelongsTo(ticket, session) {
+			return fail(api.NotYours, "say it on your own item with `loop comment`, or link a pull request of yours with `loop pr link`",
+				"this session works on %s, and %s is neither that nor one of its pull requests", session, ref)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"loop/spec"
+	"loop/spec/api"
+)
+
+const (
+	// readTimeout is ample for a megabyte over a local socket.
+	readTimeout = 30 * time.Second
+	// drainTimeout lets a post that is under way finish and be recorded, without holding up a stop.
+	drainTimeout = 3 * time.Second
+)
+
+// Open opens a socket for each session, now and as sessions start. It returns the function that
+// answers on those and on the operator's listener until its context ends, and then closes them all.
+func (s *Server) Open(listener net.Listener) (serve func(context.Context) error, err error) {
+	opts := s.opts.Load()
+	server := &http.Server{
+		Handler: http.HandlerFunc(s.serveHTTP),
+		BaseContext: func(l net.Listener) context.Context {
+			socket, _ := l.(sessionSocket)
+			return context.WithValue(context.Background(), callerKey{}, caller{uid: os.Getuid(), session: socket.item})
+		},
+		ConnContext:  withCaller,
+		ReadTimeout:  readTimeout,
+		WriteTimeout: api.MaxWork + readTimeout,
+		ErrorLog:     slog.NewLogLogger(opts.Log.Handler(), slog.LevelWarn),
+	}
+	// A daemon that was killed has left its sessions' sockets behind.
+	if err := os.RemoveAll(api.SessionSocketDir(opts.Config.StateDir)); err != nil {
+		return nil, fmt.Errorf("remove the sessions' old sockets: %w", err)
+	}
+	sessions := &sessionSockets{opts: opts, server: server, open: map[spec.Ref]net.Listener{}}
+	unsubscribe := opts.Ledger.Subscribe(func(change spec.Change) { sessions.update(change.Items...) })
+	sessions.update(opts.Ledger.Global().Slots...)
+
+	return func(ctx context.Context) error {
+		defer server.Close()
+		defer listener.Close() // now, even if the goroutine has not begun
+		defer unsubscribe()
+		ended := make(chan error, 1)
+		go func() { ended <- server.Serve(listener) }()
+		select {
+		case err := <-ended:
+			return fmt.Errorf("serve the control socket: %w", err)
+		case <-ctx.Done():
+		}
+		drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+		defer cancel()
+		if err := server.Shutdown(drain); err != nil {
+			opts.Log.Warn("control requests were cut short", "error", err)
+		}
+		return nil
+	}, nil
+}
+
+// sessionSockets keeps a socket open for each item that has a session.
+type sessionSockets struct {
+	opts   *Options
+	server *http.Server
+
+	mu   sync.Mutex
+	open map[spec.Ref]net.Listener
+}
+
+type sessionSocket struct {
+	net.Listener
+	item spec.Ref
+}
+
+// update opens or closes the sockets of the items. It runs as part of the commit
+// that decides a launch, so a socket is there before its agent is given a prompt.
+func (s *sessionSockets) update(items ...spec.Ref) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, item := range items {
+		wanted := slices.Contains(s.opts.Ledger.Global().Slots, item)
+		switch socket, isOpen := s.open[item]; {
+		case isOpen && !wanted:
+			socket.Close()
+			delete(s.open, item)
+		case wanted && !isOpen:
+			socket, err := listenAt(api.SessionSocketPath(s.opts.Config.StateDir, item))
+			if err != nil {
+				s.opts.Log.Error("a session has no socket, so its agent cannot reach GitHub", "item", item, "error", err)
+				continue
+			}
+			s.open[item] = socket
+			go s.server.Serve(sessionSocket{socket, item}) //nolint:errcheck // it ends when the socket is closed
+		}
+	}
+}
