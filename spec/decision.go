@@ -55,68 +55,46 @@ const (
 	DecidePost    DecisionKind = "post" // what becomes of a post
 )
 
-// These functions make decisions. Each takes only its kind's type of reason, and
-// lists the values that Known accepts. A released value must stay in its list.
+// These functions make decisions. Each takes only its kind's type of reason, whose values are in reasons.go.
 var (
-	Ignore = maker(DecideIgnore, UnknownRepo, Duplicate, SelfAuthored, Unauthorized, Ambiguous, NotStarted, Stale, Edited,
-		BeforeWatch, EmptyReview, OtherLabel, Irrelevant, Malformed, Unhandled, NotWaiting, NotHead, NotFailure, SameFailure, CIMuted,
-		AlreadyRunning, AlreadyPaused, AlreadyLinked, NothingToResume, NothingToRetry, NothingToClean, StillRunning, NoSession,
-		MayBeRunning)
-	Track = maker(DecideTrack, PolicyChanged, RepoSeen, RepoReplaced, Forgotten, PullSeen, HeadFollowed, Closed, Reopened, CaughtUp,
-		DeletedTooLate, CIFailed, CIPassed, CIUnmuted, Asked, Posted, AnswerPlace, Signalled, WaitOver, LeftSlotQueue, Removed, Kept,
-		Answered, CommandRead, DeathCounted, DeathsCleared)
-	Start  = maker(DecideStart, Labelled, StartRequested)
-	Stop   = maker(DecideStop, Unlabelled, StopRequested, StopClosed, StopRepoReplaced)
-	Pause  = fixedMaker(DecidePause, Requested)
-	Resume = fixedMaker(DecideResume, Requested)
-	Link   = maker(DecideLink, OwnBranch, ClosingKeyword, LinkRequested)
+	Ignore = maker[IgnoreReason](DecideIgnore)
+	Track  = maker[Fact](DecideTrack)
+	Start  = maker[StartCause](DecideStart)
+	Stop   = maker[StopCause](DecideStop)
+	Pause  = fixedMaker(DecidePause, Requested, Waiting, "events are held from now on")
+	Resume = fixedMaker(DecideResume, Requested, Good, "what was held can go")
+	Link   = maker[LinkCause](DecideLink)
 
-	Deliver = maker(DecideDeliver, FirstPrompt, NewComment, NewReview, PullMerged, PullClosed, NewCIFailure, Pushed, CameEarly,
-		Interrupted, RetryRequested)
-	Hold = maker(DecideHold, HoldPaused, HoldNoSlot, HoldStarting, HoldDialog, HoldTyping, HoldBusy, HoldUnreachable, HoldOffline,
-		HoldGathering, BackingOff)
-	Release    = fixedMaker(DecideRelease, Ready)
-	AllowPaste = fixedMaker(DecidePaste, Ready)
-	MarkPasted = fixedMaker(DecidePasted, Submitted)
-	Confirm    = fixedMaker(DecideConfirm, Consumed)
-	Requeue    = maker(DecideRequeue, GuardRefused, PossibleRepeat)
-	Retry      = maker(DecideRetry, SpawnFailed, PasteFailed, AgentDied)
-	GiveUp     = maker(DecideGaveUp, SpawnFailed, PasteFailed, AgentDied, BranchClash, NoBase, QueueFull)
-	Cancel     = maker(DecideCancel, Deleted, ItemStopped)
+	Deliver    = maker[DeliveryCause](DecideDeliver)
+	Hold       = maker[HoldReason](DecideHold)
+	Release    = fixedMaker(DecideRelease, Ready, Routine, "nothing holds it any more")
+	AllowPaste = fixedMaker(DecidePaste, Ready, Routine, "the prompt is committed, and may be pasted")
+	MarkPasted = fixedMaker(DecidePasted, Submitted, Good, "pasted into the agent's terminal")
+	Confirm    = fixedMaker(DecideConfirm, Consumed, Good, "the agent took it")
+	Requeue    = maker[RequeueCause](DecideRequeue)
+	Retry      = maker[FailureCause](DecideRetry)
+	GiveUp     = maker[FailureCause](DecideGaveUp)
+	Cancel     = maker[CancelCause](DecideCancel)
 
-	Spawn       = maker(DecideSpawn, NewConversation, SameConversation)
-	WaitForSlot = fixedMaker(DecideWait, Reason(HoldNoSlot))
-	EnterPhase  = maker(DecideSession, PhaseStarting, PhaseIdle, PhaseWorking, PhaseBlocked, PhaseTyping, PhaseUnreachable,
-		PhaseDead, PhaseParked, PhaseEnded)
-	ChangeSession = maker(DecideSession, ResumeFailed, Unparked)
-	End           = maker(DecideEnd, EndStopped, Parking, Restart)
-	Cleanup       = maker(DecideCleanup, CleanupIfSafe, CleanupForced)
-	Notify        = maker(DecideNotice, NoticeGaveUp, NoticeWaiting, NoticeRefused, NoticeBlocked, NoticeUnconfirmed, NoticeCIMuted,
-		NoticeUnhandled)
-	React      = maker(DecideReact, Eyes, Rocket, Confused)
-	RecordPost = maker(DecidePost, PostQueued, PostRepeated, PostForgotten, PostSent, PostRetried, PostAbandoned)
+	Spawn         = maker[SpawnMode](DecideSpawn)
+	WaitForSlot   = fixedMaker(DecideWait, Reason(HoldNoSlot), Waiting, "it joins the line for an agent slot")
+	EnterPhase    = maker[Phase](DecideSession)
+	ChangeSession = maker[SessionChange](DecideSession)
+	End           = maker[EndReason](DecideEnd)
+	Cleanup       = maker[CleanupMode](DecideCleanup)
+	Notify        = maker[Notice](DecideNotice)
+	React         = maker[Reaction](DecideReact)
+	RecordPost    = maker[PostOutcome](DecidePost)
 )
 
-type kindAndReason struct {
-	kind   DecisionKind
-	reason Reason
-}
-
-var known = map[kindAndReason]bool{}
-
-// Known reports whether this version of loop has the decision's kind, and that kind has its reason.
-func (d *Decision) Known() bool { return known[kindAndReason{d.Kind, d.Reason}] }
-
-func maker[R ~string](kind DecisionKind, reasons ...R) func(Ref, R, Detail) Decision {
-	for _, reason := range reasons {
-		known[kindAndReason{kind, Reason(reason)}] = true
-	}
+func maker[R ~string](kind DecisionKind) func(Ref, R, Detail) Decision {
 	return func(item Ref, reason R, detail Detail) Decision { return Decision{kind, item, Reason(reason), detail} }
 }
 
-// fixedMaker is maker for a kind that has only one reason.
-func fixedMaker(kind DecisionKind, reason Reason) func(Ref, Detail) Decision {
-	decide := maker(kind, reason)
+// fixedMaker is maker for a kind that has only one reason, which it declares.
+func fixedMaker(kind DecisionKind, reason Reason, weight Weight, words string) func(Ref, Detail) Decision {
+	decide := maker[Reason](kind)
+	declare(decide, reason, weight, words)
 	return func(item Ref, detail Detail) Decision { return decide(item, reason, detail) }
 }
 

@@ -2,6 +2,7 @@ package spec
 
 // Reason is a decision's reason as the ledger stores it: a short, stable name.
 // The decision's kind says which of the types in this file it is a value of.
+// Apply refuses a value that is not declared, so a released one must stay.
 type Reason string
 
 // Is reports whether a stored reason has the name of a typed one.
@@ -18,220 +19,251 @@ const (
 // IgnoreReason is why an event has no effect, or a command is refused.
 type IgnoreReason string
 
-const (
-	UnknownRepo     IgnoreReason = "unknown-repo"      // its repository is not configured
-	Duplicate       IgnoreReason = "duplicate"         // the webhook or the poller had already brought it
-	SelfAuthored    IgnoreReason = "self-authored"     // it carries Marker
-	Unauthorized    IgnoreReason = "unauthorized"      // whoever acted may not steer an agent
-	Ambiguous       IgnoreReason = "ambiguous"         // the comment has several different commands
-	NotStarted      IgnoreReason = "not-started"       // the item is neither running nor paused
-	Stale           IgnoreReason = "stale"             // something newer has already been applied
-	Edited          IgnoreReason = "edited"            // an edit is never delivered
-	BeforeWatch     IgnoreReason = "before-watch"      // it was written before loop watched the repository
-	EmptyReview     IgnoreReason = "empty-review"      // the review is a draft, or has no text and no verdict
-	OtherLabel      IgnoreReason = "other-label"       // the label is not loop's
-	Irrelevant      IgnoreReason = "irrelevant"        // no rule has a use for it
-	Malformed       IgnoreReason = "malformed"         // a part that its kind needs could not be read
-	Unhandled       IgnoreReason = "unhandled"         // the reducer failed on it, which is a bug
-	NotWaiting      IgnoreReason = "not-waiting"       // the deleted comment has no delivery to cancel
-	NotHead         IgnoreReason = "not-head"          // the CI result is not on a tracked pull request's head
-	NotFailure      IgnoreReason = "not-failure"       // the check is unfinished, or neither passed nor failed
-	SameFailure     IgnoreReason = "same-failure"      // this CI failure was already sent
-	CIMuted         IgnoreReason = "ci-muted"          // too many heads in a row have failed
-	AlreadyRunning  IgnoreReason = "already-running"   // a start of an item that is running
-	AlreadyPaused   IgnoreReason = "already-paused"    // a pause of an item that is paused
-	AlreadyLinked   IgnoreReason = "already-linked"    // the pull request belongs to other work
-	NothingToResume IgnoreReason = "nothing-to-resume" // the item is not paused
-	NothingToRetry  IgnoreReason = "nothing-to-retry"  // nothing is given up, backing off or muted
-	NothingToClean  IgnoreReason = "nothing-to-clean"  // the item has no workspace
-	StillRunning    IgnoreReason = "still-running"     // a clean-up of an item that is not stopped
-	NoSession       IgnoreReason = "no-session"        // there is no agent to restart
-	MayBeRunning    IgnoreReason = "may-be-running"    // the launch failed in a way that may hide a started agent
+var (
+	UnknownRepo  = declare(Ignore, "unknown-repo", Waiting, "its repository is not in repos")
+	Duplicate    = declare(Ignore, "duplicate", Noted, "the webhook or the poller had already brought it")
+	SelfAuthored = declare(Ignore, "self-authored", Noted, "it carries the marker of loop's own posts")
+	Unauthorized = declare(Ignore, "unauthorized", Waiting, "whoever acted is not in authorizedUsers")
+	Ambiguous    = declare(Ignore, "ambiguous", Waiting, "it has different commands, so none was run")
+	// NotStarted is an item that is neither running nor paused.
+	NotStarted  = declare(Ignore, "not-started", Waiting, "the item was not running")
+	Stale       = declare(Ignore, "stale", Noted, "something newer had overtaken it")
+	Edited      = declare(Ignore, "edited", Noted, "an edit is not delivered")
+	BeforeWatch = declare(Ignore, "before-watch", Noted, "it is from before loop watched the repository")
+	// EmptyReview also covers a draft.
+	EmptyReview = declare(Ignore, "empty-review", Noted, "the review has no text and no verdict")
+	OtherLabel  = declare(Ignore, "other-label", Noted, "it is not the label that starts an agent")
+	Irrelevant  = declare(Ignore, "irrelevant", Noted, "loop has no use for it")
+	Malformed   = declare(Ignore, "malformed", Bad, "a part that it needs could not be read")
+	Unhandled   = declare(Ignore, "unhandled", Bad, "loop's rules failed on it, which is a bug")
+	NotWaiting  = declare(Ignore, "not-waiting", Noted, "there was no waiting delivery to cancel")
+	NotHead     = declare(Ignore, "not-head", Noted, "its commit was not the head of a tracked pull request")
+	// NotFailure is a check that is unfinished, or has neither passed nor failed.
+	NotFailure      = declare(Ignore, "not-failure", Routine, "the check has not failed")
+	SameFailure     = declare(Ignore, "same-failure", Noted, "this failure was already reported")
+	CIMuted         = declare(Ignore, "ci-muted", Waiting, "too many commits in a row have failed")
+	AlreadyRunning  = declare(Ignore, "already-running", Noted, "the item was already running")
+	AlreadyPaused   = declare(Ignore, "already-paused", Noted, "the item was already paused")
+	AlreadyLinked   = declare(Ignore, "already-linked", Noted, "the pull request belongs to other work")
+	NothingToResume = declare(Ignore, "nothing-to-resume", Noted, "the item was not paused")
+	// NothingToRetry also means that nothing is backing off or muted.
+	NothingToRetry = declare(Ignore, "nothing-to-retry", Noted, "nothing had been given up")
+	NothingToClean = declare(Ignore, "nothing-to-clean", Noted, "there was no workspace to remove")
+	StillRunning   = declare(Ignore, "still-running", Waiting, "the item has to be stopped first")
+	NoSession      = declare(Ignore, "no-session", Noted, "there was no agent to restart")
+	MayBeRunning   = declare(Ignore, "may-be-running", Waiting, "the agent may have started all the same, so it is looked for again")
 )
 
 // Fact is what a track decision notes.
 type Fact string
 
-const (
-	PolicyChanged  Fact = "policy"            // the event's settings decide from here on
-	RepoSeen       Fact = "repo"              // the repository's id, or a new name for it
-	RepoReplaced   Fact = "repo-replaced"     // another repository now has this name
-	Forgotten      Fact = "forgotten"         // the start and links of a replaced repository's ticket are dropped
-	PullSeen       Fact = "pr-seen"           // a pull request has a new head
-	HeadFollowed   Fact = "head-followed"     // CI on that head now goes to the item
-	Closed         Fact = "closed"            // the ticket is closed
-	Reopened       Fact = "reopened"          // the ticket is open again
-	CaughtUp       Fact = "caught-up"         // the item's pending events are taken up
-	DeletedTooLate Fact = "deleted"           // a comment was deleted after its paste began
-	CIFailed       Fact = "ci-failed"         // a check has failed on a head
-	CIPassed       Fact = "ci-passed"         // a check has passed on a head
-	CIUnmuted      Fact = "ci-unmuted"        // the count of failing heads starts again
-	Asked          Fact = "asked"             // the agent has posted a question, and waits for the answer
-	Answered       Fact = "answered"          // a message for the agent answers that question
-	CommandRead    Fact = "command"           // the comment Detail.About gave Detail.Command, whether or not that ran
-	DeathCounted   Fact = "death-counted"     // the agent died in mid-turn
-	DeathsCleared  Fact = "deaths-cleared"    // it finished a turn, or a delivery was given up
-	Posted         Fact = "posted"            // the agent has written something else to GitHub
-	AnswerPlace    Fact = "answer-place"      // Item.AnswerOn changes
-	Signalled      Fact = "signalled"         // one of the agent's hooks fired
-	WaitOver       Fact = "wait-over"         // the wait that Detail.Cause names has ended
-	LeftSlotQueue  Fact = "left-line"         // the item no longer waits for a slot
-	Removed        Fact = "workspace-removed" // the workspace is gone
-	Kept           Fact = "workspace-kept"    // the workspace could not be removed safely
+var (
+	PolicyChanged  = declare(Track, "policy", Noted, "these settings decide from here on")
+	RepoSeen       = declare(Track, "repo", Routine, "the repository's id and name are noted")
+	RepoReplaced   = declare(Track, "repo-replaced", Noted, "another repository now has this name")
+	Forgotten      = declare(Track, "forgotten", Noted, "the start and links of the former repository's ticket are dropped")
+	PullSeen       = declare(Track, "pr-seen", Noted, "the pull request's head is noted")
+	HeadFollowed   = declare(Track, "head-followed", Routine, "CI on this head now comes to the item")
+	Closed         = declare(Track, "closed", Noted, "it is noted as closed")
+	Reopened       = declare(Track, "reopened", Noted, "it is noted as open; stopped work stays stopped")
+	CaughtUp       = declare(Track, "caught-up", Routine, "comments that came early are looked at again")
+	DeletedTooLate = declare(Track, "deleted", Noted, "its paste is under way or made, and will not be repeated")
+	CIFailed       = declare(Track, "ci-failed", Routine, "the failure is noted")
+	CIPassed       = declare(Track, "ci-passed", Routine, "the pass is noted")
+	CIUnmuted      = declare(Track, "ci-unmuted", Noted, "the count of failing commits starts again")
+	Asked          = declare(Track, "asked", Waiting, "the agent waits for an answer")
+	Answered       = declare(Track, "answered", Noted, "it answers the agent's question")
+	// CommandRead says that the comment Detail.About gave Detail.Command, whether or not that ran.
+	CommandRead  = declare(Track, "command", Routine, "the comment's command is noted")
+	DeathCounted = declare(Track, "death-counted", Routine, "the agent died in mid-turn, which is counted")
+	// DeathsCleared follows a finished turn, or a delivery that was given up.
+	DeathsCleared = declare(Track, "deaths-cleared", Routine, "the count of the agent's deaths starts again")
+	// Posted is any write of the agent other than a question.
+	Posted = declare(Track, "posted", Noted, "it is on GitHub")
+	// AnswerPlace changes Item.AnswerOn.
+	AnswerPlace = declare(Track, "answer-place", Routine, "the agent's answers go where the latest message was written")
+	Signalled   = declare(Track, "signalled", Routine, "one of the agent's hooks fired")
+	// WaitOver ends the wait that Detail.Cause names.
+	WaitOver      = declare(Track, "wait-over", Routine, "a wait is over")
+	LeftSlotQueue = declare(Track, "left-line", Routine, "it no longer waits for a slot")
+	Removed       = declare(Track, "workspace-removed", Noted, "the workspace is gone")
+	Kept          = declare(Track, "workspace-kept", Waiting, "the workspace was not removed")
 )
 
 // StartCause is why work on an item starts.
 type StartCause string
 
-const (
-	Labelled       StartCause = "labelled"  // loop's label was added
-	StartRequested StartCause = "requested" // by a command
+var (
+	Labelled       = declare(Start, "labelled", Good, "work starts, as the label was applied")
+	StartRequested = declare(Start, "requested", Good, "work starts, as asked")
 )
 
 // StopCause is why work on an item stops.
 type StopCause string
 
-const (
-	Unlabelled       StopCause = "unlabelled"    // loop's label was removed
-	StopRequested    StopCause = "requested"     // by a command
-	StopClosed       StopCause = "closed"        // its ticket was closed
-	StopRepoReplaced StopCause = "repo-replaced" // another repository has taken the name of its own
+var (
+	Unlabelled       = declare(Stop, "unlabelled", Noted, "work stops, as the label was removed")
+	StopRequested    = declare(Stop, "requested", Noted, "work stops, as asked")
+	StopClosed       = declare(Stop, "closed", Noted, "work stops, as the item was closed")
+	StopRepoReplaced = declare(Stop, "repo-replaced", Noted, "work stops, as another repository now has this name")
 )
 
 // LinkCause is why a pull request belongs to an item.
 type LinkCause string
 
-const (
-	OwnBranch      LinkCause = "own-branch"      // it is from the item's branch
-	ClosingKeyword LinkCause = "closing-keyword" // its description says that it closes the item
-	LinkRequested  LinkCause = "requested"       // through the control API
+var (
+	OwnBranch      = declare(Link, "own-branch", Good, "the pull request is from the item's branch")
+	ClosingKeyword = declare(Link, "closing-keyword", Good, "the pull request says that it closes the item")
+	LinkRequested  = declare(Link, "requested", Good, "the pull request joins the item, as asked")
 )
 
 // DeliveryCause is why an event is queued for the agent.
 type DeliveryCause string
 
-const (
-	FirstPrompt    DeliveryCause = "first-prompt" // it started the item
-	NewComment     DeliveryCause = "comment"      // a conversation comment or an inline one
-	NewReview      DeliveryCause = "review"       // a review with text or a verdict
-	PullMerged     DeliveryCause = "pr-merged"    // the item's pull request was merged
-	PullClosed     DeliveryCause = "pr-closed"    // it was closed without a merge
-	NewCIFailure   DeliveryCause = "ci-failed"    // CI failed on its head
-	Pushed         DeliveryCause = "pushed"       // somebody else pushed to the item's branch
-	CameEarly      DeliveryCause = "came-early"   // it was pending, and its start or link has come
-	Interrupted    DeliveryCause = "interrupted"  // the agent was cut off in mid-turn, and is to carry on
-	RetryRequested DeliveryCause = "requested"    // it was given up, and a retry command sends it again
+var (
+	FirstPrompt = declare(Deliver, "first-prompt", Good, "queued as the agent's first prompt")
+	// NewComment is a conversation comment or an inline one.
+	NewComment     = declare(Deliver, "comment", Good, "the comment is queued for the agent")
+	NewReview      = declare(Deliver, "review", Good, "the review is queued for the agent")
+	PullMerged     = declare(Deliver, "pr-merged", Good, "news of the merge is queued for the agent")
+	PullClosed     = declare(Deliver, "pr-closed", Good, "news of the closing is queued for the agent")
+	NewCIFailure   = declare(Deliver, "ci-failed", Good, "the CI failure is queued for the agent")
+	Pushed         = declare(Deliver, "pushed", Good, "news of somebody else's push is queued for the agent")
+	CameEarly      = declare(Deliver, "came-early", Good, "queued after all: it had overtaken the start or link")
+	Interrupted    = declare(Deliver, "interrupted", Good, "the agent was cut off, and is told to carry on")
+	RetryRequested = declare(Deliver, "requested", Good, "queued again, as asked")
 )
 
 // HoldReason is why an item's deliveries cannot be pasted now.
 type HoldReason string
 
-const (
-	HoldPaused      HoldReason = "paused"           // the item is paused
-	HoldNoSlot      HoldReason = "no-slot"          // every agent slot is taken
-	HoldStarting    HoldReason = "starting"         // the agent is starting, or is being ended first
-	HoldDialog      HoldReason = "dialog"           // the agent shows a dialog
-	HoldTyping      HoldReason = "typing"           // unsent text is in its input box
-	HoldBusy        HoldReason = "busy"             // it takes prompts only between turns
-	HoldUnreachable HoldReason = "tmux-unreachable" // tmux does not answer
-	HoldOffline     HoldReason = "no-network"       // the workspace needs the network
-	HoldGathering   HoldReason = "gathering-review" // the rest of a review may still arrive
-	BackingOff      HoldReason = "backing-off"      // the next attempt is not due; they count as Queued, not Held
+var (
+	HoldPaused = declare(Hold, "paused", Waiting, "the item is paused")
+	HoldNoSlot = declare(Hold, "no-slot", Waiting, "every agent slot is taken")
+	// HoldStarting also covers an agent that is being ended first.
+	HoldStarting    = declare(Hold, "starting", Routine, "the agent is starting")
+	HoldDialog      = declare(Hold, "dialog", Waiting, "the agent shows a dialog")
+	HoldTyping      = declare(Hold, "typing", Waiting, "unsent text is in the agent's input box")
+	HoldBusy        = declare(Hold, "busy", Waiting, "this agent takes prompts only between turns")
+	HoldUnreachable = declare(Hold, "tmux-unreachable", Waiting, "tmux does not answer")
+	HoldOffline     = declare(Hold, "no-network", Waiting, "the workspace needs the network, which is down")
+	HoldGathering   = declare(Hold, "gathering-review", Routine, "the rest of the review may still arrive")
+	// With BackingOff, the deliveries count as Queued, not Held.
+	BackingOff = declare(Hold, "backing-off", Waiting, "the next attempt is not yet due")
 )
 
 // RequeueCause is why a delivery goes again without using up an attempt.
 type RequeueCause string
 
-const (
-	GuardRefused   RequeueCause = "guard-refused"   // the screen changed before the paste
-	PossibleRepeat RequeueCause = "possible-repeat" // its agent is gone, and may have seen it
+var (
+	GuardRefused   = declare(Requeue, "guard-refused", Waiting, "the terminal changed before the paste")
+	PossibleRepeat = declare(Requeue, "possible-repeat", Waiting, "its agent is gone: it goes again, marked as a repeat")
 )
 
 // FailureCause is why an attempt at a delivery failed.
 type FailureCause string
 
-const (
-	SpawnFailed FailureCause = "spawn-failed" // the agent could not be started
-	PasteFailed FailureCause = "paste-failed" // the terminal did not take the paste
-	AgentDied   FailureCause = "agent-died"   // the agent exited
-	BranchClash FailureCause = "branch-clash" // another branch's name is in the way of the item's
-	NoBase      FailureCause = "no-base"      // workspace.base names no branch
-	QueueFull   FailureCause = "queue-full"   // agent.maxQueue events were already waiting
+var (
+	SpawnFailed = declare(GiveUp, "spawn-failed", Bad, "the agent could not be started")
+	PasteFailed = declare(GiveUp, "paste-failed", Bad, "the terminal did not take the paste")
+	AgentDied   = declare(GiveUp, "agent-died", Bad, "the agent kept exiting")
+	BranchClash = declare(GiveUp, "branch-clash", Bad, "another branch's name keeps GitHub from taking the item's branch")
+	NoBase      = declare(GiveUp, "no-base", Bad, "workspace.base names no branch")
+	QueueFull   = declare(GiveUp, "queue-full", Bad, "more than agent.maxQueue events were waiting")
+
+	// These failures are tried again before they are given up.
+	_ = declare(Retry, SpawnFailed, Waiting, "the agent could not be started")
+	_ = declare(Retry, PasteFailed, Waiting, "the terminal did not take the paste")
+	_ = declare(Retry, AgentDied, Waiting, "the agent exited")
 )
 
 // CancelCause is why a delivery is no longer wanted.
 type CancelCause string
 
-const (
-	Deleted     CancelCause = "deleted" // its comment was deleted
-	ItemStopped CancelCause = "stopped" // its item was stopped
+var (
+	Deleted     = declare(Cancel, "deleted", Noted, "the comment was deleted first")
+	ItemStopped = declare(Cancel, "stopped", Noted, "the item was stopped first")
 )
 
 // SpawnMode is the conversation that an agent is launched with.
 type SpawnMode string
 
-const (
-	NewConversation  SpawnMode = "new-conversation"  // an empty one
-	SameConversation SpawnMode = "same-conversation" // the last session's
+var (
+	NewConversation  = declare(Spawn, "new-conversation", Noted, "an agent is launched")
+	SameConversation = declare(Spawn, "same-conversation", Noted, "the agent is resumed with its history")
+)
+
+// The phases that a session decision can set. A spawn decision sets PhaseLaunching.
+var (
+	_ = declare(EnterPhase, PhaseStarting, Routine, "the agent's process runs")
+	_ = declare(EnterPhase, PhaseIdle, Routine, "the agent is at its input box")
+	_ = declare(EnterPhase, PhaseWorking, Routine, "the agent is working")
+	_ = declare(EnterPhase, PhaseTyping, Routine, "unsent text is in the agent's input box")
+	_ = declare(EnterPhase, PhaseBlocked, Waiting, "the agent waits at a dialog")
+	_ = declare(EnterPhase, PhaseUnreachable, Bad, "tmux does not answer")
+	_ = declare(EnterPhase, PhaseDead, Bad, "the agent is not running")
+	_ = declare(EnterPhase, PhaseParked, Noted, "the agent rests until its next event")
+	_ = declare(EnterPhase, PhaseEnded, Noted, "the agent has ended")
 )
 
 // SessionChange is a change to a session other than a new Phase.
 type SessionChange string
 
-const (
-	ResumeFailed SessionChange = "resume-failed" // its conversation is dropped, so the next launch starts anew
-	Unparked     SessionChange = "unparked"      // it was to be parked, but is in use again
+var (
+	ResumeFailed = declare(ChangeSession, "resume-failed", Waiting, "it could not be resumed: the next one starts anew")
+	Unparked     = declare(ChangeSession, "unparked", Routine, "it is in use again, so it stays")
 )
 
 // EndReason is why an agent is to be ended.
 type EndReason string
 
-const (
-	EndStopped EndReason = "stopped" // its item was stopped
-	Parking    EndReason = "parking" // it is idle, and another item needs its slot
-	Restart    EndReason = "restart" // it is to be launched again
+var (
+	EndStopped = declare(End, "stopped", Routine, "the agent is to end with its work")
+	Parking    = declare(End, "parking", Routine, "the idle agent is to give up its slot")
+	Restart    = declare(End, "restart", Noted, "the agent is to be ended and launched again")
 )
 
-// CleanupMode says on what terms a workspace is removed.
+// CleanupMode says on what terms a workspace is removed: after its ticket was closed, or by a command.
 type CleanupMode string
 
-const (
-	CleanupIfSafe CleanupMode = "closed"    // the ticket was closed: only if no work would be lost
-	CleanupForced CleanupMode = "requested" // by a command: whatever it holds
+var (
+	CleanupIfSafe = declare(Cleanup, "closed", Noted, "the workspace is to go, if nothing would be lost")
+	CleanupForced = declare(Cleanup, "requested", Noted, "the workspace is to go, whatever it holds")
 )
 
-// Notice is a comment of fixed wording that loop posts on a ticket.
+// Notice is a comment of fixed wording that loop posts on a ticket. Its Post says
+// what it is about, its cause, and a number of attempts (for NoticeCIMuted, of failing heads).
 type Notice string
 
-const (
-	NoticeGaveUp      Notice = "gave-up"     // About was not delivered after Attempts, because of Cause
-	NoticeWaiting     Notice = "waiting"     // the item waits for a slot
-	NoticeRefused     Notice = "refused"     // the command in About was not run, because of Cause
-	NoticeBlocked     Notice = "blocked"     // the agent needs a person at its terminal, unless Cause says otherwise
-	NoticeUnconfirmed Notice = "unconfirmed" // About was pasted, and the agent has not taken it
-	NoticeUnhandled   Notice = "unhandled"   // the reducer failed on About
-	NoticeCIMuted     Notice = "ci-muted"    // CI failures are held back, after Attempts failing heads
+var (
+	NoticeGaveUp      = declare(Notify, "gave-up", Noted, "tell the ticket that it was not delivered")
+	NoticeWaiting     = declare(Notify, "waiting", Noted, "tell the ticket that it waits for a slot")
+	NoticeRefused     = declare(Notify, "refused", Noted, "tell the ticket that the command was not run")
+	NoticeBlocked     = declare(Notify, "blocked", Waiting, "tell the ticket that the agent needs a person")
+	NoticeUnconfirmed = declare(Notify, "unconfirmed", Waiting, "tell the ticket that the agent has not taken it")
+	NoticeUnhandled   = declare(Notify, "unhandled", Waiting, "tell the ticket that loop failed on the comment")
+	NoticeCIMuted     = declare(Notify, "ci-muted", Waiting, "tell the ticket that CI failures are held back")
 )
 
 // Reaction is an emoji that loop puts on a comment, by GitHub's name for it.
 type Reaction string
 
-const (
-	Eyes     Reaction = "eyes"     // the comment was accepted
-	Rocket   Reaction = "rocket"   // it reached the agent
-	Confused Reaction = "confused" // it was given up
+var (
+	Eyes     = declare(React, "eyes", Routine, "show that the comment was accepted")
+	Rocket   = declare(React, "rocket", Routine, "show that the comment arrived")
+	Confused = declare(React, "confused", Routine, "show that the comment was given up")
 )
 
 // PostOutcome is what became of one try at a post.
 type PostOutcome string
 
-const (
-	PostQueued    PostOutcome = "queued"     // a verb's write enters the outbox
-	PostRepeated  PostOutcome = "repeated"   // it repeats one that was not acknowledged
-	PostForgotten PostOutcome = "settled"    // the same command now makes a new post
-	PostSent      PostOutcome = "sent"       // GitHub has it
-	PostRetried   PostOutcome = "will-retry" // it failed, and is tried again
-	PostAbandoned PostOutcome = "abandoned"  // it failed, and is not tried again
+var (
+	PostQueued    = declare(RecordPost, "queued", Routine, "it is to be sent to GitHub")
+	PostRepeated  = declare(RecordPost, "repeated", Routine, "it repeats a command whose result was not heard, so it is posted only once")
+	PostForgotten = declare(RecordPost, "settled", Routine, "the same command would now make a new post")
+	PostSent      = declare(RecordPost, "sent", Routine, "GitHub has the post")
+	PostRetried   = declare(RecordPost, "will-retry", Waiting, "GitHub did not take a post")
+	PostAbandoned = declare(RecordPost, "abandoned", Bad, "a post will not be tried again")
 )
 
 // Cause adds to a decision's reason. A notice can also have a FailureCause or an IgnoreReason as its cause.

@@ -21,7 +21,7 @@ type Decision struct {
 	Meaning string `json:"meaning"`
 }
 
-func (d *Decision) routine() bool { return wordingOf(d.Kind, d.Reason).weight == routine }
+func (d *Decision) routine() bool { return meaningOf(d.Kind, d.Reason).Weight == spec.Routine }
 
 // Events adds words to entries. Refs in the repository of from are shortened.
 func Events(from spec.Ref, entries []spec.Entry) []Event {
@@ -35,9 +35,13 @@ func Events(from spec.Ref, entries []spec.Entry) []Event {
 func withMeanings(decisions []spec.Decision) []Decision {
 	list := make([]Decision, len(decisions))
 	for i, d := range decisions {
-		list[i] = Decision{d, wordingOf(d.Kind, d.Reason).words}
+		list[i] = Decision{d, meaningOf(d.Kind, d.Reason).Words}
 	}
 	return list
+}
+
+func meaningOf(kind spec.DecisionKind, reason spec.Reason) spec.Meaning {
+	return cmp.Or(spec.Meanings[kind][reason], spec.Meaning{Weight: spec.Noted, Words: "this version of loop has no words for it"})
 }
 
 // actionPhrases says what an actor did. TICKET is the event's own item.

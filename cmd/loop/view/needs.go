@@ -28,7 +28,7 @@ func (s *Status) addNeeds(q *query.Status) {
 	for _, it := range q.Active {
 		s.addAgentNeeds(it.Item)
 		if row := it.LastGaveUp; row != nil {
-			cause := cmp.Or(snippet(row.Error), wordingOf(spec.DecideGaveUp, row.Reason).words)
+			cause := cmp.Or(snippet(row.Error), meaningOf(spec.DecideGaveUp, row.Reason).Words)
 			s.need(it.Ref, "gave-up", spec.Count(len(it.GaveUp), "event")+" not delivered: "+cause, "Fix the cause, then run `loop retry ITEM`.")
 		}
 		for _, pull := range it.MutedPulls {

@@ -125,7 +125,7 @@ func (p *Printer) state(seq int64, s *ReplayState) {
 		for _, d := range slices.Concat(it.Queue, it.GaveUp) {
 			var notes []string
 			if it.Hold != "" && (d.State == spec.Held || d.State == spec.Queued) {
-				notes = append(notes, string(it.Hold)+": "+wordingOf(spec.DecideHold, spec.Reason(it.Hold)).words)
+				notes = append(notes, string(it.Hold)+": "+meaningOf(spec.DecideHold, spec.Reason(it.Hold)).Words)
 			}
 			if d.Attempts > 0 {
 				notes = append(notes, spec.Count(d.Attempts, "failed attempt"))

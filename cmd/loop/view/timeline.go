@@ -148,10 +148,12 @@ func (t *Timeline) block(p *Printer, tone tone, first, rest, text string) {
 }
 
 // The widths of the longest kind and reason.
-const kindWidth, reasonWidth = len(spec.DecideDeliver), len(spec.NothingToResume)
+var kindWidth, reasonWidth = len(spec.DecideDeliver), len(spec.NothingToResume)
+
+var weightTones = map[spec.Weight]tone{spec.Routine: dim, spec.Noted: plain, spec.Good: green, spec.Waiting: yellow, spec.Bad: red}
 
 func (t *Timeline) decision(e *spec.Event, d *Decision) (name span, words []span) {
-	name = span{tones[wordingOf(d.Kind, d.Reason).weight], fmt.Sprintf("  %-*s %-*s ", kindWidth, d.Kind, reasonWidth, d.Reason)}
+	name = span{weightTones[meaningOf(d.Kind, d.Reason).Weight], fmt.Sprintf("  %-*s %-*s ", kindWidth, d.Kind, reasonWidth, d.Reason)}
 	notes := detailNotes(e, d)
 	if t.Verbose {
 		notes = nil

@@ -119,7 +119,7 @@ var nextStepIfIgnored = map[spec.IgnoreReason]string{
 // setAnswer sets the outcome, and an answer of the form "Held since TIME: meaning (reason)."
 func (w *Why) setAnswer(outcome Outcome, verb string, at time.Time, kind spec.DecisionKind, reason spec.Reason, next string) {
 	w.Outcome, w.Reason, w.At, w.Next = outcome, reason, at, next
-	w.Answer = fmt.Sprintf("%s %s: %s (%s).", verb, fullTime(at), wordingOf(kind, reason).words, reason)
+	w.Answer = fmt.Sprintf("%s %s: %s (%s).", verb, fullTime(at), meaningOf(kind, reason).Words, reason)
 }
 
 func (w *Why) explainDelivery() {

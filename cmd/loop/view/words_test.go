@@ -43,15 +43,12 @@ func constants(t *testing.T, file, typeName string) (values []string) {
 func TestEveryDecisionHasWords(t *testing.T) {
 	withMeanings := map[string]bool{string(spec.PhaseLaunching): true} // which a spawn decision sets
 	for _, kind := range constants(t, "decision.go", "DecisionKind") {
-		if len(wordings[spec.DecisionKind(kind)]) == 0 {
+		if len(spec.Meanings[spec.DecisionKind(kind)]) == 0 {
 			t.Errorf("the kind %s has no words", kind)
 		}
-		for reason, w := range wordings[spec.DecisionKind(kind)] {
-			if withMeanings[string(reason)] = w.words != ""; len(kind) > kindWidth || len(reason) > reasonWidth {
+		for reason, w := range spec.Meanings[spec.DecisionKind(kind)] {
+			if withMeanings[string(reason)] = w.Words != ""; len(kind) > kindWidth || len(reason) > reasonWidth {
 				t.Errorf("%s %s is wider than its column", kind, reason)
-			}
-			if d := (spec.Decision{Kind: spec.DecisionKind(kind), Reason: reason}); !d.Known() {
-				t.Errorf("%s %s has words, but is missing from its kind's list in spec/decision.go", kind, reason)
 			}
 		}
 	}
@@ -72,9 +69,9 @@ func TestTheManualHasEveryName(t *testing.T) {
 	var want strings.Builder
 	want.WriteString("| Kind | Reason | Meaning |\n|---|---|---|\n")
 	for _, kind := range constants(t, "decision.go", "DecisionKind") {
-		reasons, cell := wordings[spec.DecisionKind(kind)], "`"+kind+"` "
+		reasons, cell := spec.Meanings[spec.DecisionKind(kind)], "`"+kind+"` "
 		for _, reason := range slices.Sorted(maps.Keys(reasons)) {
-			fmt.Fprintf(&want, "| %s| `%s` | %s |\n", cell, reason, reasons[reason].words)
+			fmt.Fprintf(&want, "| %s| `%s` | %s |\n", cell, reason, reasons[reason].Words)
 			cell = ""
 		}
 	}
