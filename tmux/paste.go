@@ -92,7 +92,7 @@ func (s *Server) submitCommands(p Paste, guards ...string) (load, submit command
 		unsent, receipt = "#{!=:#{"+optionAgain+"},"+again+"}", p.setOption(optionAgain, again)
 	}
 	needsCR := AllOf(p.hasNonce(), equals(optionPasted, n), unsent, takesInput)
-	submit = p.onlyIf(AllOf(append(guards, needsCR)...), command{"paste-buffer", "-d", "-b", buffer, "-t", p.ID}, receipt, printSent)
+	submit = p.onlyIf(AllOf(append([]string{needsCR}, guards...)...), command{"paste-buffer", "-d", "-b", buffer, "-t", p.ID}, receipt, printSent)
 	return command{"load-buffer", "-b", buffer, file}, submit, remove, nil
 }
 

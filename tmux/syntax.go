@@ -73,8 +73,11 @@ var (
 
 // AllOf returns a format that is true if every condition is. Before tmux 3.6, && takes only two.
 func AllOf(conditions ...string) string {
-	format := "1"
-	for _, condition := range conditions {
+	if len(conditions) == 0 {
+		return "1"
+	}
+	format := conditions[0]
+	for _, condition := range conditions[1:] {
 		format = "#{&&:" + format + "," + condition + "}"
 	}
 	return format
