@@ -13,12 +13,10 @@ import (
 func Printable(s string) string {
 	var b strings.Builder
 	for _, r := range strings.ReplaceAll(s, "\r\n", "\n") {
-		switch {
-		case r == '\n', r == '\t', r == '\u200c', r == '\u200d': // emoji and Persian need the joiners
-			b.WriteRune(r)
-		case unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp):
+		isNeeded := r == '\n' || r == '\t' || r == '\u200c' || r == '\u200d' // emoji and Persian need the joiners
+		if !isNeeded && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) {
 			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		default:
+		} else {
 			b.WriteRune(r)
 		}
 	}

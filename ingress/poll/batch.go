@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
@@ -56,17 +57,14 @@ func raw(value gjson.Result) json.RawMessage { return json.RawMessage(cmp.Or(val
 // with returns an object's members, some of them replaced.
 func with(object gjson.Result, changes fields) fields {
 	all := fields{}
-	object.ForEach(func(key, value gjson.Result) bool {
+	for key, value := range object.ForEach {
 		all[key.Str] = raw(value)
-		return true
-	})
-	for key, value := range changes {
-		all[key] = value
 	}
+	maps.Copy(all, changes)
 	return all
 }
 
-// newPayload makes the payload of an event of that kind.
+// newPayload completes a body with the action, sender and repository that every webhook has.
 func (c *cycle) newPayload(kind spec.Kind, sender gjson.Result, body fields) payload {
 	if action := kind.Action(); action != "" {
 		body["action"] = action

@@ -2,7 +2,6 @@ package poll
 
 import (
 	"context"
-	"net/http"
 	"path"
 	"slices"
 	"strconv"
@@ -11,7 +10,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"loop/dispatch"
-	"loop/ingress/github"
 	"loop/spec"
 )
 
@@ -26,12 +24,8 @@ func numberIn(address gjson.Result) int {
 // readComments reads the conversations of issues and pull requests.
 func (c *cycle) readComments(ctx context.Context) error {
 	rows, err := c.readFeed(ctx, &c.cursor.Comments, c.path("issues/comments?%s&%s", newestFirst, c.sinceWatch()), "updated_at")
-	if github.Status(err) == http.StatusGone {
-		c.issuesOff = true
-		return nil
-	}
 	if err != nil {
-		return err
+		return c.ignoreIfIssuesOff(err)
 	}
 	return c.addComments(ctx, rows)
 }

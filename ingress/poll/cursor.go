@@ -2,6 +2,7 @@ package poll
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -57,6 +58,7 @@ type ci struct {
 	Statuses results   `json:"statuses,omitzero"`
 }
 
+// results is the position in one list of CI results.
 type results struct {
 	ETag    string `json:"etag,omitempty"`
 	Pending bool   `json:"pending,omitempty"`
@@ -75,24 +77,11 @@ func decodeCursor(text string) *cursor {
 	return c
 }
 
-func (c *cursor) encode() string { return string(marshal(c)) }
-
 // marshal encodes plain values and JSON that is known to be valid, which cannot fail.
 func marshal(value any) []byte {
 	data, _ := json.Marshal(value)
 	return data
 }
 
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
-}
+func earlier(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }
+func later(times ...time.Time) time.Time   { return slices.MaxFunc(times, time.Time.Compare) }

@@ -39,13 +39,6 @@ type cycle struct {
 	resuming         bool                 // this batch may release held deliveries
 }
 
-func newCycle(p *Poller, repo, position string, waitOutLimits bool) *cycle {
-	return &cycle{
-		Poller: p, repo: repo, waitOutLimits: waitOutLimits, cursor: decodeCursor(position), policy: &p.Ledger.Global().Policy,
-		pullObjects: map[int]gjson.Result{}, mayBecomeTracked: map[int]bool{},
-	}
-}
-
 // read fills the batch. Comments are read first, so that the label and the
 // pull request that came before a comment are sure to be in the lists read after it.
 func (c *cycle) read(ctx context.Context) error {
@@ -100,7 +93,8 @@ func (c *cycle) readRepo(ctx context.Context) error {
 		}
 	}
 	now := c.Now()
-	c.cutoff = cmp.Or(page.Date, now).UTC().Truncate(time.Second)
+	gitHubNow := cmp.Or(page.Date, now)
+	c.cutoff = gitHubNow.UTC().Truncate(time.Second)
 	if page.Unchanged {
 		return nil
 	}
@@ -109,7 +103,7 @@ func (c *cycle) readRepo(ctx context.Context) error {
 		return errors.New("the answer is not a repository: check github.baseURL")
 	}
 	if c.cursor.Since.IsZero() {
-		skew := cmp.Or(page.Date, now).Sub(now)
+		skew := gitHubNow.Sub(now)
 		if skew.Abs() < minSkew {
 			skew = 0
 		}

@@ -20,14 +20,19 @@ const mergeSlack = 2 * time.Second
 // readEvents reads labels, closes, merges and reopens.
 func (c *cycle) readEvents(ctx context.Context) error {
 	rows, err := c.readFeed(ctx, &c.cursor.Events, c.path("issues/events"), "created_at")
-	if github.Status(err) == http.StatusGone {
-		c.issuesOff = true
-		return nil
-	}
 	if err != nil {
-		return err
+		return c.ignoreIfIssuesOff(err)
 	}
 	return c.addEvents(ctx, rows, gjson.Result{})
+}
+
+// ignoreIfIssuesOff drops the error of a repository-wide list if it only says that issues are turned off.
+func (c *cycle) ignoreIfIssuesOff(err error) error {
+	if github.Status(err) != http.StatusGone {
+		return err
+	}
+	c.issuesOff = true
+	return nil
 }
 
 // readConversation reads one pull request's comments and events. With issues turned off, no repository-wide list has them.
@@ -90,7 +95,8 @@ func (c *cycle) addEvents(ctx context.Context, rows []gjson.Result, ticket gjson
 
 func (c *cycle) addEvent(ctx context.Context, e entry, row, ticket gjson.Result) (err error) {
 	name, container := "issues", "issue"
-	if ticket.Get("pull_request").IsObject() || ticket.Get("head").IsObject() {
+	isPull := ticket.Get("pull_request").IsObject() || ticket.Get("head").IsObject()
+	if isPull {
 		name, container, e.rank = "pull_request", "pull_request", max(e.rank, rankPullStart)
 		if ticket, err = c.pullObject(ctx, e.number); err != nil {
 			return err
@@ -104,7 +110,7 @@ func (c *cycle) addEvent(ctx context.Context, e entry, row, ticket gjson.Result)
 	body := fields{"id": e.id, "created_at": e.at}
 	switch action {
 	case "merged":
-		action, atTheTime["state"], atTheTime["merged"] = "closed", "closed", true
+		action, atTheTime["state"] = "closed", "closed"
 	case "closed":
 		if merged := ticket.Get("merged_at"); merged.Str != "" && merged.Time().Sub(e.at) <= mergeSlack {
 			return nil // the merged event stands for it
@@ -115,8 +121,8 @@ func (c *cycle) addEvent(ctx context.Context, e entry, row, ticket gjson.Result)
 	default:
 		body["label"] = raw(row.Get("label"))
 	}
-	if name == "pull_request" && atTheTime["state"] != nil && atTheTime["merged"] == nil {
-		atTheTime["merged"] = false
+	if isPull && atTheTime["state"] != nil {
+		atTheTime["merged"] = row.Get("event").Str == "merged"
 	}
 	body[container] = with(ticket, atTheTime)
 	c.mayBecomeTracked[e.number] = c.mayBecomeTracked[e.number] || c.addsStartLabel(row)

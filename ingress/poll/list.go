@@ -130,6 +130,7 @@ func (c *cycle) listWithPageSize(ctx context.Context, q query, size int) (listin
 	return listing{rows: allRows}, nil
 }
 
+// readPages reads the list once. It is stable if every page but the last is still the same afterwards.
 func (c *cycle) readPages(ctx context.Context, q query) (l listing, stable bool, err error) {
 	type visit struct{ address, etag string }
 	var visits []visit

@@ -15,8 +15,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"loop/ingress/github"
 	"loop/spec"
@@ -61,17 +64,18 @@ func (p *Poller) Run(ctx context.Context) error {
 }
 
 func (p *Poller) watch(ctx context.Context, repo string) {
-	intervals := 1
+	interval, refusals := p.Config.Poll.Interval.Duration, 0
 	for {
-		if err := p.step(ctx, repo, true); err == nil || github.Status(err)/100 != 4 {
-			intervals = 1
+		err := p.step(ctx, repo, true)
+		if github.Status(err)/100 == 4 {
+			refusals++
 		} else {
-			intervals = min(2*intervals, maxBackoff)
+			refusals = 0
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(time.Duration(intervals) * p.Config.Poll.Interval.Duration):
+		case <-time.After(spec.Backoff(interval, maxBackoff*interval, 1+refusals)): // the first refusal already doubles it
 		}
 	}
 }
@@ -112,11 +116,14 @@ func (p *Poller) runCycle(ctx context.Context, repo string, waitOutLimits bool) 
 	if err != nil {
 		return false, err
 	}
-	c := newCycle(p, repo, last.Cursor, waitOutLimits)
+	c := &cycle{
+		Poller: p, repo: repo, waitOutLimits: waitOutLimits, cursor: decodeCursor(last.Cursor), policy: &p.Ledger.Global().Policy,
+		pullObjects: map[int]gjson.Result{}, mayBecomeTracked: map[int]bool{},
+	}
 	if err := c.read(ctx); err != nil {
 		return false, err
 	}
-	next := spec.Poll{Repo: repo, Cursor: c.cursor.encode(), At: p.Now().UTC(), Error: c.unreadSources(), Quota: p.Client.Quota()}
+	next := spec.Poll{Repo: repo, Cursor: string(marshal(c.cursor)), At: p.Now().UTC(), Error: c.unreadSources(), Quota: p.Client.Quota()}
 	if err := c.commit(ctx, next); err != nil {
 		return false, fmt.Errorf("record its events: %w", err)
 	}
@@ -128,10 +135,7 @@ func (p *Poller) runCycle(ctx context.Context, repo string, waitOutLimits bool) 
 		p.Log.Warn("polling is incomplete", "repo", repo, "why", next.Error)
 	}
 	tracked, err := c.tracked(ctx)
-	for _, number := range tracked {
-		newlyTracked = newlyTracked || !c.pull(number).ReadInFull
-	}
-	return newlyTracked, err
+	return slices.ContainsFunc(tracked, func(number int) bool { return !c.pull(number).ReadInFull }), err
 }
 
 // recordFailure leaves the cursor where it was. A failure is logged once, however long it lasts.

@@ -145,7 +145,7 @@ func (c *cycle) followPulls(ctx context.Context) error {
 	}
 	for _, number := range slices.Sorted(maps.Keys(c.cursor.Pulls)) {
 		p := c.cursor.Pulls[number]
-		_, isTracked := slices.BinarySearch(tracked, number)
+		isTracked := slices.Contains(tracked, number)
 		inFull := isTracked && (c.sweep || !p.ReadInFull)
 		if c.issuesOff && (inFull || p.isActive()) {
 			err = c.readConversation(ctx, number)

@@ -32,10 +32,6 @@ type connStatus struct {
 
 type connStatusKey struct{}
 
-func newConnLimiter() *connLimiter {
-	return &connLimiter{limit: maxConns, open: map[net.Conn]*connStatus{}}
-}
-
 // admit waits until there is room for c. Meanwhile the server accepts no other connection.
 func (l *connLimiter) admit(ctx context.Context, c net.Conn, stop <-chan struct{}) context.Context {
 	status := new(connStatus)

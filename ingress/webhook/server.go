@@ -3,6 +3,7 @@
 package webhook
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -15,7 +16,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -48,10 +48,8 @@ func New(ledger spec.Ledger, secret string, log *slog.Logger) (*Server, error) {
 	if strings.TrimSpace(secret) == "" {
 		return nil, errors.New("the webhook secret is empty: set the variable that webhook.secretEnv names, or remove webhook from the configuration")
 	}
-	if log == nil {
-		log = slog.New(slog.DiscardHandler)
-	}
-	s := &Server{ledger: ledger, log: log, bodies: newBodyLimits(), conns: newConnLimiter()}
+	log = cmp.Or(log, slog.New(slog.DiscardHandler))
+	s := &Server{ledger: ledger, log: log, bodies: newBodyLimits(), conns: &connLimiter{limit: maxConns, open: map[net.Conn]*connStatus{}}}
 	s.secret.Store(new([]byte(secret)))
 	return s, nil
 }
@@ -82,18 +80,17 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	defer server.Close()
 
-	var serving sync.WaitGroup
-	defer serving.Wait()
-	failed := make(chan error, 1)
-	serving.Go(func() { failed <- server.Serve(listener) })
+	stopped := make(chan error, 1)
+	go func() { stopped <- server.Serve(listener) }()
 	select {
-	case err := <-failed:
+	case err := <-stopped:
 		return fmt.Errorf("webhook listener: %w", err)
 	case <-ctx.Done():
 	}
 	grace, cancel := context.WithTimeout(commits, shutdownGrace)
 	defer cancel()
 	_ = server.Shutdown(grace) // a request that is cut off has had no 202, so nothing promised is lost
+	<-stopped
 	return nil
 }
 

@@ -165,7 +165,7 @@ func (c *Config) WebURL() string {
 func (c *Config) CredentialNames() []string {
 	settings, _ := json.Marshal(c) // plain data always marshals
 	names := append(credentialsIn(gjson.ParseBytes(settings), false),
-		"GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", DefaultWebhook().SecretEnv)
+		"GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", defaultSecretEnv)
 	slices.Sort(names)
 	return slices.Compact(names)
 }

@@ -37,14 +37,11 @@ func Default() *Config {
 	}
 }
 
+const defaultSecretEnv = "THE_LOOP_GH_WEBHOOK_SECRET"
+
 // UnmarshalYAML gives a webhook section its defaults, which Default cannot: it has no listener.
 func (w *Webhook) UnmarshalYAML(decode func(any) error) error {
 	type fieldsOnly Webhook // without this method, which would call itself
-	*w = *DefaultWebhook()
+	*w = Webhook{Listen: "127.0.0.1:8787", SecretEnv: defaultSecretEnv}
 	return decode((*fieldsOnly)(w))
-}
-
-// DefaultWebhook returns the listener that an empty webhook section asks for.
-func DefaultWebhook() *Webhook {
-	return &Webhook{Listen: "127.0.0.1:8787", SecretEnv: "THE_LOOP_GH_WEBHOOK_SECRET"}
 }

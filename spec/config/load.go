@@ -25,11 +25,8 @@ func Locate(flagPath string) (path string, named bool, err error) {
 		path, err = absolute(path, "")
 		return path, true, err
 	}
-	dir, err := xdgDir("XDG_CONFIG_HOME", "~/.config")
-	if err != nil {
-		return "", false, err
-	}
-	return filepath.Join(dir, "config.yaml"), false, nil
+	path, err = xdgPath("XDG_CONFIG_HOME", "~/.config", "loop/config.yaml")
+	return path, false, err
 }
 
 // Load reads the file that Locate finds. With no file named and none in the
@@ -98,13 +95,13 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// xdgDir returns loop's directory under an XDG base directory. The standard says to ignore a relative one.
-func xdgDir(variable, fallback string) (string, error) {
+// xdgPath returns a path under an XDG base directory. The standard says to ignore a relative one.
+func xdgPath(variable, fallback, name string) (string, error) {
 	base := os.Getenv(variable)
 	if !filepath.IsAbs(base) {
 		base = fallback
 	}
-	return absolute(filepath.Join(base, "loop"), "")
+	return absolute(filepath.Join(base, name), "")
 }
 
 // path makes a setting's path absolute, starting from the configuration file's directory.

@@ -57,7 +57,7 @@ func (c *Config) validate(p *problems) {
 		}
 	}
 	if c.StateDir == "" {
-		p.apply("stateDir", &c.StateDir, func(string) (string, error) { return xdgDir("XDG_STATE_HOME", "~/.local/state") })
+		p.apply("stateDir", &c.StateDir, func(string) (string, error) { return xdgPath("XDG_STATE_HOME", "~/.local/state", "loop") })
 	}
 	if c.Agent.ConfirmAfter.Duration == 0 {
 		p.add("agent.confirmAfter", "must be above zero, or no prompt could be confirmed in time")
@@ -208,12 +208,9 @@ func pattern(text string) (string, error) {
 	if strings.Contains(text, "\n") {
 		return "", errors.New("is matched against one line of the screen at a time: write it on one line, with | between alternatives")
 	}
-	if _, err := regexp.Compile(text); err != nil {
-		cause := syntax.ErrInternalError
-		if bad, ok := errors.AsType[*syntax.Error](err); ok {
-			cause = bad.Code
-		}
-		return "", fmt.Errorf("not a regular expression (%s): put \\ before punctuation that is meant literally", cause)
+	_, err := regexp.Compile(text)
+	if bad, ok := errors.AsType[*syntax.Error](err); ok { // its own message repeats the text
+		return "", fmt.Errorf("not a regular expression (%s): put \\ before punctuation that is meant literally", bad.Code)
 	}
-	return text, nil
+	return text, err
 }
