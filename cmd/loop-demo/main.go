@@ -33,7 +33,7 @@ func main() {
 	s.exit()
 }
 
-// stage is what a test's T is to the harness.
+// stage implements harness.T, since the demo is not a test.
 type stage struct {
 	interrupted context.Context
 	cleanups    []func()

@@ -36,8 +36,8 @@ func (s *Server) attachment(req *http.Request, token string) *answer {
 	return &answer{http.StatusOK, http.Header{"Content-Type": {"application/octet-stream"}}, a.Data}
 }
 
-// rendered answers with a text's object, and adds body_html if the request asks for it.
-func (c call) rendered(o object, body string) *answer {
+// withBodyHTML answers with a text's object, and adds body_html if the request asks for it.
+func (c call) withBodyHTML(o object, body string) *answer {
 	if strings.Contains(c.Header.Get("Accept"), ".full+json") {
 		format := c.s.root + "/storage/user/1/files/%s"
 		if c.URL.Host == "api.github.com" { // which only Transport can be asked for

@@ -14,7 +14,6 @@ import (
 type Job struct {
 	Name       string
 	Conclusion string // empty while it runs
-	Summary    string
 	Log        string
 }
 
@@ -63,7 +62,7 @@ func (run *Run) Finish(conclusion string) {
 	for _, j := range run.jobs {
 		j.Conclusion = cmp.Or(j.Conclusion, conclusion)
 	}
-	run.report()
+	run.emitResults()
 }
 
 func (run *Run) start(jobs []Job) {
@@ -72,10 +71,10 @@ func (run *Run) start(jobs []Job) {
 	for _, j := range jobs {
 		run.jobs = append(run.jobs, &job{Job: j, id: run.r.s.nextID("job"), run: run})
 	}
-	run.report()
+	run.emitResults()
 }
 
-func (run *Run) report() {
+func (run *Run) emitResults() {
 	r := run.r
 	run.updated = r.s.now()
 	r.touchPulls(run.sha)
@@ -129,8 +128,8 @@ func (r *Repo) touchPulls(sha string) {
 	}
 }
 
-// progress is what a check run, a suite and a workflow run have in common.
-func (run *Run) progress(id int64, conclusion string) object {
+// commonJSON is what a check run, a suite and a workflow run have in common.
+func (run *Run) commonJSON(id int64, conclusion string) object {
 	o := object{"id": id, "head_sha": run.sha, "status": "completed", "conclusion": orNull(conclusion)}
 	if conclusion == "" {
 		o["status"] = "in_progress"
@@ -145,7 +144,7 @@ func (run *Run) ownPulls() []*Issue {
 }
 
 func (run *Run) suiteJSON() object {
-	o := run.progress(run.Suite, run.conclusion())
+	o := run.commonJSON(run.Suite, run.conclusion())
 	o["head_branch"], o["updated_at"] = nil, run.updated
 	for _, is := range run.ownPulls() {
 		o["head_branch"] = is.pull.Branch
@@ -164,9 +163,9 @@ func (run *Run) json() object {
 
 // json is the job as a check run, with the few fields that the Actions API adds.
 func (j *job) json() object {
-	o := j.run.progress(j.id, j.Conclusion)
+	o := j.run.commonJSON(j.id, j.Conclusion)
 	o["name"], o["html_url"], o["completed_at"] = j.Name, fmt.Sprintf("%s/job/%d", j.run.url(), j.id), orNull(j.completed)
-	o["output"] = object{"title": nil, "summary": orNull(j.Summary)}
+	o["output"] = object{"title": nil, "summary": nil}
 	o["check_suite"], o["app"] = object{"id": j.run.Suite}, object{"slug": "github-actions"}
 	o["run_id"], o["run_attempt"] = j.run.ID, j.run.attempt
 	return o
@@ -195,27 +194,19 @@ func listCheckRuns(c call) *answer {
 	}
 	jobs := c.jobs(func(j *job) bool { return j.run.sha == c.PathValue("sha") })
 	slices.Reverse(jobs)
-	return page(c, jobs, (*job).json, "check_runs", object{})
+	return list(c, "check_runs", jobs, (*job).json)
 }
 
-func combinedStatus(c call) *answer {
+// listStatuses leaves out the combined state, which loop does not read.
+func listStatuses(c call) *answer {
 	statuses := filter(c.statuses, func(s commitStatus) bool { return s.sha == c.PathValue("sha") })
-	has := func(state string) bool {
-		return slices.ContainsFunc(statuses, func(s commitStatus) bool { return s.state == state })
-	}
-	state := "success"
-	if has("failure") || has("error") {
-		state = "failure"
-	} else if len(statuses) == 0 || has("pending") {
-		state = "pending"
-	}
-	return page(c, statuses, c.statusJSON, "statuses", object{"state": state, "sha": c.PathValue("sha")})
+	return list(c, "statuses", statuses, c.statusJSON)
 }
 
 func listRuns(c call) *answer {
 	runs := filter(c.runs, func(run *Run) bool { return c.query("head_sha", run.sha) == run.sha })
 	slices.Reverse(runs)
-	return page(c, runs, (*Run).json, "workflow_runs", object{})
+	return list(c, "workflow_runs", runs, (*Run).json)
 }
 
 func listJobs(c call) *answer {
@@ -223,7 +214,7 @@ func listJobs(c call) *answer {
 	if len(jobs) == 0 {
 		return notFound()
 	}
-	return page(c, jobs, (*job).json, "jobs", object{})
+	return list(c, "jobs", jobs, (*job).json)
 }
 
 const logPath = "/job-logs/"

@@ -1,6 +1,7 @@
 package fake
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -13,10 +14,10 @@ type Comment struct {
 	ID     int64 // a draft's may change when it is submitted
 	Author string
 
-	on                      *Issue
-	body                    string
-	created, updated, shown time.Time
-	reactions               []string
+	on                          *Issue
+	body                        string
+	created, updated, published time.Time
+	reactions                   []string
 
 	review   *Review // set if inline
 	path     string
@@ -32,15 +33,15 @@ func (is *Issue) Comment(by, body string) *Comment {
 }
 
 func (is *Issue) comment(by, body string) *Comment {
-	c := is.add("comment", &Comment{Author: by, body: body})
+	c := is.addComment("comment", &Comment{Author: by, body: body})
 	is.updated = c.created
 	c.emit("created", by, object{})
 	return c
 }
 
-func (is *Issue) add(kind string, c *Comment) *Comment {
+func (is *Issue) addComment(kind string, c *Comment) *Comment {
 	now := is.r.s.now()
-	c.ID, c.on, c.created, c.updated, c.shown = is.r.s.nextID(kind), is, now, now, now
+	c.ID, c.on, c.created, c.updated, c.published = is.r.s.nextID(kind), is, now, now, now
 	is.r.comments = append(is.r.comments, c)
 	return c
 }
@@ -54,17 +55,17 @@ func (is *Issue) Comments() []*Comment {
 // InlineComments returns the submitted inline comments, oldest first.
 func (is *Issue) InlineComments() []*Comment {
 	defer is.r.s.lock()()
-	return slices.DeleteFunc(is.r.visible(is, true), (*Comment).draft)
+	return slices.DeleteFunc(is.r.visible(is, true), (*Comment).isDraft)
 }
 
 // visible returns one kind of the comments that the token sees on an issue, or on all if that is nil.
 func (r *Repo) visible(on *Issue, inline bool) []*Comment {
 	return filter(r.comments, func(c *Comment) bool {
-		return (on == nil || c.on == on) && inline == (c.review != nil) && (!c.draft() || c.Author == r.s.options.Login)
+		return (on == nil || c.on == on) && inline == (c.review != nil) && (!c.isDraft() || c.Author == r.s.options.Login)
 	})
 }
 
-func (c *Comment) draft() bool { return c.review != nil && c.review.state == pending }
+func (c *Comment) isDraft() bool { return c.review != nil && c.review.state == pending }
 
 // Body is the text as it stands.
 func (c *Comment) Body() string {
@@ -78,7 +79,7 @@ func (c *Comment) Reactions() []string {
 	return slices.Clone(c.reactions)
 }
 
-// InReplyTo is the id of the first comment of its thread, or 0 if it is that.
+// InReplyTo is the id of the first comment of its thread, or 0 if this comment is the first.
 func (c *Comment) InReplyTo() int64 { return c.replyTo }
 
 // Object identifies the comment as loop does.
@@ -126,9 +127,7 @@ func (c *Comment) Reply(by, body string) *Comment {
 func (c *Comment) reply(by, body string) *Comment {
 	review := c.on.draft(by, []Inline{{c.path, c.line, body}})
 	answer := review.Comments[0]
-	if answer.replyTo = c.replyTo; c.replyTo == 0 {
-		answer.replyTo = c.ID
-	}
+	answer.replyTo = cmp.Or(c.replyTo, c.ID)
 	review.submit(Commented, "")
 	return answer
 }
@@ -138,7 +137,7 @@ func (c *Comment) emit(action, by string, payload object) {
 	switch {
 	case c.review == nil:
 		payload["issue"] = c.on.json()
-	case c.draft():
+	case c.isDraft():
 		return
 	default:
 		payload["pull_request"] = c.on.pullJSON()
@@ -188,7 +187,7 @@ func (is *Issue) Draft(by string, comments ...Inline) *Review {
 func (is *Issue) draft(by string, comments []Inline) *Review {
 	review := &Review{ID: is.r.s.nextID("review"), on: is, author: by, state: pending, head: is.pull.Head}
 	for _, c := range comments {
-		review.Comments = append(review.Comments, is.add("inline", &Comment{Author: by, body: c.Body, review: review, path: c.Path, line: c.Line}))
+		review.Comments = append(review.Comments, is.addComment("inline", &Comment{Author: by, body: c.Body, review: review, path: c.Path, line: c.Line}))
 	}
 	is.reviews = append(is.reviews, review)
 	return review
@@ -212,7 +211,7 @@ func (v *Review) submit(state, body string) {
 		v.emit("edited")
 	}
 	for _, c := range v.Comments {
-		c.shown = v.submitted
+		c.published = v.submitted
 		if !quirks.DraftKeepsTime {
 			c.updated = v.submitted
 		}

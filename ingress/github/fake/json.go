@@ -3,6 +3,7 @@ package fake
 import (
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"strings"
 )
 
@@ -20,13 +21,7 @@ func orNull[T comparable](value T) any {
 }
 
 func filter[T any](all []T, keep func(T) bool) []T {
-	var kept []T
-	for _, one := range all {
-		if keep(one) {
-			kept = append(kept, one)
-		}
-	}
-	return kept
+	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !keep(one) })
 }
 
 func each[T any](all []T, render func(T) object) []object {

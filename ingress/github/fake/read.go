@@ -14,12 +14,13 @@ import (
 type call struct {
 	*Repo
 	*http.Request
+	form form // of a write
 }
 
 // route serves a pattern under /repos/{owner}/{repo}.
 func (s *Server) route(pattern string, handle func(call) *answer) {
 	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, req *http.Request) {
-		*w.(*answer) = *handle(call{req.Context().Value(repoKey{}).(*Repo), req})
+		*w.(*answer) = *handle(call{Repo: req.Context().Value(repoKey{}).(*Repo), Request: req})
 	})
 }
 
@@ -32,45 +33,44 @@ func (s *Server) routes() {
 	s.route("GET /issues/events", withIssues(listEvents))
 	s.route("GET /issues/comments", withIssues(func(c call) *answer { return listComments(c, nil, false) }))
 	s.route("GET /issues/comments/{id}", onComment(false, getComment))
-	s.route("GET /issues/{n}", onIssue(func(c call, is *Issue) *answer { return c.rendered(is.json(), is.body) }))
+	s.route("GET /issues/{n}", onIssue(func(c call, is *Issue) *answer { return c.withBodyHTML(is.json(), is.body) }))
 	s.route("GET /issues/{n}/{list}", onIssue(listUnderIssue))
-	s.route("POST /issues/{n}/comments", onIssue(createComment))
-	s.route("POST /issues/{n}/reactions", onIssue(func(c call, is *Issue) *answer { return react(c, &is.reactions) }))
-	s.route("POST /issues/comments/{id}/reactions", onComment(false, reactOnComment))
+	s.route("POST /issues/{n}/comments", withForm(onIssue(createComment)))
+	s.route("POST /issues/{n}/reactions", withForm(onIssue(func(c call, is *Issue) *answer { return react(c, &is.reactions) })))
+	s.route("POST /issues/comments/{id}/reactions", withForm(onComment(false, reactOnComment)))
 
 	s.route("GET /pulls", listPulls)
-	s.route("POST /pulls", createPull)
+	s.route("POST /pulls", withForm(createPull))
 	s.route("GET /pulls/comments", func(c call) *answer { return listComments(c, nil, true) })
 	s.route("GET /pulls/comments/{id}", onComment(true, getComment))
 	s.route("GET /pulls/{n}", onPull(func(_ call, is *Issue) *answer { return reply(http.StatusOK, is.fullPullJSON()) }))
 	s.route("GET /pulls/{n}/{list}", onPull(listUnderPull))
 	s.route("GET /pulls/{n}/reviews/{id}", onPull(getReview))
-	s.route("PATCH /pulls/{n}", onPull(editPull))
-	s.route("POST /pulls/{n}/comments", onPull(createReply))
-	s.route("POST /pulls/{n}/comments/{id}/replies", onPull(createReply))
-	s.route("POST /pulls/comments/{id}/reactions", onComment(true, reactOnComment))
+	s.route("PATCH /pulls/{n}", withForm(onPull(editPull)))
+	s.route("POST /pulls/{n}/comments", withForm(onPull(createReply)))
+	s.route("POST /pulls/comments/{id}/reactions", withForm(onComment(true, reactOnComment)))
 
 	s.route("GET /commits/{sha}/check-runs", listCheckRuns)
-	s.route("GET /commits/{sha}/status", combinedStatus)
+	s.route("GET /commits/{sha}/status", listStatuses)
 	s.route("GET /actions/runs", listRuns)
 	s.route("GET /actions/runs/{id}/jobs", listJobs)
 	s.route("GET /actions/jobs/{id}/logs", jobLog)
 }
 
-func (c call) query(name, otherwise string) string { return cmp.Or(c.URL.Query().Get(name), otherwise) }
+func (c call) query(name, fallback string) string { return cmp.Or(c.URL.Query().Get(name), fallback) }
 
 func (c call) id() int64 {
 	id, _ := strconv.ParseInt(c.PathValue("id"), 10, 64) // 0 matches nothing
 	return id
 }
 
-func (c call) numbered() *Issue {
+func (c call) issueInPath() *Issue {
 	n, _ := strconv.Atoi(c.PathValue("n")) // 0 matches nothing
 	return c.issue(n)
 }
 
-// off reports that the issue is out of sight because issues are turned off.
-func (is *Issue) off() bool { return is.r.issuesOff && is.pull == nil }
+// isTurnedOff reports that the issue is out of sight because issues are turned off.
+func (is *Issue) isTurnedOff() bool { return is.r.issuesOff && is.pull == nil }
 
 func issuesGone() *answer { return refuse(http.StatusGone, "Issues are disabled for this repo") }
 
@@ -85,10 +85,10 @@ func withIssues(handle func(call) *answer) func(call) *answer {
 
 func onIssue(handle func(call, *Issue) *answer) func(call) *answer {
 	return func(c call) *answer {
-		switch is := c.numbered(); {
+		switch is := c.issueInPath(); {
 		case is == nil:
 			return notFound()
-		case is.off():
+		case is.isTurnedOff():
 			return issuesGone()
 		default:
 			return handle(c, is)
@@ -98,7 +98,7 @@ func onIssue(handle func(call, *Issue) *answer) func(call) *answer {
 
 func onPull(handle func(call, *Issue) *answer) func(call) *answer {
 	return func(c call) *answer {
-		if is := c.numbered(); is != nil && is.pull != nil {
+		if is := c.issueInPath(); is != nil && is.pull != nil {
 			return handle(c, is)
 		}
 		return notFound()
@@ -116,21 +116,16 @@ func onComment(inline bool, handle func(call, *Comment) *answer) func(call) *ans
 	}
 }
 
-func list[T any](c call, rows []T, render func(T) object) *answer {
-	return page(c, rows, render, "", nil)
-}
-
-// page answers with one page of rows: bare, or under a key of wrapper.
-func page[T any](c call, rows []T, render func(T) object, key string, wrapper object) *answer {
+// list answers with one page of rows: under key, or bare if that is empty.
+func list[T any](c call, key string, rows []T, render func(T) object) *answer {
 	size, _ := strconv.Atoi(c.query("per_page", "30"))
 	number, _ := strconv.Atoi(c.query("page", "1"))
 	size, number = min(max(size, 1), 100), min(max(number, 1), len(rows)+1)
 	from := min((number-1)*size, len(rows))
 	to := min(from+size, len(rows))
 	var body any = each(rows[from:to], render)
-	if wrapper != nil {
-		wrapper[key], wrapper["total_count"] = body, len(rows)
-		body = wrapper
+	if key != "" {
+		body = object{key: body, "total_count": len(rows)}
 	}
 	a := reply(http.StatusOK, body)
 	if to < len(rows) {
@@ -153,8 +148,8 @@ type stamps struct {
 func (is *Issue) stamps() stamps  { return stamps{is.id, is.created, is.updated} }
 func (c *Comment) stamps() stamps { return stamps{c.ID, c.created, c.updated} }
 
-// ordered sorts rows in place and answers with a page of those updated since.
-func ordered[T interface{ stamps() stamps }](c call, rows []T, render func(T) object, since, sort, direction string) *answer {
+// sortedList sorts rows in place and answers with a page of those updated since.
+func sortedList[T interface{ stamps() stamps }](c call, rows []T, render func(T) object, since, sort, direction string) *answer {
 	if since != "" {
 		from, err := time.Parse(time.RFC3339, since)
 		if err != nil {
@@ -173,7 +168,7 @@ func ordered[T interface{ stamps() stamps }](c call, rows []T, render func(T) ob
 	if sort != "" && direction == "desc" {
 		slices.Reverse(rows)
 	}
-	return list(c, rows, render)
+	return list(c, "", rows, render)
 }
 
 func (c call) wantsState(is *Issue) bool {
@@ -184,9 +179,9 @@ func (c call) wantsState(is *Issue) bool {
 func listIssues(c call) *answer {
 	rows := filter(c.issues, func(is *Issue) bool {
 		lacks := func(name string) bool { return name != "" && !hasLabel(is.labels, name) }
-		return !is.off() && c.wantsState(is) && !slices.ContainsFunc(strings.Split(c.query("labels", ""), ","), lacks)
+		return !is.isTurnedOff() && c.wantsState(is) && !slices.ContainsFunc(strings.Split(c.query("labels", ""), ","), lacks)
 	})
-	return ordered(c, rows, (*Issue).json, c.query("since", ""), c.query("sort", "created"), c.query("direction", "desc"))
+	return sortedList(c, rows, (*Issue).json, c.query("since", ""), c.query("sort", "created"), c.query("direction", "desc"))
 }
 
 func listPulls(c call) *answer {
@@ -201,7 +196,7 @@ func listPulls(c call) *answer {
 	if sort == "created" {
 		direction = "desc"
 	}
-	return ordered(c, rows, (*Issue).pullJSON, "", sort, c.query("direction", direction))
+	return sortedList(c, rows, (*Issue).pullJSON, "", sort, c.query("direction", direction))
 }
 
 func listComments(c call, on *Issue, inline bool) *answer {
@@ -209,31 +204,33 @@ func listComments(c call, on *Issue, inline bool) *answer {
 	if on == nil {
 		latest := c.s.now().Add(-c.s.options.Quirks.Lag)
 		rows = filter(rows, func(row *Comment) bool {
-			return !row.on.off() && (c.s.options.Quirks.Lag == 0 || !row.shown.After(latest))
+			return !row.on.isTurnedOff() && (c.s.options.Quirks.Lag == 0 || !row.published.After(latest))
 		})
 	}
 	sort := c.query("sort", "")
 	if on != nil && !inline {
 		sort = "" // one issue's comments always come by id
 	}
-	return ordered(c, rows, (*Comment).json, c.query("since", ""), sort, c.query("direction", "asc"))
+	return sortedList(c, rows, (*Comment).json, c.query("since", ""), sort, c.query("direction", "asc"))
 }
 
-func getComment(c call, comment *Comment) *answer { return c.rendered(comment.json(), comment.body) }
+func getComment(c call, comment *Comment) *answer {
+	return c.withBodyHTML(comment.json(), comment.body)
+}
 
 func getReview(c call, is *Issue) *answer {
 	for _, review := range is.reviews {
 		if review.ID == c.id() {
-			return c.rendered(review.json(), review.body)
+			return c.withBodyHTML(review.json(), review.body)
 		}
 	}
 	return notFound()
 }
 
 func listEvents(c call) *answer {
-	rows := filter(c.events, func(e issueEvent) bool { return !e.on.off() })
+	rows := filter(c.events, func(e issueEvent) bool { return !e.on.isTurnedOff() })
 	slices.Reverse(rows)
-	return list(c, rows, func(e issueEvent) object {
+	return list(c, "", rows, func(e issueEvent) object {
 		o := e.json()
 		o["issue"] = e.on.json()
 		return o
@@ -245,7 +242,7 @@ func listUnderIssue(c call, is *Issue) *answer {
 	case "comments":
 		return listComments(c, is, false)
 	case "events":
-		return list(c, filter(c.events, func(e issueEvent) bool { return e.on == is }), issueEvent.json)
+		return list(c, "", filter(c.events, func(e issueEvent) bool { return e.on == is }), issueEvent.json)
 	}
 	return notFound()
 }
@@ -256,7 +253,7 @@ func listUnderPull(c call, is *Issue) *answer {
 		return listComments(c, is, true)
 	case "reviews":
 		rows := filter(is.reviews, func(v *Review) bool { return v.state != pending || v.author == c.s.options.Login })
-		return list(c, rows, (*Review).json)
+		return list(c, "", rows, (*Review).json)
 	}
 	return notFound()
 }

@@ -1,6 +1,7 @@
 package fake
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -114,14 +115,10 @@ func (r *Repo) open(by, title, body string, p *Pull) *Issue {
 	is := &Issue{Number: len(r.issues) + 1, r: r, id: r.s.nextID("issue"), author: by, title: title, body: body, created: now, updated: now, pull: p}
 	if p != nil {
 		is.pullID = r.s.nextID("pull")
-		if p.Branch == "" {
-			p.Branch = fmt.Sprintf("topic-%d", is.Number)
-		}
+		p.Branch = cmp.Or(p.Branch, fmt.Sprintf("topic-%d", is.Number))
+		p.Base = cmp.Or(p.Base, defaultBranch)
 		if p.Head == "" {
 			p.Head = r.newCommit()
-		}
-		if p.Base == "" {
-			p.Base = defaultBranch
 		}
 	}
 	r.issues = append(r.issues, is)
@@ -179,7 +176,7 @@ func (is *Issue) emit(action, by string, payload object) {
 	is.r.emit("pull_request", action, by, payload)
 }
 
-func (is *Issue) record(kind, by, label string) {
+func (is *Issue) addEvent(kind, by, label string) {
 	is.updated = is.r.s.now()
 	is.r.events = append(is.r.events, issueEvent{is.r.s.nextID("event"), is, kind, by, label, is.updated})
 }
@@ -194,7 +191,7 @@ func (is *Issue) Label(by, name string) {
 		is.r.labels = append(is.r.labels, name)
 	}
 	is.labels = append(is.labels, name)
-	is.record("labeled", by, name)
+	is.addEvent("labeled", by, name)
 	is.emit("labeled", by, object{"label": labelJSON(name)})
 }
 
@@ -205,7 +202,7 @@ func (is *Issue) Unlabel(by, name string) {
 		return
 	}
 	is.labels = slices.DeleteFunc(is.labels, func(l string) bool { return strings.EqualFold(l, name) })
-	is.record("unlabeled", by, name)
+	is.addEvent("unlabeled", by, name)
 	is.emit("unlabeled", by, object{"label": labelJSON(name)})
 }
 
@@ -223,7 +220,7 @@ func (is *Issue) edit(by, title, body string) {
 	changes := object{}
 	if title != is.title {
 		changes["title"] = object{"from": is.title}
-		is.record("renamed", by, "")
+		is.addEvent("renamed", by, "")
 	}
 	if body != is.body {
 		changes["body"] = object{"from": is.body}
@@ -245,10 +242,10 @@ func (is *Issue) close(by string, merge bool) {
 	}
 	is.closed, is.merged = is.r.s.now(), merge
 	if merge {
-		is.record("merged", by, "")
+		is.addEvent("merged", by, "")
 	}
 	if !merge || !is.r.s.options.Quirks.MergeOnly {
-		is.record("closed", by, "")
+		is.addEvent("closed", by, "")
 	}
 	is.emit("closed", by, object{})
 }
@@ -260,7 +257,7 @@ func (is *Issue) Reopen(by string) {
 		return
 	}
 	is.closed = time.Time{}
-	is.record("reopened", by, "")
+	is.addEvent("reopened", by, "")
 	is.emit("reopened", by, object{})
 }
 

@@ -25,13 +25,13 @@ type Options struct {
 	Quirks Quirks
 }
 
-// Quirks turn around the behaviours that GitHub does not document.
+// Quirks are behaviours that GitHub does not document. Each one that is set gives the less likely behaviour.
 type Quirks struct {
 	SinceExclusive   bool          // since means "after", not "at or after"
 	DraftKeepsTime   bool          // submitting a review leaves its comments' updated_at alone
-	DraftGetsNewID   bool          // and gives them new ids
+	DraftGetsNewID   bool          // submitting a review gives its comments new ids
 	ReviewLeavesPull bool          // a review does not move its pull request's updated_at
-	CIMovesPull      bool          // a CI result does
+	CIMovesPull      bool          // a CI result moves its pull request's updated_at
 	MergeOnly        bool          // a merge lists no closed event beside the merged one
 	SharedIDs        bool          // ids of different kinds collide
 	IssuesOffIsGone  bool          // with issues off, the repository-wide issue lists answer 410
@@ -40,7 +40,7 @@ type Quirks struct {
 	Lag              time.Duration // how late a new comment shows in repository-wide lists
 }
 
-// Contrary is every quirk turned around, with no lag.
+// Contrary sets every quirk but Lag.
 func Contrary() Quirks { return Quirks{true, true, true, true, true, true, true, true, true, true, 0} }
 
 // Server is one GitHub.
@@ -157,7 +157,7 @@ func (s *Server) Advance(d time.Duration) {
 	s.offset += d
 }
 
-// lock takes the lock. Its result lets go, and then sends the webhooks that have come due.
+// lock takes the lock. The function that it returns unlocks, and then delivers the webhooks that were queued meanwhile.
 func (s *Server) lock() (unlock func()) {
 	s.mu.Lock()
 	return func() {

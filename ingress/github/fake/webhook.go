@@ -2,6 +2,7 @@ package fake
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"fmt"
@@ -18,12 +19,9 @@ type Webhook struct {
 	Body        []byte
 }
 
-// Post signs and sends the webhook, and returns the receiver's status.
-func (w Webhook) Post(url, secret string) (int, error) {
-	req, err := http.NewRequest(http.MethodPost, url, bytes.NewReader(w.Body))
-	if err != nil {
-		return 0, err
-	}
+// Request is the webhook as GitHub would sign it and send it to url.
+func (w Webhook) Request(url, secret string) *http.Request {
+	req, _ := http.NewRequest(http.MethodPost, url, bytes.NewReader(w.Body)) // the URL is a test's own
 	mac := hmac.New(sha256.New, []byte(secret))
 	mac.Write(w.Body)
 	req.Header.Set("Content-Type", "application/json")
@@ -31,6 +29,12 @@ func (w Webhook) Post(url, secret string) (int, error) {
 	req.Header.Set("X-GitHub-Event", w.Event)
 	req.Header.Set("X-GitHub-Delivery", w.GUID)
 	req.Header.Set("X-Hub-Signature-256", fmt.Sprintf("sha256=%x", mac.Sum(nil)))
+	return req
+}
+
+// Post sends the webhook on a connection of its own, and returns the receiver's status.
+func (w Webhook) Post(url, secret string) (int, error) {
+	req := w.Request(url, secret)
 	req.Close = true
 	resp, err := (&http.Client{Timeout: webhookTimeout}).Do(req)
 	if err != nil {
@@ -113,10 +117,7 @@ func (r *Repo) emit(event, action, sender string, payload object) {
 	if action != "" {
 		payload["action"] = action
 	}
-	if sender == "" {
-		sender = "ghost"
-	}
-	payload["repository"], payload["sender"] = r.json(), userJSON(sender)
+	payload["repository"], payload["sender"] = r.json(), userJSON(cmp.Or(sender, "ghost"))
 	h.made++
 	h.queue = append(h.queue, Webhook{fmt.Sprintf("00000000-0000-4000-8000-%012d", h.made), event, reply(0, payload).body})
 }

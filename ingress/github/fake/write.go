@@ -19,56 +19,46 @@ type form struct {
 	InReplyTo                        int64 `json:"in_reply_to"`
 }
 
-func (c call) form(needsBody bool) (form, *answer) {
-	var f form
-	switch {
-	case c.Body == nil || json.NewDecoder(c.Body).Decode(&f) != nil:
-		return f, refuse(http.StatusBadRequest, "Problems parsing JSON")
-	case needsBody && strings.TrimSpace(f.Body) == "":
-		return f, invalid("body", "Body cannot be blank")
-	case utf8.RuneCountInString(f.Body) > maxBody:
-		return f, invalid("body", "Body is too long (maximum is 65536 characters)")
+// withForm reads the request's body into c.form, or refuses it.
+func withForm(handle func(call) *answer) func(call) *answer {
+	return func(c call) *answer {
+		switch {
+		case c.Body == nil || json.NewDecoder(c.Body).Decode(&c.form) != nil:
+			return refuse(http.StatusBadRequest, "Problems parsing JSON")
+		case strings.HasSuffix(c.URL.Path, "/comments") && strings.TrimSpace(c.form.Body) == "":
+			return invalid("body", "Body cannot be blank")
+		case utf8.RuneCountInString(c.form.Body) > maxBody:
+			return invalid("body", "Body is too long (maximum is 65536 characters)")
+		}
+		return handle(c)
 	}
-	return f, nil
 }
 
 func createComment(c call, is *Issue) *answer {
-	f, refusal := c.form(true)
-	if refusal != nil {
-		return refusal
-	}
-	return reply(http.StatusCreated, is.comment(c.s.options.Login, f.Body).json())
+	return reply(http.StatusCreated, is.comment(c.s.options.Login, c.form.Body).json())
 }
 
 func createReply(c call, is *Issue) *answer {
-	f, refusal := c.form(true)
-	if refusal != nil {
-		return refusal
-	}
 	login, thread := c.s.options.Login, c.visible(is, true)
-	i := slices.IndexFunc(thread, func(first *Comment) bool { return first.ID == cmp.Or(c.id(), f.InReplyTo) })
+	i := slices.IndexFunc(thread, func(first *Comment) bool { return first.ID == c.form.InReplyTo })
 	switch {
 	case i < 0:
 		return notFound()
-	case c.id() != 0 && thread[i].replyTo != 0:
-		return invalid("in_reply_to", "Replies to replies are not supported")
 	case slices.ContainsFunc(is.reviews, func(v *Review) bool { return v.state == pending && v.author == login }):
 		return invalid("user_id", "user_id can only have one pending review per pull request")
 	}
-	return reply(http.StatusCreated, thread[i].reply(login, f.Body).json())
+	return reply(http.StatusCreated, thread[i].reply(login, c.form.Body).json())
 }
 
 func createPull(c call) *answer {
-	f, refusal := c.form(false)
-	if refusal != nil {
-		return refusal
-	}
+	f := c.form
 	p := Pull{Branch: f.Head[strings.Index(f.Head, ":")+1:], Base: f.Base, Draft: f.Draft}
 	if f.Title == "" || p.Branch == "" || p.Base == "" {
 		return invalid("title", "title, head and base are required")
 	}
 	if resolve := c.s.options.Head; resolve != nil {
-		if p.Head = resolve(c.name, p.Branch); p.Head == "" {
+		p.Head = resolve(c.name, p.Branch)
+		if p.Head == "" {
 			return reply(http.StatusUnprocessableEntity, object{
 				"message": "Validation Failed",
 				"errors":  []object{{"resource": "PullRequest", "field": "head", "code": "invalid"}},
@@ -84,10 +74,7 @@ func createPull(c call) *answer {
 }
 
 func editPull(c call, is *Issue) *answer {
-	f, refusal := c.form(false)
-	if refusal != nil {
-		return refusal
-	}
+	f := c.form
 	if resolve := c.s.options.Head; f.Base != "" && resolve != nil && resolve(c.name, f.Base) == "" {
 		return invalid("base", "Proposed base branch '"+f.Base+"' was not found")
 	}
@@ -99,16 +86,13 @@ func editPull(c call, is *Issue) *answer {
 func reactOnComment(c call, comment *Comment) *answer { return react(c, &comment.reactions) }
 
 func react(c call, reactions *[]string) *answer {
-	f, refusal := c.form(false)
-	if refusal != nil {
-		return refusal
-	}
-	if !slices.Contains([]string{"+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"}, f.Content) {
+	content := c.form.Content
+	if !slices.Contains([]string{"+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"}, content) {
 		return invalid("content", "content is not included in the list")
 	}
 	status := http.StatusOK
-	if !slices.Contains(*reactions, f.Content) {
-		status, *reactions = http.StatusCreated, append(*reactions, f.Content)
+	if !slices.Contains(*reactions, content) {
+		status, *reactions = http.StatusCreated, append(*reactions, content)
 	}
-	return reply(status, object{"id": c.s.nextID("reaction"), "content": f.Content, "user": userJSON(c.s.options.Login)})
+	return reply(status, object{"id": c.s.nextID("reaction"), "content": content, "user": userJSON(c.s.options.Login)})
 }

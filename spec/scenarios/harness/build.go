@@ -11,11 +11,12 @@ import (
 	"loop/spec/scenarios/standin"
 )
 
-// Main is a test package's TestMain, less the exit. It sets *binary to a loop built
-// for the run, with the race detector if the tests have it, or to $LOOP_TEST_BINARY.
+// Main runs a package's tests for its TestMain, and returns the exit status. It sets *binary
+// to a loop built for the run, with the race detector if the tests have it, or to $LOOP_TEST_BINARY.
 func Main(m interface{ Run() int }, binary *string) int {
 	standin.Main()
-	if *binary = os.Getenv("LOOP_TEST_BINARY"); *binary != "" {
+	*binary = os.Getenv("LOOP_TEST_BINARY")
+	if *binary != "" {
 		return m.Run()
 	}
 	dir, err := os.MkdirTemp("", "loop-build")

@@ -1,10 +1,6 @@
 package harness
 
 import (
-	"bytes"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"io"
 	"net/http"
 	"os"
@@ -14,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"loop/ingress/github/fake"
 )
 
 // process is a running daemon.
@@ -52,12 +50,13 @@ func (w *World) Start(args ...string) {
 		ready = readyLine.FindStringSubmatch(w.DaemonLog()[before:])
 		return ready != nil
 	})
-	if w.webhook = ready[1]; w.webhook != "" {
+	w.webhook = ready[1]
+	if w.webhook != "" {
 		w.GitHub.SendWebhooks(w.webhook, Secret)
 	}
 }
 
-// PID is the running daemon's.
+// PID is the running daemon's process id.
 func (w *World) PID() int { return w.daemon.cmd.Process.Pid }
 
 // WebhookURL is where the daemon that was started last listens.
@@ -84,7 +83,7 @@ func (w *World) end(signal os.Signal) *os.ProcessState {
 	return p.cmd.ProcessState
 }
 
-// Reload sends SIGHUP, and reports whether the configuration file was taken.
+// Reload sends SIGHUP, and reports whether the daemon accepted the configuration file.
 func (w *World) Reload() (taken bool) {
 	w.T.Helper()
 	before := len(w.DaemonLog())
@@ -105,13 +104,7 @@ func (w *World) DaemonLog() string {
 
 // Signed is a webhook request as GitHub would make it.
 func Signed(url, event string, body []byte) *http.Request {
-	mac := hmac.New(sha256.New, []byte(Secret))
-	mac.Write(body)
-	req, _ := http.NewRequest(http.MethodPost, url, bytes.NewReader(body)) // the URL is the daemon's own
-	req.Header.Set("Content-Type", "application/json")
-	req.Header.Set("X-GitHub-Event", event)
-	req.Header.Set("X-Hub-Signature-256", "sha256="+hex.EncodeToString(mac.Sum(nil)))
-	return req
+	return fake.Webhook{Event: event, Body: body}.Request(url, Secret)
 }
 
 // Post sends a signed webhook and returns the status.
@@ -124,7 +117,7 @@ func (w *World) Post(event string, body []byte) int {
 	return resp.StatusCode
 }
 
-// awaitExit gives processes a moment to go. It is bounded tightly, since an orphan that nobody reaps never does.
+// awaitExit waits for processes to end. It soon gives up, because an orphan that nobody reaps stays for ever.
 func awaitExit(pids []string) {
 	deadline := time.Now().Add(200 * time.Millisecond)
 	for _, text := range pids {

@@ -4,29 +4,22 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 )
 
-// realDir is ../shared/payloads beside the module, or empty if that is not there.
-// It is looked for before any test can change directory.
+// realDir is ../shared/payloads beside the module, found from the path of this source file.
 var realDir = func() string {
-	start, _ := os.Getwd()
-	for root := start; root != filepath.Dir(root); root = filepath.Dir(root) {
-		if _, err := os.Stat(filepath.Join(root, "go.mod")); err != nil {
-			continue
-		}
-		dir := filepath.Join(root, "..", "shared", "payloads")
-		if _, err := os.Stat(dir); err == nil {
-			return dir
-		}
-		break
-	}
-	return ""
+	_, source, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(source), "../../../../shared/payloads")
 }()
 
 // HaveReal reports whether bodies that GitHub really sent are on this machine. They are not part of the project.
-func HaveReal() bool { return realDir != "" }
+func HaveReal() bool {
+	_, err := os.Stat(realDir)
+	return err == nil
+}
 
 // Real returns a body that GitHub really sent. Without those, it skips the benchmark and says so.
 func Real(b *testing.B, name string) File {

@@ -62,7 +62,7 @@ func (a Agent) run(item spec.Ref) error {
 	p := &process{Agent: a, log: log}
 	dir, _ := os.Getwd() // empty if it was removed
 	p.record(Record{Kind: Started, Env: os.Environ(), Dir: dir})
-	say("\x1b[1m%s\x1b[0m for %s\n", ReadyText, item)
+	printRaw("\x1b[1m%s\x1b[0m for %s\n", ReadyText, item)
 
 	input, orders := Keys(os.Stdin), scan(fifo, bufio.ScanLines)
 	for {
@@ -71,7 +71,7 @@ func (a Agent) run(item spec.Ref) error {
 			if !ok {
 				return errors.New("the terminal closed")
 			}
-			p.take(raw)
+			p.onInput(raw)
 		case order := <-orders:
 			p.obey(Order(order))
 			if Order(order) == Die {
@@ -108,7 +108,7 @@ func splitInput(data []byte, _ bool) (int, []byte, error) {
 	return n, data[:n], nil
 }
 
-func (p *process) take(raw string) {
+func (p *process) onInput(raw string) {
 	r := Record{Kind: Typed, Raw: []byte(raw)}
 	text, pasted := PastedText(raw)
 	switch {
@@ -132,12 +132,12 @@ func (p *process) take(raw string) {
 func (p *process) answer(prompt string) {
 	p.prompts++
 	lines := strings.Split(prompt, "\n")
-	say("\n\x1b[36m● prompt %d\x1b[0m\n", p.prompts)
+	printRaw("\n\x1b[36m● prompt %d\x1b[0m\n", p.prompts)
 	for _, line := range lines[:min(len(lines), shownLines)] {
-		say("  %s\n", line)
+		printRaw("  %s\n", line)
 	}
 	if len(lines) > shownLines {
-		say("  \x1b[2m… and %d more lines\x1b[0m\n", len(lines)-shownLines)
+		printRaw("  \x1b[2m… and %d more lines\x1b[0m\n", len(lines)-shownLines)
 	}
 	if p.Script == "" {
 		return
@@ -149,7 +149,7 @@ func (p *process) answer(prompt string) {
 	if err != nil {
 		r.Error = err.Error()
 	}
-	say("%s", output)
+	printRaw("%s", output)
 	p.record(r)
 }
 
@@ -162,20 +162,20 @@ func (p *process) obey(order Order) {
 
 func (p *process) showDialog(open bool) {
 	p.dialog = open
-	say("\r\x1b[K")
+	printRaw("\r\x1b[K")
 	if open {
-		say("\x1b[33m%s? (Enter approves)\x1b[0m", DialogText)
+		printRaw("\x1b[33m%s? (Enter approves)\x1b[0m", DialogText)
 	}
 }
 
 func (p *process) record(r Record) {
 	r.Time, r.PID = time.Now(), os.Getpid()
 	if err := json.NewEncoder(p.log).Encode(r); err != nil {
-		say("cannot write the log: %v\n", err)
+		printRaw("cannot write the log: %v\n", err)
 	}
 }
 
-// say prints in raw mode, where a newline does not return the cursor.
-func say(format string, args ...any) {
+// printRaw prints in raw mode, where a newline does not return the cursor.
+func printRaw(format string, args ...any) {
 	fmt.Print(strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", "\r\n"))
 }

@@ -26,7 +26,7 @@ const (
 	DialogText = "Allow this command"
 )
 
-// Agent is how the stand-in behaves, and the way to what it recorded.
+// Agent says how the stand-in behaves. Its methods read what it recorded, and give it orders.
 type Agent struct {
 	// Dir holds a log for each item. It must exist.
 	Dir string
@@ -38,17 +38,14 @@ type Agent struct {
 	Script string `json:",omitempty"`
 }
 
-// ExitStatus is the agent's when it dies or fails to start.
+// ExitStatus is the status with which the agent exits when it dies or fails to start.
 const ExitStatus = 3
 
 const mainArg = "stand-in-agent"
 
 // Command is the agent.command that runs this program as the agent.
 func (a Agent) Command() []string {
-	self, err := os.Executable()
-	if err != nil {
-		self = os.Args[0]
-	}
+	self, _ := os.Executable()     // a failure shows as an agent that cannot start
 	settings, _ := json.Marshal(a) // strings and a number always marshal
 	return []string{self, mainArg, string(settings)}
 }

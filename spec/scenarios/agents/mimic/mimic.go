@@ -80,7 +80,7 @@ func (a *agent) run() error {
 	if _, err := term.MakeRaw(int(os.Stdin.Fd())); err != nil {
 		return err
 	}
-	start := func() { a.fire(a.started, "") }
+	start := func() { a.runHooks(a.started, "") }
 	if dir, _ := os.Getwd(); a.trusts(a.args, dir) {
 		start()
 	} else {
@@ -95,18 +95,18 @@ func (a *agent) run() error {
 			}
 			a.press(key)
 		case r := <-a.replies:
-			a.heed(r)
+			a.onReply(r)
 		}
 		if !a.working && len(a.queue) > 0 {
-			a.take()
+			a.startTurn()
 		}
 	}
 }
 
 // open resumes a conversation that exists, or starts one that does not.
 func (a *agent) open() error {
-	resume := after(a.args, "--resume", "resume")
-	a.id = cmp.Or(resume, after(a.args, "--session-id"), rand.Text())
+	resume := argAfter(a.args, "--resume", "resume")
+	a.id = cmp.Or(resume, argAfter(a.args, "--session-id"), rand.Text())
 	a.transcript = filepath.Join(os.Getenv("HOME"), HistoryDir, a.id+".jsonl")
 	data, err := os.ReadFile(a.transcript)
 	if (err == nil) != (resume != "") {
@@ -131,7 +131,7 @@ func (a *agent) press(key string) {
 		if a.box != "" && !strings.Contains(a.box, Swallow) {
 			a.queue = append(a.queue, a.box)
 			if a.queues {
-				a.fire(a.prompt, a.box)
+				a.runHooks(a.prompt, a.box)
 			}
 		}
 		a.box, a.shown, a.atStart = "", "", false
@@ -144,15 +144,15 @@ func (a *agent) press(key string) {
 	}
 }
 
-// take starts a turn with the next prompt.
-func (a *agent) take() {
+// startTurn sends the next prompt.
+func (a *agent) startTurn() {
 	prompt := a.queue[0]
 	a.queue, a.working = a.queue[1:], true
 	a.draw()
 	if !a.queues {
-		a.fire(a.prompt, prompt)
+		a.runHooks(a.prompt, prompt)
 	}
-	a.write(fmt.Sprintf(a.said+`,"said":%[1]s}`, marshal(prompt)))
+	a.appendTranscript(fmt.Sprintf(a.said+`,"said":%[1]s}`, marshal(prompt)))
 	a.ask(prompt)
 }
 
@@ -172,7 +172,7 @@ func (a *agent) ask(message string) {
 	}()
 }
 
-func (a *agent) heed(r reply) {
+func (a *agent) onReply(r reply) {
 	run := func() {
 		output, _ := exec.Command("/bin/sh", "-c", r.run).CombinedOutput() // the model reads of a failure
 		a.ask(string(output))
@@ -182,17 +182,17 @@ func (a *agent) heed(r reply) {
 		run()
 	case r.run != "":
 		a.question, a.approve = "Allow "+r.run+"?", run
-		a.fire(a.dialog, "")
+		a.runHooks(a.dialog, "")
 	default:
 		if r.refused {
-			a.write(fmt.Sprintf(a.refused+"}", time.Now().Format(time.RFC3339Nano)))
+			a.appendTranscript(fmt.Sprintf(a.refused+"}", time.Now().Format(time.RFC3339Nano)))
 		}
-		a.fire(a.stopped, "")
+		a.runHooks(a.stopped, "")
 		a.answer, a.working = r.text, false
 	}
 }
 
-func (a *agent) fire(event, prompt string) {
+func (a *agent) runHooks(event, prompt string) {
 	for _, command := range a.hooks(a.args, event) {
 		hook := exec.Command("/bin/sh", "-c", command)
 		hook.Stdin = strings.NewReader(marshal(map[string]string{"session_id": a.id, "transcript_path": a.transcript, "prompt": prompt}))
@@ -200,7 +200,7 @@ func (a *agent) fire(event, prompt string) {
 	}
 }
 
-func (a *agent) write(line string) {
+func (a *agent) appendTranscript(line string) {
 	if f, err := os.OpenFile(a.transcript, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
 		fmt.Fprintln(f, line)
 		f.Close()

@@ -39,7 +39,7 @@ var programs = map[string]program{
 		trusts: func(_ []string, dir string) bool {
 			return readJSON(os.Getenv("HOME"), ".claude.json").Get("projects." + gjson.Escape(dir) + ".hasTrustDialogAccepted").Bool()
 		},
-		hooks: func(args []string, event string) []string { return pluginHooks(after(args, "--plugin-dir"), event) },
+		hooks: func(args []string, event string) []string { return pluginHooks(argAfter(args, "--plugin-dir"), event) },
 	},
 	"codex": {
 		marker: "› ", placeholder: "\x1b[2mAsk Codex to do anything\x1b[0m", option: "› 1. Yes", folded: "[Pasted Content %d chars]",
@@ -48,7 +48,7 @@ var programs = map[string]program{
 		said:    `{"type":"response_item","payload":{"role":"user","content":[{"text":%s}]}`,
 		refused: `{"type":"event_msg","payload":{"error":{"codex_error_info":"unauthorized"}},"timestamp":%q`,
 		cursor:  true,
-		trusts:  func(args []string, dir string) bool { return codexSettings(args).Projects[dir].TrustLevel == "trusted" },
+		trusts:  codexTrusts,
 		hooks: func(args []string, event string) (commands []string) {
 			for _, arg := range args {
 				var value struct {
@@ -74,17 +74,16 @@ var programs = map[string]program{
 	},
 }
 
-type codexConfig struct {
-	Projects map[string]struct {
-		TrustLevel string `toml:"trust_level"`
+func codexTrusts(args []string, dir string) bool {
+	var settings struct {
+		Projects map[string]struct {
+			TrustLevel string `toml:"trust_level"`
+		}
 	}
-}
-
-func codexSettings(args []string) (settings codexConfig) {
 	for _, arg := range args {
 		_ = toml.Unmarshal([]byte(arg), &settings) // most arguments are not settings
 	}
-	return settings
+	return settings.Projects[dir].TrustLevel == "trusted"
 }
 
 func pluginHooks(dir, event string) (commands []string) {
@@ -99,8 +98,8 @@ func readJSON(dir, name string) gjson.Result {
 	return gjson.ParseBytes(data)
 }
 
-// after returns the argument that follows one of the words.
-func after(args []string, words ...string) string {
+// argAfter returns the argument that follows one of the words.
+func argAfter(args []string, words ...string) string {
 	for i, arg := range args[:max(0, len(args)-1)] {
 		if slices.Contains(words, arg) {
 			return args[i+1]

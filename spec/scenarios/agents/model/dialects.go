@@ -124,10 +124,9 @@ func texts(value gjson.Result) []string {
 	}
 	var found []string
 	if value.Type == gjson.JSON {
-		value.ForEach(func(_, member gjson.Result) bool {
+		for _, member := range value.ForEach {
 			found = append(found, texts(member)...)
-			return true
-		})
+		}
 	}
 	return found
 }

@@ -3,6 +3,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -93,11 +94,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, d.failure[reply.Status])
 		return
 	}
-	if reply.Text == "" {
-		reply.Text = "Noted."
-	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	for _, event := range d.answer(reply.Text, d.call(reply), step) {
+	for _, event := range d.answer(cmp.Or(reply.Text, "Noted."), d.call(reply), step) {
 		if name := gjson.Get(event, "type").Str; name != "" {
 			fmt.Fprintf(w, "event: %s\n", name)
 		}
