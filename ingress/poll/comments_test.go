@@ -37,7 +37,7 @@ func TestBothIngressesTellTheSame(t *testing.T) {
 				t.Errorf("%s: %+v, then %+v", first.Event.Kind, first.Decisions, second.Decisions)
 			}
 		}
-		w.must(outbox.New(outbox.Options{Ledger: w, GitHub: w.client, Now: w.now}).Drain(t.Context()))
+		w.must(outbox.New(outbox.Options{Ledger: w, GitHub: w.client, WebURL: w.cfg.WebURL, Now: w.now}).Drain(t.Context()))
 		if got := fmt.Sprint(comment.Reactions(), review.Comments[0].Reactions(), pr.Reactions()); got != "[eyes] [eyes] []" {
 			t.Errorf("reactions: %s", got)
 		}
