@@ -90,7 +90,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	grace, cancel := context.WithTimeout(commits, shutdownGrace)
 	defer cancel()
 	_ = server.Shutdown(grace) // a request that is cut off has had no 202, so nothing promised is lost
-	<-stopped
+	<-stopped                  //nolint:errcheck // after Shutdown it is ErrServerClosed
 	return nil
 }
 
