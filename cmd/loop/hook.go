@@ -21,7 +21,7 @@ type hookCmd struct {
 	Signal []string `arg:"" optional:"" passthrough:"all" help:"started, prompt, stopped or dialog."`
 }
 
-// hookNudgeTimeout is all that a hung daemon can cost the agent. It reads the spool anyway.
+// hookNudgeTimeout bounds how long a hung daemon can hold up the agent. A missed nudge only delays the signal.
 const hookNudgeTimeout = 200 * time.Millisecond
 
 func (hookCmd) Help() string {

@@ -119,14 +119,14 @@ func (prReplyCmd) Help() string {
 }
 
 func (c *prReplyCmd) Run(a *app) error {
-	c.Item = cmp.Or(c.Item, standsAlone(c.Comment))
+	c.Item = cmp.Or(c.Item, urlOrEmpty(c.Comment))
 	return a.postText(c.verbFlags, c.textInput, func(verbs api.Verbs, target api.Target, text string) (api.Posted, error) {
 		return verbs.Reply(a.ctx, api.ReplyRequest{Target: target, Comment: c.Comment, Text: text, Resolve: c.Resolve})
 	})
 }
 
-// standsAlone returns a comment's URL, which names its pull request, and nothing for a bare id.
-func standsAlone(comment string) string {
+// urlOrEmpty returns a comment's URL, which names its pull request, and nothing for a bare id.
+func urlOrEmpty(comment string) string {
 	if strings.Contains(comment, "/") {
 		return comment
 	}

@@ -76,7 +76,7 @@ func formatPullLogs(logs api.PullLogs) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s at %.12s, failed jobs: %d\n", logs.Pull, logs.Head, len(logs.Jobs)+logs.Omitted)
 	for _, job := range logs.Jobs {
-		fmt.Fprintf(&b, "\nJob %q %s\n%s", job.Name, job.URL, barred(job.Tail))
+		fmt.Fprintf(&b, "\nJob %q %s\n%s", job.Name, job.URL, withBars(job.Tail))
 		if job.Missing != "" {
 			fmt.Fprintf(&b, "No log: %s\n", job.Missing)
 		}

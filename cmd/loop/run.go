@@ -38,7 +38,6 @@ func (c *runCmd) Run(a *app) error {
 	// the signal would do too, but agents would inherit that.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	limitMemory()
 	log := c.logger(a)
 	if err := environ.Protect(); err != nil {
 		log.Warn("other processes of this user can read the daemon's environment", "err", err)

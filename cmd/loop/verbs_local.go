@@ -27,7 +27,7 @@ func (a *app) inProcess(use func(api.Verbs) error) error {
 	if err != nil {
 		return err
 	}
-	ledger, release, err := a.borrowLedger(cfg, client)
+	ledger, release, err := a.openLedgerForVerb(cfg, client)
 	if err != nil {
 		return err
 	}
@@ -41,9 +41,9 @@ func (a *app) inProcess(use func(api.Verbs) error) error {
 	return errors.Join(err, sender.Wait())
 }
 
-// borrowLedger opens the ledger for one verb. It keeps the recorded policy, which
+// openLedgerForVerb opens the ledger for one verb. It keeps the recorded policy, which
 // may have come from the daemon's flags, and only reads if another process is the writer.
-func (a *app) borrowLedger(cfg *config.Config, client *github.Client) (_ control.Ledger, release func() error, err error) {
+func (a *app) openLedgerForVerb(cfg *config.Config, client *github.Client) (_ control.Ledger, release func() error, err error) {
 	st, err := store.Open(a.ctx, cfg.StateDir)
 	if locked := (*store.LockedError)(nil); errors.As(err, &locked) {
 		return a.readLedger(cfg, fmt.Errorf("another loop, pid %d, holds the ledger", locked.PID))

@@ -40,7 +40,7 @@ type textFlags struct {
 }
 
 func (in textInput) read(a *app) (string, error) {
-	text, err := in.take(a)
+	text, err := in.fromSource(a)
 	switch {
 	case err != nil:
 		return "", err
@@ -67,7 +67,7 @@ func hasEscapedNewlines(argument string) bool {
 	return escapedBreak.MatchString(codeSpan.ReplaceAllString(argument, "code"))
 }
 
-func (in textInput) take(a *app) (string, error) {
+func (in textInput) fromSource(a *app) (string, error) {
 	given := in.Text + string(in.Body)
 	switch {
 	case in.Text != "" && in.Body != "", given != "" && in.File != "":

@@ -17,8 +17,8 @@ type bookmark struct {
 	remarks threadPosition
 }
 
-// threadPosition marks the older part of a thread, which is still unread. It names no remark that has to exist, and a
-// deletion only moves comments to earlier pages, so nothing is skipped if the thread changes.
+// threadPosition marks the older part of a thread, which is still unread. It stays valid when
+// comments are deleted: it depends on no one of them, and a deletion only moves the rest to earlier pages.
 type threadPosition struct {
 	page    int   // the conversation's comments up to this page
 	below   int64 // that have a lower id than this,

@@ -17,9 +17,9 @@ const (
 	maxLines     = 2000
 	// maxLine cuts minified files and dumps, which would crowd out the rest.
 	maxLine = 500
-	// maxJobs: when more fail, it is nearly always a matrix with one cause.
+	// maxJobs is enough, since more failed jobs are nearly always one matrix with one cause.
 	maxJobs = 10
-	// logWindow is how much of a log's end is held: maxLines and the runner's clean-up fit.
+	// logWindow is how many bytes of a log's end are read. It has room for maxLines and the runner's clean-up.
 	logWindow = 1 << 20
 )
 
@@ -47,7 +47,8 @@ func (s *Server) PullStatus(ctx context.Context, req api.StatusRequest) (api.Pul
 		return api.PullStatus{}, githubFailure("read the reviews of "+string(ref), err)
 	}
 	for _, review := range slices.DeleteFunc(reviews, isEmptyReview) {
-		if review = c.withStanding(review); review.Standing == spec.StandingOutsider && !req.All && review.Body != "" {
+		review = c.withStanding(review)
+		if review.Standing == spec.StandingOutsider && !req.All && review.Body != "" {
 			review.Body = ""
 			status.Withheld++
 		}

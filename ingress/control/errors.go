@@ -34,7 +34,7 @@ func fail(code api.Code, fix, cause string, args ...any) *api.Error {
 	return &api.Error{Code: code, Cause: spec.PrintableLine(fmt.Sprintf(cause, args...)), Fix: spec.PrintableLine(fix)}
 }
 
-// splitFix is fail for an error that ends in its own fix, after a colon.
+// splitFix makes a failure from an error of the form "cause: fix".
 func splitFix(code api.Code, err error) *api.Error {
 	text := err.Error()
 	cut := max(0, strings.LastIndex(text, ": "))

@@ -50,8 +50,8 @@ func (r *reading) mayShow(remark *api.Remark) bool {
 	return true
 }
 
-// show returns about size bytes of a text from offset, and where it goes on. Its images go with its first part.
-func (r *reading) show(text spec.Object, standing spec.Standing, body string, offset, size int) (part string, rest api.Bookmark) {
+// partOf returns about size bytes of a text from offset, and where it goes on. Its images go with its first part.
+func (r *reading) partOf(text spec.Object, standing spec.Standing, body string, offset, size int) (part string, rest api.Bookmark) {
 	if standing == spec.StandingAuthorized && offset == 0 {
 		text.On = r.item
 		r.withImages = append(r.withImages, authorizedText{text, body})
@@ -68,16 +68,16 @@ func (r *reading) show(text spec.Object, standing spec.Standing, body string, of
 }
 
 func (r *reading) showBody(offset, size int) {
-	r.shown.Body, r.shown.Rest = r.show(spec.Object{Kind: spec.ObjectTicket}, r.shown.Standing, r.shown.Body, offset, size)
+	r.shown.Body, r.shown.Rest = r.partOf(spec.Object{Kind: spec.ObjectTicket}, r.shown.Standing, r.shown.Body, offset, size)
 }
 
 func (r *reading) showRemark(remark api.Remark, offset, size int) {
-	remark.Body, remark.Rest = r.show(spec.Object{Kind: remark.Kind, ID: remark.ID}, remark.Standing, remark.Body, offset, size)
+	remark.Body, remark.Rest = r.partOf(spec.Object{Kind: remark.Kind, ID: remark.ID}, remark.Standing, remark.Body, offset, size)
 	r.shown.Thread = append(r.shown.Thread, remark)
 }
 
-// whole shows everything.
-func (r *reading) whole(ctx context.Context) error {
+// showAll shows the whole body and thread.
+func (r *reading) showAll(ctx context.Context) error {
 	thread, err := r.opts.GitHub.Thread(ctx, r.remote(r.item), r.shown.IsPull)
 	if err != nil {
 		return r.failure(err)
@@ -92,7 +92,7 @@ func (r *reading) whole(ctx context.Context) error {
 	return nil
 }
 
-// room is what is left of an answer.
+// room is how many more bytes and remarks fit in an answer.
 type room struct{ size, remarks int }
 
 func (m *room) take(size int) bool {
@@ -103,16 +103,16 @@ func (m *room) take(size int) bool {
 	return true
 }
 
-// remarks shows the newest of the unread remarks that fit. With split, outsiders
-// have a third of the room to themselves, and so cannot crowd out anyone else.
-func (r *reading) remarks(ctx context.Context, from threadPosition, split bool) error {
+// showNewest shows the newest of the unread remarks that fit. With limitOutsiders,
+// outsiders get a third of the room and no more, so that they cannot crowd out anyone else.
+func (r *reading) showNewest(ctx context.Context, from threadPosition, limitOutsiders bool) error {
 	thread, err := readNewestFirst(ctx, r.opts.GitHub, r.remote(r.item), r.shown.IsPull, from)
 	if err != nil {
 		return r.failure(err)
 	}
 	common := room{maxShown - printedSize(r.shown.Title) - printedSize(r.shown.Body), maxRemarks}
 	var outsiders room
-	if split {
+	if limitOutsiders {
 		outsiders = room{common.size / 3, maxRemarks / 3}
 		common = room{common.size - outsiders.size, common.remarks - outsiders.remarks}
 	}
@@ -129,7 +129,7 @@ func (r *reading) remarks(ctx context.Context, from threadPosition, split bool) 
 			continue
 		}
 		left, limit := &common, longest
-		ownRoom := split && remark.Standing == spec.StandingOutsider
+		ownRoom := limitOutsiders && remark.Standing == spec.StandingOutsider
 		if ownRoom {
 			left, limit = &outsiders, longest/3
 		}
@@ -149,8 +149,8 @@ func (r *reading) remarks(ctx context.Context, from threadPosition, split bool) 
 	return nil
 }
 
-// restOfText shows the next part of one text, and nothing else.
-func (r *reading) restOfText(ctx context.Context, from bookmark) error {
+// showRestOfText shows the next part of one text, and nothing else.
+func (r *reading) showRestOfText(ctx context.Context, from bookmark) error {
 	if from.text.Kind == spec.ObjectTicket {
 		r.showBody(from.offset, maxShown)
 		return nil
@@ -181,7 +181,7 @@ const barSize = len("| ")
 
 func printedSize(text string) int { return len(text) + barSize*(strings.Count(text, "\n")+1) }
 
-// cut returns the start of text that prints in size bytes. It ends with a whole line, unless that wastes half of them.
+// cut returns the start of text that takes at most size bytes to print. It ends at a line break, unless that would leave half of them unused.
 func cut(text string, size int) string {
 	if printedSize(text) <= size {
 		return text

@@ -2,6 +2,7 @@ package control
 
 import (
 	"errors"
+	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -61,7 +62,7 @@ func TestASessionWritesOnlyOnItsItemAndItsPullRequests(t *testing.T) {
 		t.Run(name, func(t *testing.T) { wantFailure(t, err, api.NotYours) })
 	}
 	for _, request := range w.hub.Requests() {
-		if request.Method != "GET" {
+		if request.Method != http.MethodGet {
 			t.Errorf("GitHub was sent %+v", request)
 		}
 	}

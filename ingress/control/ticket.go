@@ -27,15 +27,15 @@ func (s *Server) ShowTicket(ctx context.Context, req api.ShowRequest) (api.Ticke
 	r := reading{call: c, shown: &shown, all: req.All}
 	switch {
 	case from.text.Kind != "":
-		err = r.restOfText(ctx, from)
+		err = r.showRestOfText(ctx, from)
 	case req.More != "":
 		shown.Body = ""
-		err = r.remarks(ctx, from.remarks, false)
+		err = r.showNewest(ctx, from.remarks, false)
 	case req.Bounded:
 		r.showBody(0, maxBody)
-		err = r.remarks(ctx, wholeThread, req.All)
+		err = r.showNewest(ctx, wholeThread, req.All)
 	default:
-		err = r.whole(ctx)
+		err = r.showAll(ctx)
 	}
 	if err != nil {
 		return api.Ticket{}, err

@@ -25,7 +25,7 @@ func (c HeadCheck) Failed() bool {
 }
 
 // HeadChecks returns a commit's check runs and statuses, by name. Where the token
-// may not use the Checks API, as no fine-grained one may, Actions jobs stand in.
+// may not use the Checks API (no fine-grained token may), it returns the Actions jobs instead.
 func (c *Client) HeadChecks(ctx context.Context, repo, sha string) ([]HeadCheck, error) {
 	owner, name := splitRepo(repo)
 	var checks []HeadCheck
@@ -110,7 +110,8 @@ type lastBytes struct {
 }
 
 func (l *lastBytes) Write(p []byte) (int, error) {
-	if l.kept = append(l.kept, p...); len(l.kept) > 2*l.limit {
+	l.kept = append(l.kept, p...)
+	if len(l.kept) > 2*l.limit {
 		l.kept = bytes.Clone(l.trim())
 	}
 	return len(p), nil

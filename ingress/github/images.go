@@ -109,7 +109,7 @@ func (a Attachments) Fetch(ctx context.Context, source string, rendered []string
 		return nil, explain(err)
 	}
 	req.Header.Set("User-Agent", a.client.api().UserAgent)
-	// The guard decides for each hop whether it is shown the token.
+	// For each redirect, the transport decides whether to send the token.
 	client := http.Client{Transport: a.client.transport(), CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if len(via) > maxImageHops || !a.Has(next.URL.String()) {
 			return errors.New("it redirects away from GitHub's attachments")

@@ -44,7 +44,7 @@ func classify(req *http.Request) requestKind {
 	return post
 }
 
-// pacer says when a request may go.
+// pacer decides when a request may be sent, by the rate limits and the time since the last write.
 type pacer struct {
 	now   func() time.Time
 	sleep func(context.Context, time.Duration) error
@@ -94,7 +94,7 @@ func (p *pacer) claimTurn(ctx context.Context, kind requestKind, interval time.D
 		turn = p.reactionWait
 		if len(p.writes) == reactionCap {
 			if hour := spec.WaitFor(p.writes[0], time.Hour); hour.Left(now) > 0 {
-				return 0, &LimitError{"loop's hourly ration of reactions", hour.Until}
+				return 0, &LimitError{"loop's hourly cap on reactions", hour.Until}
 			}
 		}
 	}
@@ -109,7 +109,7 @@ func (p *pacer) claimTurn(ctx context.Context, kind requestKind, interval time.D
 	return 0, nil
 }
 
-// observe learns from an answer, and returns the limit if that is what refused the request.
+// observe reads the quota, the time and any rate limit from an answer. It returns an error if a limit refused the request.
 func (p *pacer) observe(status int, header http.Header, refusal string) *LimitError {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -74,9 +74,9 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			if try == limitTries {
 				return nil, limit
 			}
-			continue // a limited request had no effect
+			continue // a request that met a rate limit had no effect
 		}
-		// Seeing these, go-github would refuse calls by itself, for up to an hour.
+		// If go-github saw these headers, it would refuse calls by itself for up to an hour.
 		resp.Header.Del("X-RateLimit-Remaining")
 		resp.Header.Del("X-RateLimit-Reset")
 		if kind != read && (resp.StatusCode == http.StatusMovedPermanently || resp.StatusCode == http.StatusFound) {

@@ -191,7 +191,7 @@ func TestAReloadDoesNotCutANoticeShort(t *testing.T) {
 	release := sync.OnceFunc(func() { close(reloaded) })
 	defer release()
 	w.GitHub.Before(func(r fake.Request) {
-		if r.Method == "POST" && posts.Add(1) == 1 {
+		if r.Method == http.MethodPost && posts.Add(1) == 1 {
 			<-reloaded
 		}
 	})
@@ -201,7 +201,7 @@ func TestAReloadDoesNotCutANoticeShort(t *testing.T) {
 	expect(w, "the reload", w.Reload(), true)
 	w.Loop("comment", "--item", "1", "Hello") // time enough for a second copy to be sent
 	release()
-	w.WaitFor(`SELECT 1 FROM events WHERE kind = 'post.done' GROUP BY kind HAVING count(*) = 2`)
+	w.Wait("an empty outbox", func() bool { return len(w.Query(`SELECT key FROM state WHERE kind = 'post'`)) == 0 })
 	expect(w, "the posts", posts.Load(), 2)
 }
 

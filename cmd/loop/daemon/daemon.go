@@ -56,6 +56,7 @@ type daemon struct {
 
 // Run runs the daemon until ctx ends.
 func Run(ctx context.Context, opts Options) error {
+	limitMemory()
 	d := &daemon{Options: opts, started: time.Now()}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()

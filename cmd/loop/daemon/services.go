@@ -60,7 +60,8 @@ func (d *daemon) loadSettings() (*settings, error) {
 		return nil, SetupError{err}
 	}
 	if cfg.Webhook != nil && !d.Once {
-		if s.secret = s.boundary.Getenv(cfg.Webhook.SecretEnv); strings.TrimSpace(s.secret) == "" {
+		s.secret = s.boundary.Getenv(cfg.Webhook.SecretEnv)
+		if strings.TrimSpace(s.secret) == "" {
 			return nil, SetupError{fmt.Errorf("the webhook has no secret, so anyone could steer an agent: set %s, or remove `webhook` from %s",
 				cfg.Webhook.SecretEnv, cfg.Path)}
 		}
@@ -130,7 +131,8 @@ func (d *daemon) policy(s *settings) (spec.Policy, error) {
 		return spec.Policy{}, err
 	}
 	if err != nil {
-		if self = d.engine.Global().Policy.Self; self == "" && s.config.AuthorizedUsers == nil {
+		self = d.engine.Global().Policy.Self
+		if self == "" && s.config.AuthorizedUsers == nil {
 			return spec.Policy{}, fmt.Errorf("%w: try again, or list authorizedUsers in the configuration", err)
 		}
 		d.Log.Warn("GitHub cannot be asked now; carrying on", "err", err)
