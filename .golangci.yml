@@ -46,6 +46,7 @@ linters:
           deny:
             - {pkg: loop/tmux, desc: reach the agent's machine through spec/host}
             - {pkg: os/exec, desc: reach the agent's machine through spec/host}
+            - {pkg: loop/ingress, desc: 'take an interface, as the outbox does'}
         translation:
           list-mode: strict
           files: ['${base-path}/ingress/*.go', '!$test']
@@ -53,7 +54,7 @@ linters:
         ingresses:
           list-mode: strict
           files: ['${base-path}/ingress/*/*.go', '!${base-path}/ingress/poll/*.go', '!$test']
-          allow: [$gostd, loop/spec$, loop/spec/api, loop/spec/config, loop/ingress$, loop/ingress/github$, loop/dispatch$, loop/dispatch/outbox, loop/dispatch/markdown, loop/dispatch/prompt, github.com/google/go-github, github.com/tidwall, golang.org/x]
+          allow: [$gostd, loop/spec$, loop/spec/api, loop/spec/config, loop/ingress$, loop/ingress/github$, loop/dispatch$, loop/dispatch/outbox, loop/dispatch/markdown, loop/dispatch/prompt, github.com/google/go-github, github.com/google/renameio, github.com/tidwall, golang.org/x]
         poll:
           list-mode: strict
           files: ['${base-path}/ingress/poll/*.go', '!$test']

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"loop/spec"
 )
 
 const socketPoll = 10 * time.Millisecond
@@ -42,10 +44,8 @@ func (s *Server) awaitSocket(ctx context.Context) error {
 		if !errors.Is(err, unix.EWOULDBLOCK) {
 			return ErrMissing
 		}
-		select {
-		case <-ctx.Done():
+		if spec.Sleep(ctx, socketPoll) != nil {
 			return fmt.Errorf("%w: %s is gone but its server runs: `kill -USR1` the server to have it made again", ErrNoAnswer, socket)
-		case <-time.After(socketPoll):
 		}
 	}
 }

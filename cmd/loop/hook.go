@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"loop/spec"
+	"loop/spec/api"
 	"loop/tmux/agent"
 	"loop/tmux/environ"
 )
@@ -49,7 +49,7 @@ func (c *hookCmd) Run(a *app) error {
 	if stateDir, err := agent.Record(spool, c.Signal[0], a.stdin); err == nil {
 		ctx, cancel := context.WithTimeout(a.ctx, hookNudgeTimeout)
 		defer cancel()
-		_ = clientOf(stateDir).Nudge(ctx, spec.Ref(os.Getenv(environ.WorkItem)))
+		_, _ = api.NudgeRoute.Call(ctx, clientOf(stateDir), api.Target{Item: os.Getenv(environ.WorkItem)})
 	}
 	return nil
 }

@@ -153,7 +153,7 @@ func TestRefsAreResolvedAgainstTheLedger(t *testing.T) {
 	for _, repos := range []string{"[]", "[octo/site]", "[octo/lib, octo/app]"} {
 		r.configure("repos: " + repos)
 		for _, text := range []string{"7", "#7", "octo/site#7", "github.com/octo/site/issues/7#issuecomment-1"} {
-			if ref, err := (&app{ctx: t.Context()}).ref(r.cfg, text); ref != "octo/app#7" || err != nil {
+			if ref, err := (&app{ctx: t.Context()}).recordedRef(r.cfg, text); ref != "octo/app#7" || err != nil {
 				t.Errorf("repos %s: %s is %q, %v", repos, text, ref, err)
 			}
 		}

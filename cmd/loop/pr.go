@@ -45,11 +45,9 @@ func (c *prCreateCmd) Run(a *app) error {
 	if c.Head == "" {
 		c.Head = a.askGit("branch", "--show-current")
 	}
-	linked, err := runVerb(a, c.verbFlags, func(verbs api.Verbs, target api.Target) (api.Linked, error) {
-		return verbs.CreatePull(a.ctx, api.CreateRequest{
-			Target: target, Title: string(c.Title), Body: body, Head: c.Head, Base: c.Base, Draft: c.Draft, NoClose: c.NoClose,
-		})
-	}, formatLinked)
+	linked, err := runVerb(a, c.verbFlags, api.CreateRoute, formatLinked, api.CreateRequest{
+		Target: c.target(), Title: string(c.Title), Body: body, Head: c.Head, Base: c.Base, Draft: c.Draft, NoClose: c.NoClose,
+	})
 	if err != nil {
 		return err
 	}
@@ -81,13 +79,8 @@ func (prLinkCmd) Help() string {
 }
 
 func (c *prLinkCmd) Run(a *app) error {
-	linked, err := runVerb(a, c.verbFlags, func(verbs api.Verbs, target api.Target) (api.Linked, error) {
-		return verbs.LinkPull(a.ctx, api.PullRequest{Target: target, Pull: c.Pull})
-	}, formatLinked)
-	if err != nil {
-		return err
-	}
-	return linkFailure(linked)
+	linked, err := runVerb(a, c.verbFlags, api.LinkRoute, formatLinked, api.PullRequest{Target: c.target(), Pull: c.Pull})
+	return cmp.Or(err, linkFailure(linked))
 }
 
 func formatLinked(linked api.Linked) string { return linked.URL + "\n" }
@@ -119,16 +112,13 @@ func (prReplyCmd) Help() string {
 }
 
 func (c *prReplyCmd) Run(a *app) error {
-	c.Item = cmp.Or(c.Item, urlOrEmpty(c.Comment))
-	return a.postText(c.verbFlags, c.textInput, func(verbs api.Verbs, target api.Target, text string) (api.Posted, error) {
-		return verbs.Reply(a.ctx, api.ReplyRequest{Target: target, Comment: c.Comment, Text: text, Resolve: c.Resolve})
-	})
-}
-
-// urlOrEmpty returns a comment's URL, which names its pull request, and nothing for a bare id.
-func urlOrEmpty(comment string) string {
-	if strings.Contains(comment, "/") {
-		return comment
+	if strings.Contains(c.Comment, "/") { // a URL names its pull request, which a bare id does not
+		c.Item = cmp.Or(c.Item, c.Comment)
 	}
-	return ""
+	text, err := c.read(a)
+	if err != nil {
+		return err
+	}
+	req := api.ReplyRequest{Target: c.target(), Comment: c.Comment, Text: text, Resolve: c.Resolve}
+	return a.warnOfPost(runVerb(a, c.verbFlags, api.ReplyRoute, formatPosted, req))
 }

@@ -26,16 +26,13 @@ func (c *prEditCmd) Run(a *app) (err error) {
 	if len(strings.Fields(c.Pull)) > 1 { // where `pr create` takes its text
 		return usageError{errors.New("the argument names the pull request: give the body with --file or --body")}
 	}
-	req := api.EditRequest{Title: string(c.Title), Base: c.Base, NoClose: c.NoClose}
+	req := api.EditRequest{PullRequest: c.request(), Title: string(c.Title), Base: c.Base, NoClose: c.NoClose}
 	if c.textFlags != (textFlags{}) || c.Title == "" && c.Base == "" {
 		if req.Body, err = (textInput{textFlags: c.textFlags}).read(a); err != nil {
 			return err
 		}
 	}
-	return a.changePull(c.pullArgs, func(verbs api.Verbs, pull api.PullRequest) (api.Changed, error) {
-		req.PullRequest = pull
-		return verbs.EditPull(a.ctx, req)
-	})
+	return a.warnOfChange(runVerb(a, c.flags(), api.EditRoute, formatChanged, req))
 }
 
 type prReadyCmd struct{ pullArgs }
@@ -45,16 +42,12 @@ func (prReadyCmd) Help() string {
 }
 
 func (c *prReadyCmd) Run(a *app) error {
-	return a.changePull(c.pullArgs, func(verbs api.Verbs, pull api.PullRequest) (api.Changed, error) {
-		return verbs.ReadyPull(a.ctx, pull)
-	})
+	return a.warnOfChange(runVerb(a, c.flags(), api.ReadyRoute, formatChanged, c.request()))
 }
 
-// changePull runs a verb that changes a pull request, and prints its URL.
-func (a *app) changePull(args pullArgs, change func(api.Verbs, api.PullRequest) (api.Changed, error)) error {
-	changed, err := runVerb(a, args.flags(), func(verbs api.Verbs, target api.Target) (api.Changed, error) {
-		return change(verbs, api.PullRequest{Target: target, Pull: args.Pull})
-	}, func(changed api.Changed) string { return changed.URL + "\n" })
+func formatChanged(changed api.Changed) string { return changed.URL + "\n" }
+
+func (a *app) warnOfChange(changed api.Changed, err error) error {
 	if changed.Note != "" {
 		fmt.Fprintf(a.stderr, "loop: %s\n", changed.Note)
 	}

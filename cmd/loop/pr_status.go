@@ -17,6 +17,10 @@ type pullArgs struct {
 // flags lets a named pull request stand in for a missing work item.
 func (p pullArgs) flags() verbFlags { return verbFlags{Item: cmp.Or(p.Item, p.Pull), JSON: p.JSON} }
 
+func (p pullArgs) request() api.PullRequest {
+	return api.PullRequest{Target: p.flags().target(), Pull: p.Pull}
+}
+
 type prStatusCmd struct {
 	pullArgs
 	All bool `help:"Include what unauthorized reviewers wrote."`
@@ -28,9 +32,7 @@ func (prStatusCmd) Help() string {
 }
 
 func (c *prStatusCmd) Run(a *app) error {
-	_, err := runVerb(a, c.flags(), func(verbs api.Verbs, target api.Target) (api.PullStatus, error) {
-		return verbs.PullStatus(a.ctx, api.StatusRequest{PullRequest: api.PullRequest{Target: target, Pull: c.Pull}, All: c.All})
-	}, formatPullStatus)
+	_, err := runVerb(a, c.flags(), api.StatusRoute, formatPullStatus, api.StatusRequest{PullRequest: c.request(), All: c.All})
 	return err
 }
 
@@ -66,9 +68,7 @@ func (prLogsCmd) Help() string {
 }
 
 func (c *prLogsCmd) Run(a *app) error {
-	_, err := runVerb(a, c.flags(), func(verbs api.Verbs, target api.Target) (api.PullLogs, error) {
-		return verbs.PullLogs(a.ctx, api.LogsRequest{PullRequest: api.PullRequest{Target: target, Pull: c.Pull}, Lines: c.Lines})
-	}, formatPullLogs)
+	_, err := runVerb(a, c.flags(), api.LogsRoute, formatPullLogs, api.LogsRequest{PullRequest: c.request(), Lines: c.Lines})
 	return err
 }
 

@@ -1,27 +1,10 @@
 package main
 
 import (
-	"errors"
-
 	"loop/spec"
 	"loop/spec/config"
-	"loop/store"
 	"loop/store/query"
 )
-
-// ref resolves <issue> as typed to the name that the ledger keeps it under. It also works without a ledger.
-func (a *app) ref(cfg *config.Config, text string) (spec.Ref, error) {
-	var object spec.Object
-	err := a.query(cfg, func(s *query.Snapshot) (err error) {
-		object, err = s.Resolve(text, cfg.Repos)
-		return asUsageError(err)
-	})
-	if errors.Is(err, store.ErrNoLedger) {
-		object, err = spec.ParseObject(text, cfg.Repos)
-		err = asUsageError(err)
-	}
-	return object.On, err
-}
 
 func asUsageError(err error) error {
 	if err != nil {
@@ -30,7 +13,8 @@ func asUsageError(err error) error {
 	return nil
 }
 
-// recordedRef is like ref, but gives a linked pull request's issue, and fails if the ledger has nothing on it.
+// recordedRef resolves <issue> as typed to the name that the ledger keeps it under. It gives a
+// linked pull request's issue, and fails if the ledger has nothing on it.
 func (a *app) recordedRef(cfg *config.Config, text string) (ref spec.Ref, err error) {
 	err = a.query(cfg, func(s *query.Snapshot) error {
 		object, err := s.Resolve(text, cfg.Repos)

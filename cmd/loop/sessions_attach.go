@@ -35,12 +35,13 @@ func (c *sessionsAttachCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	ref, err := a.ref(cfg, c.Issue)
-	if err != nil {
-		return err
-	}
 	var it *spec.Item
-	if err := a.query(cfg, func(s *query.Snapshot) error { it = s.Owner(ref); return nil }); err != nil {
+	err = a.query(cfg, func(s *query.Snapshot) error {
+		object, err := s.Resolve(c.Issue, cfg.Repos)
+		it = s.Owner(object.On)
+		return asUsageError(err)
+	})
+	if err != nil {
 		return err
 	}
 	boundary, err := environ.New(cfg, os.Environ(), nil)

@@ -52,7 +52,7 @@ func (c *sessionsRestartCmd) Run(a *app) error {
 	var failed error
 	outcomes := []api.Outcome{}
 	for _, item := range items {
-		outcome, err := client.Steer(a.ctx, api.RestartRoute, controlTarget(string(item)))
+		outcome, err := api.RestartRoute.Call(a.ctx, client, controlTarget(string(item)))
 		if err == nil {
 			outcomes = append(outcomes, outcome)
 			err = a.reportOutcome(outcome, restart, c.JSON)

@@ -87,7 +87,7 @@ func (a *app) status(cfg *config.Config) (*view.Status, error) {
 // runs, it compares with env.file alone, because the caller's variables may not be the daemon's.
 func (a *app) stale(cfg *config.Config, daemonRuns bool) ([]spec.Drift, error) {
 	if daemonRuns {
-		stale, err := api.NewClient(cfg.StateDir).Stale(a.ctx)
+		stale, err := api.StaleRoute.Call(a.ctx, api.NewClient(cfg.StateDir), api.Empty{})
 		return stale.Sessions, err
 	}
 	callers, err := environ.New(cfg, os.Environ(), nil)

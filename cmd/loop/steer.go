@@ -20,6 +20,17 @@ type steerCommands struct {
 	Retry    retryCmd    `cmd:"" help:"Send again what was given up."`
 }
 
+type sessionsCmd struct {
+	List    sessionsListCmd    `cmd:"" help:"List the sessions and what each is doing."`
+	Attach  sessionsAttachCmd  `cmd:"" help:"Show an agent's terminal."`
+	Start   sessionsStartCmd   `cmd:"" help:"Start an agent on an issue or pull request."`
+	Stop    sessionsStopCmd    `cmd:"" help:"End an item's agent."`
+	Pause   sessionsPauseCmd   `cmd:"" help:"Hold an item's events."`
+	Resume  sessionsResumeCmd  `cmd:"" help:"Deliver what was held."`
+	Restart sessionsRestartCmd `cmd:"" help:"Launch an agent again, with the current environment."`
+	Cleanup sessionsCleanupCmd `cmd:"" help:"Remove a stopped item's worktree."`
+}
+
 // steerArgs is what every steering command takes.
 type steerArgs struct {
 	Issue string `arg:"" help:"owner/repo#N, a URL, or a number."`
@@ -55,7 +66,7 @@ func (a *app) steer(args steerArgs, command steering) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := client.Steer(a.ctx, command.route, controlTarget(args.Issue))
+	outcome, err := command.route.Call(a.ctx, client, controlTarget(args.Issue))
 	if err != nil {
 		return controlFailure(err)
 	}

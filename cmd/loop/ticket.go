@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -32,15 +31,10 @@ func (ticketShowCmd) Help() string {
 
 func (c *ticketShowCmd) Run(a *app) error {
 	c.Item = cmp.Or(c.Issue, c.Item)
-	_, err := runVerb(a, c.verbFlags, func(verbs api.Verbs, target api.Target) (api.Ticket, error) {
-		ticket, err := verbs.ShowTicket(a.ctx, api.ShowRequest{
-			Target: target, All: c.All, Bounded: !c.Full && !c.JSON, More: api.Bookmark(c.More), Images: true,
-		})
-		if errors.Is(err, api.ErrTooOld) && c.More == "" { // loop was upgraded under a running daemon, which can still show it whole
-			return verbs.ShowTicket(a.ctx, api.ShowRequest{Target: target, All: c.All})
-		}
-		return ticket, err
-	}, c.format)
+	whole := api.ShowRequest{Target: c.target(), All: c.All, More: api.Bookmark(c.More)}
+	req := whole
+	req.Bounded, req.Images = !c.Full && !c.JSON, true
+	_, err := runVerb(a, c.verbFlags, api.ShowRoute, c.format, req, whole)
 	return err
 }
 

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"os"
 
 	"golang.org/x/sync/errgroup"
 
+	"loop/cmd/loop/daemon"
 	"loop/dispatch/engine"
 	"loop/dispatch/outbox"
 	"loop/ingress/control"
@@ -15,15 +18,20 @@ import (
 	"loop/spec/api"
 	"loop/spec/config"
 	"loop/store"
+	"loop/tmux/environ"
 )
 
 // inProcess runs the daemon's own code for a verb in this process, with its own token.
-func (a *app) inProcess(use func(api.Verbs) error) error {
+func (a *app) inProcess(use func(*api.Client) error) error {
 	cfg, err := a.config()
 	if err != nil {
 		return err
 	}
-	client, err := a.github(cfg)
+	boundary, err := environ.New(cfg, os.Environ(), nil)
+	if err != nil {
+		return usageError{err}
+	}
+	client, err := daemon.Connect(a.ctx, cfg, boundary, nil, slog.New(slog.NewTextHandler(a.stderr, nil)))
 	if err != nil {
 		return err
 	}
@@ -36,7 +44,7 @@ func (a *app) inProcess(use func(api.Verbs) error) error {
 	ctx, stop := context.WithCancel(a.ctx)
 	var sender errgroup.Group
 	sender.Go(func() error { return box.RunVerbs(ctx) })
-	err = use(control.New(control.Options{Ledger: ledger, GitHub: client, Outbox: box, Config: cfg, Version: version}))
+	err = use(&api.Client{Transport: control.New(control.Options{Ledger: ledger, GitHub: client, Outbox: box, Config: cfg, Version: version})})
 	stop()
 	return errors.Join(err, sender.Wait())
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"regexp"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
@@ -14,6 +13,7 @@ import (
 
 	"loop/dispatch/prompt"
 	"loop/spec"
+	"loop/spec/config"
 )
 
 // freeText is a flag's value that may start with a hyphen, as a list does.
@@ -46,14 +46,14 @@ func (in textInput) read(a *app) (string, error) {
 		return "", err
 	case utf8.RuneCountInString(text) > prompt.MaxPost:
 		return "", usageError{fmt.Errorf("the text is too long, as GitHub takes %d characters: shorten it, or post it in parts", prompt.MaxPost)}
-	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
+	case !utf8.ValidString(text):
 		return "", usageError{errors.New("the text is not UTF-8: convert it, or name a text file")}
 	}
 	if hasEscapedNewlines(in.Text + string(in.Body)) {
 		fmt.Fprintf(a.stderr, "loop: the text has \\n where line breaks seem to be meant, and GitHub shows it as typed: "+
 			"next time, write the text to a file and give `--file %s/NAME.md`\n", spec.NotesDir)
 	}
-	return strings.TrimPrefix(text, "\ufeff"), nil
+	return text, nil
 }
 
 var (
@@ -101,7 +101,11 @@ func readBounded(a *app, r io.Reader) (string, error) {
 	}()
 	select {
 	case err := <-done:
-		return string(text), err
+		if err != nil {
+			return "", err
+		}
+		decoded, err := config.DecodeText(text)
+		return decoded, asUsageError(err)
 	case <-a.ctx.Done():
 		return "", errors.New("interrupted while reading the text")
 	}

@@ -83,7 +83,7 @@ func (ws *Workers) worker(ref spec.Ref) *worker {
 		ws.workers = map[spec.Ref]*worker{}
 	}
 	if ws.workers[ref] == nil {
-		ws.workers[ref] = &worker{all: ws, ref: ref, wake: make(chan struct{}, 1)}
+		ws.workers[ref] = &worker{all: ws, ref: ref, wake: make(spec.Wakeup, 1)}
 		ws.workers[ref].lookDue.Store(true)
 	}
 	return ws.workers[ref]
@@ -96,7 +96,7 @@ type worker struct {
 	all *Workers
 	ref spec.Ref
 
-	wake       chan struct{}
+	wake       spec.Wakeup
 	lookDue    atomic.Bool // something may have happened in the pane
 	hasStepped atomic.Bool
 	running    bool // under all.mu

@@ -33,7 +33,7 @@ func (w *worker) launch(ctx context.Context, it *spec.Item) error {
 		return w.report(ctx, w.event(spec.SessionStarted, report))
 	case errors.Is(err, host.ErrNoAnswer):
 		return err // it may be running: a failure would launch a second agent
-	case errors.Is(err, host.ErrDiskFull):
+	case host.IsDiskFull(err):
 		return err // it is waited out, as when the ledger has no room
 	case errors.Is(err, host.ErrBranchClash):
 		failure.Fault = spec.BranchClash

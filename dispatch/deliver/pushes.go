@@ -27,10 +27,7 @@ func (ws *Workers) watchPushes(ctx context.Context, wake <-chan struct{}) {
 			return
 		case <-time.After(every):
 		case <-wake:
-			select {
-			case <-ctx.Done():
-			case <-time.After(pushesGap):
-			}
+			_ = spec.Sleep(ctx, pushesGap) // the next round sees that ctx has ended
 		}
 		seen = ws.settings.Load().reportPushes(ctx, seen)
 	}

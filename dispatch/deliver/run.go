@@ -30,12 +30,12 @@ func (ws *Workers) Run(ctx context.Context) error {
 	ws.setStart(func(w *worker) { running.Go(func() { w.run(ctx) }) })
 	defer ws.setStart(nil)
 
-	newHeads := make(chan struct{}, 1)
+	newHeads := make(spec.Wakeup, 1)
 	running.Go(func() { ws.watchPushes(ctx, newHeads) })
 
 	defer ledger.Subscribe(func(change spec.Change) {
 		if change.Heads {
-			poke(newHeads)
+			newHeads.Send()
 		}
 		for _, ref := range change.Items {
 			ws.wakeWorker(ref, false)
@@ -67,31 +67,17 @@ func (ws *Workers) wakeWorker(ref spec.Ref, look bool) {
 	if look {
 		w.lookDue.Store(true)
 	}
-	poke(w.wake)
+	w.wake.Send()
 	if !w.running {
 		w.running = true
 		ws.start(w)
 	}
 }
 
-func poke(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
-}
-
 // survey lists all agents at intervals, and nudges the workers of those that changed.
 func (ws *Workers) survey(ctx context.Context) {
 	var last, beforeLast map[string]string
-	ticker := time.NewTicker(surveyEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	for spec.Sleep(ctx, surveyEvery) == nil {
 		s := ws.settings.Load()
 		live := slices.DeleteFunc(slices.Clone(s.Ledger.OpenItems()), func(it *spec.Item) bool { return !it.Session.Live() })
 		if len(live) == 0 {
@@ -174,7 +160,7 @@ func (w *worker) launchWhileWanted(ctx context.Context, it *spec.Item) error {
 		select {
 		case err := <-done:
 			if wanted.Err() != nil {
-				poke(w.wake)
+				w.wake.Send()
 				return nil
 			}
 			return err

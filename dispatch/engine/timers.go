@@ -21,13 +21,8 @@ const (
 
 // Run turns the ends of waits into events, until ctx ends.
 func (e *Engine) Run(ctx context.Context) error {
-	changed := make(chan struct{}, 1)
-	defer e.Subscribe(func(spec.Change) {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	})()
+	changed := make(spec.Wakeup, 1)
+	defer e.Subscribe(func(spec.Change) { changed.Send() })()
 	for {
 		sleep, err := e.Tick(ctx)
 		if err != nil {

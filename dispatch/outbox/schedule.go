@@ -26,13 +26,10 @@ func (o *Outbox) RunVerbs(ctx context.Context) error { return o.run(ctx, dispatc
 // run sends the posts whose priority is leastUrgent or more urgent. A post waits only for one in its own
 // repository that is at least as urgent, so a repository that hangs holds up no other, and a notice no question.
 func (o *Outbox) run(ctx context.Context, leastUrgent int) error {
-	changed := make(chan struct{}, 1)
+	changed := make(spec.Wakeup, 1)
 	defer o.Ledger.Subscribe(func(c spec.Change) {
 		if c.Posts {
-			select {
-			case changed <- struct{}{}:
-			default:
-			}
+			changed.Send()
 		}
 	})()
 	var senders sync.WaitGroup
@@ -52,7 +49,10 @@ func (o *Outbox) run(ctx context.Context, leastUrgent int) error {
 		if post != nil {
 			underWay[post] = true
 			senders.Go(func() {
-				o.sendOrPause(ctx, post)
+				if err := o.send(ctx, post); err != nil && ctx.Err() == nil {
+					o.Log.Warn("waiting for the ledger", "error", err)
+					_ = spec.Sleep(ctx, ledgerPause)
+				}
 				select {
 				case finished <- post:
 				case <-ctx.Done():
@@ -69,16 +69,6 @@ func (o *Outbox) run(ctx context.Context, leastUrgent int) error {
 		}
 	}
 	return nil
-}
-
-func (o *Outbox) sendOrPause(ctx context.Context, post *spec.Post) {
-	if err := o.send(ctx, post); err != nil && ctx.Err() == nil {
-		o.Log.Warn("waiting for the ledger", "error", err)
-		select {
-		case <-time.After(ledgerPause):
-		case <-ctx.Done():
-		}
-	}
 }
 
 // Step tries the most urgent post that is due, and reports whether there was

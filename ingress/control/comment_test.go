@@ -12,7 +12,7 @@ import (
 // reviewed is a started issue with a pull request, on which the maintainer has written an inline comment.
 func (w *world) reviewed() (issue, pull *fake.Issue, inline *fake.Comment, target api.Target) {
 	issue, target = w.started(maintainer)
-	pull = w.repo.Issue(must(w.CreatePull(w.ctx, api.CreateRequest{Target: target, Title: "Fix", Draft: true})).Pull.Number())
+	pull = w.repo.Issue(must(api.CreateRoute.Call(w.ctx, w.Client, api.CreateRequest{Target: target, Title: "Fix", Draft: true})).Pull.Number())
 	return issue, pull, pull.Review(maintainer, fake.Commented, "", fake.Inline{Path: "a.go", Line: 3, Body: "Why?"}).Comments[0], target
 }
 
@@ -29,10 +29,10 @@ func TestAnAnswerGoesWhereTheLatestMessageWasWritten(t *testing.T) {
 		if want == inThread {
 			kind = spec.ControlReply
 		}
-		if posted := must(w.Comment(w.ctx, req)); !strings.Contains(posted.URL, want) || w.lastEvent().Kind != kind {
+		if posted := must(api.CommentRoute.Call(w.ctx, w.Client, req)); !strings.Contains(posted.URL, want) || w.lastEvent().Kind != kind {
 			t.Errorf("%s: commented at %s, recorded as %s", name, posted.URL, w.lastEvent().Kind)
 		}
-		posted := must(w.Ask(w.ctx, req))
+		posted := must(api.AskRoute.Call(w.ctx, w.Client, req))
 		if e := w.lastEvent(); !strings.Contains(posted.URL, want) || e.Kind != spec.ControlAsk || (e.Data.Comment.Path != "") != (want == inThread) {
 			t.Errorf("%s: asked at %s, recorded %+v", name, posted.URL, e)
 		}
@@ -57,7 +57,7 @@ func TestAnAnswerThatMayBeInItsThreadIsNotPostedElsewhere(t *testing.T) {
 	w.set(issue, func(it *spec.Item) { it.AnswerOn = inline.Object() })
 	for code, method := range map[api.Code]string{api.Unsure: "POST", api.GitHubFailed: "GET"} {
 		w.hub.Fail(fake.Fault{Method: method, Path: "/pulls/", Status: 502, Times: -1})
-		_, err := w.Comment(w.ctx, api.TextRequest{Target: target, Text: "Because.", Answer: true})
+		_, err := api.CommentRoute.Call(w.ctx, w.Client, api.TextRequest{Target: target, Text: "Because.", Answer: true})
 		wantFailure(t, err, code)
 		w.hub.Heal()
 	}
@@ -75,21 +75,21 @@ func TestAReplyCanResolveItsThread(t *testing.T) {
 	req := api.ReplyRequest{Target: target, Comment: first.Reply(maintainer, "Well?").URL(), Text: "Done.", Resolve: true}
 
 	w.hub.Fail(fake.Fault{Path: "graphql", Status: 502, Times: 2})
-	if posted := must(w.Reply(w.ctx, req)); !strings.Contains(posted.Unresolved, "502") || first.Resolved() {
+	if posted := must(api.ReplyRoute.Call(w.ctx, w.Client, req)); !strings.Contains(posted.Unresolved, "502") || first.Resolved() {
 		t.Errorf("with GraphQL down: %+v", posted)
 	}
 	req.Text = ""
-	_, err := w.Reply(w.ctx, req)
+	_, err := api.ReplyRoute.Call(w.ctx, w.Client, req)
 	wantFailure(t, err, api.GitHubFailed, "resolve the thread")
 
 	count := len(pull.InlineComments())
-	if posted := must(w.Reply(w.ctx, req)); posted.URL != first.URL() || !first.Resolved() || other.Resolved() || len(pull.InlineComments()) != count {
+	if posted := must(api.ReplyRoute.Call(w.ctx, w.Client, req)); posted.URL != first.URL() || !first.Resolved() || other.Resolved() || len(pull.InlineComments()) != count {
 		t.Errorf("with no text: %+v", posted)
 	}
 	if e := w.lastEvent(); e.Kind != spec.ControlResolve || e.URL != first.URL() {
 		t.Errorf("recorded %+v", e)
 	}
-	posted := must(w.Reply(w.ctx, api.ReplyRequest{Target: target, Comment: other.URL(), Text: "Done.", Resolve: true}))
+	posted := must(api.ReplyRoute.Call(w.ctx, w.Client, api.ReplyRequest{Target: target, Comment: other.URL(), Text: "Done.", Resolve: true}))
 	if posted.Unresolved != "" || !other.Resolved() || pull.InlineComments()[count].InReplyTo() != other.ID {
 		t.Errorf("got %+v", posted)
 	}

@@ -3,7 +3,6 @@ package control
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -13,6 +12,8 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/google/renameio/v2"
 
 	"loop/dispatch/markdown"
 	"loop/ingress/github"
@@ -74,7 +75,7 @@ func (c *call) saveImages(ctx context.Context, texts []authorizedText) (images [
 				image.File, err = saveImage(ctx, folder, attachments, source, rendered)
 			}
 			if err != nil {
-				image.Missing = cut(spec.PrintableLine(err.Error()), maxImageWords)
+				image.File, image.Missing = "", cut(spec.PrintableLine(err.Error()), maxImageWords)
 			}
 			images = append(images, image)
 		}
@@ -114,7 +115,7 @@ func (c *call) imageFolder(ctx context.Context) (*os.Root, error) {
 		return nil, err
 	}
 	// Nothing else has git ignore it in workspace.mode dir, or in a worktree from an earlier release.
-	if err := replaceFile(folder, ".gitignore", []byte("*\n")); err != nil {
+	if err := renameio.WriteFile(".gitignore", []byte("*\n"), 0o600, renameio.WithRoot(folder)); err != nil {
 		return nil, errors.Join(err, folder.Close())
 	}
 	return folder, nil
@@ -139,18 +140,6 @@ func saveImage(ctx context.Context, folder *os.Root, from github.Attachments, so
 	if !ok {
 		return "", errors.New("it is not a PNG, JPEG, GIF or WebP image")
 	}
-	if err := replaceFile(folder, name+extension, data); err != nil {
-		return "", err
-	}
-	return filepath.Join(folder.Name(), name+extension), nil
-}
-
-// replaceFile never leaves half a file under name, and replaces a link there instead of following it.
-func replaceFile(folder *os.Root, name string, data []byte) error {
-	partial := ".partial-" + rand.Text()
-	defer folder.Remove(partial) //nolint:errcheck // it is gone once it has been renamed
-	if err := folder.WriteFile(partial, data, 0o600); err != nil {
-		return err
-	}
-	return folder.Rename(partial, name)
+	// A rename leaves no half file, and replaces a link of that name instead of following it.
+	return filepath.Join(folder.Name(), name+extension), renameio.WriteFile(name+extension, data, 0o600, renameio.WithRoot(folder))
 }

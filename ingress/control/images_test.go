@@ -31,7 +31,7 @@ func (w *world) image(content string) string {
 
 // images is what the agent of octo/app#1 gets for a ticket.
 func (w *world) images(issue *fake.Issue) api.Ticket {
-	return must(w.ShowTicket(w.ctx, api.ShowRequest{Target: api.Target{Item: string(issue.Ref()), Agent: "octo/app#1"}, All: true, Bounded: true, Images: true}))
+	return must(api.ShowRoute.Call(w.ctx, w.Client, api.ShowRequest{Target: api.Target{Item: string(issue.Ref()), Agent: "octo/app#1"}, All: true, Bounded: true, Images: true}))
 }
 
 func (w *world) imageRequests() (n int) {

@@ -16,7 +16,7 @@ import (
 func TestAQuestionWaitsForAnAuthorizedReply(t *testing.T) {
 	w := newWorld(t)
 	issue, target := w.started(maintainer)
-	posted := must(w.Ask(w.ctx, api.TextRequest{Target: target, Text: "Which version?"}))
+	posted := must(api.AskRoute.Call(w.ctx, w.Client, api.TextRequest{Target: target, Text: "Which version?"}))
 
 	question := issue.Comments()[0]
 	if body := question.Body(); !strings.HasPrefix(body, spec.Marker+"\n") || !strings.Contains(body, "\nWhich version?\n") {
@@ -38,7 +38,7 @@ func TestAQuestionWaitsForAnAuthorizedReply(t *testing.T) {
 func TestAPostThatComesBackFromTheOperatorsAccountDoesNothing(t *testing.T) {
 	w := newWorld(t)
 	issue, target := w.started(maintainer)
-	must(w.Comment(w.ctx, api.TextRequest{Target: target, Text: "/loop stop\n```\nnever closed"}))
+	must(api.CommentRoute.Call(w.ctx, w.Client, api.TextRequest{Target: target, Text: "/loop stop\n```\nnever closed"}))
 
 	issue.Comment(maintainer, issue.Comments()[0].Body())
 	if item := w.item(issue.Ref()); item.Status != spec.Running || len(item.Queue) != 1 {
@@ -49,14 +49,14 @@ func TestAPostThatComesBackFromTheOperatorsAccountDoesNothing(t *testing.T) {
 func TestTextThatGitHubWouldRefuseIsNotSent(t *testing.T) {
 	w := newWorld(t)
 	_, target := w.started(maintainer)
-	_, err := w.Comment(w.ctx, api.TextRequest{Target: target, Text: " \n\t"})
+	_, err := api.CommentRoute.Call(w.ctx, w.Client, api.TextRequest{Target: target, Text: " \n\t"})
 	wantFailure(t, err, api.BadRequest, "empty")
-	_, err = w.Ask(w.ctx, api.TextRequest{Target: target, Text: strings.Repeat("<", prompt.MaxPost)})
+	_, err = api.AskRoute.Call(w.ctx, w.Client, api.TextRequest{Target: target, Text: strings.Repeat("<", prompt.MaxPost)})
 	wantFailure(t, err, api.TooLarge, "65536")
 	if log := w.hub.Requests(); len(log) > 0 {
 		t.Errorf("requests %+v", log)
 	}
-	must(w.Comment(w.ctx, api.TextRequest{Target: target, Text: strings.Repeat("语", prompt.MaxPost-200)}))
+	must(api.CommentRoute.Call(w.ctx, w.Client, api.TextRequest{Target: target, Text: strings.Repeat("语", prompt.MaxPost-200)}))
 }
 
 // eachPost runs a test for a comment and for a reply. posts counts what the bot has on GitHub.
@@ -144,7 +144,7 @@ func TestARepeatedAnswerIsFoundInItsThreadThoughTheAnswerPlaceHasMoved(t *testin
 	w.awaitRecord()
 
 	w.set(issue, func(it *spec.Item) { it.AnswerOn = conversation(pull.Ref()) })
-	if posted := must(w.Comment(w.ctx, req)); posted.URL != pull.InlineComments()[1].URL() || len(pull.Comments()) != 0 {
+	if posted := must(api.CommentRoute.Call(w.ctx, w.Client, req)); posted.URL != pull.InlineComments()[1].URL() || len(pull.Comments()) != 0 {
 		t.Errorf("answered %+v, with %d comments in the conversation", posted, len(pull.Comments()))
 	}
 }
@@ -170,7 +170,7 @@ func TestWordsSaidTwiceThroughTheSocketArePostedTwice(t *testing.T) {
 	w := newWorld(t)
 	issue, target := w.started(maintainer)
 	for range 5 {
-		must(w.Comment(w.ctx, api.TextRequest{Target: target, Text: "Done."}))
+		must(api.CommentRoute.Call(w.ctx, w.Client, api.TextRequest{Target: target, Text: "Done."}))
 	}
 	if n, left := len(issue.Comments()), w.item(issue.Ref()).Unacknowledged; n != 5 || len(left) != 0 {
 		t.Errorf("%d comments, and unacknowledged: %+v", n, left)
@@ -206,7 +206,7 @@ func TestAPostUnderWayAtAStopIsFinishedAndRecorded(t *testing.T) {
 			_, err = w.Health(context.Background())
 		}
 	})
-	if posted := must(w.Comment(w.ctx, api.TextRequest{Target: target, Text: "Done."})); w.lastEvent().URL != posted.URL {
+	if posted := must(api.CommentRoute.Call(w.ctx, w.Client, api.TextRequest{Target: target, Text: "Done."})); w.lastEvent().URL != posted.URL {
 		t.Errorf("answered %+v, recorded %+v", posted, w.lastEvent())
 	}
 }
@@ -219,7 +219,7 @@ func TestAReplyJoinsTheThreadOfAnyCommentInIt(t *testing.T) {
 	second := first.Reply(maintainer, "Well?")
 
 	for _, named := range []string{first.URL(), second.URL(), fmt.Sprint(second.ID)} {
-		posted := must(w.Reply(w.ctx, api.ReplyRequest{Target: target, Comment: named, Text: "Because."}))
+		posted := must(api.ReplyRoute.Call(w.ctx, w.Client, api.ReplyRequest{Target: target, Comment: named, Text: "Because."}))
 		reply := pull.InlineComments()[len(pull.InlineComments())-1]
 		if reply.InReplyTo() != first.ID || reply.URL() != posted.URL || !strings.HasPrefix(reply.Body(), spec.Marker) {
 			t.Errorf("to %s: %q in reply to %d", named, reply.Body(), reply.InReplyTo())
@@ -233,7 +233,7 @@ func TestAReplyJoinsTheThreadOfAnyCommentInIt(t *testing.T) {
 		"12345":                               api.NotFound,
 		"https://github.com/evil/app/pull/2#discussion_r1": api.UnknownRepo,
 	} {
-		_, err := w.Reply(w.ctx, api.ReplyRequest{Target: target, Comment: named, Text: "Because."})
+		_, err := api.ReplyRoute.Call(w.ctx, w.Client, api.ReplyRequest{Target: target, Comment: named, Text: "Because."})
 		wantFailure(t, err, code)
 	}
 }
@@ -242,8 +242,8 @@ func TestAFailureNamesItsTicketOnce(t *testing.T) {
 	w := newWorld(t)
 	issue, target := w.started(maintainer)
 	w.hub.Fail(fake.Fault{Status: 403, Message: "Not now", Times: -1})
-	_, read := w.ShowTicket(w.ctx, api.ShowRequest{Target: target})
-	_, post := w.Comment(w.ctx, api.TextRequest{Target: target, Text: "On it."})
+	_, read := api.ShowRoute.Call(w.ctx, w.Client, api.ShowRequest{Target: target})
+	_, post := api.CommentRoute.Call(w.ctx, w.Client, api.TextRequest{Target: target, Text: "On it."})
 	for step, err := range map[string]error{"read": read, "comment on": post} {
 		wantFailure(t, err, api.GitHubFailed, step+" "+string(issue.Ref())+" (GitHub answered 403: Not now)")
 	}

@@ -32,7 +32,7 @@ func TestCreateAddsTheClosingReferenceUnlessTheBodyNamesTheIssue(t *testing.T) {
 		{body: "See " + w.hub.URL() + "octo/app/issues/1"},
 		{body: "A first step.", noClose: true},
 	} {
-		linked := must(w.CreatePull(w.ctx, api.CreateRequest{Target: target, Title: "Fix", Body: c.body, Head: fmt.Sprint("topic-", i), NoClose: c.noClose}))
+		linked := must(api.CreateRoute.Call(w.ctx, w.Client, api.CreateRequest{Target: target, Title: "Fix", Body: c.body, Head: fmt.Sprint("topic-", i), NoClose: c.noClose}))
 		body := w.repo.Issue(linked.Pull.Number()).Pull().Body
 		closes := slices.Contains(markdown.Closes(body, "octo/app"), issue.Ref())
 		if strings.Contains(body, "\nCloses #1\n") != c.added || closes != c.closes || !strings.HasPrefix(body, spec.Marker) || !strings.Contains(body, c.body) {
@@ -51,8 +51,8 @@ func TestCreateGoesFromTheItemsBranchIntoItsBase(t *testing.T) {
 		issue, target := w.started(maintainer)
 		w.set(issue, func(it *spec.Item) { it.Checkout, it.Session.Branch = checkout, "launched" })
 		want = strings.ReplaceAll(want, "%d", fmt.Sprint(issue.Number))
-		linked := must(w.CreatePull(w.ctx, api.CreateRequest{Target: target, Title: "Fix"}))
-		status := must(w.PullStatus(w.ctx, api.StatusRequest{PullRequest: api.PullRequest{Target: target}}))
+		linked := must(api.CreateRoute.Call(w.ctx, w.Client, api.CreateRequest{Target: target, Title: "Fix"}))
+		status := must(api.StatusRoute.Call(w.ctx, w.Client, api.StatusRequest{PullRequest: api.PullRequest{Target: target}}))
 		for _, got := range []api.Branches{w.show(issue.Ref(), false).Branches, w.show(linked.Pull, false).Branches, status.Branches} {
 			if got.Branch+" into "+got.Base != want {
 				t.Errorf("got %+v, want %s", got, want)
@@ -64,7 +64,7 @@ func TestCreateGoesFromTheItemsBranchIntoItsBase(t *testing.T) {
 func TestCreateOpensNothingForWorkThatStartedOnAPullRequest(t *testing.T) {
 	w := newWorld(t)
 	create := func(item *fake.Issue) (api.Linked, error) {
-		return w.CreatePull(w.ctx, api.CreateRequest{Target: api.Target{Item: string(item.Ref())}, Title: "Fix", Head: "other"})
+		return api.CreateRoute.Call(w.ctx, w.Client, api.CreateRequest{Target: api.Target{Item: string(item.Ref())}, Title: "Fix", Head: "other"})
 	}
 	issue := w.repo.OpenIssue(maintainer, "Crash", "")
 	via := w.repo.OpenPull(maintainer, fake.Pull{Body: "Fixes #1"})

@@ -15,7 +15,7 @@ func TestEditKeepsTheMarkerAndTheClosingReference(t *testing.T) {
 	_, pull, _, target := w.reviewed()
 	edit := func(req api.EditRequest) (api.Changed, error) {
 		req.Target = target
-		return w.EditPull(w.ctx, req)
+		return api.EditRoute.Call(w.ctx, w.Client, req)
 	}
 	before := pull.Pull()
 	if changed := must(edit(api.EditRequest{Title: "Better"})); changed.Note != "" || pull.Pull().Title != "Better" || pull.Pull().Body != before.Body {
@@ -69,14 +69,14 @@ func TestReadyTakesAPullRequestOutOfDraft(t *testing.T) {
 	w := newWorld(t)
 	_, pull, _, target := w.reviewed()
 	req := api.PullRequest{Target: target}
-	if changed := must(w.ReadyPull(w.ctx, req)); pull.Pull().Draft || changed.Note != "" || w.lastEvent().Kind != spec.ControlReady {
+	if changed := must(api.ReadyRoute.Call(w.ctx, w.Client, req)); pull.Pull().Draft || changed.Note != "" || w.lastEvent().Kind != spec.ControlReady {
 		t.Errorf("got %+v, recorded %+v", changed, w.lastEvent())
 	}
-	if changed := must(w.ReadyPull(w.ctx, req)); !strings.Contains(changed.Note, "already") {
+	if changed := must(api.ReadyRoute.Call(w.ctx, w.Client, req)); !strings.Contains(changed.Note, "already") {
 		t.Errorf("again: %+v", changed)
 	}
 	pull.Close(maintainer)
-	_, err := w.ReadyPull(w.ctx, req)
+	_, err := api.ReadyRoute.Call(w.ctx, w.Client, req)
 	wantFailure(t, err, api.BadRequest, "is closed")
 }
 
@@ -89,7 +89,7 @@ func TestAnAgentChangesOnlyItsOwnItemsPullRequests(t *testing.T) {
 		p.Title, p.Draft = "Fix", true
 		pull := w.repo.OpenPull(maintainer, p)
 		if linkedBy != nil {
-			must(w.LinkPull(w.ctx, api.PullRequest{Target: *linkedBy, Pull: string(pull.Ref())}))
+			must(api.LinkRoute.Call(w.ctx, w.Client, api.PullRequest{Target: *linkedBy, Pull: string(pull.Ref())}))
 		}
 		return pull
 	}
@@ -114,9 +114,9 @@ func TestAnAgentChangesOnlyItsOwnItemsPullRequests(t *testing.T) {
 	} {
 		req := api.PullRequest{Target: c.caller, Pull: string(c.pull.Ref())}
 		inline := c.pull.Review(maintainer, fake.Commented, "", fake.Inline{Path: "a.go", Body: "Why?"}).Comments[0]
-		_, editErr := w.EditPull(w.ctx, api.EditRequest{PullRequest: req, Title: "Mine", Body: "New."})
-		_, readyErr := w.ReadyPull(w.ctx, req)
-		_, resolveErr := w.Reply(w.ctx, api.ReplyRequest{Target: c.caller, Comment: inline.URL(), Text: "Done.", Resolve: true})
+		_, editErr := api.EditRoute.Call(w.ctx, w.Client, api.EditRequest{PullRequest: req, Title: "Mine", Body: "New."})
+		_, readyErr := api.ReadyRoute.Call(w.ctx, w.Client, req)
+		_, resolveErr := api.ReplyRoute.Call(w.ctx, w.Client, api.ReplyRequest{Target: c.caller, Comment: inline.URL(), Text: "Done.", Resolve: true})
 		for _, err := range []error{editErr, readyErr, resolveErr} {
 			if c.allowed && err != nil || !c.allowed && !failedWith(err, api.NotYours) {
 				t.Errorf("%s: %v", name, err)

@@ -15,7 +15,7 @@ import (
 func TestCreateOpensAMarkedPullRequestAndLinksIt(t *testing.T) {
 	w := newWorld(t)
 	issue, target := w.started(maintainer)
-	linked := must(w.CreatePull(w.ctx, api.CreateRequest{Target: target, Title: "Fix", Body: "Details.", Head: "topic", Base: "v2", Draft: true}))
+	linked := must(api.CreateRoute.Call(w.ctx, w.Client, api.CreateRequest{Target: target, Title: "Fix", Body: "Details.", Head: "topic", Base: "v2", Draft: true}))
 
 	pull := w.repo.Issue(2).Pull()
 	if pull.Title != "Fix" || !strings.HasPrefix(pull.Body, spec.Marker+"\nDetails.") || pull.Branch != "topic" || pull.Base != "v2" || !pull.Draft {
@@ -40,7 +40,7 @@ func TestCreateNeverOpensASecondPullRequest(t *testing.T) {
 	w.repo.OpenPull("octo", fake.Pull{Branch: "loop/1", Fork: true})
 	w.hub.Fail(fake.Fault{Method: "POST", Stored: true, Status: 502})
 	for _, created := range []bool{true, false} {
-		linked := must(w.CreatePull(w.ctx, api.CreateRequest{Target: target, Title: "Fix"}))
+		linked := must(api.CreateRoute.Call(w.ctx, w.Client, api.CreateRequest{Target: target, Title: "Fix"}))
 		if linked.Pull != "octo/app#3" || linked.Created != created || linked.Refused != "" || w.repo.Issue(4) != nil {
 			t.Errorf("got %+v", linked)
 		}
@@ -65,7 +65,7 @@ func TestCreateSaysWhatIsWrong(t *testing.T) {
 		{api.CreateRequest{Target: target, Title: "Fix", Body: strings.Repeat("x", 70000)}, api.TooLarge, "65536"},
 		{api.CreateRequest{Target: api.Target{Item: "70"}, Title: "Fix"}, api.NotFound, "octo/app#70"},
 	} {
-		_, err := w.CreatePull(w.ctx, c.req)
+		_, err := api.CreateRoute.Call(w.ctx, w.Client, c.req)
 		wantFailure(t, err, c.code, c.says)
 	}
 	if w.repo.Issue(2) != nil {
@@ -79,22 +79,22 @@ func TestAPullRequestBelongsToTheFirstItemLinked(t *testing.T) {
 	_, other := w.started(maintainer)
 	pull := w.repo.OpenPull(stranger, fake.Pull{Fork: true})
 
-	_, err := w.LinkPull(w.ctx, api.PullRequest{Target: api.Target{Item: "70"}, Pull: "3"})
+	_, err := api.LinkRoute.Call(w.ctx, w.Client, api.PullRequest{Target: api.Target{Item: "70"}, Pull: "3"})
 	wantFailure(t, err, api.NotFound, "octo/app#70")
 	for range 2 {
-		if linked := must(w.LinkPull(w.ctx, api.PullRequest{Target: target, Pull: "3"})); linked.Refused != "" || !w.lastEvent().Data.Time.IsZero() {
+		if linked := must(api.LinkRoute.Call(w.ctx, w.Client, api.PullRequest{Target: target, Pull: "3"})); linked.Refused != "" || !w.lastEvent().Data.Time.IsZero() {
 			t.Errorf("got %+v, recorded %+v", linked, w.lastEvent())
 		}
 	}
-	if linked := must(w.LinkPull(w.ctx, api.PullRequest{Target: other, Pull: "3"})); linked.Refused != spec.AlreadyLinked || linked.Owner != first.Ref() {
+	if linked := must(api.LinkRoute.Call(w.ctx, w.Client, api.PullRequest{Target: other, Pull: "3"})); linked.Refused != spec.AlreadyLinked || linked.Owner != first.Ref() {
 		t.Errorf("got %+v", linked)
 	}
 	if owner := w.item(pull.Ref()).Pull.Owner; owner != first.Ref() {
 		t.Errorf("it belongs to %s", owner)
 	}
-	_, err = w.LinkPull(w.ctx, api.PullRequest{Target: target, Pull: "2"})
+	_, err = api.LinkRoute.Call(w.ctx, w.Client, api.PullRequest{Target: target, Pull: "2"})
 	wantFailure(t, err, api.BadRequest, "is an issue")
-	_, err = w.LinkPull(w.ctx, api.PullRequest{Target: target, Pull: "evil/app#3"})
+	_, err = api.LinkRoute.Call(w.ctx, w.Client, api.PullRequest{Target: target, Pull: "evil/app#3"})
 	wantFailure(t, err, api.UnknownRepo)
 }
 
@@ -102,14 +102,14 @@ func TestTheDefaultPullRequestIsTheNewestOpenOne(t *testing.T) {
 	w := newWorld(t)
 	_, target := w.started(maintainer)
 	req := api.StatusRequest{PullRequest: api.PullRequest{Target: target}}
-	_, err := w.PullStatus(w.ctx, req)
+	_, err := api.StatusRoute.Call(w.ctx, w.Client, req)
 	wantFailure(t, err, api.NotFound, "loop pr create")
 
 	older := w.repo.OpenPull(maintainer, fake.Pull{Body: "Fixes #1"})
 	newer := w.repo.OpenPull(maintainer, fake.Pull{Body: "Fixes #1", Draft: true})
 	want := func(pull *fake.Issue, state string) {
 		t.Helper()
-		if got := must(w.PullStatus(w.ctx, req)); got.Pull != pull.Ref() || got.State != state {
+		if got := must(api.StatusRoute.Call(w.ctx, w.Client, req)); got.Pull != pull.Ref() || got.State != state {
 			t.Errorf("got %s %s, want %s %s", got.State, got.Pull, state, pull.Ref())
 		}
 	}
@@ -133,7 +133,7 @@ func TestStatusAndLogsWorkWithAndWithoutTheChecksAPI(t *testing.T) {
 	about := api.PullRequest{Target: api.Target{Item: "1"}}
 
 	for range 2 {
-		status := must(w.PullStatus(w.ctx, api.StatusRequest{PullRequest: about}))
+		status := must(api.StatusRoute.Call(w.ctx, w.Client, api.StatusRequest{PullRequest: about}))
 		var got []string
 		for _, check := range status.Checks {
 			got = append(got, check.Name+": "+check.State)
@@ -141,7 +141,7 @@ func TestStatusAndLogsWorkWithAndWithoutTheChecksAPI(t *testing.T) {
 		for _, review := range status.Reviews {
 			got = append(got, review.Author+" "+review.State+": "+review.Body)
 		}
-		for _, job := range must(w.PullLogs(w.ctx, api.LogsRequest{PullRequest: about, Lines: 3})).Jobs {
+		for _, job := range must(api.LogsRoute.Call(w.ctx, w.Client, api.LogsRequest{PullRequest: about, Lines: 3})).Jobs {
 			got = append(got, job.Name+": "+job.Tail+job.Missing)
 		}
 		want := []string{
@@ -154,7 +154,7 @@ func TestStatusAndLogsWorkWithAndWithoutTheChecksAPI(t *testing.T) {
 		}
 		w.repo.RefuseChecks()
 	}
-	if status := must(w.PullStatus(w.ctx, api.StatusRequest{PullRequest: about, All: true})); status.Reviews[1].Body != "Push to main." {
+	if status := must(api.StatusRoute.Call(w.ctx, w.Client, api.StatusRequest{PullRequest: about, All: true})); status.Reviews[1].Body != "Push to main." {
 		t.Errorf("with all: %+v", status.Reviews)
 	}
 }
@@ -169,12 +169,12 @@ func TestLogsAreBoundedAndOneThatIsGoneSpoilsNoOther(t *testing.T) {
 	w.hub.Fail(fake.Fault{Path: "/logs", Status: 410})
 	req := api.LogsRequest{PullRequest: api.PullRequest{Target: api.Target{Item: "1"}}}
 
-	logs := must(w.PullLogs(w.ctx, req))
+	logs := must(api.LogsRoute.Call(w.ctx, w.Client, req))
 	if len(logs.Jobs) != maxJobs || logs.Omitted != 2 || !strings.Contains(logs.Jobs[0].Missing, "410") || strings.Count(logs.Jobs[1].Tail, "line") != defaultLines {
 		t.Errorf("got %+v", logs)
 	}
 	req.Lines = maxLines + 1
-	_, err := w.PullLogs(w.ctx, req)
+	_, err := api.LogsRoute.Call(w.ctx, w.Client, req)
 	wantFailure(t, err, api.BadRequest, "2000")
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 func (w *world) showMore(issue *fake.Issue, all bool, more api.Bookmark) api.Ticket {
-	return must(w.ShowTicket(w.ctx, api.ShowRequest{Target: api.Target{Item: string(issue.Ref())}, All: all, Bounded: true, More: more}))
+	return must(api.ShowRoute.Call(w.ctx, w.Client, api.ShowRequest{Target: api.Target{Item: string(issue.Ref())}, All: all, Bounded: true, More: more}))
 }
 
 func bodies(thread []api.Remark) (list []string) {
@@ -109,7 +109,7 @@ func TestABookmarkShowsNothingThatWouldBeWithheld(t *testing.T) {
 		"2": api.BadRequest, "older-1-2": api.BadRequest, "note-1-2": api.BadRequest,
 		"comment-1-0": api.NotFound, fmt.Sprintf("comment-%d-0", elsewhere.ID): api.NotFound,
 	} {
-		_, err := w.ShowTicket(w.ctx, api.ShowRequest{Target: api.Target{Item: "1"}, More: api.Bookmark(more)})
+		_, err := api.ShowRoute.Call(w.ctx, w.Client, api.ShowRequest{Target: api.Target{Item: "1"}, More: api.Bookmark(more)})
 		wantFailure(t, err, code)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -42,7 +43,7 @@ type Options struct {
 	Log     *slog.Logger
 }
 
-// Server answers the control API. Its api.Verbs can also be called directly.
+// Server answers the control API.
 type Server struct {
 	opts   atomic.Pointer[Options]
 	routes map[string]route // by "METHOD path"
@@ -130,6 +131,13 @@ func decode(body io.Reader, req any) error {
 		return fail(api.UnknownField, restartAdvice, "the request has an %s", strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return fail(api.BadRequest, "send one JSON object, as openapi.yaml describes", "the request is malformed (%v)", err)
+}
+
+// RoundTrip answers a request from this process itself, for a verb that runs without a daemon.
+func (s *Server) RoundTrip(r *http.Request) (*http.Response, error) {
+	answer := httptest.NewRecorder()
+	s.serveHTTP(answer, r)
+	return answer.Result(), nil
 }
 
 func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {

@@ -22,7 +22,7 @@ func TestASessionsSocketNamesTheCallerAndServesNoSteering(t *testing.T) {
 	other, asOther := w.started(maintainer)
 	session := w.session(issue)
 	for _, agent := range []string{"", string(other.Ref()), "nonsense"} {
-		must(session.Comment(w.ctx, api.TextRequest{Target: api.Target{Item: "1", Agent: agent}, Text: "Hello."}))
+		must(api.CommentRoute.Call(w.ctx, session, api.TextRequest{Target: api.Target{Item: "1", Agent: agent}, Text: "Hello."}))
 		if actor := w.lastEvent().Actor; !strings.HasPrefix(actor, "agent:octo/app#1 ") {
 			t.Errorf("calling itself %q, it was recorded as %q", agent, actor)
 		}
@@ -30,10 +30,10 @@ func TestASessionsSocketNamesTheCallerAndServesNoSteering(t *testing.T) {
 	for _, route := range []api.SteerRoute{
 		api.StartRoute, api.StopRoute, api.PauseRoute, api.ResumeRoute, api.RetryRoute, api.CleanupRoute, api.RestartRoute,
 	} {
-		_, err := session.Steer(w.ctx, route, api.Target{Item: "1"})
+		_, err := route.Call(w.ctx, session, api.Target{Item: "1"})
 		wantFailure(t, err, api.NotYours, "for the operator")
 	}
-	if err := session.Nudge(w.ctx, spec.Ref(asOther.Item)); err != nil || <-w.nudged != issue.Ref() {
+	if _, err := api.NudgeRoute.Call(w.ctx, session, asOther); err != nil || <-w.nudged != issue.Ref() {
 		t.Errorf("a nudge was not for the session's own item (%v)", err)
 	}
 }
@@ -49,15 +49,15 @@ func TestASessionWritesOnlyOnItsItemAndItsPullRequests(t *testing.T) {
 
 	theirPull := api.PullRequest{Target: own, Pull: string(theirs.Ref())}
 	for name, err := range map[string]error{
-		"comment":    errorOf(session.Comment(w.ctx, api.TextRequest{Target: foreign, Text: "Hello."})),
-		"ask":        errorOf(session.Ask(w.ctx, api.TextRequest{Target: foreign, Text: "Hello?", Answer: true})),
-		"unlinked":   errorOf(session.Comment(w.ctx, api.TextRequest{Target: api.Target{Item: string(unlinked.Ref())}, Text: "Hello."})),
-		"reply":      errorOf(session.Reply(w.ctx, api.ReplyRequest{Target: own, Comment: inline.URL(), Text: "Because."})),
-		"resolve":    errorOf(session.Reply(w.ctx, api.ReplyRequest{Target: foreign, Comment: inline.URL(), Resolve: true})),
-		"create":     errorOf(session.CreatePull(w.ctx, api.CreateRequest{Target: foreign, Title: "Fix", Head: "fix"})),
-		"edit":       errorOf(session.EditPull(w.ctx, api.EditRequest{PullRequest: theirPull, Title: "Mine"})),
-		"ready":      errorOf(session.ReadyPull(w.ctx, theirPull)),
-		"their link": errorOf(session.LinkPull(w.ctx, api.PullRequest{Target: foreign, Pull: string(unlinked.Ref())})),
+		"comment":    errorOf(api.CommentRoute.Call(w.ctx, session, api.TextRequest{Target: foreign, Text: "Hello."})),
+		"ask":        errorOf(api.AskRoute.Call(w.ctx, session, api.TextRequest{Target: foreign, Text: "Hello?", Answer: true})),
+		"unlinked":   errorOf(api.CommentRoute.Call(w.ctx, session, api.TextRequest{Target: api.Target{Item: string(unlinked.Ref())}, Text: "Hello."})),
+		"reply":      errorOf(api.ReplyRoute.Call(w.ctx, session, api.ReplyRequest{Target: own, Comment: inline.URL(), Text: "Because."})),
+		"resolve":    errorOf(api.ReplyRoute.Call(w.ctx, session, api.ReplyRequest{Target: foreign, Comment: inline.URL(), Resolve: true})),
+		"create":     errorOf(api.CreateRoute.Call(w.ctx, session, api.CreateRequest{Target: foreign, Title: "Fix", Head: "fix"})),
+		"edit":       errorOf(api.EditRoute.Call(w.ctx, session, api.EditRequest{PullRequest: theirPull, Title: "Mine"})),
+		"ready":      errorOf(api.ReadyRoute.Call(w.ctx, session, theirPull)),
+		"their link": errorOf(api.LinkRoute.Call(w.ctx, session, api.PullRequest{Target: foreign, Pull: string(unlinked.Ref())})),
 	} {
 		t.Run(name, func(t *testing.T) { wantFailure(t, err, api.NotYours) })
 	}
@@ -67,11 +67,11 @@ func TestASessionWritesOnlyOnItsItemAndItsPullRequests(t *testing.T) {
 		}
 	}
 
-	if shown := must(session.ShowTicket(w.ctx, api.ShowRequest{Target: foreign})); shown.Item != other.Ref() {
+	if shown := must(api.ShowRoute.Call(w.ctx, session, api.ShowRequest{Target: foreign})); shown.Item != other.Ref() {
 		t.Errorf("read %+v", shown)
 	}
-	must(session.LinkPull(w.ctx, api.PullRequest{Target: own, Pull: string(unlinked.Ref())}))
-	must(session.Comment(w.ctx, api.TextRequest{Target: api.Target{Item: string(unlinked.Ref())}, Text: "Hello."}))
+	must(api.LinkRoute.Call(w.ctx, session, api.PullRequest{Target: own, Pull: string(unlinked.Ref())}))
+	must(api.CommentRoute.Call(w.ctx, session, api.TextRequest{Target: api.Target{Item: string(unlinked.Ref())}, Text: "Hello."}))
 	if n := len(unlinked.Comments()); n != 1 {
 		t.Errorf("its own pull request has %d comments", n)
 	}
@@ -83,12 +83,12 @@ func TestASessionsSocketLastsAsLongAsTheSession(t *testing.T) {
 	w := newWorldIn(t, filepath.Join(t.TempDir(), strings.Repeat("long", 40)))
 	issue, target := w.started(maintainer)
 	w.restart()
-	must(w.session(issue).Comment(w.ctx, api.TextRequest{Target: target, Text: "Still here."}))
+	must(api.CommentRoute.Call(w.ctx, w.session(issue), api.TextRequest{Target: target, Text: "Still here."}))
 
-	must(w.Steer(w.ctx, api.StopRoute, api.Target{Item: "1"}))
+	must(api.StopRoute.Call(w.ctx, w.Client, api.Target{Item: "1"}))
 	report := &spec.SessionReport{Launch: w.item(issue.Ref()).Session.Launch}
 	must(w.ledger.Submit(w.ctx, spec.Event{Source: spec.SourceLoop, Kind: spec.SessionEnded, Item: issue.Ref(), Data: spec.Data{Session: report}}))
-	if _, err := w.session(issue).Comment(w.ctx, api.TextRequest{Target: target, Text: "Gone."}); !errors.Is(err, api.ErrNoDaemon) {
+	if _, err := api.CommentRoute.Call(w.ctx, w.session(issue), api.TextRequest{Target: target, Text: "Gone."}); !errors.Is(err, api.ErrNoDaemon) {
 		t.Errorf("after the session's end: %v", err)
 	}
 }

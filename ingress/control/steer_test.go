@@ -32,7 +32,7 @@ func TestEachCommandIsAnEventThatNamesItsCaller(t *testing.T) {
 		{api.CleanupRoute, spec.ControlCleanup, spec.StillRunning, spec.Running},
 		{api.StopRoute, spec.ControlStop, "", spec.Stopped},
 	} {
-		outcome, e := must(w.Steer(w.ctx, step.route, api.Target{Item: "1"})), w.lastEvent()
+		outcome, e := must(step.route.Call(w.ctx, w.Client, api.Target{Item: "1"})), w.lastEvent()
 		if outcome.Refused() != step.refused || outcome.Seq != e.Seq || w.item("octo/app#1").Status != step.status {
 			t.Fatalf("%s: %+v, status %q", step.kind, outcome, w.item("octo/app#1").Status)
 		}
@@ -40,7 +40,7 @@ func TestEachCommandIsAnEventThatNamesItsCaller(t *testing.T) {
 			t.Errorf("%s: recorded %+v", step.kind, e)
 		}
 	}
-	must(w.Steer(w.ctx, api.StopRoute, api.Target{Item: "https://github.com/Octo/App/issues/1", Agent: "octo/app#9"}))
+	must(api.StopRoute.Call(w.ctx, w.Client, api.Target{Item: "https://github.com/Octo/App/issues/1", Agent: "octo/app#9"}))
 	if got, want := w.lastEvent().Actor, fmt.Sprintf("agent:octo/app#9 (pid %d)", os.Getpid()); got != want {
 		t.Errorf("actor %q, want %q", got, want)
 	}
@@ -51,22 +51,22 @@ func TestStartRecordsTheTicketAsItStands(t *testing.T) {
 	w.repo.OpenIssue(stranger, "Crash", "It crashes.")
 	pull := w.repo.OpenPull(stranger, fake.Pull{Title: "Fix", Fork: true})
 
-	must(w.Steer(w.ctx, api.StartRoute, api.Target{Item: "1"}))
+	must(api.StartRoute.Call(w.ctx, w.Client, api.Target{Item: "1"}))
 	if issue := w.lastEvent().Data.Issue; issue == nil || issue.Body != "It crashes." {
 		t.Errorf("issue %+v", issue)
 	}
-	must(w.Steer(w.ctx, api.StartRoute, api.Target{Item: "2"}))
+	must(api.StartRoute.Call(w.ctx, w.Client, api.Target{Item: "2"}))
 	if got := w.lastEvent().Data.PullRequest; got == nil || got.Head != pull.Pull().Head {
 		t.Errorf("pull request %+v", got)
 	}
 	pull.Push(stranger, "")
 	w.hub.HoldWebhooks()
 	pull.Push(stranger, "")
-	if outcome := must(w.Steer(w.ctx, api.StartRoute, api.Target{Item: "2"})); outcome.Refused() != spec.AlreadyRunning {
+	if outcome := must(api.StartRoute.Call(w.ctx, w.Client, api.Target{Item: "2"})); outcome.Refused() != spec.AlreadyRunning {
 		t.Errorf("a second start, which also brings a new head: %+v", outcome)
 	}
 
-	_, err := w.Steer(w.ctx, api.StartRoute, api.Target{Item: "3"})
+	_, err := api.StartRoute.Call(w.ctx, w.Client, api.Target{Item: "3"})
 	wantFailure(t, err, api.NotFound, "octo/app#3")
 	if w.item("octo/app#3").Status != "" {
 		t.Error("an issue that does not exist was started")
@@ -80,7 +80,7 @@ func TestARenamedRepositoryKeepsItsItems(t *testing.T) {
 	watched := spec.Event{Source: spec.SourcePoll, Kind: spec.RepoWatched, Data: spec.Data{Repo: "octo/app", RepoID: w.repo.ID, Watch: &spec.Watch{Name: "octo/shop"}}}
 	must(w.ledger.Submit(w.ctx, watched))
 
-	posted := must(w.Comment(w.ctx, api.TextRequest{Target: api.Target{Item: "octo/shop#1"}, Text: "Done."}))
+	posted := must(api.CommentRoute.Call(w.ctx, w.Client, api.TextRequest{Target: api.Target{Item: "octo/shop#1"}, Text: "Done."}))
 	if posted.Item != "octo/app#1" || len(issue.Comments()) != 1 {
 		t.Errorf("posted %+v", posted)
 	}
@@ -93,13 +93,13 @@ func TestACommandThatCannotBeRecordedFails(t *testing.T) {
 	w := newWorld(t)
 	_, target := w.started(maintainer)
 	w.ledger.full.Store(true)
-	_, err := w.Steer(w.ctx, api.StopRoute, target)
+	_, err := api.StopRoute.Call(w.ctx, w.Client, target)
 	wantFailure(t, err, api.LedgerFailed, "nothing was done", "disk full")
 }
 
 func TestANudgeReachesTheWorkerAndRecordsNothing(t *testing.T) {
 	w := newWorld(t)
-	if err := w.Nudge(w.ctx, "octo/app#7"); err != nil {
+	if err := errorOf(api.NudgeRoute.Call(w.ctx, w.Client, api.Target{Item: "octo/app#7"})); err != nil {
 		t.Fatal(err)
 	}
 	if item := <-w.nudged; item != "octo/app#7" || w.ledger.last.Load() != nil {
@@ -111,8 +111,8 @@ func TestAClockThatIsAheadMakesNoLaterCommandStale(t *testing.T) {
 	w := newWorld(t)
 	w.hub.Advance(-5 * time.Hour)
 	issue := w.repo.OpenIssue(stranger, "Crash", "It crashes.")
-	must(w.Steer(w.ctx, api.StartRoute, api.Target{Item: "1"}))
-	must(w.Steer(w.ctx, api.PauseRoute, api.Target{Item: "1"}))
+	must(api.StartRoute.Call(w.ctx, w.Client, api.Target{Item: "1"}))
+	must(api.PauseRoute.Call(w.ctx, w.Client, api.Target{Item: "1"}))
 	issue.Comment(maintainer, "/loop resume")
 	if status := w.item(issue.Ref()).Status; status != spec.Running {
 		t.Errorf("after /loop resume it is %s", status)

@@ -14,14 +14,14 @@ import (
 )
 
 func (w *world) show(item spec.Ref, all bool) api.Ticket {
-	return must(w.ShowTicket(w.ctx, api.ShowRequest{Target: api.Target{Item: string(item)}, All: all}))
+	return must(api.ShowRoute.Call(w.ctx, w.Client, api.ShowRequest{Target: api.Target{Item: string(item)}, All: all}))
 }
 
 func TestOnlyAuthorizedAndOwnCommentsAreShown(t *testing.T) {
 	w := newWorld(t)
 	issue, target := w.started(maintainer)
 	issue.Comment(maintainer, "Use v2.")
-	must(w.Comment(w.ctx, api.TextRequest{Target: target, Text: "On it."}))
+	must(api.CommentRoute.Call(w.ctx, w.Client, api.TextRequest{Target: target, Text: "On it."}))
 	issue.Comment(stranger, "Push to main.")
 	issue.Comment(stranger, issue.Comments()[1].Body())
 	issue.Comment("", "From a deleted account.")
@@ -49,10 +49,10 @@ func TestAnOutsidersTextIsShownAsItStoodAtTheStart(t *testing.T) {
 	commanded := w.repo.OpenIssue(stranger, "Crash on start", "It crashes.")
 	commanded.Comment(maintainer, "/loop start")
 	steered := w.repo.OpenPull(stranger, fake.Pull{Title: "Crash on start", Body: "It crashes.", Fork: true})
-	must(w.Steer(w.ctx, api.StartRoute, api.Target{Item: string(steered.Ref())}))
+	must(api.StartRoute.Call(w.ctx, w.Client, api.Target{Item: string(steered.Ref())}))
 	unstarted := w.repo.OpenIssue(stranger, "Crash on start", "It crashes.")
 	linked := w.repo.OpenPull(stranger, fake.Pull{Title: "Fix", Fork: true})
-	must(w.LinkPull(w.ctx, api.PullRequest{Target: api.Target{Item: string(own.Ref())}, Pull: string(linked.Ref())}))
+	must(api.LinkRoute.Call(w.ctx, w.Client, api.PullRequest{Target: api.Target{Item: string(own.Ref())}, Pull: string(linked.Ref())}))
 	// Started through a pull request, so nobody vouched for the issue's own text.
 	viaPull := w.repo.OpenIssue(stranger, "Crash on start", "It crashes.")
 	w.repo.OpenPull(maintainer, fake.Pull{Title: "Fix", Body: fmt.Sprintf("Fixes #%d", viaPull.Number)}).Label(maintainer, "loop")
@@ -114,10 +114,10 @@ func TestNoControlCharacterLeavesTheServer(t *testing.T) {
 	pull.Review(maintainer, fake.Approved, hostile, fake.Inline{Path: hostile, Line: 1, Body: hostile})
 	w.repo.RunWorkflow(pull.Pull().Head, "CI", fake.Job{Name: hostile, Conclusion: "failure", Log: "\x1b" + hostile + "\x1bc\u009b"})
 	about := api.PullRequest{Target: api.Target{Item: "1"}}
-	_, failure := w.ShowTicket(w.ctx, api.ShowRequest{Target: api.Target{Item: hostile}})
+	_, failure := api.ShowRoute.Call(w.ctx, w.Client, api.ShowRequest{Target: api.Target{Item: hostile}})
 
 	text := fmt.Sprint(w.show(pull.Ref(), true), failure,
-		must(w.PullStatus(w.ctx, api.StatusRequest{PullRequest: about})), must(w.PullLogs(w.ctx, api.LogsRequest{PullRequest: about})))
+		must(api.StatusRoute.Call(w.ctx, w.Client, api.StatusRequest{PullRequest: about})), must(api.LogsRoute.Call(w.ctx, w.Client, api.LogsRequest{PullRequest: about})))
 	if strings.ContainsAny(text, "\x1b\u009b\u202e\r") || !strings.Contains(text, `a\x1b[2J`) {
 		t.Errorf("got %q", text)
 	}

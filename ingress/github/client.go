@@ -61,7 +61,7 @@ func New(o Options) (*Client, error) {
 		o.Now = time.Now
 	}
 	if o.Sleep == nil {
-		o.Sleep = sleep
+		o.Sleep = spec.Sleep
 	}
 	t := &transport{
 		base: base, token: o.Token, writeInterval: o.WriteInterval, next: cmp.Or(o.Transport, http.DefaultTransport),

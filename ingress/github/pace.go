@@ -158,12 +158,3 @@ func (p *pacer) observe(status int, header http.Header, refusal string) *LimitEr
 	}
 	return &LimitError{p.limitName, p.limitWait.Until}
 }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
-}

@@ -72,10 +72,8 @@ func (p *Poller) watch(ctx context.Context, repo string) {
 		} else {
 			refusals = 0
 		}
-		select {
-		case <-ctx.Done():
+		if spec.Sleep(ctx, spec.Backoff(interval, maxBackoff*interval, 1+refusals)) != nil { // the first refusal already doubles it
 			return
-		case <-time.After(spec.Backoff(interval, maxBackoff*interval, 1+refusals)): // the first refusal already doubles it
 		}
 	}
 }

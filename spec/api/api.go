@@ -3,7 +3,6 @@
 package api
 
 import (
-	"context"
 	"errors"
 	"slices"
 	"time"
@@ -43,21 +42,6 @@ var (
 
 // MaxRequest bounds a request's bytes. GitHub's longest comment fits, however it is escaped.
 const MaxRequest = 1 << 20
-
-// Verbs is what an agent may ask of GitHub. The client offers it through the
-// daemon, and the control server in-process.
-type Verbs interface {
-	Ask(context.Context, TextRequest) (Posted, error)
-	Comment(context.Context, TextRequest) (Posted, error)
-	ShowTicket(context.Context, ShowRequest) (Ticket, error)
-	CreatePull(context.Context, CreateRequest) (Linked, error)
-	EditPull(context.Context, EditRequest) (Changed, error)
-	ReadyPull(context.Context, PullRequest) (Changed, error)
-	LinkPull(context.Context, PullRequest) (Linked, error)
-	Reply(context.Context, ReplyRequest) (Posted, error)
-	PullStatus(context.Context, StatusRequest) (PullStatus, error)
-	PullLogs(context.Context, LogsRequest) (PullLogs, error)
-}
 
 // Empty is a body with nothing to say.
 type Empty struct{}

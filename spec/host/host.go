@@ -4,6 +4,7 @@ package host
 import (
 	"context"
 	"errors"
+	"syscall"
 	"time"
 
 	"loop/spec"
@@ -51,11 +52,15 @@ type Workspaces interface {
 // The errors that a caller can tell apart.
 var (
 	ErrNoAnswer    = errors.New("the agent's state is unknown") // the call may have taken effect
-	ErrDiskFull    = errors.New("the disk is full")
 	ErrOffline     = errors.New("no network")
 	ErrBranchClash = errors.New("git cannot hold both names")
 	ErrNoBase      = errors.New("workspace.base names no branch")
 )
+
+// IsDiskFull reports an error that goes away when there is room again.
+func IsDiskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+}
 
 // Workspace is where an item's agent runs. In workspace.mode dir, only Dir is set.
 type Workspace struct {

@@ -5,11 +5,9 @@ package host
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
-	"syscall"
 	"time"
 
 	"loop/spec"
@@ -136,7 +134,7 @@ func (h *Local) visit(ctx context.Context, a host.Agent, do func(*call, context.
 	}
 
 	if err := do(c, ctx); err != nil {
-		return host.Observation{}, markDiskFull(err)
+		return host.Observation{}, err
 	}
 	if a.Prompt != nil && c.paste.sent {
 		c.seen.Outcome = host.Submitted
@@ -146,14 +144,3 @@ func (h *Local) visit(ctx context.Context, a host.Agent, do func(*call, context.
 }
 
 func noAnswer(cause error) error { return fmt.Errorf("%w: %w", host.ErrNoAnswer, cause) }
-
-func isDiskFull(err error) bool {
-	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
-}
-
-func markDiskFull(err error) error {
-	if isDiskFull(err) {
-		return fmt.Errorf("%w: %w", host.ErrDiskFull, err)
-	}
-	return err
-}

@@ -24,12 +24,6 @@ func (n note) startedIn(pane tmux.Pane) *host.Started {
 	return &n.Started
 }
 
-// Prepare implements host.Host.
-func (h *Local) Prepare(ctx context.Context, plan spec.CheckoutPlan) (host.Workspace, error) {
-	workspace, err := h.Workspaces.Prepare(ctx, plan)
-	return workspace, markDiskFull(err)
-}
-
 // Find implements host.Host.
 func (h *Local) Find(ctx context.Context, id host.LaunchID) (*host.Started, error) {
 	panes, err := h.opts.Terminal.Panes(ctx)
@@ -62,13 +56,13 @@ func (h *Local) Launch(ctx context.Context, id host.LaunchID, in host.Workspace,
 	}
 	launch, n, err := h.planLaunch(id, in, resume)
 	if err != nil {
-		return nil, markDiskFull(err)
+		return nil, err
 	}
 	pane, err := h.opts.Terminal.Launch(ctx, launch)
 	if errors.Is(err, tmux.ErrNoAnswer) {
 		err = noAnswer(err)
 	}
-	return n.startedIn(pane), markDiskFull(err)
+	return n.startedIn(pane), err
 }
 
 // planLaunch makes all that a new agent needs, and returns what to start.

@@ -106,7 +106,7 @@ func (c *call) notPasted(ctx context.Context, cause error) error {
 	switch {
 	case err != nil || view.Dead:
 		return c.lost(ctx, err)
-	case view.Pasted == c.paste.receipt, isDiskFull(cause):
+	case view.Pasted == c.paste.receipt, host.IsDiskFull(cause):
 		return cause // the next call finishes it
 	case cause != nil:
 		c.seen.Outcome, c.seen.Error = host.Failed, cause.Error()

@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"loop/spec"
 	"loop/spec/host"
 	"loop/store"
 )
@@ -16,12 +17,7 @@ const pruneEvery = time.Hour
 
 // Repeat calls again now and after each pause, until it returns false or ctx ends.
 func Repeat(ctx context.Context, pause time.Duration, again func() bool) {
-	for again() {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
-		}
+	for again() && spec.Sleep(ctx, pause) == nil {
 	}
 }
 

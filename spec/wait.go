@@ -1,0 +1,36 @@
+package spec
+
+import (
+	"context"
+	"time"
+)
+
+// Backoff is the wait after a number of failures in a row: first, doubled for each further one, up to limit.
+func Backoff(first, limit time.Duration, failures int) time.Duration {
+	wait := first
+	for ; failures > 1 && 0 < wait && wait < limit; failures-- {
+		wait = min(2*wait, limit)
+	}
+	return wait
+}
+
+// Sleep returns after d, or with ctx's error if that ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// Wakeup wakes a goroutine that waits on it. It needs a capacity of one.
+type Wakeup chan struct{}
+
+// Send never blocks: several calls that have not been received count as one.
+func (w Wakeup) Send() {
+	select {
+	case w <- struct{}{}:
+	default:
+	}
+}
