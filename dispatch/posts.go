@@ -66,7 +66,7 @@ func (r *reducer) queueWrite(write *spec.Write) {
 		r.emit(spec.RecordPost(r.e.Item, spec.PostRepeated, spec.Detail{Post: earlier.ID, About: earlier.To}))
 		return
 	}
-	r.emit(spec.RecordPost(r.e.Item, spec.PostQueued, spec.Detail{Post: r.newPostID(), About: write.To}))
+	r.emit(spec.RecordPost(r.e.Item, spec.PostQueued, spec.Detail{Post: write.ID, About: write.To}))
 }
 
 // newPostID includes the time, to differ from the ids that an earlier ledger left on the ticket.
@@ -88,7 +88,7 @@ func (r *reducer) postOutcome(report *spec.PostReport) {
 	case report.Permanent && post.Write != nil: // GitHub has nothing that a repeated command could find
 		r.emit(spec.RecordPost(post.Item, spec.PostAbandoned, detail))
 		r.emit(spec.RecordPost(post.Item, spec.PostForgotten, detail))
-	case report.Permanent, isLastTry(post), OutOfDate(post, r.e.At):
+	case report.Permanent, IsLastTry(post), OutOfDate(post, r.e.At):
 		r.emit(spec.RecordPost(post.Item, spec.PostAbandoned, detail))
 	default:
 		detail.RetryAt = r.backoff(post.Failures + 1)
@@ -99,7 +99,8 @@ func (r *reducer) postOutcome(report *spec.PostReport) {
 	}
 }
 
-func isLastTry(post *spec.Post) bool {
+// IsLastTry reports that the post is abandoned if its next try fails.
+func IsLastTry(post *spec.Post) bool {
 	if w := post.Write; w != nil && !w.IsComment() && w.Kind != spec.ControlLink {
 		return true // it creates nothing, so its caller can safely run it again
 	}

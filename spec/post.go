@@ -7,6 +7,8 @@ type Write struct {
 	// Kind is the event that records the change once GitHub has it: ControlAsk, ControlComment,
 	// ControlResolve, ControlEdit, ControlReady, or ControlLink to open a pull request.
 	Kind Kind `json:"kind"`
+	// ID is for its post. The outbox picks it, to use the same one if the request seems not to be recorded.
+	ID string `json:"id"`
 	// Key is the same whenever the same command is run again.
 	Key  string `json:"key"`
 	To   Object `json:"to"`             // a ticket, or the first comment of a review thread

@@ -59,6 +59,8 @@ type Outbox struct {
 	// maybeSent has the ids of the posts that GitHub may already have: those tried
 	// here, and those that the ledger held when this outbox was made.
 	maybeSent map[string]bool
+	// unrecorded has the ids of the comments that were tried without the ledger and are not acknowledged, by their write's key.
+	unrecorded map[string]string
 	// unreported has the outcomes that the ledger has not taken yet, by post id.
 	unreported map[string]Result
 	// waiting has the callers of Write, each with the key of its write.
@@ -75,7 +77,7 @@ func New(o Options) *Outbox {
 	for _, post := range o.Ledger.Posts() {
 		maybeSent[post.ID] = true
 	}
-	return &Outbox{Options: o, maybeSent: maybeSent, unreported: map[string]Result{}, waiting: map[chan Result]string{}}
+	return &Outbox{Options: o, maybeSent: maybeSent, unrecorded: map[string]string{}, unreported: map[string]Result{}, waiting: map[chan Result]string{}}
 }
 
 // send tries a post, unless an earlier try has yet to be reported, and reports the outcome.
@@ -84,14 +86,10 @@ func (o *Outbox) send(ctx context.Context, post *spec.Post) error {
 	result, tried := o.unreported[post.ID]
 	lookFirst := o.maybeSent[post.ID] || post.Repeat
 	o.maybeSent[post.ID] = true
-	attempt := *post
-	if post.Write != nil && o.maybeSent[post.Write.Key] { // writeUnrecorded has tried it, with that id
-		attempt.ID, lookFirst = post.Write.Key, true
-	}
 	o.mu.Unlock()
 
 	if !tried {
-		result = o.try(ctx, &attempt, lookFirst)
+		result = o.try(ctx, post, lookFirst)
 		if result.Err != nil && ctx.Err() != nil {
 			return ctx.Err()
 		}

@@ -341,7 +341,7 @@ func TestAReactionUnderWayHoldsUpNoNotice(t *testing.T) {
 // request queues a verb's write with nobody waiting for it, as a daemon that was killed leaves one.
 func (w *world) request(kind spec.Kind, text string) {
 	w.t.Helper()
-	write := &spec.Write{Kind: kind, Key: text, To: spec.Object{Kind: spec.ObjectTicket, On: w.issue.Ref()}, Text: text}
+	write := &spec.Write{Kind: kind, ID: string(kind), Key: text, To: spec.Object{Kind: spec.ObjectTicket, On: w.issue.Ref()}, Text: text}
 	e := spec.Event{Source: spec.SourceControl, Kind: spec.PostRequested, Item: w.issue.Ref(), Data: spec.Data{Write: write}}
 	if _, err := w.Ledger.Submit(w.t.Context(), e); err != nil {
 		w.t.Fatal(err)

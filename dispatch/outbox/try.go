@@ -49,11 +49,15 @@ func (o *Outbox) try(ctx context.Context, post *spec.Post, lookFirst bool) Resul
 	}
 	switch {
 	case found:
-		result.Created = post.Failures > 0 // by the try whose answer was lost
+		result.Created = post.Write != nil && post.Failures > 0 && result.Pull.Body == post.Write.Pull.Body // by a try whose answer was lost
 	case dispatch.OutOfDate(post, o.Now()):
 		return Result{Err: errOutOfDate, Unsure: true}
 	default:
-		if err := o.write(ctx, post, to, &result); err != nil {
+		err := o.write(ctx, post, to, &result)
+		if err != nil && !o.GitHub.Refused(err) && dispatch.IsLastTry(post) { // no later try will look for it
+			found, _ = o.find(ctx, post, to, &result)
+		}
+		if err != nil && !found {
 			return Result{Err: err, Unsure: !o.GitHub.Refused(err)}
 		}
 		result.Created = true

@@ -3,7 +3,9 @@ package outbox
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
+	"maps"
 	"slices"
 
 	"loop/dispatch"
@@ -17,6 +19,7 @@ func (o *Outbox) Write(ctx context.Context, item spec.Ref, actor string, write s
 	done := make(chan Result, 1)
 	o.mu.Lock()
 	o.waiting[done] = write.Key
+	write.ID = cmp.Or(o.unrecorded[write.Key], rand.Text())
 	o.mu.Unlock()
 	defer func() {
 		o.mu.Lock()
@@ -45,7 +48,6 @@ func (o *Outbox) Write(ctx context.Context, item spec.Ref, actor string, write s
 }
 
 // writeUnrecorded makes one try without the ledger, so that an agent can still speak when the disk is full.
-// The write's key serves as the post's id, so that the same command finds the post again.
 func (o *Outbox) writeUnrecorded(ctx context.Context, item spec.Ref, write *spec.Write) Result {
 	if slices.ContainsFunc(o.Ledger.Posts(), func(p *spec.Post) bool { return p.Write != nil && p.Write.Key == write.Key }) {
 		return Result{Err: errors.New("the same command is still in the outbox"), Unsure: true}
@@ -54,12 +56,13 @@ func (o *Outbox) writeUnrecorded(ctx context.Context, item spec.Ref, write *spec
 	if err != nil {
 		return Result{Err: err, Unsure: true}
 	}
-	post := &spec.Post{ID: write.Key, Created: o.Now(), About: write.To, Write: write}
-	if earlier, ok := dispatch.EarlierTry(it, write.Key, o.Now()); ok {
-		post.ID, post.About = earlier.ID, earlier.To
-	}
+	earlier, _ := dispatch.EarlierTry(it, write.Key, o.Now())
+	post := &spec.Post{ID: cmp.Or(earlier.ID, write.ID), Created: o.Now(), About: cmp.Or(earlier.To, write.To), Write: write}
 	o.mu.Lock()
 	o.maybeSent[post.ID] = true
+	if write.IsComment() {
+		o.unrecorded[write.Key] = post.ID
+	}
 	o.mu.Unlock()
 	return o.try(ctx, post, true)
 }
@@ -67,11 +70,10 @@ func (o *Outbox) writeUnrecorded(ctx context.Context, item spec.Ref, write *spec
 // Acknowledge records that a comment's caller has its result. From then on, the same command makes a new comment.
 func (o *Outbox) Acknowledge(ctx context.Context, item spec.Ref, id string) {
 	e := spec.Event{Source: spec.SourceLoop, Kind: spec.PostAcknowledged, Item: item, Data: spec.Data{Post: &spec.PostReport{ID: id}}}
-	if _, err := o.Ledger.Submit(context.WithoutCancel(ctx), e); err == nil { // the ledger logs a failure, which can cause no second post
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		delete(o.maybeSent, id)
-	}
+	_, _ = o.Ledger.Submit(context.WithoutCancel(ctx), e) // the ledger logs a failure, which can cause no second post
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	maps.DeleteFunc(o.unrecorded, func(_, tried string) bool { return tried == id })
 }
 
 // tellCallers hands a post's result to those who wait for it. The caller holds o.mu.

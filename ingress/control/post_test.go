@@ -161,6 +161,10 @@ func TestAnUnsurePostOnAFullDiskIsMadeOnce(t *testing.T) {
 				if posted := must(post(w.ctx)); posts() != 1 || (posted.Unrecorded != "") != staysFull {
 					t.Errorf("%+v, and %d posts", posted, posts())
 				}
+				w.ledger.full.Store(false)
+				if posted := must(post(w.ctx)); posts() != 2 || w.lastEvent().URL != posted.URL {
+					t.Errorf("said again on purpose: %d posts, recorded %+v", posts(), w.lastEvent())
+				}
 			})
 		})
 	}
@@ -175,6 +179,27 @@ func TestWordsSaidTwiceThroughTheSocketArePostedTwice(t *testing.T) {
 	if n, left := len(issue.Comments()), w.item(issue.Ref()).Unacknowledged; n != 5 || len(left) != 0 {
 		t.Errorf("%d comments, and unacknowledged: %+v", n, left)
 	}
+}
+
+func TestWordsSaidTwiceOnAFullDiskArePostedTwice(t *testing.T) {
+	eachPost(t, func(t *testing.T, w *world, post func(context.Context) (api.Posted, error), posts func() int) {
+		for i, full := range []bool{true, true, false, true} {
+			w.ledger.full.Store(full)
+			if must(post(w.ctx)); posts() != i+1 {
+				t.Fatalf("%d commands made %d posts", i+1, posts())
+			}
+		}
+	})
+}
+
+func TestAPostThatLandsOnTheLastTryIsFound(t *testing.T) {
+	eachPost(t, func(t *testing.T, w *world, post func(context.Context) (api.Posted, error), posts func() int) {
+		w.hub.Fail(fake.Fault{Method: "POST", Status: 502, Times: 2})
+		w.hub.Fail(fake.Fault{Method: "POST", Status: 502, Stored: true})
+		if posted, err := post(w.ctx); err != nil || posts() != 1 || w.lastEvent().URL != posted.URL {
+			t.Errorf("%+v, %v, and %d posts", posted, err, posts())
+		}
+	})
 }
 
 func TestARefusedPostIsNotTriedAgain(t *testing.T) {

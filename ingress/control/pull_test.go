@@ -50,6 +50,16 @@ func TestCreateNeverOpensASecondPullRequest(t *testing.T) {
 	}
 }
 
+func TestCreateTakesNoCreditForAPullRequestThatItFoundOnASecondLook(t *testing.T) {
+	w := newWorld(t)
+	_, target := w.started(maintainer)
+	w.repo.OpenPull(maintainer, fake.Pull{Branch: "loop/1"})
+	w.hub.Fail(fake.Fault{Method: "GET", Path: "/pulls", Status: 502})
+	if linked := must(api.CreateRoute.Call(w.ctx, w.Client, api.CreateRequest{Target: target, Title: "Fix"})); linked.Pull != "octo/app#2" || linked.Created {
+		t.Errorf("got %+v", linked)
+	}
+}
+
 func TestCreateSaysWhatIsWrong(t *testing.T) {
 	w := newWorld(t)
 	_, target := w.started(maintainer)
