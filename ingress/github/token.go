@@ -45,7 +45,8 @@ func Token(ctx context.Context, cfg *config.Config, getenv func(string) string) 
 	credentials := cfg.CredentialNames()
 	gh.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains(credentials, name) && !ghTokenVariable.MatchString(name)
+		ghMayUse := ghTokenVariable.MatchString(name) && getenv(name) != "" // env.file can empty it
+		return slices.Contains(credentials, name) && !ghMayUse
 	})
 	out, err := gh.Output()
 	if token := strings.TrimSpace(string(out)); err == nil && token != "" {

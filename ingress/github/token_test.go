@@ -30,6 +30,7 @@ func TestToken(t *testing.T) {
 	wantError(t, err, "no GitHub token: set GH_TOKEN or GITHUB_TOKEN, or install gh and run `gh auth login`")
 	t.Setenv("THE_LOOP_GH_WEBHOOK_SECRET", "not for gh")
 	t.Setenv("GH_ENTERPRISE_TOKEN", "its own")
+	env["GH_ENTERPRISE_TOKEN"] = "its own"
 	standIn(`echo "$GH_ENTERPRISE_TOKEN$THE_LOOP_GH_WEBHOOK_SECRET"`)
 	want("its own")
 	standIn(`echo "$*"`)

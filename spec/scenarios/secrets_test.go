@@ -135,3 +135,15 @@ func TestStaleSessionsAreNamedAndRestarted(t *testing.T) {
 	}
 	expectStale(0)
 }
+
+func TestATokenThatTheEnvFileEmptiesDoesNotComeBackThroughGh(t *testing.T) {
+	w := newWorld(t)
+	w.Unsetenv("GH_TOKEN")
+	w.Env = append(w.Env, "GH_TOKEN=dummy-token-of-the-shell")
+	w.Install("gh", "echo ${GH_TOKEN:-"+harness.Token+"}") // like the real one, it prefers the variable to its sign-in
+	w.Config.Env.File = w.Write("env", "GH_TOKEN=\n")
+	w.WriteConfig()
+	issue := w.Repo.OpenIssue(user, "Fix the login", "")
+	w.Loop("comment", "--item", "1", "Hello")
+	expect(w, "the comments", len(issue.Comments()), 1)
+}
