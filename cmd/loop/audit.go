@@ -5,33 +5,18 @@ import (
 	"time"
 
 	"loop/cmd/loop/daemon"
+	"loop/spec"
 	"loop/spec/api"
 	"loop/spec/config"
 	"loop/store"
 	"loop/store/query"
 )
 
-type auditCommands struct {
-	Status statusCmd `cmd:"" group:"Running" help:"Say what needs a person, and how the daemon and its sessions are."`
-	Ledger ledgerCmd `cmd:"" help:"Read, back up and prune the ledger."`
-	Replay replayCmd `cmd:"" help:"Decide the ledger's events again, and compare."`
-}
-
 type ledgerCmd struct {
 	Show   ledgerShowCmd   `cmd:"" help:"Print the timeline of an issue and its pull requests."`
 	Why    ledgerWhyCmd    `cmd:"" help:"Say what became of a comment or review, and what to do next."`
 	Backup ledgerBackupCmd `cmd:"" help:"Copy the ledger to a new file, also while the daemon runs."`
 	Prune  ledgerPruneCmd  `cmd:"" help:"Delete old raw payloads. Events and decisions stay."`
-}
-
-// ledger opens the configured ledger for reading. The caller closes it.
-func (a *app) ledger() (*config.Config, *store.Reader, error) {
-	cfg, err := a.config()
-	if err != nil {
-		return nil, nil, err
-	}
-	ledger, err := store.OpenReader(a.ctx, cfg.StateDir)
-	return cfg, ledger, err
 }
 
 // query opens the ledger, calls ask with one snapshot of it, and closes it.
@@ -60,4 +45,28 @@ func (a *app) every(interval time.Duration, f func() error) error {
 		return failure == nil
 	})
 	return failure
+}
+
+// recordedRef resolves <issue> as typed to the name that the ledger keeps it under. It gives a
+// linked pull request's issue, and fails if the ledger has nothing on it.
+func (a *app) recordedRef(cfg *config.Config, text string) (ref spec.Ref, err error) {
+	err = a.query(cfg, func(s *query.Snapshot) error {
+		object, err := s.Resolve(text, cfg.Repos)
+		if err != nil {
+			return usageError{err}
+		}
+		ref = s.Owner(object.On).Ref
+		if !s.Knows(ref) {
+			return unrecordedError(object.On)
+		}
+		return nil
+	})
+	return ref, err
+}
+
+// unrecordedError is an item that no event was routed to.
+type unrecordedError spec.Ref
+
+func (e unrecordedError) Error() string {
+	return "the ledger has nothing on " + string(e) + ": apply the label to start it, or see in `loop status` whether its repository is polled"
 }

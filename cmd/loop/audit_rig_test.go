@@ -117,10 +117,12 @@ func (r *auditRig) json(into any, status int, args ...string) {
 }
 
 // stream runs a command that keeps printing JSON. Interrupting it returns what had not been read.
-func (r *auditRig) stream(command interface{ Run(*app) error }) (values *json.Decoder, interrupt func() []byte) {
+func (r *auditRig) stream(args ...string) (values *json.Decoder, interrupt func() []byte) {
 	ctx, cancel := context.WithTimeout(r.t.Context(), time.Minute)
 	output, input := io.Pipe()
-	go func() { input.CloseWithError(command.Run(&app{ctx: ctx, stdout: input, configFlag: r.path})) }()
+	_, command, err := parse(args, input, io.Discard)
+	r.must(err)
+	go func() { input.CloseWithError((&app{ctx: ctx, stdout: input, configFlag: r.path}).run(command)) }()
 	return json.NewDecoder(output), func() []byte {
 		cancel()
 		rest, err := io.ReadAll(output)

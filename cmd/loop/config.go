@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"loop/cmd/loop/view"
 	"loop/dispatch/prompt"
 	"loop/spec/config"
 	"loop/tmux/agent"
@@ -23,10 +21,7 @@ import (
 // config loads the configuration that the command line and environment name.
 func (a *app) config() (*config.Config, error) {
 	cfg, err := config.Load(a.configFlag)
-	if err != nil {
-		return nil, usageError{err}
-	}
-	return cfg, nil
+	return cfg, asUsageError(err)
 }
 
 type configCmd struct {
@@ -47,29 +42,19 @@ func (configValidateCmd) Help() string {
 }
 
 func (c *configValidateCmd) Run(a *app) error {
+	type result struct {
+		Valid    bool     `json:"valid"`
+		Problems []string `json:"problems"`
+	}
 	cfg, err := a.config()
 	if err == nil {
 		_, envErr := environ.New(cfg, os.Environ(), slog.New(slog.NewTextHandler(a.stderr, nil)))
 		err = errors.Join(checkSettings(cfg), envErr)
-		if err != nil {
-			err = usageError{err}
-		}
-	}
-	if c.JSON {
-		result := struct {
-			Valid    bool     `json:"valid"`
-			Problems []string `json:"problems"`
-		}{err == nil, []string{}}
-		if err != nil {
-			result.Problems = strings.Split(err.Error(), "\n")
-		}
-		return errors.Join(err, view.NewPrinter(a.stdout).JSON(result))
 	}
 	if err != nil {
-		return err
+		return errors.Join(usageError{err}, a.print(c.JSON, result{false, strings.Split(err.Error(), "\n")}, ""))
 	}
-	_, err = fmt.Fprintf(a.stdout, "%s: valid\n", cmp.Or(cfg.Path, noConfigFile))
-	return err
+	return a.print(c.JSON, result{true, []string{}}, "%s: valid\n", cmp.Or(cfg.Path, noConfigFile))
 }
 
 // checkSettings checks the settings that only the packages which use them can judge.
@@ -88,20 +73,12 @@ func (configShowCmd) Help() string {
 		"Examples:\n\n\tloop config show\n\tloop config show --json | jq -r .stateDir"
 }
 
-func (c *configShowCmd) Run(a *app) error {
-	cfg, err := a.config()
-	if err != nil {
-		return err
-	}
-	if c.JSON {
-		return view.NewPrinter(a.stdout).JSON(cfg)
-	}
+func (c *configShowCmd) Run(a *app, cfg *config.Config) error {
 	text, err := yaml.MarshalWithOptions(cfg, yaml.IndentSequence(true), yaml.CustomMarshaler(quoteUnlessPlain))
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(a.stdout, "# %s\n%s", cmp.Or(cfg.Path, noConfigFile), text)
-	return err
+	return a.print(c.JSON, cfg, "# %s\n%s", cmp.Or(cfg.Path, noConfigFile), text)
 }
 
 var plainYAML = regexp.MustCompile(`^(--?)?[A-Za-z/][\w./-]*$`)

@@ -90,14 +90,11 @@ func (c *doctorCmd) Run(a *app) error {
 		d.checkAll()
 	}
 	healthy := !slices.ContainsFunc(d.checks, func(c checkResult) bool { return c.Status == checkFail })
-	if c.JSON {
-		err = view.NewPrinter(a.stdout).JSON(struct {
-			OK     bool          `json:"ok"`
-			Checks []checkResult `json:"checks"`
-		}{healthy, d.checks})
-	} else {
-		err = d.print()
-	}
+	result := struct {
+		OK     bool          `json:"ok"`
+		Checks []checkResult `json:"checks"`
+	}{healthy, d.checks}
+	err = a.print(c.JSON, result, "%s", d.report())
 	if err == nil && !healthy {
 		return errReported
 	}
@@ -225,7 +222,7 @@ func (d *doctor) checkIngress() {
 	}
 }
 
-func (d *doctor) print() error {
+func (d *doctor) report() string {
 	coloured := view.IsTerminal(d.stdout) && os.Getenv("NO_COLOR") == ""
 	colours := map[checkStatus]int{checkOK: 32, checkWarn: 33, checkFail: 31}
 	var report strings.Builder
@@ -239,6 +236,5 @@ func (d *doctor) print() error {
 			fmt.Fprintf(&report, "%17sfix: %s\n", "", spec.Printable(check.Fix))
 		}
 	}
-	_, err := fmt.Fprint(d.stdout, report.String())
-	return err
+	return report.String()
 }

@@ -2,19 +2,17 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
+	"syscall"
 	"time"
 
 	"loop/spec/api"
 	"loop/tmux/agent"
 	"loop/tmux/environ"
 )
-
-type hookCommands struct {
-	Hook hookCmd `cmd:"" help:"Report one of an agent's own signals. loop wires this into each agent."`
-	Git  gitCmd  `cmd:"" hidden:"" help:"Run a git command that agent.allowGit covers. loop wires this into Codex."`
-}
 
 // hookCmd takes any arguments, because an agent reads a hook's exit status 2 as "block this prompt".
 type hookCmd struct {
@@ -52,4 +50,29 @@ func (c *hookCmd) Run(a *app) error {
 		_, _ = api.NudgeRoute.Call(ctx, clientOf(stateDir), api.Target{Item: os.Getenv(environ.WorkItem)})
 	}
 	return nil
+}
+
+// gitCmd lets Codex fetch and push from outside its sandbox. Its rule allows
+// `loop git` with any arguments, so they are checked here.
+type gitCmd struct {
+	Args []string `arg:"" passthrough:"all" help:"A fetch, a pull, a rebase, or a push of the item's own branch."`
+}
+
+func (c *gitCmd) Run(*app) error {
+	guard, ok := agent.GitGuardOf(os.Getenv)
+	if !ok {
+		return usageError{errors.New("`loop git` works only in a session with agent.allowGit on: run git itself")}
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	if err := guard.CheckRemote(dir, c.Args); err != nil {
+		return usageError{err}
+	}
+	git, err := exec.LookPath("git")
+	if err != nil {
+		return err
+	}
+	return syscall.Exec(git, append([]string{"git"}, c.Args...), os.Environ())
 }

@@ -2,9 +2,8 @@ package main
 
 import (
 	"errors"
-	"fmt"
 
-	"loop/cmd/loop/view"
+	"loop/spec/config"
 	"loop/store"
 )
 
@@ -19,23 +18,12 @@ func (ledgerBackupCmd) Help() string {
 		"Examples:\n\n\tloop ledger backup ~/backups/ledger-$(date +%F).db"
 }
 
-func (c *ledgerBackupCmd) Run(a *app) error {
+func (c *ledgerBackupCmd) Run(a *app, cfg *config.Config, ledger *store.Reader) error {
 	if c.File == "-" {
 		return usageError{errors.New("a backup cannot go to standard output: name a new file")}
 	}
-	cfg, ledger, err := a.ledger()
-	if err != nil {
-		return err
-	}
-	defer ledger.Close()
 	if err := ledger.Backup(a.ctx, c.File); err != nil {
 		return err
 	}
-	if c.JSON {
-		return view.NewPrinter(a.stdout).JSON(struct {
-			File string `json:"file"`
-		}{c.File})
-	}
-	_, err = fmt.Fprintf(a.stdout, "Backed up %s to %s.\n", store.Path(cfg.StateDir), c.File)
-	return err
+	return a.print(c.JSON, map[string]string{"file": c.File}, "Backed up %s to %s.\n", store.Path(cfg.StateDir), c.File)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"loop/cmd/loop/view"
 	"loop/spec"
 	"loop/spec/config"
 	"loop/store"
@@ -30,29 +29,21 @@ func (ledgerPruneCmd) Help() string {
 		"Examples:\n\n\tloop ledger prune\n\tloop ledger prune --older-than 7d"
 }
 
-func (c *ledgerPruneCmd) Run(a *app) error {
-	cfg, err := a.config()
-	if err != nil {
-		return err
-	}
+func (c *ledgerPruneCmd) Run(a *app, cfg *config.Config) error {
 	if c.OlderThan == nil && cfg.Ledger.KeepPayloads.Duration == 0 {
 		return usageError{errors.New("ledger.keepPayloads keeps payloads for ever: give an age, as in `loop ledger prune --older-than 30d`")}
 	}
 	age := cmp.Or((*config.Duration)(c.OlderThan), &cfg.Ledger.KeepPayloads)
 	before := time.Now().Add(-age.Duration).UTC()
 	pruned, err := store.Prune(a.ctx, cfg.StateDir, before)
-	if err != nil {
-		if pruned > 0 {
-			err = fmt.Errorf("after %s: %w", spec.Count(pruned, "payload"), err)
-		}
+	if err != nil && pruned > 0 {
+		return fmt.Errorf("after %s: %w", spec.Count(pruned, "payload"), err)
+	} else if err != nil {
 		return err
 	}
-	if c.JSON {
-		return view.NewPrinter(a.stdout).JSON(struct {
-			Pruned int64     `json:"pruned"`
-			Before time.Time `json:"before"`
-		}{pruned, before})
-	}
-	_, err = fmt.Fprintf(a.stdout, "Pruned %s older than %s.\n", spec.Count(pruned, "payload"), age)
-	return err
+	result := struct {
+		Pruned int64     `json:"pruned"`
+		Before time.Time `json:"before"`
+	}{pruned, before}
+	return a.print(c.JSON, result, "Pruned %s older than %s.\n", spec.Count(pruned, "payload"), age)
 }

@@ -8,6 +8,7 @@ import (
 
 	"loop/cmd/loop/view"
 	"loop/spec/config"
+	"loop/store"
 	"loop/store/query"
 )
 
@@ -48,12 +49,7 @@ func (s *sinceFlag) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func (c *ledgerShowCmd) Run(a *app) error {
-	cfg, ledger, err := a.ledger()
-	if err != nil {
-		return err
-	}
-	defer ledger.Close()
+func (c *ledgerShowCmd) Run(a *app, cfg *config.Config, ledger *store.Reader) error {
 	ref, err := a.recordedRef(cfg, c.Issue)
 	waitForIt := c.Follow && errors.As(err, new(unrecordedError))
 	if err != nil && !waitForIt {

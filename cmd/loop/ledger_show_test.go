@@ -74,7 +74,7 @@ func TestLedgerShowKeepsItemsApart(t *testing.T) {
 func TestLedgerShowFollows(t *testing.T) {
 	t.Parallel()
 	r := newAuditRig(t)
-	events, interrupt := r.stream(&ledgerShowCmd{Issue: "7", Follow: true, JSON: true})
+	events, interrupt := r.stream("ledger", "show", "7", "--follow", "--json")
 	expect := func(summaries ...string) {
 		t.Helper()
 		for _, want := range summaries {

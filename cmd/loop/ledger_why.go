@@ -5,6 +5,8 @@ import (
 
 	"loop/cmd/loop/view"
 	"loop/spec"
+	"loop/spec/config"
+	"loop/store"
 	"loop/store/query"
 )
 
@@ -20,13 +22,9 @@ func (ledgerWhyCmd) Help() string {
 		"\tloop ledger why 'https://github.com/octo/app/pull/12#discussion_r5678' --json | jq -r .outcome"
 }
 
-func (c *ledgerWhyCmd) Run(a *app) error {
-	cfg, err := a.config()
-	if err != nil {
-		return err
-	}
+func (c *ledgerWhyCmd) Run(a *app, cfg *config.Config, ledger *store.Reader) error {
 	var trail *query.Trail
-	err = a.query(cfg, func(s *query.Snapshot) error {
+	err := query.Read(a.ctx, ledger, func(s *query.Snapshot) error {
 		object, err := s.Resolve(c.URL, cfg.Repos)
 		if err != nil {
 			return usageError{err}

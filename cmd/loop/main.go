@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,20 +16,38 @@ import (
 	"github.com/alecthomas/kong"
 
 	"loop/cmd/loop/daemon"
+	"loop/cmd/loop/view"
 	"loop/spec"
+	"loop/spec/config"
+	"loop/store"
 )
 
-// cli is the command tree. Each group's commands live in files of their own.
+// cli is the command tree.
 type cli struct {
 	Config string `help:"Configuration file. Default: $THE_LOOP_CLI_CONFIG, else ~/.config/loop/config.yaml." placeholder:"FILE"`
 
-	DaemonCommands daemonCommands `embed:"" group:"Running"`
-	SetupCommands  setupCommands  `embed:"" group:"Running"`
-	AuditCommands  auditCommands  `embed:"" group:"Auditing"`
-	RenderCommands renderCommands `embed:"" group:"Auditing"`
-	SteerCommands  steerCommands  `embed:"" group:"Steering"`
-	AgentCommands  agentCommands  `embed:"" group:"For agents"`
-	HookCommands   hookCommands   `embed:"" group:"For agents"`
+	Run           runCmd           `cmd:"" group:"Running" help:"Watch GitHub and keep the agents informed."`
+	Init          initCmd          `cmd:"" group:"Running" help:"Write a configuration file, or a service that runs loop."`
+	Doctor        doctorCmd        `cmd:"" group:"Running" help:"Check all that loop needs, and say how to fix what is missing."`
+	ConfigCmd     configCmd        `cmd:"" group:"Running" name:"config" help:"Check or print the configuration."`
+	Completion    completionCmd    `cmd:"" group:"Running" help:"Print a completion script for bash, zsh or fish."`
+	CompleteWords completeWordsCmd `cmd:"" group:"Running" hidden:"" help:"List what may come next on a command line."`
+	Version       versionCmd       `cmd:"" group:"Running" help:"Print loop's version."`
+	Status        statusCmd        `cmd:"" group:"Running" help:"Say what needs a person, and how the daemon and its sessions are."`
+
+	Ledger ledgerCmd `cmd:"" group:"Auditing" help:"Read, back up and prune the ledger."`
+	Replay replayCmd `cmd:"" group:"Auditing" help:"Decide the ledger's events again, and compare."`
+	Render renderCmd `cmd:"" group:"Auditing" help:"Print the prompt that a webhook payload would become."`
+
+	Sessions sessionsCmd `cmd:"" group:"Steering" help:"List, attach to and steer the agents' sessions."`
+	Retry    retryCmd    `cmd:"" group:"Steering" help:"Send again what was given up."`
+
+	Ask     askCmd     `cmd:"" group:"For agents" help:"Ask a question. The answer arrives as a new prompt."`
+	Comment commentCmd `cmd:"" group:"For agents" help:"Post a comment."`
+	Ticket  ticketCmd  `cmd:"" group:"For agents" help:"Read the ticket."`
+	PR      prCmd      `cmd:"" group:"For agents" name:"pr" help:"Open and follow pull requests."`
+	Hook    hookCmd    `cmd:"" group:"For agents" help:"Report one of an agent's own signals. loop wires this into each agent."`
+	Git     gitCmd     `cmd:"" group:"For agents" hidden:"" help:"Run a git command that agent.allowGit covers. loop wires this into Codex."`
 }
 
 // app is what every command's Run method is given.
@@ -39,10 +58,45 @@ type app struct {
 	configFlag     string
 }
 
+// run calls a command's Run method. That may also take the configuration, and the ledger opened for reading.
+func (a *app) run(command *kong.Context) error {
+	var ledger *store.Reader
+	var failure error                                                        // kong would put the name of a type before it
+	_ = command.BindSingletonProvider(func() (cfg *config.Config, _ error) { // this fails only for a wrong signature
+		cfg, failure = a.config()
+		return cfg, failure
+	})
+	_ = command.BindSingletonProvider(func(cfg *config.Config) (*store.Reader, error) {
+		ledger, failure = store.OpenReader(a.ctx, cfg.StateDir)
+		return ledger, failure
+	})
+	err := command.Run(a)
+	if ledger != nil {
+		ledger.Close()
+	}
+	return cmp.Or(failure, err)
+}
+
+// print writes a command's result: as JSON if that was asked for, and otherwise as the formatted text.
+func (a *app) print(asJSON bool, result any, format string, args ...any) error {
+	if asJSON {
+		return view.NewPrinter(a.stdout).JSON(result)
+	}
+	_, err := fmt.Fprintf(a.stdout, format, args...)
+	return err
+}
+
 // usageError is bad usage or bad configuration: exit status 2.
 type usageError struct{ error }
 
 func (e usageError) Unwrap() error { return e.error }
+
+func asUsageError(err error) error {
+	if err != nil {
+		return usageError{err}
+	}
+	return nil
+}
 
 // errReported is exit status 1 from a command that has already said why.
 var errReported = errors.New("reported")
@@ -102,7 +156,8 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	err = command.Run(&app{ctx: ctx, stdin: stdin, stdout: stdout, stderr: stderr, configFlag: root.Config})
+	a := &app{ctx: ctx, stdin: stdin, stdout: stdout, stderr: stderr, configFlag: root.Config}
+	err = a.run(command)
 	switch {
 	case err == nil:
 		return 0

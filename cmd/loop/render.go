@@ -12,11 +12,8 @@ import (
 	"loop/ingress"
 	"loop/ingress/webhook"
 	"loop/spec"
+	"loop/spec/config"
 )
-
-type renderCommands struct {
-	Render renderCmd `cmd:"" help:"Print the prompt that a webhook payload would become."`
-}
 
 type renderCmd struct {
 	Event   string `required:"" placeholder:"NAME" help:"The payload's X-GitHub-Event, such as issue_comment."`
@@ -46,11 +43,7 @@ type rendering struct {
 	} `json:"characters"`
 }
 
-func (c *renderCmd) Run(a *app) error {
-	cfg, err := a.config()
-	if err != nil {
-		return err
-	}
+func (c *renderCmd) Run(a *app, cfg *config.Config) error {
 	renderer, err := prompt.New(cfg.Prompt)
 	if err != nil {
 		return usageError{err}
@@ -76,20 +69,14 @@ func (c *renderCmd) Run(a *app) error {
 	text, _ := renderer.Render(request)
 	excerpt := prompt.Excerpt(event, cfg.Prompt.MaxText)
 
-	switch {
-	case c.Excerpt: // which is JSON already
-		text = excerpt
-	case c.JSON:
-		out := rendering{Kind: event.Kind, Item: event.Item, Malformed: event.Data.Malformed, Excerpt: json.RawMessage(excerpt), Prompt: text}
-		out.Characters.Payload = utf8.RuneCount(payload)
-		out.Characters.Excerpt = utf8.RuneCountInString(excerpt)
-		out.Characters.Prompt = utf8.RuneCountInString(text)
-		encoder := json.NewEncoder(a.stdout)
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(out)
+	if c.Excerpt { // which is JSON already
+		return a.print(false, nil, "%s\n", excerpt)
 	}
-	_, err = fmt.Fprintln(a.stdout, text)
-	return err
+	out := rendering{Kind: event.Kind, Item: event.Item, Malformed: event.Data.Malformed, Excerpt: json.RawMessage(excerpt), Prompt: text}
+	out.Characters.Payload = utf8.RuneCount(payload)
+	out.Characters.Excerpt = utf8.RuneCountInString(excerpt)
+	out.Characters.Prompt = utf8.RuneCountInString(text)
+	return a.print(c.JSON, out, "%s\n", text)
 }
 
 func (c *renderCmd) read(input io.Reader) ([]byte, error) {

@@ -1,11 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"time"
 
 	"loop/cmd/loop/view"
@@ -42,13 +41,8 @@ func (c *replayCmd) Validate() error {
 	return nil
 }
 
-func (c *replayCmd) Run(a *app) error {
-	cfg, ledger, err := a.ledger()
-	if err != nil {
-		return err
-	}
-	defer ledger.Close()
-	meter := newProgressMeter(a.stderr)
+func (c *replayCmd) Run(a *app, cfg *config.Config, ledger *store.Reader) error {
+	meter := &progressMeter{out: a.stderr, terminal: view.IsTerminal(a.stderr), due: time.Now().Add(progressAfter)}
 	defer meter.clear()
 	if c.Rebuild {
 		return c.rebuild(a, cfg, meter)
@@ -107,16 +101,12 @@ func (c *replayCmd) Run(a *app) error {
 }
 
 func (c *replayCmd) options(a *app, cfg *config.Config) (opts engine.ReplayOptions, err error) {
-	if c.Until != nil {
-		opts.Until = *c.Until
-	}
+	opts.Until = *cmp.Or(c.Until, new(int64))
 	if c.With != "" {
-		if path, _, _ := config.Locate(c.With); path != "" { // Load reports any other fault
-			if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-				return opts, usageError{fmt.Errorf("--with: there is no %s: `loop config show` prints a configuration to start from", path)}
-			}
-		}
 		other, err := config.Load(c.With)
+		if path, _, _ := config.Locate(c.With); errors.Is(err, config.ErrNoFile) {
+			err = fmt.Errorf("--with: there is no %s: `loop config show` prints a configuration to start from", path)
+		}
 		if err != nil {
 			return opts, usageError{err}
 		}
@@ -147,13 +137,7 @@ func (c *replayCmd) rebuild(a *app, cfg *config.Config, meter *progressMeter) er
 	if err := errors.Join(err, st.Close()); err != nil {
 		return err
 	}
-	if c.JSON {
-		return view.NewPrinter(a.stdout).JSON(struct {
-			Events int64 `json:"events"`
-		}{work.Seq})
-	}
-	_, err = fmt.Fprintf(a.stdout, "Recreated the caches from %s.\n", spec.Count(work.Seq, "event"))
-	return err
+	return a.print(c.JSON, map[string]int64{"events": work.Seq}, "Recreated the caches from %s.\n", spec.Count(work.Seq, "event"))
 }
 
 // progressMeter shows the progress of a long replay. On a terminal it rewrites one line; elsewhere it adds a line now and then.
@@ -166,10 +150,6 @@ type progressMeter struct {
 
 // A run that is over within progressAfter shows nothing, and a log gets a line each progressEvery.
 const progressAfter, progressEvery = time.Second, 5 * time.Second
-
-func newProgressMeter(out io.Writer) *progressMeter {
-	return &progressMeter{out: out, terminal: view.IsTerminal(out), due: time.Now().Add(progressAfter)}
-}
 
 func (m *progressMeter) show(done, total int64) {
 	if time.Now().Before(m.due) {

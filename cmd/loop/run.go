@@ -14,10 +14,6 @@ import (
 	"loop/tmux/environ"
 )
 
-type daemonCommands struct {
-	Run runCmd `cmd:"" help:"Watch GitHub and keep the agents informed."`
-}
-
 type runCmd struct {
 	Repo    []string `help:"Repository to watch, in place of the configured ones. May be repeated." placeholder:"OWNER/NAME"`
 	Once    bool     `help:"Poll, finish the work that is due, and exit. Agents keep running."`

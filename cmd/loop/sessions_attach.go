@@ -10,6 +10,8 @@ import (
 
 	"loop/dispatch/deliver"
 	"loop/spec"
+	"loop/spec/config"
+	"loop/store"
 	"loop/store/query"
 	"loop/tmux"
 	"loop/tmux/environ"
@@ -30,13 +32,9 @@ Examples:
     loop sessions attach octo/app#7 --read-only`
 }
 
-func (c *sessionsAttachCmd) Run(a *app) error {
-	cfg, err := a.config()
-	if err != nil {
-		return err
-	}
+func (c *sessionsAttachCmd) Run(a *app, cfg *config.Config, ledger *store.Reader) error {
 	var it *spec.Item
-	err = a.query(cfg, func(s *query.Snapshot) error {
+	err := query.Read(a.ctx, ledger, func(s *query.Snapshot) error {
 		object, err := s.Resolve(c.Issue, cfg.Repos)
 		it = s.Owner(object.On)
 		return asUsageError(err)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"loop/cmd/loop/view"
+	"loop/spec/config"
 	"loop/store"
 	"loop/store/query"
 )
@@ -24,13 +25,9 @@ func (sessionsListCmd) Help() string {
 		"\tloop sessions list --json | jq -r '.[] | select(.state == \"blocked\").item'"
 }
 
-func (c *sessionsListCmd) Run(a *app) error {
-	cfg, err := a.config()
-	if err != nil {
-		return err
-	}
+func (c *sessionsListCmd) Run(a *app, cfg *config.Config) error {
 	sessions := []query.Session{}
-	err = a.query(cfg, func(s *query.Snapshot) error {
+	err := a.query(cfg, func(s *query.Snapshot) error {
 		sessions = s.Sessions(c.All)
 		return nil
 	})
@@ -45,7 +42,7 @@ func (c *sessionsListCmd) Run(a *app) error {
 		fmt.Fprintf(a.stderr, "No sessions. With `loop run` running, add the label %q to an issue to start one.\n", cfg.Label)
 		return nil
 	}
-	p.Sessions(sessions, time.Now())
+	p.Sessions("", sessions, time.Now())
 	err = p.Flush()
 	if a.daemonDown(cfg) {
 		fmt.Fprintln(a.stderr, "The daemon is not running: this is how it left them.")

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/alecthomas/kong"
+
 	"loop/spec"
 	"loop/spec/api"
 	"loop/spec/config"
@@ -26,13 +28,12 @@ func (sessionsRestartCmd) Help() string {
 		"Examples:\n\n\tloop sessions restart octo/app#7\n\tloop sessions restart --stale"
 }
 
-func (c *sessionsRestartCmd) Run(a *app) error {
-	restart := steering{api.RestartRoute, "restarting"}
+func (c *sessionsRestartCmd) Run(a *app, line *kong.Context) error {
 	switch several := c.Stale || c.All; {
 	case (c.Issue != "") == several, c.Stale && c.All:
 		return usageError{errors.New("give one of an issue, --stale and --all, as in `loop sessions restart --stale`")}
 	case !several:
-		return a.steer(steerArgs{c.Issue, c.JSON}, restart)
+		return steerArgs{c.Issue, c.JSON}.Run(a, line)
 	}
 	cfg, err := a.config()
 	if err != nil {
@@ -55,7 +56,7 @@ func (c *sessionsRestartCmd) Run(a *app) error {
 		outcome, err := api.RestartRoute.Call(a.ctx, client, controlTarget(string(item)))
 		if err == nil {
 			outcomes = append(outcomes, outcome)
-			err = a.reportOutcome(outcome, restart, c.JSON)
+			err = a.reportOutcome(outcome, steerings["restart"], c.JSON)
 		}
 		if err != nil { // one refusal must not leave the others holding a secret
 			fmt.Fprintf(a.stderr, "loop: %v\n", controlFailure(err))

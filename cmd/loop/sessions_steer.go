@@ -2,15 +2,22 @@ package main
 
 import "loop/spec/api"
 
+// steerings has each steering command by its name.
+var steerings = map[string]steering{
+	"start":   {api.StartRoute, "started"},
+	"stop":    {api.StopRoute, "stopped"},
+	"pause":   {api.PauseRoute, "paused; new events are held"},
+	"resume":  {api.ResumeRoute, "resumed"},
+	"cleanup": {api.CleanupRoute, "its worktree is being removed"},
+	"retry":   {api.RetryRoute, "retrying"},
+	"restart": {api.RestartRoute, "restarting"},
+}
+
 type sessionsStartCmd struct{ steerArgs }
 
 func (sessionsStartCmd) Help() string {
 	return "The same as applying the label. An outsider's title and body are recorded as they stand now.\n\n" +
 		"Examples:\n\n\tloop sessions start 7\n\tloop sessions start https://github.com/octo/app/issues/7"
-}
-
-func (c *sessionsStartCmd) Run(a *app) error {
-	return a.steer(c.steerArgs, steering{api.StartRoute, "started"})
 }
 
 type sessionsStopCmd struct{ steerArgs }
@@ -20,19 +27,11 @@ func (sessionsStopCmd) Help() string {
 		"Examples:\n\n\tloop sessions stop octo/app#7"
 }
 
-func (c *sessionsStopCmd) Run(a *app) error {
-	return a.steer(c.steerArgs, steering{api.StopRoute, "stopped"})
-}
-
 type sessionsPauseCmd struct{ steerArgs }
 
 func (sessionsPauseCmd) Help() string {
 	return "The agent keeps running, but hears of nothing new until `loop sessions resume`.\n\n" +
 		"Examples:\n\n\tloop sessions pause octo/app#7"
-}
-
-func (c *sessionsPauseCmd) Run(a *app) error {
-	return a.steer(c.steerArgs, steering{api.PauseRoute, "paused; new events are held"})
 }
 
 type sessionsResumeCmd struct{ steerArgs }
@@ -42,10 +41,6 @@ func (sessionsResumeCmd) Help() string {
 		"Examples:\n\n\tloop sessions resume octo/app#7"
 }
 
-func (c *sessionsResumeCmd) Run(a *app) error {
-	return a.steer(c.steerArgs, steering{api.ResumeRoute, "resumed"})
-}
-
 type sessionsCleanupCmd struct{ steerArgs }
 
 func (sessionsCleanupCmd) Help() string {
@@ -53,17 +48,9 @@ func (sessionsCleanupCmd) Help() string {
 		"Examples:\n\n\tloop sessions stop 7 && loop sessions cleanup 7"
 }
 
-func (c *sessionsCleanupCmd) Run(a *app) error {
-	return a.steer(c.steerArgs, steering{api.CleanupRoute, "its worktree is being removed"})
-}
-
 type retryCmd struct{ steerArgs }
 
 func (retryCmd) Help() string {
 	return "The same as commenting `/loop retry`. It also forwards CI failures again after too many in a row.\n\n" +
 		"Examples:\n\n\tloop retry octo/app#7"
-}
-
-func (c *retryCmd) Run(a *app) error {
-	return a.steer(c.steerArgs, steering{api.RetryRoute, "retrying"})
 }

@@ -28,11 +28,7 @@ func (statusCmd) Help() string {
 		"Examples:\n\n\tloop status\n\tloop status --watch\n\tloop status --json | jq '.attention'"
 }
 
-func (c *statusCmd) Run(a *app) error {
-	cfg, err := a.config()
-	if err != nil {
-		return err
-	}
+func (c *statusCmd) Run(a *app, cfg *config.Config) error {
 	p, running := view.NewPrinter(a.stdout), false
 	show := func() error {
 		status, err := a.status(cfg)

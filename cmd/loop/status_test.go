@@ -133,7 +133,7 @@ func TestStatusFindsStaleSessions(t *testing.T) {
 func TestStatusWatches(t *testing.T) {
 	t.Parallel()
 	r := newAuditRig(t)
-	frames, interrupt := r.stream(&statusCmd{Watch: true, JSON: true})
+	frames, interrupt := r.stream("status", "--watch", "--json")
 	var status view.Status
 	if r.must(frames.Decode(&status)); status.Daemon.Running {
 		t.Fatal("no daemon runs yet")

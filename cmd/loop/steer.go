@@ -5,20 +5,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/alecthomas/kong"
 
 	"loop/spec"
 	"loop/spec/api"
 	"loop/tmux/environ"
 )
-
-type steerCommands struct {
-	Sessions sessionsCmd `cmd:"" help:"List, attach to and steer the agents' sessions."`
-	Retry    retryCmd    `cmd:"" help:"Send again what was given up."`
-}
 
 type sessionsCmd struct {
 	List    sessionsListCmd    `cmd:"" help:"List the sessions and what each is doing."`
@@ -60,8 +57,9 @@ var refusals = map[spec.IgnoreReason]struct {
 	spec.StillRunning:    {"ITEM is still running: stop it first with `loop sessions stop ITEM`", false},
 }
 
-// steer sends a command for one item and says what the reducer made of it.
-func (a *app) steer(args steerArgs, command steering) error {
+// Run sends a steering command for one item, and says what the reducer made of it.
+func (args steerArgs) Run(a *app, line *kong.Context) error {
+	command := steerings[line.Selected().Name]
 	client, err := a.daemonClient()
 	if err != nil {
 		return err
@@ -85,11 +83,13 @@ func (a *app) reportOutcome(outcome api.Outcome, command steering, quiet bool) e
 		item = cmp.Or(outcome.Decisions[0].Item, item) // a pull request's commands act on its item
 	}
 	reason := outcome.Refused()
-	if reason == "" {
-		if quiet {
-			return nil
+	if reason == "" && quiet {
+		return nil
+	} else if reason == "" {
+		if slices.ContainsFunc(outcome.Decisions, func(d api.Decision) bool { return d.Kind == spec.DecideWait }) {
+			command.done += "; it waits for a free slot (agent.maxSessions)"
 		}
-		_, err := io.WriteString(a.stdout, string(item)+": "+command.done+waitNote(outcome)+"\n")
+		_, err := fmt.Fprintf(a.stdout, "%s: %s\n", item, command.done)
 		return err
 	}
 	refusal := refusals[reason]
@@ -100,15 +100,6 @@ func (a *app) reportOutcome(outcome api.Outcome, command steering, quiet bool) e
 		return nil
 	}
 	return errors.New(why)
-}
-
-func waitNote(outcome api.Outcome) string {
-	for _, d := range outcome.Decisions {
-		if d.Kind == spec.DecideWait {
-			return "; it waits for a free slot (agent.maxSessions)"
-		}
-	}
-	return ""
 }
 
 // daemonClient finds the daemon. A session is told where its own is, since the

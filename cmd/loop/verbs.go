@@ -8,13 +8,6 @@ import (
 	"loop/spec/api"
 )
 
-type agentCommands struct {
-	Ask     askCmd     `cmd:"" help:"Ask a question. The answer arrives as a new prompt."`
-	Comment commentCmd `cmd:"" help:"Post a comment."`
-	Ticket  ticketCmd  `cmd:"" help:"Read the ticket."`
-	PR      prCmd      `cmd:"" name:"pr" help:"Open and follow pull requests."`
-}
-
 // verbFlags is what every one of the agent's verbs takes.
 type verbFlags struct {
 	Item string `env:"THE_LOOP_WORK_ITEM" placeholder:"ISSUE" help:"The work item: owner/repo#N, a URL, or a number."`

@@ -1,24 +1,19 @@
 package main
 
 import (
-	"fmt"
+	"cmp"
 	"runtime"
 	"runtime/debug"
-
-	"loop/cmd/loop/view"
 )
 
 // version is set by -ldflags "-X main.version=…", else from what the go command recorded.
 var version string
 
 func init() {
-	if version != "" {
-		return
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "(devel)" {
+		version = cmp.Or(version, info.Main.Version)
 	}
-	version = "devel"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		version = info.Main.Version
-	}
+	version = cmp.Or(version, "devel")
 }
 
 type versionCmd struct {
@@ -35,9 +30,5 @@ func (c *versionCmd) Run(a *app) error {
 		Go       string `json:"go"`
 		Platform string `json:"platform"`
 	}{version, runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-	if c.JSON {
-		return view.NewPrinter(a.stdout).JSON(build)
-	}
-	_, err := fmt.Fprintf(a.stdout, "loop %s (%s, %s)\n", build.Version, build.Go, build.Platform)
-	return err
+	return a.print(c.JSON, build, "loop %s (%s, %s)\n", build.Version, build.Go, build.Platform)
 }

@@ -17,6 +17,9 @@ const PathEnv = "THE_LOOP_CLI_CONFIG"
 // maxFile is far above any real configuration. It keeps loop from reading a wrong file, such as the ledger, whole.
 const maxFile = 1 << 20
 
+// ErrNoFile says that the configuration file which the user named does not exist.
+var ErrNoFile = errors.New("no such file")
+
 // Locate returns the configuration file's absolute path, and whether the user
 // named it. It never looks in the current directory, which may be a stranger's checkout.
 func Locate(flagPath string) (path string, named bool, err error) {
@@ -43,7 +46,7 @@ func Load(flagPath string) (*Config, error) {
 		if flagPath != "" {
 			source = "--config"
 		}
-		return nil, fmt.Errorf("%s: no such file: correct %s, or create it with `loop init --config %[1]s`", path, source)
+		return nil, fmt.Errorf("%s: %w: correct %s, or create it with `loop init --config %[1]s`", path, ErrNoFile, source)
 	case errors.Is(err, fs.ErrNotExist):
 		// Running on the defaults would hide that these settings are not read.
 		for _, name := range []string{"config.yml", "loop.yaml"} {

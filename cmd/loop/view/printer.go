@@ -143,9 +143,9 @@ func snippet(text string) string {
 
 // age returns a duration in its largest sensible unit.
 func age(d time.Duration) string {
-	switch d = max(d, 0); {
+	switch {
 	case d < time.Minute:
-		return fmt.Sprintf("%ds", d/time.Second)
+		return fmt.Sprintf("%ds", max(d, 0)/time.Second)
 	case d < time.Hour:
 		return fmt.Sprintf("%dm", d/time.Minute)
 	case d < 48*time.Hour:

@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"strconv"
 	"time"
 
 	"loop/spec"
@@ -84,7 +85,7 @@ func (p *Printer) Status(s *Status, now time.Time) {
 		slots += ", as the daemon left them"
 	}
 	p.line(span{bold, "Sessions"}, span{plain, slots + ")"})
-	p.sessions("  ", s.Sessions, now)
+	p.Sessions("  ", s.Sessions, now)
 }
 
 func (s *Status) facts(now time.Time) (rows [][]span) {
@@ -116,4 +117,22 @@ func (s *Status) facts(now time.Time) (rows [][]span) {
 		add("Outbox", plain, "%s waiting", spec.Count(s.Outbox, "post"))
 	}
 	return rows
+}
+
+var stateTones = map[query.State]tone{
+	query.State(spec.PhaseWorking): green, query.State(spec.PhaseStarting): green,
+	query.NeedsAnswer: yellow, query.NeedsSlot: yellow, query.State(spec.Paused): yellow, query.State(spec.PhaseTyping): yellow,
+	query.State(spec.PhaseBlocked): red, query.State(spec.PhaseDead): red, query.State(spec.PhaseUnreachable): red,
+}
+
+// Sessions prints a table of sessions.
+func (p *Printer) Sessions(indent string, sessions []query.Session, now time.Time) {
+	rows := [][]span{{{dim, "ITEM"}, {dim, "STATE"}, {dim, "QUEUE"}, {dim, "AGE"}, {dim, "TITLE"}}}
+	for _, s := range sessions {
+		rows = append(rows, []span{
+			{cyan, string(s.Item)}, {stateTones[s.State], string(s.State)}, {plain, strconv.Itoa(s.Queue)},
+			{plain, age(now.Sub(s.StartedAt))}, {plain, snippet(s.Title)},
+		})
+	}
+	p.table(indent, rows)
 }
