@@ -152,21 +152,39 @@ func (d *Decision) UnmarshalDetail(data []byte) error {
 	return err
 }
 
-// Post is a notice, a reaction or a verb's write that GitHub does not have yet. Only
-// a write holds free text, so nothing that a commenter or an error said can reach a notice.
-type Post struct {
-	ID       string    `json:"id"`
-	Seq      int64     `json:"seq"` // of the event that caused it
-	Created  time.Time `json:"created"`
-	Item     Ref       `json:"item"`
-	About    Object    `json:"about"` // a reaction goes on it; a notice goes on About.On
-	Notice   Notice    `json:"notice,omitempty"`
-	Reaction Reaction  `json:"reaction,omitempty"`
-	Cause    Cause     `json:"cause,omitempty"`
-	Attempts int       `json:"attempts,omitempty"` // the number that the notice states
-	Failures int       `json:"failures,omitempty"` // of the post itself
-	Backoff  Wait      `json:"backoff,omitzero"`
-	Write    *Write    `json:"write,omitempty"`
-	Actor    string    `json:"actor,omitempty"`  // who asked for Write
-	Repeat   bool      `json:"repeat,omitempty"` // an earlier run of the same command may have sent it
+// Meaning is how a decision is told to a person.
+type Meaning struct {
+	Weight Weight
+	Words  string
+}
+
+// Weight is how a decision stands out in a timeline.
+type Weight int
+
+const (
+	Routine Weight = iota // bookkeeping, left out unless asked for
+	Noted
+	Good
+	Waiting
+	Bad
+)
+
+// Meanings has each decision that the reducer can make. A reason can mean
+// different things under two kinds. Only declare writes to it.
+var Meanings = map[DecisionKind]map[Reason]Meaning{}
+
+// declare adds a reason to the kind of decision that decide makes, and returns it.
+func declare[R ~string](decide func(Ref, R, Detail) Decision, reason R, weight Weight, words string) R {
+	kind := decide("", reason, Detail{}).Kind
+	if Meanings[kind] == nil {
+		Meanings[kind] = map[Reason]Meaning{}
+	}
+	Meanings[kind][Reason(reason)] = Meaning{weight, words}
+	return reason
+}
+
+// Known reports whether this version of loop has the decision's kind, and that kind has its reason.
+func (d *Decision) Known() bool {
+	_, known := Meanings[d.Kind][d.Reason]
+	return known
 }

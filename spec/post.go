@@ -2,6 +2,25 @@ package spec
 
 import "time"
 
+// Post is a notice, a reaction or a verb's write that GitHub does not have yet. Only
+// a write holds free text, so nothing that a commenter or an error said can reach a notice.
+type Post struct {
+	ID       string    `json:"id"`
+	Seq      int64     `json:"seq"` // of the event that caused it
+	Created  time.Time `json:"created"`
+	Item     Ref       `json:"item"`
+	About    Object    `json:"about"` // a reaction goes on it; a notice goes on About.On
+	Notice   Notice    `json:"notice,omitempty"`
+	Reaction Reaction  `json:"reaction,omitempty"`
+	Cause    Cause     `json:"cause,omitempty"`
+	Attempts int       `json:"attempts,omitempty"` // the number that the notice states
+	Failures int       `json:"failures,omitempty"` // of the post itself
+	Backoff  Wait      `json:"backoff,omitzero"`
+	Write    *Write    `json:"write,omitempty"`
+	Actor    string    `json:"actor,omitempty"`  // who asked for Write
+	Repeat   bool      `json:"repeat,omitempty"` // an earlier run of the same command may have sent it
+}
+
 // Write is a change to GitHub that one of the agent's verbs asks for.
 type Write struct {
 	// Kind is the event that records the change once GitHub has it: ControlAsk, ControlComment,

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -269,10 +270,7 @@ func (g *Global) Canonical(ref Ref) Ref {
 // Remote returns the name by which GitHub knows a repository now.
 func (g *Global) Remote(name string) string {
 	if r := g.FindRepo(name); r != nil {
-		if r.Current != "" {
-			return r.Current
-		}
-		return r.Name
+		return cmp.Or(r.Current, r.Name)
 	}
 	return name
 }

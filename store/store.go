@@ -117,12 +117,10 @@ func Open(ctx context.Context, stateDir string) (_ *Store, err error) {
 		}
 	}()
 	// SQLite would make it 0644. Its -wal and -shm files take this mode.
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
-	if err == nil {
-		err = file.Close()
-	}
-	if err != nil && !errors.Is(err, os.ErrExist) {
-		return nil, fmt.Errorf("create the ledger: %w", err)
+	if _, err := os.Lstat(path); errors.Is(err, os.ErrNotExist) {
+		if err := os.WriteFile(path, nil, 0o600); err != nil {
+			return nil, fmt.Errorf("create the ledger: %w", err)
+		}
 	}
 	version, err := s.version(ctx)
 	if err != nil {

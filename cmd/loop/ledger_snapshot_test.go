@@ -38,7 +38,9 @@ func TestLedgerShowAnswersFromOneMoment(t *testing.T) {
 			"head":{"ref":"loop/7","sha":"%040[1]d","repo":{"id":1,"full_name":"octo/app"}}}`, number)))
 	}}
 	var out bytes.Buffer
-	err := (&ledgerShowCmd{Issue: "7", JSON: true}).Run(&app{ctx: ctx, stdout: &out, configFlag: r.path})
+	_, command, err := parse([]string{"ledger", "show", "7", "--json"}, &out, &out)
+	r.must(err)
+	err = (&app{ctx: ctx, stdout: &out, configFlag: r.path}).run(command)
 	ctx.mu.Lock()
 	ctx.between = func() {}
 	ctx.mu.Unlock()

@@ -171,18 +171,12 @@ func (e *Engine) log(entry *spec.Entry) {
 		if spec.Is(d.Reason, spec.PostAbandoned) {
 			level = slog.LevelWarn
 		}
-		if d.Detail.Panic != "" {
-			level = slog.LevelError
-		}
-		if !e.opts.Log.Enabled(context.Background(), level) {
-			continue
-		}
 		attrs := []any{"item", d.Item, "reason", d.Reason, "event", entry.Event.Seq}
 		if report := entry.Event.Data.Session; report != nil && report.Error != "" && level == slog.LevelWarn {
 			attrs = append(attrs, "err", report.Error)
 		}
 		if d.Detail.Panic != "" {
-			attrs = append(attrs, "panic", d.Detail.Panic)
+			level, attrs = slog.LevelError, append(attrs, "panic", d.Detail.Panic)
 		}
 		e.opts.Log.Log(context.Background(), level, string(d.Kind), attrs...)
 	}

@@ -137,15 +137,8 @@ func escape(s string) string {
 	b.Grow(len(s))
 	for _, r := range s {
 		switch {
-		case r == '"' || r == '\\':
-			b.WriteByte('\\')
-			b.WriteRune(r)
-		case r == '\n':
-			b.WriteString(`\n`)
-		case r == '\r':
-			b.WriteString(`\r`)
-		case r == '\t':
-			b.WriteString(`\t`)
+		case strings.ContainsRune("\"\\\n\r\t", r):
+			b.WriteString(strings.TrimSuffix(strconv.Quote(string(r))[1:], `"`))
 		case r == '@' || invisible(r):
 			for _, unit := range utf16.AppendRune(nil, r) {
 				fmt.Fprintf(&b, `\u%04x`, unit)

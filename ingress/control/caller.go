@@ -16,7 +16,7 @@ import (
 type caller struct {
 	uid, pid int
 	session  spec.Ref  // the item whose socket it called on; empty on the operator's socket
-	pending  *[]func() // what to do once it has its answer; nil if it is this process
+	pending  *[]func() // what to do once it has its answer
 }
 
 type callerKey struct{}
@@ -50,13 +50,7 @@ func (c caller) user() string {
 }
 
 // onceAnswered runs f when the answer has reached the caller, and never if the caller has gone.
-func (c caller) onceAnswered(f func()) {
-	if c.pending == nil {
-		f()
-		return
-	}
-	*c.pending = append(*c.pending, f)
-}
+func (c caller) onceAnswered(f func()) { *c.pending = append(*c.pending, f) }
 
 // checkOwn refuses a session a write on any ticket but its item and that item's pull requests.
 func (c *call) checkOwn(ctx context.Context, tickets ...spec.Ref) error {

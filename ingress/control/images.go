@@ -44,10 +44,7 @@ type authorizedText struct {
 func (c *call) saveImages(ctx context.Context, texts []authorizedText) (images []api.Image, omitted int) {
 	ctx, cancel := context.WithTimeout(ctx, imagesTimeout)
 	defer cancel()
-	attachments, err := c.opts.GitHub.Attachments(c.opts.Config.WebURL())
-	if err != nil {
-		return nil, 0
-	}
+	attachments, _ := c.opts.GitHub.Attachments(c.opts.Config.WebURL()) // loading has checked that address
 	var folder *os.Root
 	openFolder := sync.OnceValue(func() (err error) {
 		folder, err = c.imageFolder(ctx)

@@ -30,7 +30,7 @@ type Ledger interface {
 	Events(ctx context.Context, seqs ...int64) ([]spec.Event, error)
 }
 
-// Options are a Server's dependencies. Nudge, Stale and Log may be nil.
+// Options are a Server's dependencies. Log may be nil, and without a daemon so may Nudge and Stale.
 type Options struct {
 	Ledger  Ledger
 	GitHub  *github.Client // for reading
@@ -180,14 +180,9 @@ func (s *Server) health(context.Context, api.Empty) (api.Health, error) {
 }
 
 func (s *Server) stale(ctx context.Context, _ api.Empty) (api.Stale, error) {
-	stale := api.Stale{Sessions: []spec.Drift{}}
-	if s.opts.Load().Stale == nil {
-		return stale, nil
-	}
 	sessions, err := s.opts.Load().Stale(ctx)
 	if err != nil {
-		return stale, fail(api.Unchecked, "correct that and try again", "the daemon cannot check its sessions (%v)", err)
+		return api.Stale{}, fail(api.Unchecked, "correct that and try again", "the daemon cannot check its sessions (%v)", err)
 	}
-	stale.Sessions = append(stale.Sessions, sessions...)
-	return stale, nil
+	return api.Stale{Sessions: append([]spec.Drift{}, sessions...)}, nil
 }

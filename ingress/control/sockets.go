@@ -46,22 +46,8 @@ func (s *Server) Open(listener net.Listener) (serve func(context.Context) error,
 	sessions.update(opts.Ledger.Global().Slots...)
 
 	return func(ctx context.Context) error {
-		defer server.Close()
-		defer listener.Close() // now, even if the goroutine has not begun
 		defer unsubscribe()
-		ended := make(chan error, 1)
-		go func() { ended <- server.Serve(listener) }()
-		select {
-		case err := <-ended:
-			return fmt.Errorf("serve the control socket: %w", err)
-		case <-ctx.Done():
-		}
-		drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
-		defer cancel()
-		if err := server.Shutdown(drain); err != nil {
-			opts.Log.Warn("control requests were cut short", "error", err)
-		}
-		return nil
+		return api.Serve(ctx, server, listener, drainTimeout)
 	}, nil
 }
 

@@ -46,7 +46,7 @@ func (s *Server) steer(kind spec.Kind) func(context.Context, api.Target) (api.Ou
 
 func (s *Server) nudge(ctx context.Context, target api.Target) (api.Empty, error) {
 	c, err := s.begin(ctx, target)
-	if err == nil && c.opts.Nudge != nil {
+	if err == nil {
 		c.opts.Nudge(cmp.Or(callerOf(ctx).session, c.item))
 	}
 	return api.Empty{}, err

@@ -124,11 +124,8 @@ func (c *Client) Repo(ctx context.Context, name string) (*gh.Repository, error) 
 	if err != nil {
 		return nil, err
 	}
-	var repo gh.Repository
-	if err := json.Unmarshal(page.Body, &repo); err != nil {
-		return nil, fmt.Errorf("read repository %s: %w", name, err)
-	}
-	return &repo, nil
+	repo := new(gh.Repository)
+	return repo, json.Unmarshal(page.Body, repo)
 }
 
 // RepoPage is Repo as a conditional request.

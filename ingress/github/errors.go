@@ -24,14 +24,10 @@ func (e *LimitError) Error() string {
 	return fmt.Sprintf("%s holds until %s: try again then", e.Limit, e.Until.UTC().Format(time.RFC3339))
 }
 
-// unreachable is a request that got no whole answer.
-type unreachable struct {
-	host  string
-	cause error
+// unreachable is the error of a request that got no whole answer.
+func unreachable(host string, cause error) error {
+	return fmt.Errorf("no answer from %s: %w", host, cause)
 }
-
-func (e *unreachable) Error() string { return fmt.Sprintf("no answer from %s: %v", e.host, e.cause) }
-func (e *unreachable) Unwrap() error { return e.cause }
 
 // explained is an error under a plainer message.
 type explained struct {

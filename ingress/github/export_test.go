@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"strings"
 )
 
 // Offline reports that GitHub cannot be asked for now, which waiting will cure:
@@ -12,6 +13,6 @@ func Offline(err error) bool {
 	if errors.Is(err, context.Canceled) || errors.As(err, new(*tls.CertificateVerificationError)) {
 		return false
 	}
-	return errors.As(err, new(*unreachable)) || errors.As(err, new(*LimitError)) ||
+	return err != nil && strings.Contains(err.Error(), "no answer from") || errors.As(err, new(*LimitError)) ||
 		errors.Is(err, context.DeadlineExceeded) || Status(err) >= 500
 }

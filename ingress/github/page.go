@@ -49,7 +49,7 @@ func (c *Client) Get(ctx context.Context, address, etag string) (Page, error) {
 	}
 	page := Page{ETag: resp.Header.Get("ETag"), Date: date}
 	if page.Body, err = io.ReadAll(io.LimitReader(resp.Body, maxPage)); err != nil {
-		return Page{}, &unreachable{req.URL.Host, err}
+		return Page{}, unreachable(req.URL.Host, err)
 	}
 	if !json.Valid(page.Body) {
 		return Page{}, errors.New("the answer from " + req.URL.Host + " is not whole JSON: check github.baseURL and any proxy")

@@ -102,7 +102,7 @@ func (t *transport) send(original *http.Request, withToken bool, timeout time.Du
 	resp, err := t.next.RoundTrip(req)
 	if err != nil {
 		cancel()
-		return nil, &unreachable{req.URL.Host, err}
+		return nil, unreachable(req.URL.Host, err)
 	}
 	resp.Request = original // so that no error holds the token
 	resp.Body = &timedBody{resp.Body, cancel}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"os"
 	"runtime/debug"
 
@@ -147,4 +148,18 @@ func (b *body) closeFile() {
 	}
 	b.limits.disk.Release(b.diskHeld)
 	b.file, b.diskHeld = nil, 0
+}
+
+// formPayload decodes a form's payload field, and no other.
+func formPayload(form []byte) ([]byte, error) {
+	for field := range bytes.SplitSeq(form, []byte("&")) {
+		if value, ok := bytes.CutPrefix(field, []byte("payload=")); ok {
+			payload, err := url.QueryUnescape(string(value))
+			if err != nil {
+				return nil, errors.New("the form's payload has a % without two hex digits")
+			}
+			return []byte(payload), nil
+		}
+	}
+	return nil, errors.New("the form has no payload field: send JSON as Content-Type application/json")
 }

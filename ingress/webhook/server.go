@@ -9,9 +9,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
+	"mime"
 	"net"
 	"net/http"
 	"strconv"
@@ -21,6 +21,7 @@ import (
 
 	"loop/ingress"
 	"loop/spec"
+	"loop/spec/api"
 )
 
 const (
@@ -78,20 +79,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		ConnContext:                  func(base context.Context, c net.Conn) context.Context { return s.conns.admit(base, c, ctx.Done()) },
 		ConnState:                    s.conns.onStateChange,
 	}
-	defer server.Close()
-
-	stopped := make(chan error, 1)
-	go func() { stopped <- server.Serve(listener) }()
-	select {
-	case err := <-stopped:
-		return fmt.Errorf("webhook listener: %w", err)
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(commits, shutdownGrace)
-	defer cancel()
-	_ = server.Shutdown(grace) // a request that is cut off has had no 202, so nothing promised is lost
-	<-stopped                  //nolint:errcheck // after Shutdown it is ErrServerClosed
-	return nil
+	return api.Serve(ctx, server, listener, shutdownGrace)
 }
 
 // refusal is why a request was not recorded.
@@ -152,7 +140,7 @@ func (s *Server) receive(ctx context.Context, r *http.Request) *refusal {
 	if err != nil {
 		return &refusal{http.StatusServiceUnavailable, "not recorded: the body could not be held; redeliver it", err}
 	}
-	if isForm(r.Header.Get("Content-Type")) {
+	if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType == "application/x-www-form-urlencoded" {
 		if payload, err = formPayload(payload); err != nil {
 			return &refusal{status: http.StatusBadRequest, reason: err.Error()}
 		}

@@ -1,19 +1,7 @@
 // Package agent knows the coding agents: how each is launched and resumed, what
 // its screen means, and how it says what it has consumed. It never calls tmux.
 //
-// A Host uses it like this:
-//
-//	p, err := agent.New(cfg.Agent)
-//	command, err := p.Command(launch)     // start command.Argv with command.Env
-//	spool := p.Spool(stateDir, item, id)  // one per launch, kept while it lives
-//
-//	err = spool.Read(&news)               // on every look, and once more after a death
-//	phase := p.Phase(screen, spool.Turn(limit), ready)
-//
-//	guard, ok := p.PasteGuard(screen)     // screen: captured just before
-//	guard, ok = p.SubmitGuard(screen, prompt)
-//
-// With no Gap, the paste and the CR go in one call under PasteGuard. With one,
+// With no Profile.Gap, the paste and the CR go in one call under PasteGuard. With one,
 // paste, wait until the box Holds the text, wait Gap and send the CR under
 // SubmitGuard; the same goes for a CR that a crash left over. Pasted text looks
 // like a draft, so while a CR is owed, Phase says typing and SubmitGuard decides.

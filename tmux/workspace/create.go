@@ -47,11 +47,7 @@ func (m *Manager) create(ctx context.Context, s site, r *record, plan spec.Check
 	if err := m.restore(ctx, s, saved); err != nil {
 		return false, false, err
 	}
-	fill := func(g git) error { return g.do(ctx, "reset", "--quiet", "--hard", "--no-recurse-submodules") }
-	if err := m.withFiles(ctx, s, s.dir, fill); err != nil {
-		return false, false, err
-	}
-	if err := m.installLFS(ctx, s); err != nil {
+	if err := m.checkOutFiles(ctx, s); err != nil {
 		return false, false, err
 	}
 	if err := m.checkOutSubmodules(ctx, s, *r); err != nil {
@@ -59,11 +55,9 @@ func (m *Manager) create(ctx context.Context, s site, r *record, plan spec.Check
 		staleSubmodules = true
 	}
 	if r.PushRepo != "" { // only now, as a submodule's relative address starts from origin's
-		if err := m.inCheckout(s.dir).configure(ctx, setting{"remote.origin.url", m.cloneURL(r.PushRepo)}); err != nil {
-			return false, false, err
-		}
+		err = m.inCheckout(s.dir).configure(ctx, setting{"remote.origin.url", m.cloneURL(r.PushRepo)})
 	}
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return false, false, err
 	}
 	r.Making = false

@@ -59,11 +59,12 @@ func hasLFS() bool {
 	return err == nil
 }
 
-// installLFS gives a new clone that uses Git LFS its filter, and the hook that uploads its files.
-func (m *Manager) installLFS(ctx context.Context, s site) error {
+// checkOutFiles fills a new clone. One that uses Git LFS also gets its filter, and the hook that uploads its files.
+func (m *Manager) checkOutFiles(ctx context.Context, s site) error {
 	clone := m.inCheckout(s.dir)
-	if clone.do(ctx, "grep", "--quiet", "--cached", "filter=lfs", "--", "*.gitattributes") != nil {
-		return nil
+	err := m.withFiles(ctx, s, s.dir, func(g git) error { return g.do(ctx, "reset", "--quiet", "--hard", "--no-recurse-submodules") })
+	if err != nil || clone.do(ctx, "grep", "--quiet", "--cached", "filter=lfs", "--", "*.gitattributes") != nil {
+		return err
 	}
 	if !hasLFS() {
 		m.opts.Log.Warn("the repository uses Git LFS, so its large files are only pointers: install git-lfs", "item", s.item)

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -61,10 +62,7 @@ func (m *Manager) save(ctx context.Context, s site, r record) error {
 		// Git would serve a fetch from the checkout under the agent's settings, so a scratch directory serves it.
 		gitDir, scratch := filepath.Join(s.dir, ".git"), s.dir+".scratch"
 		defer os.RemoveAll(scratch)
-		if err := makeScratch(scratch, after); err != nil {
-			return err
-		}
-		if err := borrowObjects(scratch, gitDir); err != nil {
+		if err := errors.Join(makeScratch(scratch, after), borrowObjects(scratch, gitDir)); err != nil {
 			return err
 		}
 		if exists(filepath.Join(gitDir, "shallow")) { // `git fetch --depth` left out commits that the mirror must have
@@ -147,14 +145,10 @@ func (m *Manager) restore(ctx context.Context, s site, saved map[string]string) 
 			refs["refs/"+name] = object
 		}
 	}
-	if err := clone.changeRefs(ctx, nil, refs); err != nil {
-		return err
-	}
 	stashes := under(s.savedPrefix()+"stash/", saved)
-	for i := len(stashes) - 1; i >= 0; i-- {
-		if err := clone.do(ctx, "update-ref", "--create-reflog", "-m", "restored by loop", "refs/stash", stashes[fmt.Sprint(i)]); err != nil {
-			return err
-		}
+	err := clone.changeRefs(ctx, nil, refs)
+	for i := len(stashes) - 1; i >= 0 && err == nil; i-- {
+		err = clone.do(ctx, "update-ref", "--create-reflog", "-m", "restored by loop", "refs/stash", stashes[fmt.Sprint(i)])
 	}
-	return nil
+	return err
 }

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,8 +10,10 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 
 	"github.com/google/renameio/v2"
+	"golang.org/x/sync/semaphore"
 
 	"loop/spec"
 )
@@ -80,10 +83,7 @@ func (s site) record() (r record) {
 
 // saveRecord is durable, because a stale Making would have an agent's work taken for debris.
 func (s site) saveRecord(r record) error {
-	data, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
+	data, _ := json.Marshal(r) // strings and booleans always encode
 	if err := os.MkdirAll(filepath.Dir(s.dir), 0o700); err != nil {
 		return err
 	}
@@ -95,4 +95,32 @@ func (s site) saveRecord(r record) error {
 		return err
 	}
 	return errors.Join(parent.Sync(), parent.Close())
+}
+
+// locks is a set of named mutexes whose waiters can be cancelled.
+type locks struct{ byName sync.Map }
+
+func (l *locks) lock(ctx context.Context, name string) (unlock func(), err error) {
+	value, _ := l.byName.LoadOrStore(name, semaphore.NewWeighted(1))
+	mutex := value.(*semaphore.Weighted)
+	return func() { mutex.Release(1) }, mutex.Acquire(ctx, 1)
+}
+
+// lockSite returns an item's site, which is the caller's alone until it calls unlock.
+func (m *Manager) lockSite(ctx context.Context, item spec.Ref) (s site, unlock func(), err error) {
+	if s, err = m.site(item); err == nil {
+		unlock, err = m.locks.lock(ctx, s.dir)
+	}
+	return s, unlock, err
+}
+
+// edit runs change alone among those that write the mirror's settings and refs.
+// It is never held while the network is waited for.
+func (m *Manager) edit(ctx context.Context, s site, change func() error) error {
+	unlock, err := m.locks.lock(ctx, s.mirror)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return change()
 }

@@ -8,6 +8,8 @@ import (
 	"loop/spec"
 )
 
+// This file has the rules that the engine, the poller and the control API ask about outside a decision.
+
 // StandingOf says how far a text is trusted. Anyone can type loop's marker, so it counts only from the token's own account.
 func StandingOf(policy *spec.Policy, author, body string) spec.Standing {
 	switch {
@@ -31,4 +33,37 @@ func MayChange(g *spec.Global, item *spec.Item, ref spec.Ref, pull spec.Ticket, 
 	openedByAgent := !pull.Fork && (pull.Branch == item.OwnBranch() || markdown.SelfAuthored(pull.Body))
 	closesItem := slices.ContainsFunc(markdown.Closes(pull.Body, ref.Repo()), func(issue spec.Ref) bool { return g.Canonical(issue) == item.Ref })
 	return isTheWork || openedByAgent || closesItem || !linkedByAgent
+}
+
+// CommandIn returns the command that a new comment would be taken to give, or "".
+// The poller asks, so that it spends requests only on comments that can have an effect.
+func CommandIn(policy *spec.Policy, author, body string) spec.Command {
+	if !policy.Authorized(author) || markdown.SelfAuthored(body) {
+		return ""
+	}
+	if commands, _ := markdown.Commands(body); len(commands) == 1 {
+		return commands[0]
+	}
+	return ""
+}
+
+// IsStartLabel reports whether a label is the one that starts an item.
+func IsStartLabel(policy *spec.Policy, label string) bool {
+	return strings.EqualFold(label, policy.Label)
+}
+
+// CheckDuplicate says what the earlier sightings of an event, oldest first, mean
+// for it. A repeat from the same source is not recorded at all. A sighting by
+// another source makes the event a duplicate of the original, which is else 0.
+func CheckDuplicate(e *spec.Event, earlier []spec.Sighting) (original int64, repeat bool) {
+	for _, sighting := range earlier {
+		if sighting.Source == e.Source {
+			return 0, true
+		}
+		// A sighting whose repository was not yet configured had no effect, so it does not count.
+		if original == 0 && !slices.Contains(sighting.Reasons, spec.Reason(spec.UnknownRepo)) {
+			original = sighting.Seq
+		}
+	}
+	return original, false
 }
