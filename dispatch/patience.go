@@ -22,10 +22,3 @@ const (
 func WatchLimits(p *spec.Policy) spec.WatchLimits {
 	return spec.WatchLimits{ServiceRefusal: p.BlockedAfter + serviceRefusalMargin, CRTries: maxRefusals}
 }
-
-// canResume reports whether the item's next agent goes on with its conversation. No agent can resume another's.
-func (r *reducer) canResume(it *spec.Item) bool {
-	s, profile := &it.Session, r.policy().Profile
-	sameAgent := profile == "" || profile == s.Profile // an earlier release recorded no profile
-	return s.Resumable && s.Conversation != "" && sameAgent && !r.predatesReplacement(it.Ref, s.Launch)
-}

@@ -72,7 +72,6 @@ func (w Wait) Left(now time.Time) time.Duration {
 // Standing is how far the author of a text is trusted.
 type Standing string
 
-// The standings.
 const (
 	StandingAuthorized Standing = "authorized"
 	StandingOwn        Standing = "loop" // posted by loop or one of its agents

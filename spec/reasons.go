@@ -254,7 +254,7 @@ var (
 	Confused = declare(React, "confused", Routine, "show that the comment was given up")
 )
 
-// PostOutcome is what became of one try at a post.
+// PostOutcome is a step in the life of a post.
 type PostOutcome string
 
 var (

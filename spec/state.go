@@ -9,7 +9,6 @@ import (
 // Status says whether work on an item is wanted. It is empty until the first start.
 type Status string
 
-// The statuses.
 const (
 	Running Status = "running"
 	Paused  Status = "paused"  // events are held
@@ -125,7 +124,6 @@ type Failure struct {
 //	cancelled ─(written after a start that came late)─▶ queued
 type DeliveryState string
 
-// The delivery states.
 const (
 	Queued    DeliveryState = "queued"    // next in line, being pasted, or between attempts
 	Held      DeliveryState = "held"      // waiting for a recorded reason, at no cost in attempts

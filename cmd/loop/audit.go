@@ -4,7 +4,6 @@ import (
 	"errors"
 	"time"
 
-	"loop/cmd/loop/daemon"
 	"loop/spec"
 	"loop/spec/api"
 	"loop/spec/config"
@@ -37,14 +36,14 @@ func (a *app) daemonDown(cfg *config.Config) bool {
 
 // every calls f at once and again after each interval, until f fails or the user interrupts. An interrupt is not an error.
 func (a *app) every(interval time.Duration, f func() error) error {
-	var failure error
-	daemon.Repeat(a.ctx, interval, func() bool {
-		if err := f(); a.ctx.Err() == nil {
-			failure = err
+	for {
+		if err := f(); err != nil && a.ctx.Err() == nil {
+			return err
 		}
-		return failure == nil
-	})
-	return failure
+		if spec.Sleep(a.ctx, interval) != nil {
+			return nil
+		}
+	}
 }
 
 // recordedRef resolves <issue> as typed to the name that the ledger keeps it under. It gives a

@@ -124,12 +124,12 @@ func (d *doctor) checkAll() {
 	d.checkGitHub()
 }
 
-// output runs a program that only prints something.
-func (d *doctor) output(program string, args ...string) (string, error) {
+// output runs a program that only prints something. With a nil env it has this process's environment.
+func (d *doctor) output(dir string, env []string, program string, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(d.ctx, checkLimit)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.WaitDelay = "/", time.Second
+	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, env, time.Second
 	out, err := cmd.Output()
 	return strings.TrimSpace(string(out)), err
 }
@@ -139,7 +139,7 @@ var versionNumber = regexp.MustCompile(`(\d+)\.(\d+)`)
 // checkVersion passes a build with no number, such as "tmux master".
 func (d *doctor) checkVersion(name, program, flag string, major, minor int) {
 	fix := fmt.Sprintf("install %s %d.%d or later: `sudo apt install %[1]s` or `brew install %[1]s`", name, major, minor)
-	out, err := d.output(program, flag)
+	out, err := d.output("/", nil, program, flag)
 	if err != nil {
 		d.fail(name, err.Error(), fix)
 		return

@@ -110,10 +110,10 @@ func (d *doctor) checkClone(ctx context.Context, token, repo string) {
 
 // lacksPushCredentials reads the operator's git settings; only a push could prove them right.
 func (d *doctor) lacksPushCredentials(repo string) bool {
-	address, _ := d.output("git", "ls-remote", "--get-url", strings.ReplaceAll(d.cfg.Workspace.CloneURL, "{repo}", repo)) // applies insteadOf
+	address, _ := d.output("/", nil, "git", "ls-remote", "--get-url", strings.ReplaceAll(d.cfg.Workspace.CloneURL, "{repo}", repo)) // applies insteadOf
 	if !strings.HasPrefix(address, "http") {
 		return false
 	}
-	helper, _ := d.output("git", "config", "--get-urlmatch", "credential.helper", address) // it fails if there is none
+	helper, _ := d.output("/", nil, "git", "config", "--get-urlmatch", "credential.helper", address) // it fails if there is none
 	return helper == ""
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"os"
 	"os/exec"
 	"regexp"
@@ -26,7 +25,7 @@ func (d *doctor) checkSession() {
 }
 
 // identTime ends what `git var` prints of a person.
-var identTime = regexp.MustCompile(` \d+ [+-]\d{4}\n$`)
+var identTime = regexp.MustCompile(` \d+ [+-]\d{4}$`)
 
 func (d *doctor) checkIdentity(env map[string]string) {
 	const fix = "run `git config --global user.name 'Your Name'` and `git config --global user.email you@example.com`"
@@ -34,16 +33,13 @@ func (d *doctor) checkIdentity(env map[string]string) {
 	if info, err := os.Stat(dir); d.cfg.Workspace.Mode == "worktree" || err != nil || !info.IsDir() {
 		dir = "/" // a checkout of loop's has none of the settings of the one that doctor is run in
 	}
-	ctx, cancel := context.WithTimeout(d.ctx, checkLimit)
-	defer cancel()
+	var pairs []string
+	for name, value := range env {
+		pairs = append(pairs, name+"="+value)
+	}
 	ask := func(args ...string) string {
-		git := exec.CommandContext(ctx, "git", args...)
-		git.Dir = dir
-		for name, value := range env {
-			git.Env = append(git.Env, name+"="+value)
-		}
-		out, _ := git.Output() // it prints nothing if it has no answer
-		return identTime.ReplaceAllString(string(out), "")
+		out, _ := d.output(dir, pairs, "git", args...) // it prints nothing if it has no answer
+		return identTime.ReplaceAllString(out, "")
 	}
 	author := ask("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
 	guessed := ask("var", "GIT_AUTHOR_IDENT")

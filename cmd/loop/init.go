@@ -179,8 +179,7 @@ func (c *initCmd) chooseRepos(a *app, s *starter) error {
 
 // gitRemote returns the URL of origin, else of the first remote, else "".
 func gitRemote(a *app) (remote string) {
-	out, _ := exec.CommandContext(a.ctx, "git", "config", "--local", "--get-regexp", `^remote\..*\.url$`).Output() // it fails if there is none
-	for line := range strings.Lines(string(out)) {
+	for line := range strings.Lines(a.askGit("config", "--local", "--get-regexp", `^remote\..*\.url$`)) {
 		if key, address, _ := strings.Cut(strings.TrimSpace(line), " "); remote == "" || key == "remote.origin.url" {
 			remote = address
 		}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,11 +17,11 @@ func proposeAllow(a *app, repos []string) []string {
 	isRemote := func(repo string) bool {
 		return strings.HasSuffix(remote, "/"+repo) || strings.HasSuffix(remote, ":"+repo)
 	}
-	top, err := exec.CommandContext(a.ctx, "git", "rev-parse", "--show-toplevel").Output()
-	if err != nil || !slices.ContainsFunc(repos, isRemote) {
+	top := a.askGit("rev-parse", "--show-toplevel")
+	if top == "" || !slices.ContainsFunc(repos, isRemote) {
 		return nil
 	}
-	p := project{os.DirFS(strings.TrimSuffix(string(top), "\n"))}
+	p := project{os.DirFS(top)}
 	if p.has("package.json") && !gjson.Valid(p.read("package.json")) {
 		fmt.Fprintln(a.stderr, "package.json is not valid JSON, so agent.allow may lack its scripts: correct it, and add them or run `loop init --force`.")
 	}

@@ -40,7 +40,7 @@ type cli struct {
 	Render renderCmd `cmd:"" group:"Auditing" help:"Print the prompt that a webhook payload would become."`
 
 	Sessions sessionsCmd `cmd:"" group:"Steering" help:"List, attach to and steer the agents' sessions."`
-	Retry    retryCmd    `cmd:"" group:"Steering" help:"Send again what was given up."`
+	Retry    steerCmd    `cmd:"" group:"Steering" help:"Send again what was given up."`
 
 	Ask     askCmd     `cmd:"" group:"For agents" help:"Ask a question. The answer arrives as a new prompt."`
 	Comment commentCmd `cmd:"" group:"For agents" help:"Post a comment."`
@@ -107,6 +107,7 @@ func newParser(root *cli, stdout, stderr io.Writer) *kong.Kong {
 	return kong.Must(root,
 		kong.Name("loop"),
 		kong.Description("Label a GitHub issue and a coding agent starts on it in tmux; comment and that agent hears of it."),
+		kong.PostBuild(addSteeringHelp),
 		kong.Writers(stdout, stderr),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 	)

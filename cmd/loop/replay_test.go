@@ -90,8 +90,7 @@ func TestReplayRebuilds(t *testing.T) {
 func TestReplayProgressIsForLongRuns(t *testing.T) {
 	t.Parallel()
 	var log bytes.Buffer
-	meter := newProgressMeter(&log)
-	meter.due = time.Now().Add(time.Hour)
+	meter := progressMeter{out: &log, due: time.Now().Add(time.Hour)}
 	meter.show(1, 4)
 	meter.due = time.Time{}
 	meter.show(2, 4)

@@ -22,18 +22,12 @@ type sessionsRestartCmd struct {
 	JSON  bool   `help:"Print the decisions as JSON; with --stale or --all, a list."`
 }
 
-func (sessionsRestartCmd) Help() string {
-	return "The agent is launched again with the daemon's current environment, and resumes its conversation. " +
-		"After a change to the configuration, reload the daemon first.\n\n" +
-		"Examples:\n\n\tloop sessions restart octo/app#7\n\tloop sessions restart --stale"
-}
-
 func (c *sessionsRestartCmd) Run(a *app, line *kong.Context) error {
 	switch several := c.Stale || c.All; {
 	case (c.Issue != "") == several, c.Stale && c.All:
 		return usageError{errors.New("give one of an issue, --stale and --all, as in `loop sessions restart --stale`")}
 	case !several:
-		return steerArgs{c.Issue, c.JSON}.Run(a, line)
+		return steerCmd{c.Issue, c.JSON}.Run(a, line)
 	}
 	cfg, err := a.config()
 	if err != nil {

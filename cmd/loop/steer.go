@@ -20,24 +20,18 @@ import (
 type sessionsCmd struct {
 	List    sessionsListCmd    `cmd:"" help:"List the sessions and what each is doing."`
 	Attach  sessionsAttachCmd  `cmd:"" help:"Show an agent's terminal."`
-	Start   sessionsStartCmd   `cmd:"" help:"Start an agent on an issue or pull request."`
-	Stop    sessionsStopCmd    `cmd:"" help:"End an item's agent."`
-	Pause   sessionsPauseCmd   `cmd:"" help:"Hold an item's events."`
-	Resume  sessionsResumeCmd  `cmd:"" help:"Deliver what was held."`
+	Start   steerCmd           `cmd:"" help:"Start an agent on an issue or pull request."`
+	Stop    steerCmd           `cmd:"" help:"End an item's agent."`
+	Pause   steerCmd           `cmd:"" help:"Hold an item's events."`
+	Resume  steerCmd           `cmd:"" help:"Deliver what was held."`
 	Restart sessionsRestartCmd `cmd:"" help:"Launch an agent again, with the current environment."`
-	Cleanup sessionsCleanupCmd `cmd:"" help:"Remove a stopped item's worktree."`
+	Cleanup steerCmd           `cmd:"" help:"Remove a stopped item's worktree."`
 }
 
-// steerArgs is what every steering command takes.
-type steerArgs struct {
+// steerCmd is a steering command, such as stop.
+type steerCmd struct {
 	Issue string `arg:"" help:"owner/repo#N, a URL, or a number."`
 	JSON  bool   `help:"Print the decisions as JSON."`
-}
-
-// steering is one steering command.
-type steering struct {
-	route api.SteerRoute
-	done  string // what to say of the item when it was accepted
 }
 
 // refusals says why the reducer ignored a command, and what to do next. ITEM is
@@ -58,7 +52,7 @@ var refusals = map[spec.IgnoreReason]struct {
 }
 
 // Run sends a steering command for one item, and says what the reducer made of it.
-func (args steerArgs) Run(a *app, line *kong.Context) error {
+func (args steerCmd) Run(a *app, line *kong.Context) error {
 	command := steerings[line.Selected().Name]
 	client, err := a.daemonClient()
 	if err != nil {

@@ -16,7 +16,6 @@ type Route[Req, Res any] struct{ Method, Path string }
 // SteerRoute is the route of a steering command.
 type SteerRoute = Route[Target, Outcome]
 
-// The routes.
 var (
 	HealthRoute  = Route[Empty, Health]{"GET", "/api/v1/health"}
 	StaleRoute   = Route[Empty, Stale]{"GET", "/api/v1/sessions/stale"}
@@ -92,7 +91,6 @@ func (o Outcome) Refused() spec.IgnoreReason {
 // Code is the kind of an Error, as a short stable name.
 type Code string
 
-// The codes.
 const (
 	BadRequest   Code = "bad-request"
 	TooLarge     Code = "too-large"

@@ -45,7 +45,6 @@ type Bookmark string
 // Text says which title and body a Ticket has.
 type Text string
 
-// The texts.
 const (
 	TextCurrent  Text = "current"
 	TextAtStart  Text = "at-start" // an outsider's, as they stood when the work was started

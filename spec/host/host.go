@@ -119,7 +119,6 @@ type Prompt struct {
 // Outcome is what became of a Prompt. It is empty while that is not known, and stays so if the knowledge went with the agent.
 type Outcome string
 
-// The outcomes.
 const (
 	Submitted Outcome = "submitted"
 	Refused   Outcome = "refused" // certainly not submitted, and nobody's fault

@@ -20,6 +20,7 @@ import (
 	"loop/dispatch/outbox"
 	"loop/ingress/control"
 	"loop/ingress/github"
+	"loop/spec"
 	"loop/spec/config"
 	"loop/store"
 )
@@ -135,7 +136,10 @@ func (d *daemon) runUntilReload() error {
 	defer stop()
 	jobs, ctx := errgroup.WithContext(ctx)
 	jobs.Go(func() error {
-		Repeat(ctx, pruneEvery, func() bool { d.prune(ctx, s); return true })
+		for ctx.Err() == nil {
+			d.prune(ctx, s)
+			_ = spec.Sleep(ctx, pruneEvery)
+		}
 		return nil
 	})
 	jobs.Go(func() error { return d.checkBranches(ctx, s) })

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"loop/spec"
 )
 
 const (
@@ -29,6 +31,8 @@ func await(ctx context.Context, limit time.Duration, settled func() bool) error 
 	unfinished := fmt.Errorf("work is still under way after %s, and is left to the next run: see `loop status`", limit)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, unfinished)
 	defer cancel()
-	Repeat(ctx, settledEvery, func() bool { return !settled() })
+	for ctx.Err() == nil && !settled() {
+		_ = spec.Sleep(ctx, settledEvery)
+	}
 	return context.Cause(ctx)
 }

@@ -7,19 +7,12 @@ import (
 	"runtime/debug"
 	"time"
 
-	"loop/spec"
 	"loop/spec/host"
 	"loop/store"
 )
 
 // pruneEvery is often enough that each round is small.
 const pruneEvery = time.Hour
-
-// Repeat calls again now and after each pause, until it returns false or ctx ends.
-func Repeat(ctx context.Context, pause time.Duration, again func() bool) {
-	for again() && spec.Sleep(ctx, pause) == nil {
-	}
-}
 
 func (d *daemon) prune(ctx context.Context, s *services) {
 	keep := s.config.Ledger.KeepPayloads.Duration

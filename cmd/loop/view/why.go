@@ -15,7 +15,6 @@ import (
 // Outcome is what became of a comment or review.
 type Outcome string
 
-// The outcomes.
 const (
 	Delivered   Outcome = "delivered"
 	Unconfirmed Outcome = "unconfirmed" // pasted into an agent that confirms prompts, which has not yet confirmed this one

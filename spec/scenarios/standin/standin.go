@@ -77,7 +77,6 @@ func Main() {
 // Kind is what a Record is of.
 type Kind string
 
-// The kinds.
 const (
 	Started  Kind = "started"  // it is ready for input; Env and Dir are set
 	Pasted   Kind = "pasted"   // Text came as one bracketed paste
@@ -156,7 +155,6 @@ func (l Log) Raw() string {
 // Order is something that a running agent can be told to do.
 type Order string
 
-// The orders.
 const (
 	Die         Order = "die"
 	OpenDialog  Order = "open-dialog" // until it is closed, pastes are lost and a CR approves
