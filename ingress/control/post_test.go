@@ -70,9 +70,9 @@ func eachPost(t *testing.T, test func(t *testing.T, w *world, post func(context.
 			inline := pull.Review(maintainer, fake.Commented, "", fake.Inline{Path: "a.go", Line: 1, Body: "Why?"}).Comments[0]
 			test(t, w, func(ctx context.Context) (api.Posted, error) {
 				if kind == "reply" {
-					return w.server.Reply(ctx, api.ReplyRequest{Target: target, Comment: inline.URL(), Text: "Done."})
+					return api.ReplyRoute.Call(ctx, &api.Client{Transport: w.server}, api.ReplyRequest{Target: target, Comment: inline.URL(), Text: "Done."})
 				}
-				return w.server.Comment(ctx, api.TextRequest{Target: target, Text: "Done."})
+				return api.CommentRoute.Call(ctx, &api.Client{Transport: w.server}, api.TextRequest{Target: target, Text: "Done."})
 			}, func() int { return len(issue.Comments()) + len(pull.InlineComments()) - 1 })
 		})
 	}
@@ -138,7 +138,7 @@ func TestARepeatedAnswerIsFoundInItsThreadThoughTheAnswerPlaceHasMoved(t *testin
 	ctx, giveUp := context.WithCancel(w.ctx)
 	w.hub.Fail(fake.Fault{Method: "POST", Stored: true, Hang: true})
 	w.hub.OnWebhook(func(fake.Webhook) { giveUp() })
-	_, err := w.server.Comment(ctx, req)
+	_, err := api.CommentRoute.Call(ctx, &api.Client{Transport: w.server}, req)
 	wantFailure(t, err, api.Unsure)
 	w.restart()
 	w.awaitRecord()

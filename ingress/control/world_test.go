@@ -119,6 +119,7 @@ func (w *world) start() {
 	w.t.Cleanup(w.stopOutbox)
 	w.server = New(Options{
 		Ledger: w.ledger, Config: w.cfg, Version: "1.2.3", Nudge: func(item spec.Ref) { w.nudged <- item }, GitHub: client, Outbox: box,
+		Stale: func(context.Context) ([]spec.Drift, error) { return nil, nil },
 	})
 	w.stop = serve(w.t, w.server, w.dir)
 }

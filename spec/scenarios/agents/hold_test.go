@@ -31,9 +31,8 @@ func TestACommentWaitsAtAPermissionDialog(t *testing.T) {
 
 		r.press("Enter")
 		r.arrived(comment)
-		if !r.exists("approved") {
-			r.T.Errorf("the person's answer did not reach the dialog")
-		}
+		// Codex may end its turn while the command is still starting.
+		r.Wait("the command that the person approved", func() bool { return r.exists("approved") })
 	})
 }
 
