@@ -51,7 +51,6 @@ type reducer struct {
 
 func (r *reducer) policy() *spec.Policy { return &r.Global().Policy }
 
-// emit adds a decision and applies it.
 func (r *reducer) emit(d spec.Decision) {
 	r.decisions = append(r.decisions, d)
 	if err := r.apply(r.e, &d); err != nil {

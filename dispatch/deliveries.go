@@ -59,7 +59,6 @@ func (r *reducer) giveUp(it *spec.Item, d spec.Delivery, cause spec.FailureCause
 	r.clearDeaths(it)
 }
 
-// beingPasted returns the deliveries in Item.Paste.
 func beingPasted(it *spec.Item) []spec.Delivery {
 	return slices.DeleteFunc(slices.Clone(it.Queue), func(d spec.Delivery) bool { return !isBeingPasted(it, d) })
 }

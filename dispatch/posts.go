@@ -31,7 +31,6 @@ const (
 	PriorityReaction
 )
 
-// Priority returns a post's place in that order.
 func Priority(post *spec.Post) int {
 	switch {
 	case post.Reaction != "":

@@ -6,7 +6,6 @@ import (
 	"loop/spec"
 )
 
-// onLoopEvent decides one of the daemon's own events.
 func (r *reducer) onLoopEvent() {
 	switch e := r.e; {
 	case e.Kind == spec.PolicySet && e.Data.Policy != nil:

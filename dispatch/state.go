@@ -22,10 +22,8 @@ type State struct {
 	Changed spec.Records
 }
 
-// NewState returns base with no changes yet.
 func NewState(base Source) *State { return &State{base: base} }
 
-// Global implements Source.
 func (s *State) Global() *spec.Global {
 	if s.Changed.Global != nil {
 		return s.Changed.Global
@@ -33,7 +31,6 @@ func (s *State) Global() *spec.Global {
 	return s.base.Global()
 }
 
-// Item implements Source.
 func (s *State) Item(ref spec.Ref) *spec.Item {
 	if it, ok := s.Changed.Items[ref]; ok {
 		return it
@@ -41,7 +38,6 @@ func (s *State) Item(ref spec.Ref) *spec.Item {
 	return s.base.Item(ref)
 }
 
-// Head implements Source.
 func (s *State) Head(key string) *spec.Head {
 	if h, ok := s.Changed.Heads[key]; ok {
 		return h
@@ -49,7 +45,6 @@ func (s *State) Head(key string) *spec.Head {
 	return s.base.Head(key)
 }
 
-// Post implements Source.
 func (s *State) Post(id string) *spec.Post {
 	if p, ok := s.Changed.Posts[id]; ok {
 		return p
@@ -115,5 +110,4 @@ func with[T comparable](list []T, value T) []T {
 	return append(slices.Clip(list), value)
 }
 
-// newest keeps the last n entries.
 func newest[T any](list []T, n int) []T { return list[max(0, len(list)-n):] }

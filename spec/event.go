@@ -28,7 +28,6 @@ func (k Kind) Name() string {
 	return name
 }
 
-// Action is the part after the dot.
 func (k Kind) Action() string {
 	_, action, _ := strings.Cut(string(k), ".")
 	return action

@@ -54,10 +54,8 @@ type Wait struct {
 	Until time.Time `json:"until"`
 }
 
-// WaitFor is the wait of length d that begins at from.
 func WaitFor(from time.Time, d time.Duration) Wait { return Wait{From: from, Until: from.Add(d)} }
 
-// IsZero reports that no wait is set.
 func (w Wait) IsZero() bool { return w.Until.IsZero() }
 
 // Left is how much of the wait remains. If the clock is set back to before

@@ -25,7 +25,6 @@ func (r Ref) Repo() string {
 	return repo
 }
 
-// Number returns the issue or pull request number.
 func (r Ref) Number() int {
 	_, number, _ := strings.Cut(string(r), "#")
 	n, _ := strconv.Atoi(number) // 0 for the empty ref

@@ -70,7 +70,6 @@ type SourcedTime struct {
 	Source Source    `json:"source"`
 }
 
-// IsZero reports that it has not happened.
 func (s SourcedTime) IsZero() bool { return s.Source == "" }
 
 // Active reports whether the item accepts comments.
@@ -181,7 +180,6 @@ const (
 	PhaseEnded       Phase = "ended"       // ended for a stop or a restart
 )
 
-// Process describes a started agent.
 type Process struct {
 	Name         string `json:"name,omitempty"` // the tmux session
 	Pane         string `json:"pane,omitempty"`

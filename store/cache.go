@@ -34,7 +34,6 @@ type Position struct {
 	LastWebhook time.Time `json:"last_webhook,omitzero"`
 }
 
-// Advance moves the position past an event.
 func (p *Position) Advance(e *spec.Event) {
 	p.Seq = e.Seq
 	if e.Source == spec.SourceWebhook {
@@ -45,7 +44,6 @@ func (p *Position) Advance(e *spec.Event) {
 // Cache reads and writes state records.
 type Cache struct{ *conn }
 
-// Err returns the first error so far.
 func (c Cache) Err() error { return c.err }
 
 // Item returns an item's record, or nil.
@@ -76,7 +74,6 @@ func (c Cache) save(kind, key string, open bool, record any) {
 		ON CONFLICT DO UPDATE SET open = excluded.open, value = excluded.value`, kind, key, open, c.encode(record))
 }
 
-// Save writes changed records.
 func (c Cache) Save(changed *spec.Records) {
 	if changed.Global != nil {
 		c.save(kindGlobal, "", true, changed.Global)
@@ -177,5 +174,4 @@ func NewScratch(ctx context.Context) (*Scratch, error) {
 	return &Scratch{Cache{c}, db}, nil
 }
 
-// Close discards it.
 func (s *Scratch) Close() error { return errors.Join(s.close(), s.db.Close()) }

@@ -22,7 +22,6 @@ const (
 // Time scans a column of times. NULL becomes the zero time.
 type Time struct{ time.Time }
 
-// Scan implements sql.Scanner.
 func (t *Time) Scan(value any) (err error) {
 	*t = Time{}
 	if text, ok := value.(string); ok {

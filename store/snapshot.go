@@ -52,7 +52,6 @@ func (r *Reader) Snapshot(ctx context.Context) (*Snapshot, error) {
 	return s, nil
 }
 
-// Close ends the read.
 func (s *Snapshot) Close() { _ = s.tx.Rollback() }
 
 // Scan calls visit with every event and its decisions, in order, until visit returns false.

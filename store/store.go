@@ -33,7 +33,6 @@ const (
 // ErrNoLedger says that nothing has run in the state directory yet.
 var ErrNoLedger = errors.New("there is no ledger yet")
 
-// Path is the ledger's file in a state directory.
 func Path(stateDir string) string { return filepath.Join(stateDir, "ledger.db") }
 
 // Reader reads a ledger, whether or not a daemon is writing it.
@@ -42,7 +41,6 @@ type Reader struct {
 	db *sqlx.DB
 }
 
-// OpenReader opens an existing ledger read-only.
 func OpenReader(ctx context.Context, stateDir string) (*Reader, error) {
 	path := Path(stateDir)
 	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
@@ -76,7 +74,6 @@ func connect(path, options string) *sqlx.DB {
 	return sqlx.MustOpen("sqlite", "file:"+(&url.URL{Path: path}).EscapedPath()+"?"+options)
 }
 
-// Close releases the ledger.
 func (r *Reader) Close() error { return r.db.Close() }
 
 // Store is the ledger's one writer. Only one goroutine at a time may have a Tx.
@@ -157,7 +154,6 @@ func lockDir(stateDir string) (*flock.Flock, error) {
 	return lock, nil
 }
 
-// Close releases the ledger and the lock.
 func (s *Store) Close() error {
 	// The writer goes last, so that it can move the write-ahead log into the file.
 	err := s.Reader.Close()

@@ -54,7 +54,6 @@ func (tx *Tx) Commit() error {
 	return addAdvice(tx.path, err)
 }
 
-// Rollback undoes the transaction.
 func (tx *Tx) Rollback() {
 	tx.err = nil
 	tx.exec(`ROLLBACK`) // fails only if SQLite has already rolled back
@@ -95,7 +94,6 @@ func (tx *Tx) Append(e *spec.Event, decisions []spec.Decision) {
 	}
 }
 
-// SavePoll records a repository's polling position.
 func (tx *Tx) SavePoll(p *spec.Poll) {
 	tx.exec(`REPLACE INTO polls (repo, polled_at, error, quota, cursor) VALUES (?, nullif(?, ''), nullif(?, ''), ?, ?)`,
 		p.Repo, FormatTime(p.At), p.Error, tx.encode(p.Quota), p.Cursor)

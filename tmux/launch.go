@@ -26,7 +26,6 @@ const (
 	launchTries = 3
 )
 
-// Launch is an agent to start.
 type Launch struct {
 	Item  spec.Ref
 	Nonce string // letters and digits that identify this launch; a repeat of the launch has the same

@@ -131,14 +131,12 @@ func (s *Server) Panes(ctx context.Context) ([]Pane, error) {
 	return panes, ignoreMissing(err)
 }
 
-// View is a pane with its screen.
 type View struct {
 	Pane
 	Text string // the visible lines, with their attributes
 	Raw  bool   // the program reads keys as they come: its terminal is not in canonical mode
 }
 
-// Look returns what a pane shows now.
 func (s *Server) Look(ctx context.Context, t Target) (View, error) {
 	pane, text, err := s.inspect(ctx, t, t.describe(), command{"capture-pane", "-p", "-e", "-t", t.ID})
 	return View{Pane: pane, Text: text, Raw: err == nil && !pane.Dead && isRaw(pane.tty)}, err

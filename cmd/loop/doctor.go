@@ -37,7 +37,6 @@ func (doctorCmd) Help() string {
 		"Examples:\n\n\tloop doctor\n\tloop doctor --repo octo/app\n\tloop doctor --json | jq '.checks[] | select(.status != \"ok\")'"
 }
 
-// checkStatus is how a check came out.
 type checkStatus string
 
 const (
@@ -54,7 +53,6 @@ type checkResult struct {
 	Fix    string      `json:"fix,omitempty"`
 }
 
-// doctor collects the results.
 type doctor struct {
 	*app
 	cfg      *config.Config

@@ -47,7 +47,6 @@ func (c *initCmd) Run(a *app) error {
 	return c.writeService(a)
 }
 
-// starter fills starterTemplate.
 type starter struct {
 	Repos, Allow                []string
 	Profile, BaseURL, CloneURL  string

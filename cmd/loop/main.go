@@ -22,7 +22,6 @@ import (
 	"loop/store"
 )
 
-// cli is the command tree.
 type cli struct {
 	Config string `help:"Configuration file. Default: $THE_LOOP_CLI_CONFIG, else ~/.config/loop/config.yaml." placeholder:"FILE"`
 

@@ -6,7 +6,6 @@ import (
 	"loop/spec/api"
 )
 
-// steering is one steering command.
 type steering struct {
 	route api.SteerRoute
 	done  string // what to say of the item when it was accepted

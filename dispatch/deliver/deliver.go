@@ -20,7 +20,6 @@ import (
 	"loop/spec/host"
 )
 
-// Options is what Workers are built from.
 type Options struct {
 	Ledger spec.Ledger
 	Host   host.Host

@@ -24,12 +24,10 @@ type request struct {
 	done    chan struct{}
 }
 
-// Submit implements spec.Ledger.
 func (e *Engine) Submit(ctx context.Context, events ...spec.Event) ([]spec.Entry, error) {
 	return e.submit(ctx, nil, events)
 }
 
-// SubmitPoll implements spec.Ledger.
 func (e *Engine) SubmitPoll(ctx context.Context, poll spec.Poll, events ...spec.Event) ([]spec.Entry, error) {
 	return e.submit(ctx, &poll, events)
 }

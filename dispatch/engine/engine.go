@@ -109,14 +109,12 @@ func (e *Engine) SetPolicy(ctx context.Context, policy spec.Policy) error {
 // now is the time as the ledger stores it, so that replay sees what Decide saw.
 func (e *Engine) now() time.Time { return e.opts.Now().UTC().Truncate(time.Millisecond) }
 
-// Global implements spec.Ledger.
 func (e *Engine) Global() *spec.Global {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	return e.work.Global
 }
 
-// Item implements spec.Ledger.
 func (e *Engine) Item(ctx context.Context, ref spec.Ref) (*spec.Item, error) {
 	e.mu.RLock()
 	it := e.work.Items[ref]
@@ -127,7 +125,6 @@ func (e *Engine) Item(ctx context.Context, ref spec.Ref) (*spec.Item, error) {
 	return e.store.Item(ctx, ref)
 }
 
-// OpenItems implements spec.Ledger.
 func (e *Engine) OpenItems() []*spec.Item {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
@@ -136,24 +133,20 @@ func (e *Engine) OpenItems() []*spec.Item {
 
 func itemOrder(a, b *spec.Item) int { return cmp.Compare(a.Ref, b.Ref) }
 
-// Posts implements spec.Ledger.
 func (e *Engine) Posts() []*spec.Post {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	return slices.Clone(e.posts)
 }
 
-// Events implements spec.Ledger.
 func (e *Engine) Events(ctx context.Context, seqs ...int64) ([]spec.Event, error) {
 	return e.store.Events(ctx, seqs...)
 }
 
-// Poll implements spec.Ledger.
 func (e *Engine) Poll(ctx context.Context, repo string) (spec.Poll, error) {
 	return e.store.Poll(ctx, repo)
 }
 
-// Subscribe implements spec.Ledger.
 func (e *Engine) Subscribe(f func(spec.Change)) (cancel func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()

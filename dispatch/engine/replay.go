@@ -35,7 +35,6 @@ type Step struct {
 	Drift    bool // it differs, but was decided under older rules
 }
 
-// Report is what a replay found.
 type Report struct {
 	Events  int64 `json:"events"`  // how many were compared
 	Seq     int64 `json:"seq"`     // the last event that was applied

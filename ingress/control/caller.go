@@ -12,7 +12,6 @@ import (
 	"loop/spec/api"
 )
 
-// caller is the process that makes a request.
 type caller struct {
 	uid, pid int
 	session  spec.Ref  // the item whose socket it called on; empty on the operator's socket

@@ -54,7 +54,6 @@ func (s *Server) EditPull(ctx context.Context, req api.EditRequest) (api.Changed
 	return changed, nil
 }
 
-// ReadyPull takes a pull request out of draft.
 func (s *Server) ReadyPull(ctx context.Context, req api.PullRequest) (api.Changed, error) {
 	c, ref, pull, err := s.beginChange(ctx, req)
 	if err != nil {

@@ -76,7 +76,6 @@ func (r *reading) showRemark(remark api.Remark, offset, size int) {
 	r.shown.Thread = append(r.shown.Thread, remark)
 }
 
-// showAll shows the whole body and thread.
 func (r *reading) showAll(ctx context.Context) error {
 	thread, err := r.opts.GitHub.Thread(ctx, r.remote(r.item), r.shown.IsPull)
 	if err != nil {

@@ -43,7 +43,6 @@ type Options struct {
 	Log     *slog.Logger
 }
 
-// Server answers the control API.
 type Server struct {
 	opts   atomic.Pointer[Options]
 	routes map[string]route // by "METHOD path"
@@ -64,7 +63,6 @@ type route struct {
 	audience audience
 }
 
-// New returns a server.
 func New(opts Options) *Server {
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
 	opts.Started = cmp.Or(opts.Started, time.Now()).UTC()

@@ -11,7 +11,6 @@ import (
 	gh "github.com/google/go-github/v66/github"
 )
 
-// HeadCheck is one result of CI on a commit.
 type HeadCheck struct {
 	Name  string
 	State string // its conclusion, or else its status

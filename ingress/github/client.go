@@ -20,7 +20,6 @@ import (
 	"loop/spec"
 )
 
-// Options configure a Client.
 type Options struct {
 	BaseURL string // used as given
 	Token   string
@@ -83,7 +82,6 @@ func (c *Client) SwitchTo(next *Client) { c.current.Store(next.current.Load()) }
 func (c *Client) api() *gh.Client       { return c.current.Load().api }
 func (c *Client) transport() *transport { return c.current.Load().transport }
 
-// Token is the token that is in use now.
 func (c *Client) Token() string { return c.transport().token }
 
 // Quota is the primary limit as last seen; zero if the server has none.

@@ -35,7 +35,6 @@ func (c *Client) graphQL(ctx context.Context, query string, variables map[string
 	return nil
 }
 
-// GraphQLError is a refusal by GitHub's GraphQL API.
 type GraphQLError struct{ Message string }
 
 func (e *GraphQLError) Error() string { return "GitHub answered: " + e.Message }

@@ -14,7 +14,6 @@ import (
 // maxPage is above the largest real page: 100 rows with bodies of 256 KiB, escaped.
 const maxPage = 64 << 20
 
-// Page is one answer to a GET.
 type Page struct {
 	Unchanged bool // 304: there is no Body and no Next
 	Body      []byte

@@ -35,7 +35,6 @@ var (
 	statuses     = ciSource{"status", "commit statuses", "commits/%s/status", "statuses", "updated_at"}
 )
 
-// readCI reads the results on a pull request's head.
 func (c *cycle) readCI(ctx context.Context, number int) error {
 	p := c.pull(number)
 	if p.Head == "" {

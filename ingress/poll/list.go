@@ -72,7 +72,6 @@ func (c *cycle) repoPage(ctx context.Context, name string) (github.Page, error) 
 	return c.request(ctx, func(ctx context.Context) (github.Page, error) { return c.Client.RepoPage(ctx, name, c.cursor.ETag) })
 }
 
-// query is a list to read.
 type query struct {
 	address      string
 	etag         string
@@ -80,7 +79,6 @@ type query struct {
 	isLastWanted func(row gjson.Result) bool // no row after this one is wanted
 }
 
-// listing is what a list holds.
 type listing struct {
 	unchanged bool
 	rows      []gjson.Result

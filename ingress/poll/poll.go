@@ -29,7 +29,6 @@ import (
 // maxBackoff is the longest wait, in poll intervals, after GitHub has refused to show a repository.
 const maxBackoff = 8
 
-// Options configure a Poller.
 type Options struct {
 	Ledger spec.Ledger
 	Client *github.Client

@@ -28,7 +28,6 @@ func (c *cycle) pull(number int) *pull {
 func (p *pull) markActive(at time.Time) { p.ActiveUntil = later(p.ActiveUntil, at.Add(activeFor)) }
 func (p *pull) isActive() bool          { return !p.ActiveUntil.IsZero() }
 
-// readPulls reads the pull requests that changed.
 func (c *cycle) readPulls(ctx context.Context) error {
 	rows, err := c.readFeed(ctx, &c.cursor.PullList, c.path("pulls?state=all&%s", newestFirst), "updated_at")
 	for _, row := range rows {

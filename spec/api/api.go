@@ -13,7 +13,6 @@ import (
 // Route is an operation that takes a Req and answers with a Res.
 type Route[Req, Res any] struct{ Method, Path string }
 
-// SteerRoute is the route of a steering command.
 type SteerRoute = Route[Target, Outcome]
 
 var (
@@ -42,7 +41,6 @@ var (
 // MaxRequest bounds a request's bytes. GitHub's longest comment fits, however it is escaped.
 const MaxRequest = 1 << 20
 
-// Empty is a body with nothing to say.
 type Empty struct{}
 
 // Health says which daemon answers.

@@ -22,7 +22,6 @@ const (
 	quickTimeout = 10 * time.Second
 )
 
-// Client calls the control API.
 type Client struct{ Transport http.RoundTripper }
 
 // NewClient returns a client of the operator's socket. Whether a daemon runs shows at the first call.
@@ -34,7 +33,6 @@ func NewClientAt(path string) *Client {
 	return &Client{&http.Transport{DisableKeepAlives: true, DialContext: dial}}
 }
 
-// Call makes one request on the route.
 func (route Route[Req, Res]) Call(ctx context.Context, c *Client, req Req) (res Res, err error) {
 	var body []byte
 	if route.Method != http.MethodGet {
@@ -80,7 +78,6 @@ func failure(response *http.Response) error {
 	return fmt.Errorf("the daemon answered %s", response.Status)
 }
 
-// Health says which daemon runs.
 func (c *Client) Health(ctx context.Context) (Health, error) {
 	ctx, cancel := context.WithTimeout(ctx, quickTimeout)
 	defer cancel()

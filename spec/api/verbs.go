@@ -30,7 +30,6 @@ type Posted struct {
 	Unresolved string   `json:"unresolved,omitempty"` // why its thread was not resolved
 }
 
-// ShowRequest asks for a ticket and its thread.
 type ShowRequest struct {
 	Target
 	All     bool     `json:"all,omitempty"`     // include what unauthorized people wrote
@@ -104,7 +103,6 @@ type Remark struct {
 	Rest     Bookmark        `json:"rest,omitempty"`     // where Body goes on
 }
 
-// CreateRequest opens a pull request for the item.
 type CreateRequest struct {
 	Target
 	Title   string `json:"title"`
@@ -150,7 +148,6 @@ type Linked struct {
 	Note       string            `json:"note,omitempty"` // what the caller might not expect
 }
 
-// StatusRequest asks for checks and reviews.
 type StatusRequest struct {
 	PullRequest
 	All bool `json:"all,omitempty"` // include what unauthorized people wrote
@@ -168,7 +165,6 @@ type PullStatus struct {
 	Branches
 }
 
-// Check is one result of CI.
 type Check struct {
 	Name  string `json:"name"`
 	State string `json:"state"` // its conclusion, or else its status
@@ -189,7 +185,6 @@ type PullLogs struct {
 	Omitted int      `json:"omitted"` // failed jobs over the limit
 }
 
-// JobLog is the end of one job's log.
 type JobLog struct {
 	Name    string `json:"name"`
 	URL     string `json:"url,omitempty"`

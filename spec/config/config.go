@@ -110,7 +110,6 @@ type Env struct {
 	SessionPassthrough []string `json:"sessionPassthrough"`
 }
 
-// Tmux names the tmux program.
 type Tmux struct {
 	Binary string `json:"binary"`
 }

@@ -75,7 +75,6 @@ func (d Duration) String() string {
 	return strings.Replace(strings.Replace(d.Duration.String(), "m0s", "m", 1), "h0m", "h", 1)
 }
 
-// MarshalText prints what UnmarshalText reads.
 func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
 
 // UnmarshalText is ParseDuration; it also lets a Duration be a command-line flag.

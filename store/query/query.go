@@ -37,7 +37,6 @@ func Read(ctx context.Context, ledger *store.Reader, ask func(*Snapshot) error) 
 	return cmp.Or(s.err, err)
 }
 
-// keepError remembers the first error for Read.
 func (s *Snapshot) keepError(err error) { s.err = cmp.Or(s.err, err) }
 
 func selectAll[T any](s *Snapshot, query string, args ...any) (rows []T) {

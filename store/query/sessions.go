@@ -41,7 +41,6 @@ type Session struct {
 	Pulls     []spec.Ref      `json:"pulls"`
 }
 
-// NewSession sums up an item.
 func NewSession(g *spec.Global, it *spec.Item) Session {
 	s := &it.Session
 	return Session{

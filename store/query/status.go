@@ -34,7 +34,6 @@ type NoticeFailure struct {
 	Error    string // why GitHub refused it for good, if it is not retried
 }
 
-// Status returns the state of all open work.
 func (s *Snapshot) Status() *Status {
 	status := &Status{OpenWork: s.OpenWork, Sessions: s.Sessions(false), FailedNotices: s.failedNotices(), KeptWorkspaces: s.finishedItems("$.leftover")}
 	for _, repo := range s.Global.Policy.Repos {

@@ -34,7 +34,6 @@ type Launch struct {
 	Log    *slog.Logger
 }
 
-// Command is what to start.
 type Command struct {
 	Argv []string
 	// Env holds NAME=value pairs to add to the pane's environment. None is secret.
@@ -97,7 +96,6 @@ func (p *Profile) Command(l Launch) (Command, error) {
 	return c, nil
 }
 
-// add appends arguments.
 func (c *Command) add(args ...string) { c.Argv = append(c.Argv, args...) }
 
 // has reports whether one of the flags is among the arguments.

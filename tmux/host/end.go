@@ -53,7 +53,6 @@ func (c *call) settlePrompt(pane *tmux.Pane) {
 	}
 }
 
-// End implements host.Host.
 func (h *Local) End(ctx context.Context, a host.Agent) (host.Observation, error) {
 	return h.visit(ctx, a, (*call).end)
 }
@@ -80,7 +79,6 @@ func (c *call) end(ctx context.Context) error {
 	return nil
 }
 
-// Release implements host.Host.
 func (h *Local) Release(ctx context.Context, a host.Agent) error {
 	h.panes.Delete(a.Item)
 	if a.Pane != "" {

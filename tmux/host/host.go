@@ -36,7 +36,6 @@ func Server(cfg *config.Config, boundary *environ.Boundary) *tmux.Server {
 	return &tmux.Server{Binary: cfg.Tmux.Binary, StateDir: cfg.StateDir, Env: boundary.Scrubbed()}
 }
 
-// Options is what a Local is built from.
 type Options struct {
 	Config     *config.Config
 	Boundary   *environ.Boundary
@@ -81,7 +80,6 @@ func (h *Local) Recover(ctx context.Context) {
 	}
 }
 
-// List implements host.Host.
 func (h *Local) List(ctx context.Context) (map[string]string, error) {
 	panes, err := h.opts.Terminal.Panes(ctx)
 	states := make(map[string]string, len(panes))

@@ -28,7 +28,6 @@ func (n note) startedIn(pane tmux.Pane) *host.Started {
 	return &n.Started
 }
 
-// Find implements host.Host.
 func (h *Local) Find(ctx context.Context, id host.LaunchID) (*host.Started, error) {
 	panes, err := h.opts.Terminal.Panes(ctx)
 	if errors.Is(err, tmux.ErrNoAnswer) {
@@ -51,7 +50,6 @@ func (h *Local) Find(ctx context.Context, id host.LaunchID) (*host.Started, erro
 	return nil, err
 }
 
-// Launch implements host.Host.
 func (h *Local) Launch(ctx context.Context, id host.LaunchID, in host.Workspace, resume string) (*host.Started, error) {
 	if started, err := h.Find(ctx, id); err != nil {
 		return nil, noAnswer(err)

@@ -10,7 +10,6 @@ import (
 	"loop/tmux/agent"
 )
 
-// Look implements host.Host.
 func (h *Local) Look(ctx context.Context, a host.Agent) (host.Observation, error) {
 	return h.visit(ctx, a, func(c *call, ctx context.Context) error {
 		_, err := c.look(ctx)

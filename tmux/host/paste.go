@@ -32,7 +32,6 @@ type progress struct {
 	emptied spec.Wait // from when the box was first seen empty with the CR owed
 }
 
-// Deliver implements host.Host.
 func (h *Local) Deliver(ctx context.Context, a host.Agent) (host.Observation, error) {
 	return h.visit(ctx, a, (*call).deliver)
 }

@@ -42,7 +42,6 @@ func New(t testing.TB, stateDir string) Server {
 	return s
 }
 
-// Command returns a client of this server.
 func (s Server) Command(args ...string) *exec.Cmd {
 	socket := filepath.Base(tmux.SocketPath(s.StateDir))
 	cmd := exec.Command(Binary(), append([]string{"-u", "-f", os.DevNull, "-S", socket}, args...)...)

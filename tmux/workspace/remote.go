@@ -33,7 +33,6 @@ func (m *Manager) list(ctx context.Context, repo, flag string, patterns ...strin
 	return refs, nil
 }
 
-// listBranches returns the commit of each branch.
 func (m *Manager) listBranches(ctx context.Context, repo string) (map[string]string, error) {
 	refs, err := m.list(ctx, repo, "--heads")
 	return under("refs/heads/", refs), err

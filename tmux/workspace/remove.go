@@ -12,7 +12,6 @@ import (
 	"loop/spec"
 )
 
-// Remove implements host.Workspaces.
 func (m *Manager) Remove(ctx context.Context, item spec.Ref, force bool) error {
 	if !m.usesGit() {
 		return nil

@@ -45,7 +45,6 @@ func (s site) isWorktree() bool {
 // isReady reports that the checkout is there and was completed.
 func (s site) isReady(r record) bool { return !r.Making && exists(s.dir) }
 
-// branch is the item's own.
 func (s site) branch(r record) string { return cmp.Or(r.Branch, s.item.Branch()) }
 
 // exists also holds for a file that cannot be examined, which must not be taken for missing.

@@ -29,7 +29,7 @@ type Options struct {
 	Log    *slog.Logger
 }
 
-// Manager makes and removes workspaces. It is safe for concurrent use.
+// Manager is the host.Workspaces of the daemon's own machine. It is safe for concurrent use.
 type Manager struct {
 	opts  Options
 	locks *locks
@@ -46,7 +46,6 @@ func (m *Manager) With(opts Options) *Manager {
 
 func (m *Manager) usesGit() bool { return m.opts.Config.Workspace.Mode != "dir" }
 
-// Prepare implements host.Workspaces.
 func (m *Manager) Prepare(ctx context.Context, plan spec.CheckoutPlan) (host.Workspace, error) {
 	if !m.usesGit() {
 		dir := m.opts.Config.Workspace.Dir

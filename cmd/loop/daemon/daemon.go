@@ -25,7 +25,6 @@ import (
 	"loop/store"
 )
 
-// Options say how to run.
 type Options struct {
 	Config  func() (*config.Config, error) // reads the configuration, at the start and at each reload
 	Reloads <-chan os.Signal
@@ -55,7 +54,6 @@ type daemon struct {
 	current atomic.Pointer[services]
 }
 
-// Run runs the daemon until ctx ends.
 func Run(ctx context.Context, opts Options) error {
 	limitMemory()
 	d := &daemon{Options: opts, started: time.Now()}

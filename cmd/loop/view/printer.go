@@ -31,7 +31,6 @@ const (
 	cyan   tone = "36"
 )
 
-// span is text in one tone.
 type span struct {
 	tone tone
 	text string

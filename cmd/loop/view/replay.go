@@ -13,7 +13,6 @@ import (
 	"loop/store/query"
 )
 
-// Replay is the outcome of a replay.
 type Replay struct {
 	Agrees bool `json:"agrees"`
 	engine.Report
@@ -39,12 +38,10 @@ type Step struct {
 	Drift    bool       `json:"drift"`
 }
 
-// NewStep adds words to a step.
 func NewStep(s *engine.Step) Step {
 	return Step{s.Event, withMeanings(s.Recorded), withMeanings(s.Replayed), s.Differs, s.Drift}
 }
 
-// NewReplay adds words to a report.
 func NewReplay(r *engine.Report, changes []Step) Replay {
 	out := Replay{Agrees: r.Agrees() && r.Changed == 0, Report: *r, Changes: orEmpty(changes)}
 	if r.Difference != nil {

@@ -42,7 +42,6 @@ func NewStatus(repos []string) *Status {
 	return s
 }
 
-// AddLedger fills in what the ledger knows.
 func (s *Status) AddLedger(q *query.Status) {
 	s.LastWebhook, s.Quota, s.Events, s.Outbox = q.LastWebhook, q.Quota, q.Seq, len(q.Posts)
 	s.Slots, s.MaxSessions, s.Sessions = len(q.Global.Slots), q.Global.Policy.MaxSessions, q.Sessions
@@ -125,7 +124,6 @@ var stateTones = map[query.State]tone{
 	query.State(spec.PhaseBlocked): red, query.State(spec.PhaseDead): red, query.State(spec.PhaseUnreachable): red,
 }
 
-// Sessions prints a table of sessions.
 func (p *Printer) Sessions(indent string, sessions []query.Session, now time.Time) {
 	rows := [][]span{{{dim, "ITEM"}, {dim, "STATE"}, {dim, "QUEUE"}, {dim, "AGE"}, {dim, "TITLE"}}}
 	for _, s := range sessions {

@@ -24,7 +24,6 @@ type Timeline struct {
 	margins []span // what begins the next row: an event's time and seq, then blanks as wide
 }
 
-// Heading introduces an item's timeline.
 func (p *Printer) Heading(s query.Session) {
 	p.line(span{bold, strings.TrimSpace(string(s.Item) + "  " + spec.PrintableLine(s.Title))})
 	facts := []span{{stateTones[s.State], string(s.State)}}
@@ -76,7 +75,6 @@ func (t *Timeline) print(p *Printer, e *Event, decisions []Decision) {
 	}
 }
 
-// Footer says what was left out.
 func (t *Timeline) Footer(p *Printer) {
 	if t.hidden > 0 {
 		p.line()

@@ -240,7 +240,6 @@ var noticeNotes = map[spec.PostOutcome]string{
 	spec.PostAbandoned: "GitHub refused the notice, so the ticket was not told.",
 }
 
-// addNotes adds what happened besides the outcome.
 func (w *Why) addNotes() {
 	t := w.trail
 	if t.First == nil {

@@ -26,7 +26,6 @@ type Comment struct {
 	resolved bool
 }
 
-// Comment writes in the conversation.
 func (is *Issue) Comment(by, body string) *Comment {
 	defer is.r.s.lock()()
 	return is.comment(by, body)
@@ -67,7 +66,6 @@ func (r *Repo) visible(on *Issue, inline bool) []*Comment {
 
 func (c *Comment) isDraft() bool { return c.review != nil && c.review.state == pending }
 
-// Body is the text as it stands.
 func (c *Comment) Body() string {
 	defer c.on.r.s.lock()()
 	return c.body
@@ -96,13 +94,11 @@ func (c *Comment) object() spec.Object {
 	return o
 }
 
-// URL is the comment's html_url.
 func (c *Comment) URL() string {
 	defer c.on.r.s.lock()()
 	return c.url()
 }
 
-// Edit replaces the text.
 func (c *Comment) Edit(by, body string) {
 	defer c.on.r.s.lock()()
 	from := c.body
@@ -110,7 +106,6 @@ func (c *Comment) Edit(by, body string) {
 	c.emit("edited", by, object{"changes": object{"body": object{"from": from}}})
 }
 
-// Delete makes the comment vanish.
 func (c *Comment) Delete(by string) {
 	r := c.on.r
 	defer r.s.lock()()
@@ -153,7 +148,6 @@ const (
 	pending          = "PENDING"
 )
 
-// Review is a pull request review.
 type Review struct {
 	ID       int64
 	Comments []*Comment

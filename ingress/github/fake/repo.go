@@ -11,7 +11,6 @@ import (
 	"loop/spec"
 )
 
-// Repo is a repository.
 type Repo struct {
 	ID int64
 
@@ -82,7 +81,6 @@ type Issue struct {
 	reviews                  []*Review
 }
 
-// Pull describes a pull request.
 type Pull struct {
 	Title, Body string
 	Branch      string // made up if empty
@@ -98,13 +96,11 @@ type issueEvent struct {
 	at                 time.Time
 }
 
-// OpenIssue opens an issue.
 func (r *Repo) OpenIssue(by, title, body string) *Issue {
 	defer r.s.lock()()
 	return r.open(by, title, body, nil)
 }
 
-// OpenPull opens a pull request.
 func (r *Repo) OpenPull(by string, p Pull) *Issue {
 	defer r.s.lock()()
 	return r.open(by, p.Title, p.Body, &p)
@@ -210,7 +206,6 @@ func hasLabel(labels []string, name string) bool {
 	return slices.ContainsFunc(labels, func(l string) bool { return strings.EqualFold(l, name) })
 }
 
-// Edit changes the title and body.
 func (is *Issue) Edit(by, title, body string) {
 	defer is.r.s.lock()()
 	is.edit(by, title, body)
@@ -232,7 +227,6 @@ func (is *Issue) edit(by, title, body string) {
 // Close closes it, unmerged.
 func (is *Issue) Close(by string) { is.close(by, false) }
 
-// Merge merges a pull request.
 func (is *Issue) Merge(by string) { is.close(by, true) }
 
 func (is *Issue) close(by string, merge bool) {

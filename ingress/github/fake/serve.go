@@ -40,7 +40,6 @@ type Fault struct {
 // SecondaryLimit is the Fault.Message that makes a 403 a secondary rate limit.
 const SecondaryLimit = "You have exceeded a secondary rate limit. Please wait a few minutes before you try again."
 
-// Fail adds a fault.
 func (s *Server) Fail(f Fault) {
 	defer s.lock()()
 	f.Times = cmp.Or(f.Times, 1)
@@ -77,7 +76,6 @@ func (s *Server) SetToken(token string) {
 	s.options.Token = token
 }
 
-// Requests returns the request log.
 func (s *Server) Requests() []Request {
 	defer s.lock()()
 	return slices.Clone(s.requests)

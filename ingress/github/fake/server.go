@@ -43,7 +43,6 @@ type Quirks struct {
 // Contrary sets every quirk but Lag.
 func Contrary() Quirks { return Quirks{true, true, true, true, true, true, true, true, true, true, 0} }
 
-// Server is one GitHub.
 type Server struct {
 	options       Options
 	root, logRoot string // no trailing slash; job logs are on a host of their own

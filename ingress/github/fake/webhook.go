@@ -13,7 +13,6 @@ import (
 // webhookTimeout is how long GitHub waits for a receiver.
 const webhookTimeout = 10 * time.Second
 
-// Webhook is one delivery.
 type Webhook struct {
 	GUID, Event string
 	Body        []byte

@@ -14,7 +14,6 @@ import (
 	"loop/ingress/github/fake"
 )
 
-// process is a running daemon.
 type process struct {
 	cmd    *exec.Cmd
 	exited chan struct{}
@@ -56,7 +55,6 @@ func (w *World) Start(args ...string) {
 	}
 }
 
-// PID is the running daemon's process id.
 func (w *World) PID() int { return w.daemon.cmd.Process.Pid }
 
 // WebhookURL is where the daemon that was started last listens.
@@ -70,7 +68,6 @@ func (w *World) Stop() {
 	}
 }
 
-// Kill is kill -9.
 func (w *World) Kill() { w.end(syscall.SIGKILL) }
 
 func (w *World) end(signal os.Signal) *os.ProcessState {

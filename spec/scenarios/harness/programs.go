@@ -33,7 +33,6 @@ func (w *World) Install(name, script string) string {
 	return path
 }
 
-// Unsetenv takes a variable out of Env.
 func (w *World) Unsetenv(name string) {
 	w.Env = slices.DeleteFunc(w.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 }

@@ -100,7 +100,6 @@ func New(t T, binary string, github fake.Options) *World {
 	return w
 }
 
-// Check ends the test on an error.
 func (w *World) Check(err error) {
 	w.T.Helper()
 	if err != nil {
@@ -138,13 +137,11 @@ func (w *World) Command(args ...string) *exec.Cmd {
 	return cmd
 }
 
-// Result is how a command ended.
 type Result struct {
 	Stdout, Stderr string
 	Status         int
 }
 
-// Try runs loop and returns how it ended.
 func (w *World) Try(args ...string) Result {
 	w.T.Helper()
 	var stdout, stderr bytes.Buffer
@@ -183,7 +180,6 @@ func (w *World) Tmux(args ...string) string {
 	return string(out)
 }
 
-// Wait returns once the condition holds.
 func (w *World) Wait(what string, holds func() bool) {
 	w.T.Helper()
 	pause := time.Millisecond
@@ -215,7 +211,6 @@ func (w *World) WaitFor(query string, args ...any) {
 	w.Wait(fmt.Sprint(query, " ", args), func() bool { return len(w.Query(query, args...)) > 0 })
 }
 
-// Item returns an item's recorded state.
 func (w *World) Item(ref spec.Ref) *spec.Item {
 	w.T.Helper()
 	reader, err := store.OpenReader(context.Background(), w.Config.StateDir)

@@ -9,7 +9,6 @@ import (
 	"testing"
 )
 
-// File is one webhook body.
 type File struct {
 	Name  string // such as "issue_comment.created"
 	Event string // its X-GitHub-Event

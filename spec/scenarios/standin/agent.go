@@ -26,7 +26,6 @@ const (
 	shownLines = 30
 )
 
-// process is a running agent.
 type process struct {
 	Agent
 	log     *os.File

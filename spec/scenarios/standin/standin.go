@@ -74,7 +74,6 @@ func Main() {
 	os.Exit(ExitStatus)
 }
 
-// Kind is what a Record is of.
 type Kind string
 
 const (
@@ -123,7 +122,6 @@ func (a Agent) Log(item spec.Ref) (Log, error) {
 	return log, nil
 }
 
-// Of returns the records of one kind.
 func (l Log) Of(kind Kind) Log {
 	var matching Log
 	for _, r := range l {

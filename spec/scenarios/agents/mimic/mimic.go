@@ -144,7 +144,6 @@ func (a *agent) press(key string) {
 	}
 }
 
-// startTurn sends the next prompt.
 func (a *agent) startTurn() {
 	prompt := a.queue[0]
 	a.queue, a.working = a.queue[1:], true
