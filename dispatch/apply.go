@@ -152,7 +152,8 @@ func (s *State) applyPost(e *spec.Event, d *spec.Decision) {
 	case spec.Is(d.Reason, spec.PostQueued), spec.Is(d.Reason, spec.PostRepeated):
 		s.applyWrite(post, e, d)
 	case spec.Is(d.Reason, spec.PostForgotten):
-		forgetPost(s.item(d.Item), id)
+		it := s.item(d.Item)
+		it.Unacknowledged = slices.DeleteFunc(it.Unacknowledged, func(u spec.UnacknowledgedPost) bool { return u.ID == id })
 		return
 	case spec.Is(d.Reason, spec.PostRetried):
 		*post = *s.Post(id)

@@ -115,7 +115,3 @@ func (s *State) applyWrite(post *spec.Post, e *spec.Event, d *spec.Decision) {
 		it.Unacknowledged = newest(append(others, spec.UnacknowledgedPost{Key: post.Write.Key, ID: post.ID, To: post.About, Requested: e.At}), maxUnacknowledged)
 	}
 }
-
-func forgetPost(it *spec.Item, id string) {
-	it.Unacknowledged = slices.DeleteFunc(it.Unacknowledged, func(u spec.UnacknowledgedPost) bool { return u.ID == id })
-}

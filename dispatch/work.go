@@ -13,29 +13,13 @@ type Task int
 // all that it can still learn of the open paste and of unconfirmed deliveries:
 // whatever is then left is sent again as a possible repeat.
 const (
-	// Rest: there is no process and nothing to do.
-	Rest Task = iota
-	// Launch: start the agent of Session.Launch, or adopt it if a crash hid that
-	// it was started. Resume Session.Conversation if there is one. Report
-	// session.started or session.failed.
-	Launch
-	// Watch: report session.changed, agent.signalled, delivery.confirmed and
-	// session.died as they happen. Do so during the next three tasks too.
-	Watch
-	// Prepare: render a prompt for a prefix of Waiting, with the standing rules
-	// unless Session.HasStandingRules, and report delivery.prepared with Item.Receipt+1.
-	Prepare
-	// Paste: make Item.Paste, or finish it as its receipt says. Report
-	// delivery.pasted, refused or failed; if the outcome is unknown, or only the
-	// Enter key is left and may not go yet, report the phase and try again.
-	Paste
-	// End: keep the scrollback, end the agent if there is one, and report
-	// session.ended. If Session.End is spec.Parking and it is no longer idle, or a
-	// person is attached, report session.changed instead.
-	End
-	// Cleanup: remove the workspace, regardless of its content if Item.Cleanup is
-	// spec.CleanupForced, and report workspace.removed or workspace.kept.
-	Cleanup
+	Rest    Task = iota // there is no process and nothing to do
+	Launch              // start the agent of Session.Launch, or adopt it if a crash hid that it was started
+	Watch               // report what the agent does, as the next three tasks also must
+	Prepare             // render a prompt for a prefix of Waiting, with the receipt Item.Receipt+1
+	Paste               // make Item.Paste, or finish it as its receipt says
+	End                 // end the agent, unless it is to be parked and is in use again
+	Cleanup             // remove the workspace, on the terms of Item.Cleanup
 )
 
 // Next returns the task that is due. It depends on no clock: the end of a wait

@@ -233,14 +233,11 @@ type PostReport struct {
 	Permanent bool   `json:"permanent,omitempty"` // GitHub will never take it, or has refused a verb's write
 }
 
-// Entry is an event with its recorded decisions.
+// Entry is an event with its recorded decisions. Its Seq is 0 if the ledger dropped it as a repeat.
 type Entry struct {
 	Event     Event      `json:"event"`
 	Decisions []Decision `json:"decisions"`
 }
-
-// Repeat reports that the ledger already had the event from that source, and added nothing.
-func (e Entry) Repeat() bool { return e.Event.Seq == 0 }
 
 // Poll is a repository's polling position and health, committed with the events it covers.
 type Poll struct {

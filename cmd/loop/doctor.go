@@ -188,11 +188,8 @@ func (d *doctor) checkLedger() {
 		return
 	}
 	defer reader.Close()
-	if d.failIf("ledger", reader.Check(d.ctx)) {
-		return
-	}
 	work, err := reader.OpenWork(d.ctx)
-	if d.failIf("ledger", err) {
+	if d.failIf("ledger", cmp.Or(reader.Check(d.ctx), err)) {
 		return
 	}
 	d.pass("ledger", store.Path(d.cfg.StateDir))

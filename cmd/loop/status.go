@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"time"
@@ -87,11 +88,8 @@ func (a *app) stale(cfg *config.Config, daemonRuns bool) ([]spec.Drift, error) {
 		return stale.Sessions, err
 	}
 	callers, err := environ.New(cfg, os.Environ(), nil)
-	if err != nil {
-		return nil, err
-	}
-	fileOnly, err := environ.New(cfg, nil, nil)
-	if err != nil {
+	fileOnly, fileErr := environ.New(cfg, nil, nil)
+	if err := cmp.Or(err, fileErr); err != nil {
 		return nil, err
 	}
 	return localhost.Stale(a.ctx, localhost.Server(cfg, callers), fileOnly)

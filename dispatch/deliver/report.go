@@ -105,7 +105,7 @@ func (w *worker) eventsOf(it *spec.Item, seen host.Observation) (events []spec.E
 	if seen.Outcome == host.Refused {
 		if seen.TakesPrompt { // nothing will hold the next try, and each one writes its prompt to the ledger
 			w.refusals++
-			w.pause = spec.WaitFor(w.Now(), backoff(w.refusals))
+			w.pause = spec.WaitFor(w.Now(), spec.Backoff(minBackoff, maxBackoff, w.refusals))
 			state.Tries, state.Error = w.refusals, "tmux refused to paste though the agent looks ready: if that goes on, attach to it and check agent.blockedPattern"
 		}
 		events = append(events, w.pasteEvent(spec.DeliveryRefused, it, state))

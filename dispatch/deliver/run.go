@@ -20,8 +20,6 @@ const (
 	minBackoff, maxBackoff = 50 * time.Millisecond, 10 * time.Second
 )
 
-func backoff(failures int) time.Duration { return spec.Backoff(minBackoff, maxBackoff, failures) }
-
 // Run serves every item until ctx ends, and then returns nil. Sessions outlive it.
 func (ws *Workers) Run(ctx context.Context) error {
 	ledger := ws.settings.Load().Ledger
@@ -120,7 +118,7 @@ func (w *worker) run(ctx context.Context) {
 		case err != nil:
 			w.Log.Warn("a session's task will be tried again", "item", w.ref, "error", w.Redact(err.Error()))
 			failures++
-			again = time.After(backoff(failures))
+			again = time.After(spec.Backoff(minBackoff, maxBackoff, failures))
 		default:
 			again, failures = w.pace(it), 0
 		}

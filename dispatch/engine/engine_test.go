@@ -80,7 +80,7 @@ func TestRepeatsAddNothingAndTheOtherSourceIsADuplicate(t *testing.T) {
 	entries := must(e.Submit(t.Context(), label(7),
 		comment(spec.SourceWebhook, 7, 1, "hi"), comment(spec.SourceWebhook, 7, 1, "hi"),
 		comment(spec.SourcePoll, 7, 1, "hi"), comment(spec.SourcePoll, 7, 1, "hi")))
-	if entries[1].Decisions[0].Kind != spec.DecideDeliver || !entries[2].Repeat() || !entries[4].Repeat() {
+	if entries[1].Decisions[0].Kind != spec.DecideDeliver || entries[2].Event.Seq != 0 || entries[4].Event.Seq != 0 {
 		t.Errorf("want one delivery and two repeats, got %+v", entries)
 	}
 	if second := entries[3]; second.Event.Data.Duplicate != entries[1].Event.Seq || !spec.Is(second.Decisions[0].Reason, spec.Duplicate) {
@@ -100,7 +100,7 @@ func TestASightingFromBeforeItsRepositoryWasConfiguredMakesNoDuplicate(t *testin
 	if err := e.SetPolicy(t.Context(), policy()); err != nil {
 		t.Fatal(err)
 	}
-	if entry := must(e.Submit(t.Context(), comment(spec.SourcePoll, 7, 1, "hi")))[0]; entry.Repeat() || entry.Event.Data.Duplicate != 0 {
+	if entry := must(e.Submit(t.Context(), comment(spec.SourcePoll, 7, 1, "hi")))[0]; entry.Event.Seq == 0 || entry.Event.Data.Duplicate != 0 {
 		t.Errorf("the poller's sighting is %+v", entry)
 	}
 }

@@ -4,8 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net"
+	"os"
+	"os/user"
+	"strconv"
 	"strings"
 
+	"loop/dispatch"
 	"loop/spec"
 	"loop/spec/api"
 )
@@ -24,11 +29,7 @@ type call struct {
 	allowFormerRepo bool
 }
 
-func (s *Server) begin(ctx context.Context, target api.Target) (*call, error) {
-	return s.beginCall(ctx, target, false)
-}
-
-func (s *Server) beginCall(ctx context.Context, target api.Target, allowFormerRepo bool) (*call, error) {
+func (s *Server) begin(ctx context.Context, target api.Target, allowFormerRepo bool) (*call, error) {
 	opts, caller := s.opts.Load(), callerOf(ctx)
 	if caller.session != "" { // the socket says who calls, whatever the request says
 		target = api.Target{Item: cmp.Or(target.Item, string(caller.session)), Agent: string(caller.session)}
@@ -108,4 +109,59 @@ func summarize(decisions []spec.Decision) []api.Decision {
 		summary = append(summary, api.Decision{Kind: d.Kind, Item: d.Item, Reason: d.Reason})
 	}
 	return summary
+}
+
+type caller struct {
+	uid, pid int
+	session  spec.Ref  // the item whose socket it called on; empty on the operator's socket
+	pending  *[]func() // what to do once it has its answer
+}
+
+type callerKey struct{}
+
+// withCaller notes who is at the other end of a new connection.
+func withCaller(ctx context.Context, conn net.Conn) context.Context {
+	c := callerOf(ctx) // the socket admits nobody but this user and root
+	c.pid = 0
+	if socket, ok := conn.(*net.UnixConn); ok {
+		if raw, err := socket.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { c.identify(int(fd)) }) // it fails only once closed
+		}
+	}
+	return context.WithValue(ctx, callerKey{}, c)
+}
+
+// callerOf returns who is calling: this process, unless the call came through a socket.
+func callerOf(ctx context.Context) caller {
+	if c, ok := ctx.Value(callerKey{}).(caller); ok {
+		return c
+	}
+	return caller{uid: os.Getuid(), pid: os.Getpid()}
+}
+
+func (c caller) user() string {
+	uid := strconv.Itoa(c.uid)
+	if account, err := user.LookupId(uid); err == nil {
+		return account.Username
+	}
+	return "uid:" + uid
+}
+
+// onceAnswered runs f when the answer has reached the caller, and never if the caller has gone.
+func (c caller) onceAnswered(f func()) { *c.pending = append(*c.pending, f) }
+
+// checkOwn refuses a session a write on any ticket but its item and that item's pull requests.
+func (c *call) checkOwn(ctx context.Context, tickets ...spec.Ref) error {
+	session := callerOf(ctx).session
+	for _, ref := range tickets {
+		ticket, err := c.opts.Ledger.Item(ctx, ref)
+		if err != nil {
+			return err
+		}
+		if session != "" && !dispatch.BelongsTo(ticket, session) {
+			return fail(api.NotYours, "say it on your own item with `loop comment`, or link a pull request of yours with `loop pr link`",
+				"this session works on %s, and %s is neither that nor one of its pull requests", session, ref)
+		}
+	}
+	return nil
 }

@@ -23,9 +23,9 @@ const (
 	logWindow = 1 << 20
 )
 
-// PullStatus reads the checks on a pull request's head, and its reviews.
-func (s *Server) PullStatus(ctx context.Context, req api.StatusRequest) (api.PullStatus, error) {
-	c, ref, pull, err := s.beginOnPull(ctx, req.PullRequest)
+// pullStatus reads the checks on a pull request's head, and its reviews.
+func (c *call) pullStatus(ctx context.Context, req api.StatusRequest) (api.PullStatus, error) {
+	ref, pull, err := c.pullOf(ctx, req.PullRequest)
 	if err != nil {
 		return api.PullStatus{}, err
 	}
@@ -57,12 +57,12 @@ func (s *Server) PullStatus(ctx context.Context, req api.StatusRequest) (api.Pul
 	return status, nil
 }
 
-// PullLogs reads the end of each job that failed on a pull request's head.
-func (s *Server) PullLogs(ctx context.Context, req api.LogsRequest) (api.PullLogs, error) {
+// pullLogs reads the end of each job that failed on a pull request's head.
+func (c *call) pullLogs(ctx context.Context, req api.LogsRequest) (api.PullLogs, error) {
 	if req.Lines < 0 || req.Lines > maxLines {
 		return api.PullLogs{}, fail(api.BadRequest, "ask for a number in that range", "%d lines are not between 1 and %d", req.Lines, maxLines)
 	}
-	c, ref, pull, err := s.beginOnPull(ctx, req.PullRequest)
+	ref, pull, err := c.pullOf(ctx, req.PullRequest)
 	if err != nil {
 		return api.PullLogs{}, err
 	}

@@ -15,21 +15,17 @@ import (
 	"loop/spec/api"
 )
 
-// Ask posts a question. The item shows as waiting until an authorized reply.
-func (s *Server) Ask(ctx context.Context, req api.TextRequest) (api.Posted, error) {
-	return s.comment(ctx, req, spec.ControlAsk)
+// ask posts a question. The item shows as waiting until an authorized reply.
+func (c *call) ask(ctx context.Context, req api.TextRequest) (api.Posted, error) {
+	return c.comment(ctx, req, spec.ControlAsk)
 }
 
-// Comment posts on the item, or where the latest message to its agent was written.
-func (s *Server) Comment(ctx context.Context, req api.TextRequest) (api.Posted, error) {
-	return s.comment(ctx, req, spec.ControlComment)
+// postComment posts on the item, or where the latest message to its agent was written.
+func (c *call) postComment(ctx context.Context, req api.TextRequest) (api.Posted, error) {
+	return c.comment(ctx, req, spec.ControlComment)
 }
 
-func (s *Server) comment(ctx context.Context, req api.TextRequest, kind spec.Kind) (api.Posted, error) {
-	c, err := s.begin(ctx, req.Target)
-	if err != nil {
-		return api.Posted{}, err
-	}
+func (c *call) comment(ctx context.Context, req api.TextRequest, kind spec.Kind) (api.Posted, error) {
 	place := conversation(c.item)
 	named := place
 	if req.Answer {
@@ -57,12 +53,8 @@ func (s *Server) comment(ctx context.Context, req api.TextRequest, kind spec.Kin
 	return c.post(ctx, kind, req.Text, conversation(place.On), named)
 }
 
-// Reply posts in the review thread that an inline comment is part of, and resolves it if asked.
-func (s *Server) Reply(ctx context.Context, req api.ReplyRequest) (api.Posted, error) {
-	c, err := s.begin(ctx, req.Target)
-	if err != nil {
-		return api.Posted{}, err
-	}
+// reply posts in the review thread that an inline comment is part of, and resolves it if asked.
+func (c *call) reply(ctx context.Context, req api.ReplyRequest) (api.Posted, error) {
 	repo, id, err := c.inlineComment(req.Comment)
 	if err != nil {
 		return api.Posted{}, err

@@ -74,7 +74,7 @@ func (o *outline) addType(at string, t reflect.Type) {
 	}
 }
 
-func contractDiff(doc *openapi3.T, routes map[string]route) string {
+func contractDiff(doc *openapi3.T, routes map[string]*route) string {
 	var documented, served outline
 	for path, item := range doc.Paths.Map() {
 		for method, op := range item.Operations() {
@@ -119,13 +119,13 @@ func TestServedRoutesAndBodiesAreTheDocumentedOnes(t *testing.T) {
 
 func TestTheContractCheckNoticesAChangeOnEitherSide(t *testing.T) {
 	const ask = "POST /api/v1/sessions/ask"
-	for name, change := range map[string]func(openapi3.Schemas, map[string]route){
-		"a route is not served":     func(_ openapi3.Schemas, r map[string]route) { delete(r, ask) },
-		"a route is not documented": func(_ openapi3.Schemas, r map[string]route) { r[ask+"2"] = r[ask] },
-		"a field is not documented": func(s openapi3.Schemas, _ map[string]route) { delete(s["Remark"].Value.Properties, "path") },
-		"a field is not served":     func(s openapi3.Schemas, _ map[string]route) { s["Target"].Value.Properties["x"] = s["Item"] },
-		"a field has another type":  func(s openapi3.Schemas, _ map[string]route) { s["Posted"].Value.Properties["url"] = s["All"] },
-		"a field is optional":       func(s openapi3.Schemas, _ map[string]route) { s["TextRequest"].Value.Required = nil },
+	for name, change := range map[string]func(openapi3.Schemas, map[string]*route){
+		"a route is not served":     func(_ openapi3.Schemas, r map[string]*route) { delete(r, ask) },
+		"a route is not documented": func(_ openapi3.Schemas, r map[string]*route) { r[ask+"2"] = r[ask] },
+		"a field is not documented": func(s openapi3.Schemas, _ map[string]*route) { delete(s["Remark"].Value.Properties, "path") },
+		"a field is not served":     func(s openapi3.Schemas, _ map[string]*route) { s["Target"].Value.Properties["x"] = s["Item"] },
+		"a field has another type":  func(s openapi3.Schemas, _ map[string]*route) { s["Posted"].Value.Properties["url"] = s["All"] },
+		"a field is optional":       func(s openapi3.Schemas, _ map[string]*route) { s["TextRequest"].Value.Required = nil },
 	} {
 		doc, routes := loadContract(t), New(Options{}).routes
 		if change(doc.Components.Schemas, routes); contractDiff(doc, routes) == "" {

@@ -18,12 +18,8 @@ import (
 // maxTitle is GitHub's limit on a title, in characters.
 const maxTitle = 256
 
-// CreatePull opens a pull request, or finds the one that is open for the branch, and links it to the item.
-func (s *Server) CreatePull(ctx context.Context, req api.CreateRequest) (api.Linked, error) {
-	c, err := s.begin(ctx, req.Target)
-	if err != nil {
-		return api.Linked{}, err
-	}
+// createPull opens a pull request, or finds the one that is open for the branch, and links it to the item.
+func (c *call) createPull(ctx context.Context, req api.CreateRequest) (api.Linked, error) {
 	item, err := c.opts.Ledger.Item(ctx, c.item)
 	if err != nil {
 		return api.Linked{}, err

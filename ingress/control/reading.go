@@ -29,7 +29,8 @@ const (
 type reading struct {
 	*call
 	shown      *api.Ticket
-	all        bool
+	all        bool             // outsiders' text is shown too
+	whole      bool             // the answer has no bounds
 	withImages []authorizedText // whose images to save, the most wanted first
 }
 
@@ -76,21 +77,6 @@ func (r *reading) showRemark(remark api.Remark, offset, size int) {
 	r.shown.Thread = append(r.shown.Thread, remark)
 }
 
-func (r *reading) showAll(ctx context.Context) error {
-	thread, err := r.opts.GitHub.Thread(ctx, r.remote(r.item), r.shown.IsPull)
-	if err != nil {
-		return r.failure(err)
-	}
-	r.showBody(0, math.MaxInt)
-	for _, remark := range slices.Backward(thread) {
-		if r.mayShow(&remark) {
-			r.showRemark(remark, 0, math.MaxInt)
-		}
-	}
-	slices.Reverse(r.shown.Thread)
-	return nil
-}
-
 // room is how many more bytes and remarks fit in an answer.
 type room struct{ size, remarks int }
 
@@ -116,6 +102,9 @@ func (r *reading) showNewest(ctx context.Context, from threadPosition, limitOuts
 		common = room{common.size - outsiders.size, common.remarks - outsiders.remarks}
 	}
 	longest := min(maxRemark, common.size)
+	if r.whole {
+		common, longest = room{math.MaxInt, math.MaxInt}, math.MaxInt
+	}
 	for {
 		remark, again, err := thread.next(ctx)
 		if err != nil {

@@ -24,15 +24,9 @@ import (
 	"loop/spec/config"
 )
 
-// Ledger is the part of spec.Ledger that the server uses.
-type Ledger interface {
-	outbox.Ledger
-	Events(ctx context.Context, seqs ...int64) ([]spec.Event, error)
-}
-
 // Options are a Server's dependencies. Log may be nil, and without a daemon so may Nudge and Stale.
 type Options struct {
-	Ledger  Ledger
+	Ledger  spec.Ledger
 	GitHub  *github.Client // for reading
 	Outbox  *outbox.Outbox // for writing
 	Config  *config.Config
@@ -45,70 +39,70 @@ type Options struct {
 
 type Server struct {
 	opts   atomic.Pointer[Options]
-	routes map[string]route // by "METHOD path"
+	routes map[string]*route // by "METHOD path"
 }
-
-// audience is who may use a route.
-type audience int
-
-const (
-	operatorOnly audience = iota
-	sessionsToo
-)
 
 // route is one operation. req and res are zero values of its bodies, for the contract test.
 type route struct {
-	serve    func(ctx context.Context, body io.Reader) (any, error)
-	req, res any
-	audience audience
+	serve       func(ctx context.Context, body io.Reader) (any, error)
+	req, res    any
+	forSessions bool // and not only for the operator
 }
 
 func New(opts Options) *Server {
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
 	opts.Started = cmp.Or(opts.Started, time.Now()).UTC()
-	s := &Server{routes: map[string]route{}}
+	s := &Server{routes: map[string]*route{}}
 	s.opts.Store(&opts)
-	handle(s, operatorOnly, api.HealthRoute, s.health)
-	handle(s, operatorOnly, api.StaleRoute, s.stale)
-	handle(s, sessionsToo, api.NudgeRoute, s.nudge)
-	handle(s, operatorOnly, api.StartRoute, s.steer(spec.ControlStart))
-	handle(s, operatorOnly, api.StopRoute, s.steer(spec.ControlStop))
-	handle(s, operatorOnly, api.PauseRoute, s.steer(spec.ControlPause))
-	handle(s, operatorOnly, api.ResumeRoute, s.steer(spec.ControlResume))
-	handle(s, operatorOnly, api.RetryRoute, s.steer(spec.ControlRetry))
-	handle(s, operatorOnly, api.CleanupRoute, s.steer(spec.ControlCleanup))
-	handle(s, operatorOnly, api.RestartRoute, s.steer(spec.ControlRestart))
-	handle(s, sessionsToo, api.AskRoute, s.Ask)
-	handle(s, sessionsToo, api.CommentRoute, s.Comment)
-	handle(s, sessionsToo, api.ShowRoute, s.ShowTicket)
-	handle(s, sessionsToo, api.CreateRoute, s.CreatePull)
-	handle(s, sessionsToo, api.EditRoute, s.EditPull)
-	handle(s, sessionsToo, api.ReadyRoute, s.ReadyPull)
-	handle(s, sessionsToo, api.LinkRoute, s.LinkPull)
-	handle(s, sessionsToo, api.ReplyRoute, s.Reply)
-	handle(s, sessionsToo, api.StatusRoute, s.PullStatus)
-	handle(s, sessionsToo, api.LogsRoute, s.PullLogs)
+	handle(s, api.HealthRoute, s.health)
+	handle(s, api.StaleRoute, s.stale)
+	handleVerb(s, api.NudgeRoute, (*call).nudge)
+	handle(s, api.StartRoute, s.steer(spec.ControlStart))
+	handle(s, api.StopRoute, s.steer(spec.ControlStop))
+	handle(s, api.PauseRoute, s.steer(spec.ControlPause))
+	handle(s, api.ResumeRoute, s.steer(spec.ControlResume))
+	handle(s, api.RetryRoute, s.steer(spec.ControlRetry))
+	handle(s, api.CleanupRoute, s.steer(spec.ControlCleanup))
+	handle(s, api.RestartRoute, s.steer(spec.ControlRestart))
+	handleVerb(s, api.AskRoute, (*call).ask)
+	handleVerb(s, api.CommentRoute, (*call).postComment)
+	handleVerb(s, api.ShowRoute, (*call).showTicket)
+	handleVerb(s, api.CreateRoute, (*call).createPull)
+	handleVerb(s, api.EditRoute, (*call).editPull)
+	handleVerb(s, api.ReadyRoute, (*call).readyPull)
+	handleVerb(s, api.LinkRoute, (*call).linkPull)
+	handleVerb(s, api.ReplyRoute, (*call).reply)
+	handleVerb(s, api.StatusRoute, (*call).pullStatus)
+	handleVerb(s, api.LogsRoute, (*call).pullLogs)
 	return s
 }
 
 // Follow has s answer, from now on, with the options of next.
 func (s *Server) Follow(next *Server) { s.opts.Store(next.opts.Load()) }
 
-func handle[Req, Res any](s *Server, who audience, r api.Route[Req, Res], f func(context.Context, Req) (Res, error)) {
-	s.routes[r.Method+" "+r.Path] = route{
-		req:      *new(Req),
-		res:      *new(Res),
-		audience: who,
-		serve: func(ctx context.Context, body io.Reader) (any, error) {
-			var req Req
-			if r.Method != http.MethodGet {
-				if err := decode(body, &req); err != nil {
-					return nil, err
-				}
+func handle[Req, Res any](s *Server, r api.Route[Req, Res], f func(context.Context, Req) (Res, error)) {
+	serve := func(ctx context.Context, body io.Reader) (any, error) {
+		var req Req
+		if r.Method != http.MethodGet {
+			if err := decode(body, &req); err != nil {
+				return nil, err
 			}
-			return f(ctx, req)
-		},
+		}
+		return f(ctx, req)
 	}
+	s.routes[r.Method+" "+r.Path] = &route{serve: serve, req: *new(Req), res: *new(Res)}
+}
+
+// handleVerb is handle for what an agent may ask about an item.
+func handleVerb[Req interface{ About() api.Target }, Res any](s *Server, r api.Route[Req, Res], f func(*call, context.Context, Req) (Res, error)) {
+	handle(s, r, func(ctx context.Context, req Req) (res Res, err error) {
+		c, err := s.begin(ctx, req.About(), false)
+		if err != nil {
+			return res, err
+		}
+		return f(c, ctx, req)
+	})
+	s.routes[r.Method+" "+r.Path].forSessions = true
 }
 
 // decode refuses unknown fields, so that an old daemon never ignores a newer client's option.
@@ -166,7 +160,7 @@ func (s *Server) answer(ctx context.Context, r *http.Request, body io.Reader) (a
 	if !ok {
 		return nil, fail(api.UnknownRoute, restartAdvice, "loop %s has no %s %s", s.opts.Load().Version, r.Method, r.URL.Path)
 	}
-	if callerOf(ctx).session != "" && route.audience != sessionsToo {
+	if callerOf(ctx).session != "" && !route.forSessions {
 		return nil, fail(api.NotYours, "ask for it with `loop ask`", "a session can use only the agent's verbs, and %s is for the operator", r.URL.Path)
 	}
 	return route.serve(ctx, body)

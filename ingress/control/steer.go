@@ -15,7 +15,7 @@ const maxAhead = 5 * time.Second
 // steer returns the handler that records one kind of command. Whether it applies is the reducer's to say.
 func (s *Server) steer(kind spec.Kind) func(context.Context, api.Target) (api.Outcome, error) {
 	return func(ctx context.Context, target api.Target) (api.Outcome, error) {
-		c, err := s.beginCall(ctx, target, kind == spec.ControlStop || kind == spec.ControlCleanup)
+		c, err := s.begin(ctx, target, kind == spec.ControlStop || kind == spec.ControlCleanup)
 		if err != nil {
 			return api.Outcome{}, err
 		}
@@ -44,10 +44,7 @@ func (s *Server) steer(kind spec.Kind) func(context.Context, api.Target) (api.Ou
 	}
 }
 
-func (s *Server) nudge(ctx context.Context, target api.Target) (api.Empty, error) {
-	c, err := s.begin(ctx, target)
-	if err == nil {
-		c.opts.Nudge(cmp.Or(callerOf(ctx).session, c.item))
-	}
-	return api.Empty{}, err
+func (c *call) nudge(ctx context.Context, _ api.Target) (api.Empty, error) {
+	c.opts.Nudge(cmp.Or(callerOf(ctx).session, c.item))
+	return api.Empty{}, nil
 }

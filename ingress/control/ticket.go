@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"math"
 	"strings"
 
 	"loop/dispatch"
@@ -9,13 +10,9 @@ import (
 	"loop/spec/api"
 )
 
-// ShowTicket reads a ticket and its thread. Unless all is asked for, it leaves
+// showTicket reads a ticket and its thread. Unless all is asked for, it leaves
 // out what no authorized person wrote or started the work on.
-func (s *Server) ShowTicket(ctx context.Context, req api.ShowRequest) (api.Ticket, error) {
-	c, err := s.begin(ctx, req.Target)
-	if err != nil {
-		return api.Ticket{}, err
-	}
+func (c *call) showTicket(ctx context.Context, req api.ShowRequest) (api.Ticket, error) {
 	from, err := parseBookmark(req.More)
 	if err != nil {
 		return api.Ticket{}, err
@@ -35,7 +32,9 @@ func (s *Server) ShowTicket(ctx context.Context, req api.ShowRequest) (api.Ticke
 		r.showBody(0, maxBody)
 		err = r.showNewest(ctx, wholeThread, req.All)
 	default:
-		err = r.showAll(ctx)
+		r.whole = true
+		r.showBody(0, math.MaxInt)
+		err = r.showNewest(ctx, wholeThread, false)
 	}
 	if err != nil {
 		return api.Ticket{}, err

@@ -44,7 +44,7 @@ type world struct {
 
 // watchedLedger keeps the last control event that was recorded, and can fail as a full disk does.
 type watchedLedger struct {
-	Ledger
+	spec.Ledger
 	full atomic.Bool
 	last atomic.Pointer[spec.Entry]
 	sets sync.Map // by spec.Ref, a func(*spec.Item) that stands in for what a session would have recorded
@@ -70,7 +70,7 @@ func (l *watchedLedger) Submit(ctx context.Context, events ...spec.Event) ([]spe
 	}
 	entries, err := l.Ledger.Submit(ctx, events...)
 	for _, entry := range entries {
-		if entry.Event.Kind.Name() == "control" && !entry.Repeat() {
+		if entry.Event.Kind.Name() == "control" && entry.Event.Seq != 0 {
 			l.last.Store(&entry)
 		}
 	}

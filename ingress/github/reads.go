@@ -19,21 +19,6 @@ import (
 	"loop/spec/api"
 )
 
-// Thread returns a ticket's comments, and a pull request's submitted reviews
-// and inline comments too, oldest first. No remark from this file has a Standing.
-func (c *Client) Thread(ctx context.Context, ref spec.Ref, isPull bool) ([]api.Remark, error) {
-	comments, err := c.conversation(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	thread := conversationRemarks(comments)
-	if !isPull {
-		return thread, nil
-	}
-	reviews, err := c.ReviewRemarks(ctx, ref)
-	return byTime(append(thread, reviews...)), err
-}
-
 func (c *Client) conversation(ctx context.Context, ref spec.Ref) ([]*gh.IssueComment, error) {
 	owner, name := splitRepo(ref.Repo())
 	return allPages(func(page gh.ListOptions) ([]*gh.IssueComment, *gh.Response, error) {
@@ -60,11 +45,6 @@ func (c *Client) ReviewThread(ctx context.Context, repo string, id int64) (pull 
 		return 0, 0, errors.New("GitHub did not say which pull request it is on")
 	}
 	return pull, cmp.Or(comment.GetInReplyTo(), id), nil
-}
-
-func byTime(remarks []api.Remark) []api.Remark {
-	slices.SortStableFunc(remarks, func(a, b api.Remark) int { return a.Time.Compare(b.Time) })
-	return remarks
 }
 
 func conversationRemarks(comments []*gh.IssueComment) []api.Remark {
@@ -126,7 +106,8 @@ func (c *Client) ReviewRemarks(ctx context.Context, pull spec.Ref) ([]api.Remark
 			Body: r.GetBody(), Path: r.GetPath(), Line: cmp.Or(r.GetLine(), r.GetOriginalLine()), ReplyTo: r.GetInReplyTo(),
 		})
 	}
-	return byTime(remarks), nil
+	slices.SortStableFunc(remarks, func(a, b api.Remark) int { return a.Time.Compare(b.Time) })
+	return remarks, nil
 }
 
 // Reviews returns a pull request's submitted reviews, oldest first.

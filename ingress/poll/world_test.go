@@ -195,7 +195,7 @@ func (w *world) record(commit func() ([]spec.Entry, error)) ([]spec.Entry, error
 		if e.Event.Data.Malformed != "" {
 			w.t.Errorf("%s is malformed: %s", e.Event.Kind, e.Event.Data.Malformed)
 		}
-		if !e.Repeat() {
+		if e.Event.Seq != 0 {
 			w.entries = append(w.entries, e)
 		}
 	}

@@ -52,7 +52,7 @@ func (r *rig) Submit(ctx context.Context, events ...spec.Event) ([]spec.Entry, e
 		}
 	}
 	entries, err := r.Ledger.Submit(ctx, events...)
-	if err == nil && !entries[0].Repeat() {
+	if err == nil && entries[0].Event.Seq != 0 {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.recorded, r.payloads = append(r.recorded, entries[0]), append(r.payloads, events[0].Payload)

@@ -62,6 +62,9 @@ type Target struct {
 	Agent string `json:"agent,omitempty"` // the calling agent's own work item; empty for a person. A session's socket ignores it
 }
 
+// About returns the Target of any request that embeds one.
+func (t Target) About() Target { return t }
+
 // Outcome is what the reducer made of a steering command.
 type Outcome struct {
 	Item      spec.Ref   `json:"item"`

@@ -307,7 +307,7 @@ func (l *flakyLedger) Submit(ctx context.Context, events ...spec.Event) ([]spec.
 	entries, err := l.Engine.Submit(ctx, events...)
 	var recorded []spec.Event
 	for _, entry := range entries {
-		if !entry.Repeat() {
+		if entry.Event.Seq != 0 {
 			recorded = append(recorded, entry.Event)
 		}
 	}

@@ -131,14 +131,12 @@ func (m *Manager) followCloneURL(ctx context.Context, s site, r record) error {
 
 // makeNotesDir makes spec.NotesDir, which hides itself from git. The agent can work without it.
 func (m *Manager) makeNotesDir(dir string) {
+	const ignore = spec.NotesDir + "/.gitignore"
 	root, err := os.OpenRoot(dir) // no link in the checkout leads out of it
 	if err == nil {
 		defer root.Close()
-		err = root.MkdirAll(spec.NotesDir, 0o700)
-	}
-	if ignore := spec.NotesDir + "/.gitignore"; err == nil {
 		if _, missing := root.Lstat(ignore); missing != nil {
-			err = root.WriteFile(ignore, []byte("*\n"), 0o600)
+			err = errors.Join(root.MkdirAll(spec.NotesDir, 0o700), root.WriteFile(ignore, []byte("*\n"), 0o600))
 		}
 	}
 	if err != nil {

@@ -141,9 +141,7 @@ func (d *daemon) runUntilReload() error {
 		return nil
 	})
 	jobs.Go(func() error { return d.checkBranches(ctx, s) })
-	if s.config.Poll.Interval.Duration > 0 {
-		jobs.Go(func() error { return s.poller.Run(ctx) })
-	}
+	jobs.Go(func() error { return s.poller.Run(ctx) })
 	d.announce(s)
 	for ctx.Err() == nil {
 		select {
