@@ -5,6 +5,8 @@ LINTER  := .bin/golangci-lint-$(LINTER_VERSION)/golangci-lint
 TAGS    := agents,chaos,bench,upgrade
 RELEASED := 309fc97
 TARGETS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+# With -race, Go also checks every unsafe pointer, and SQLite's own code is made of those.
+NO_CHECKPTR := -gcflags=modernc.org/...=-d=checkptr=0
 
 .PHONY: build install demo test lint test-agents test-upgrade sim chaos fuzz bench dist clean
 
@@ -23,7 +25,7 @@ demo: build ## a short story on the real daemon; needs no account
 
 test: ## every test that needs no download; the race detector needs a C compiler
 	@.ci/need tmux git git-lfs sqlite3 cc
-	go test -race -count 1 -timeout 20m ./...
+	GOFLAGS="$$GOFLAGS $(NO_CHECKPTR)" go test -race -count 1 -timeout 20m ./...
 
 lint: $(LINTER)
 	@test -z "$$(gofmt -l cmd dispatch ingress migrations spec store tmux | tee /dev/stderr)"

@@ -76,7 +76,7 @@ func (r *auditRig) serve() {
 	r.must(err)
 	ctx, cancel := context.WithCancel(r.t.Context())
 	done := make(chan error, 1)
-	serve, err := control.New(control.Options{Ledger: r.engine, Config: r.cfg, Version: "1.2.3"}).Open(listener)
+	serve, err := control.New(control.Options{Stale: func(context.Context) ([]spec.Drift, error) { return nil, nil }, Ledger: r.engine, Config: r.cfg, Version: "1.2.3"}).Open(listener)
 	r.must(err)
 	go func() { done <- serve(ctx) }()
 	r.hangUp = func() {
