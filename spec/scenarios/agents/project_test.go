@@ -34,6 +34,9 @@ type project struct {
 
 func newProject(r *rig) *project {
 	p := &project{rig: r, remote: r.Path("remotes/octo/app.git"), server: r.ServeGit()}
+	if settings, err := os.ReadFile(r.Path(".codex/config.toml")); err == nil { // the whole world is in /tmp
+		r.write(".codex/config.toml", string(settings)+"sandbox_workspace_write.exclude_slash_tmp = true\n")
+	}
 	r.Check(os.RemoveAll(p.remote))
 	r.Run("git", "config", "--global", "user.name", "Test")
 	r.Run("git", "config", "--global", "user.email", "test@example.com")

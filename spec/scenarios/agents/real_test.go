@@ -49,7 +49,6 @@ check_for_update_on_startup = false
 hooks.Stop = [{hooks = [{type = "command", command = %q}]}]
 hooks.state."%s:stop:0:0".trusted_hash = "sha256:%x"
 analytics.enabled = false
-sandbox_workspace_write.exclude_slash_tmp = true # the whole world is in there
 model_providers.stand-in = {name = "stand-in", base_url = "%s/v1", env_key = "STAND_IN_KEY", wire_api = "responses", request_max_retries = 0, stream_max_retries = 0}
 `, touch, r.Path(".codex/config.toml"), reviewed, modelURL))
 		command = append(command, "--model", "stand-in")
