@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 
 	gh "github.com/google/go-github/v66/github"
@@ -84,6 +85,24 @@ func (c *Client) actionsJobs(ctx context.Context, owner, name, sha string) ([]He
 		}
 	}
 	return checks, nil
+}
+
+// timeoutNote matches each wording that GitHub has had: "The job has exceeded…", "The job running on runner X has exceeded…".
+var timeoutNote = regexp.MustCompile(`(?i)^the job\b.*\bexceeded the maximum execution time`)
+
+// JobTimeout returns the annotation which says that a job ran out of time, or "".
+// Nothing else tells such a job from one that was cancelled for another reason.
+func (c *Client) JobTimeout(ctx context.Context, repo string, checkRun int64) (message string, err error) {
+	owner, name := splitRepo(repo)
+	notes, err := allPages(func(page gh.ListOptions) ([]*gh.CheckRunAnnotation, *gh.Response, error) {
+		return c.api().Checks.ListCheckRunAnnotations(ctx, owner, name, checkRun, &page)
+	})
+	for _, note := range notes {
+		if timeoutNote.MatchString(note.GetMessage()) {
+			return note.GetMessage(), nil
+		}
+	}
+	return "", err
 }
 
 // orZero stands in for the list that a failed request does not return.

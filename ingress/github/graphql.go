@@ -12,11 +12,17 @@ import (
 	"loop/spec"
 )
 
+// onlyReads is the context key of a POST that changes nothing, and so need not wait for a turn to write.
+type onlyReads struct{}
+
 // graphQL sends a query or mutation, and reads the answer's data into data.
 func (c *Client) graphQL(ctx context.Context, query string, variables map[string]any, data any) error {
 	address := "graphql"
 	if strings.HasSuffix(c.transport().base.Path, "/api/v3/") {
 		address = "../graphql" // Enterprise Server has it at /api/graphql
+	}
+	if strings.HasPrefix(query, "query") {
+		ctx = context.WithValue(ctx, onlyReads{}, true)
 	}
 	req, err := c.api().NewRequest(http.MethodPost, address, map[string]any{"query": query, "variables": variables})
 	if err != nil {

@@ -59,6 +59,9 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		if try > 1 || req.Response != nil {
 			turn = read // a second try or a redirect has had its turn as a write
 		}
+		if req.Context().Value(onlyReads{}) != nil {
+			turn = read
+		}
 		if err := t.pace.waitTurn(req.Context(), turn, t.writeInterval); err != nil {
 			return nil, err
 		}

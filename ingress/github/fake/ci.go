@@ -3,10 +3,8 @@ package fake
 import (
 	"cmp"
 	"fmt"
-	"net/http"
+	"hash/crc32"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 )
 
@@ -15,24 +13,36 @@ type Job struct {
 	Name       string
 	Conclusion string // empty while it runs
 	Log        string
+	// Annotations are the messages that tell one kind of cancellation from another.
+	Annotations []string
 }
+
+// TimedOut is the annotation of a job that ran into timeout-minutes, and so concludes "cancelled".
+const TimedOut = "The job has exceeded the maximum execution time of 10m0s"
+
+const actionsApp = "github-actions"
 
 // Run is a workflow run, with its check suite.
 type Run struct {
 	ID, Suite int64
 
-	r         *Repo
-	name, sha string
-	attempt   int
-	jobs      []*job
-	updated   time.Time
+	r                *Repo
+	name, sha        string
+	app              string // of another app than Actions, there is only the suite
+	queueBranch      string // set if the merge queue started it
+	attempt          int
+	jobs             []*job // of the latest attempt
+	earlier          []*job // no list has them, but their logs and annotations stay
+	awaitsApproval   bool
+	started, updated time.Time
 }
 
 type job struct {
 	Job
-	id        int64
-	run       *Run
-	completed time.Time
+	id                 int64
+	run                *Run
+	summary            string
+	started, completed time.Time
 }
 
 type commitStatus struct {
@@ -44,15 +54,48 @@ type commitStatus struct {
 // RunWorkflow starts a workflow on a commit. It is complete once every job has a conclusion.
 func (r *Repo) RunWorkflow(sha, name string, jobs ...Job) *Run {
 	defer r.s.lock()()
-	run := &Run{ID: r.s.nextID("run"), Suite: r.s.nextID("suite"), r: r, name: name, sha: sha}
-	r.runs = append(r.runs, run)
+	run := r.addRun(sha, actionsApp, name)
 	run.start(jobs)
 	return run
 }
 
+func (r *Repo) addRun(sha, app, name string) *Run {
+	run := &Run{ID: r.s.nextID("run"), Suite: r.s.nextID("suite"), r: r, name: name, sha: sha, app: app}
+	r.runs = append(r.runs, run)
+	return run
+}
+
+// AwaitApproval starts a workflow that a person must approve, and that has no jobs until then. Rerun approves it.
+func (r *Repo) AwaitApproval(sha, name string) *Run {
+	defer r.s.lock()()
+	run := r.addRun(sha, actionsApp, name)
+	run.awaitsApproval = true
+	run.start(nil)
+	return run
+}
+
+// ReportCheck adds a check run of another app than Actions, with its name as its title.
+// An app has one suite on a commit, where only the latest check of a name is listed.
+func (r *Repo) ReportCheck(sha, app, name, conclusion, summary string) {
+	defer r.s.lock()()
+	var suite *Run
+	if i := slices.IndexFunc(r.runs, func(run *Run) bool { return run.sha == sha && run.app == app }); i >= 0 {
+		suite = r.runs[i]
+	} else {
+		suite = r.addRun(sha, app, "")
+	}
+	check := &job{Job: Job{Name: name, Conclusion: conclusion}, id: r.s.nextID("job"), run: suite, summary: summary, started: r.s.now()}
+	suite.jobs = append(filter(suite.jobs, func(j *job) bool { return j.Name != name }), check)
+	suite.emitResults()
+}
+
+// Commit is the commit that the workflow runs on.
+func (run *Run) Commit() string { return run.sha }
+
 // Rerun starts the next attempt, with new jobs.
 func (run *Run) Rerun(jobs ...Job) {
 	defer run.r.s.lock()()
+	run.awaitsApproval = false
 	run.start(jobs)
 }
 
@@ -67,9 +110,9 @@ func (run *Run) Finish(conclusion string) {
 
 func (run *Run) start(jobs []Job) {
 	run.attempt++
-	run.jobs = nil
+	run.jobs, run.earlier, run.started = nil, append(run.earlier, run.jobs...), run.r.s.now()
 	for _, j := range jobs {
-		run.jobs = append(run.jobs, &job{Job: j, id: run.r.s.nextID("job"), run: run})
+		run.jobs = append(run.jobs, &job{Job: j, id: run.r.s.nextID("job"), run: run, started: run.started})
 	}
 	run.emitResults()
 }
@@ -84,13 +127,19 @@ func (run *Run) emitResults() {
 			r.emit("check_run", "completed", "", object{"check_run": j.json()})
 		}
 	}
-	if run.conclusion() != "" {
-		r.emit("check_suite", "completed", "", object{"check_suite": run.suiteJSON()})
+	if run.conclusion() == "" {
+		return
+	}
+	r.emit("check_suite", "completed", "", object{"check_suite": run.suiteJSON()})
+	if run.app == actionsApp {
 		r.emit("workflow_run", "completed", "", object{"workflow_run": run.json()})
 	}
 }
 
 func (run *Run) conclusion() string {
+	if run.awaitsApproval {
+		return "action_required"
+	}
 	conclusion := "success"
 	for _, j := range run.jobs {
 		if j.Conclusion == "" {
@@ -145,11 +194,27 @@ func (run *Run) ownPulls() []*Issue {
 
 func (run *Run) suiteJSON() object {
 	o := run.commonJSON(run.Suite, run.conclusion())
-	o["head_branch"], o["updated_at"] = nil, run.updated
-	for _, is := range run.ownPulls() {
-		o["head_branch"] = is.pull.Branch
-	}
+	o["head_branch"], o["updated_at"], o["app"] = orNull(run.branch()), run.updated, run.appJSON()
+	o["latest_check_runs_count"] = len(run.jobs)
 	return o
+}
+
+func (run *Run) branch() string {
+	if pulls := run.ownPulls(); len(pulls) > 0 {
+		return pulls[len(pulls)-1].pull.Branch
+	}
+	return run.queueBranch
+}
+
+func (run *Run) event() string {
+	if run.queueBranch != "" {
+		return "merge_group"
+	}
+	return "pull_request"
+}
+
+func (run *Run) appJSON() object {
+	return object{"id": crc32.ChecksumIEEE([]byte(run.app)), "slug": run.app}
 }
 
 func (run *Run) url() string { return fmt.Sprintf("%s/actions/runs/%d", run.r.url(), run.ID) }
@@ -158,6 +223,9 @@ func (run *Run) json() object {
 	o := run.suiteJSON()
 	o["id"], o["name"], o["html_url"] = run.ID, run.name, run.url()
 	o["run_attempt"], o["check_suite_id"] = run.attempt, run.Suite
+	o["event"], o["workflow_id"], o["run_started_at"] = run.event(), crc32.ChecksumIEEE([]byte(run.name)), run.started
+	delete(o, "app")
+	delete(o, "latest_check_runs_count")
 	return o
 }
 
@@ -165,8 +233,14 @@ func (run *Run) json() object {
 func (j *job) json() object {
 	o := j.run.commonJSON(j.id, j.Conclusion)
 	o["name"], o["html_url"], o["completed_at"] = j.Name, fmt.Sprintf("%s/job/%d", j.run.url(), j.id), orNull(j.completed)
-	o["output"] = object{"title": nil, "summary": nil}
-	o["check_suite"], o["app"] = object{"id": j.run.Suite}, object{"slug": "github-actions"}
+	o["check_suite"] = object{"id": j.run.Suite, "head_branch": orNull(j.run.branch())}
+	o["app"], o["started_at"] = j.run.appJSON(), j.started
+	output := object{"title": nil, "summary": orNull(j.summary), "annotations_count": len(j.Annotations)}
+	o["output"] = output
+	if j.run.app != actionsApp {
+		output["title"], o["html_url"] = j.Name, fmt.Sprintf("%s/runs/%d", j.run.r.url(), j.id)
+		return o
+	}
 	o["run_id"], o["run_attempt"] = j.run.ID, j.run.attempt
 	return o
 }
@@ -176,66 +250,4 @@ func (r *Repo) statusJSON(s commitStatus) object {
 		"id": s.id, "context": s.context, "state": s.state, "description": orNull(s.description),
 		"target_url": fmt.Sprintf("%s/ci/%d", r.s.root, s.id), "created_at": s.at, "updated_at": s.at,
 	}
-}
-
-func (r *Repo) jobs(keep func(*job) bool) []*job {
-	var jobs []*job
-	for _, run := range r.runs {
-		jobs = append(jobs, filter(run.jobs, keep)...)
-	}
-	return jobs
-}
-
-func listCheckRuns(c call) *answer {
-	if c.checksClosed {
-		a := refuse(http.StatusForbidden, "Resource not accessible by personal access token")
-		a.header.Set("X-Accepted-GitHub-Permissions", "checks=read")
-		return a
-	}
-	jobs := c.jobs(func(j *job) bool { return j.run.sha == c.PathValue("sha") })
-	slices.Reverse(jobs)
-	return list(c, "check_runs", jobs, (*job).json)
-}
-
-// listStatuses leaves out the combined state, which loop does not read.
-func listStatuses(c call) *answer {
-	statuses := filter(c.statuses, func(s commitStatus) bool { return s.sha == c.PathValue("sha") })
-	return list(c, "statuses", statuses, c.statusJSON)
-}
-
-func listRuns(c call) *answer {
-	runs := filter(c.runs, func(run *Run) bool { return c.query("head_sha", run.sha) == run.sha })
-	slices.Reverse(runs)
-	return list(c, "workflow_runs", runs, (*Run).json)
-}
-
-func listJobs(c call) *answer {
-	jobs := c.jobs(func(j *job) bool { return j.run.ID == c.id() })
-	if len(jobs) == 0 {
-		return notFound()
-	}
-	return list(c, "jobs", jobs, (*job).json)
-}
-
-const logPath = "/job-logs/"
-
-func jobLog(c call) *answer {
-	if len(c.jobs(func(j *job) bool { return j.id == c.id() })) == 0 {
-		return notFound()
-	}
-	return redirect(http.StatusFound, fmt.Sprintf("%s%s%d", c.s.logRoot, logPath, c.id()))
-}
-
-// download is the storage host, which refuses credentials that are not its own.
-func (s *Server) download(req *http.Request) *answer {
-	if req.Header.Get("Authorization") != "" {
-		return refuse(http.StatusUnauthorized, "")
-	}
-	id, _ := strconv.ParseInt(strings.TrimPrefix(req.URL.Path, logPath), 10, 64) // 0 matches no job
-	for _, r := range s.repos {
-		if jobs := r.jobs(func(j *job) bool { return j.id == id }); len(jobs) > 0 {
-			return &answer{http.StatusOK, http.Header{"Content-Type": {"text/plain"}}, []byte(jobs[0].Log)}
-		}
-	}
-	return notFound()
 }

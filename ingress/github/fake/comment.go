@@ -20,8 +20,7 @@ type Comment struct {
 	reactions                   []string
 
 	review   *Review // set if inline
-	path     string
-	line     int
+	place    Inline  // its Body is not kept up to date
 	replyTo  int64
 	resolved bool
 }
@@ -120,7 +119,9 @@ func (c *Comment) Reply(by, body string) *Comment {
 }
 
 func (c *Comment) reply(by, body string) *Comment {
-	review := c.on.draft(by, []Inline{{c.path, c.line, body}})
+	inline := c.place
+	inline.Body = body
+	review := c.on.draft(by, []Inline{inline})
 	answer := review.Comments[0]
 	answer.replyTo = cmp.Or(c.replyTo, c.ID)
 	review.submit(Commented, "")
@@ -157,11 +158,16 @@ type Review struct {
 	submitted                 time.Time
 }
 
-// Inline is a comment on a line of the diff.
+// Inline is a comment on lines of the diff, or on a whole file if Line is 0.
 type Inline struct {
 	Path string
 	Line int
 	Body string
+
+	StartLine int    // the first line, if there are several
+	Side      string // LEFT for a deleted line; RIGHT if empty
+	StartSide string // Side if empty
+	Hunk      string
 }
 
 // Review submits a review at once.
@@ -181,7 +187,7 @@ func (is *Issue) Draft(by string, comments ...Inline) *Review {
 func (is *Issue) draft(by string, comments []Inline) *Review {
 	review := &Review{ID: is.r.s.nextID("review"), on: is, author: by, state: pending, head: is.pull.Head}
 	for _, c := range comments {
-		review.Comments = append(review.Comments, is.addComment("inline", &Comment{Author: by, body: c.Body, review: review, path: c.Path, line: c.Line}))
+		review.Comments = append(review.Comments, is.addComment("inline", &Comment{Author: by, body: c.Body, review: review, place: c}))
 	}
 	is.reviews = append(is.reviews, review)
 	return review

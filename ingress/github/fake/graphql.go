@@ -37,6 +37,8 @@ func (s *Server) graphQL(req *http.Request) *answer {
 		data = s.resolveThread(v.ID)
 	case strings.Contains(request.Query, "reviewThreads("):
 		data = s.reviewThreads(v.Owner+"/"+v.Name, v.Number, v.After)
+	case strings.Contains(request.Query, "RemovedFromMergeQueueEvent"):
+		data = s.lastRemoval(v.Owner+"/"+v.Name, v.Number)
 	}
 	if data == nil {
 		return reply(http.StatusOK, object{"data": nil, "errors": []object{{"type": "NOT_FOUND", "message": "Could not resolve to a node"}}})

@@ -1,6 +1,7 @@
 package fake
 
 import (
+	"cmp"
 	"fmt"
 	"hash/crc32"
 	"slices"
@@ -85,7 +86,10 @@ func (is *Issue) json() object {
 	o := object{
 		"id": is.id, "number": is.Number, "title": is.title, "body": orNull(is.body), "state": is.state(),
 		"user": userJSON(is.author), "labels": each(is.labels, labelJSON), "html_url": is.url(),
-		"created_at": is.created, "updated_at": is.updated, "closed_at": orNull(is.closed),
+		"created_at": is.created, "updated_at": is.updated, "closed_at": orNull(is.closed), "repository_url": is.r.apiURL(),
+	}
+	if is.pull == nil && !is.r.s.options.Quirks.NoDependencySummary {
+		o["issue_dependencies_summary"] = is.dependencySummary()
 	}
 	if is.pull != nil {
 		o["draft"], o["pull_request"] = is.pull.Draft, object{"html_url": is.url(), "merged_at": is.mergedAt()}
@@ -110,15 +114,27 @@ func (is *Issue) pullJSON() object {
 	}
 	o := is.json()
 	delete(o, "pull_request")
+	delete(o, "repository_url")
 	o["id"], o["node_id"], o["merged_at"] = is.pullID, is.nodeID(), is.mergedAt()
 	o["head"] = object{"sha": is.pull.Head, "ref": is.pull.Branch, "label": is.headOwner() + ":" + is.pull.Branch, "repo": from}
-	o["base"] = object{"ref": is.pull.Base, "repo": home}
+	o["base"] = object{"sha": is.r.baseCommit(), "ref": is.pull.Base, "repo": home}
 	return o
 }
 
 func (is *Issue) fullPullJSON() object {
 	o := is.pullJSON()
 	o["merged"] = is.merged
+	return o
+}
+
+// singlePullJSON is a pull request that is asked for by its number, which alone says whether it can be merged.
+func (is *Issue) singlePullJSON() object {
+	o := is.fullPullJSON()
+	state := cmp.Or(is.mergeable, "clean")
+	o["mergeable"], o["mergeable_state"] = state != "dirty", state
+	if state == "unknown" || !is.closed.IsZero() {
+		o["mergeable"], o["mergeable_state"] = nil, "unknown"
+	}
 	return o
 }
 
@@ -144,9 +160,15 @@ func (c *Comment) json() object {
 		return o
 	}
 	o["pull_request_url"] = fmt.Sprintf("%s/pulls/%d", c.on.r.apiURL(), c.on.Number)
-	o["pull_request_review_id"], o["path"], o["line"], o["original_line"] = c.review.ID, c.path, orNull(c.line), orNull(c.line)
+	at := c.place
+	o["pull_request_review_id"], o["path"], o["diff_hunk"] = c.review.ID, at.Path, at.Hunk
+	o["line"], o["original_line"], o["side"] = orNull(at.Line), orNull(at.Line), cmp.Or(at.Side, "RIGHT")
+	o["start_line"], o["original_start_line"], o["start_side"] = orNull(at.StartLine), orNull(at.StartLine), nil
+	if at.StartLine != 0 {
+		o["start_side"] = cmp.Or(at.StartSide, at.Side, "RIGHT")
+	}
 	if c.review.head != c.on.pull.Head {
-		o["line"] = nil // outdated
+		o["line"], o["start_line"] = nil, nil // outdated
 	}
 	if c.replyTo != 0 {
 		o["in_reply_to_id"] = c.replyTo

@@ -35,6 +35,7 @@ func (s *Server) routes() {
 	s.route("GET /issues/comments/{id}", onComment(false, getComment))
 	s.route("GET /issues/{n}", onIssue(func(c call, is *Issue) *answer { return c.withBodyHTML(is.json(), is.body) }))
 	s.route("GET /issues/{n}/{list}", onIssue(listUnderIssue))
+	s.route("GET /issues/{n}/dependencies/blocked_by", onIssue(listBlockers))
 	s.route("POST /issues/{n}/comments", withForm(onIssue(createComment)))
 	s.route("POST /issues/{n}/reactions", withForm(onIssue(func(c call, is *Issue) *answer { return react(c, &is.reactions) })))
 	s.route("POST /issues/comments/{id}/reactions", withForm(onComment(false, reactOnComment)))
@@ -43,14 +44,15 @@ func (s *Server) routes() {
 	s.route("POST /pulls", withForm(createPull))
 	s.route("GET /pulls/comments", func(c call) *answer { return listComments(c, nil, true) })
 	s.route("GET /pulls/comments/{id}", onComment(true, getComment))
-	s.route("GET /pulls/{n}", onPull(func(_ call, is *Issue) *answer { return reply(http.StatusOK, is.fullPullJSON()) }))
+	s.route("GET /pulls/{n}", onPull(func(_ call, is *Issue) *answer { return reply(http.StatusOK, is.singlePullJSON()) }))
 	s.route("GET /pulls/{n}/{list}", onPull(listUnderPull))
 	s.route("GET /pulls/{n}/reviews/{id}", onPull(getReview))
 	s.route("PATCH /pulls/{n}", withForm(onPull(editPull)))
 	s.route("POST /pulls/{n}/comments", withForm(onPull(createReply)))
 	s.route("POST /pulls/comments/{id}/reactions", withForm(onComment(true, reactOnComment)))
 
-	s.route("GET /commits/{sha}/check-runs", listCheckRuns)
+	s.route("GET /commits/{sha}/check-runs", withChecks(listCheckRuns))
+	s.route("GET /check-runs/{id}/annotations", withChecks(listAnnotations))
 	s.route("GET /commits/{sha}/status", listStatuses)
 	s.route("GET /actions/runs", listRuns)
 	s.route("GET /actions/runs/{id}/jobs", listJobs)
@@ -88,6 +90,8 @@ func onIssue(handle func(call, *Issue) *answer) func(call) *answer {
 		switch is := c.issueInPath(); {
 		case is == nil:
 			return notFound()
+		case is.gone:
+			return is.whereItWent(c)
 		case is.isTurnedOff():
 			return issuesGone()
 		default:
@@ -179,7 +183,7 @@ func (c call) wantsState(is *Issue) bool {
 func listIssues(c call) *answer {
 	rows := filter(c.issues, func(is *Issue) bool {
 		lacks := func(name string) bool { return name != "" && !hasLabel(is.labels, name) }
-		return !is.isTurnedOff() && c.wantsState(is) && !slices.ContainsFunc(strings.Split(c.query("labels", ""), ","), lacks)
+		return !is.gone && !is.isTurnedOff() && c.wantsState(is) && !slices.ContainsFunc(strings.Split(c.query("labels", ""), ","), lacks)
 	})
 	return sortedList(c, rows, (*Issue).json, c.query("since", ""), c.query("sort", "created"), c.query("direction", "desc"))
 }

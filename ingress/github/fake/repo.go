@@ -23,6 +23,7 @@ type Repo struct {
 	runs                            []*Run
 	statuses                        []commitStatus
 	labels                          []string
+	basePushes                      int
 }
 
 // AddRepo creates "owner/name", with the default branch main.
@@ -79,6 +80,10 @@ type Issue struct {
 	pullID                   int64
 	merged                   bool
 	reviews                  []*Review
+	mergeable, dequeued      string // dequeued is the reason of the last removal from the merge queue
+	blockers                 []*Issue
+	gone                     bool // deleted or transferred
+	movedTo                  *Issue
 }
 
 type Pull struct {
@@ -107,6 +112,12 @@ func (r *Repo) OpenPull(by string, p Pull) *Issue {
 }
 
 func (r *Repo) open(by, title, body string, p *Pull) *Issue {
+	is := r.add(by, title, body, p)
+	is.emit("opened", by, object{})
+	return is
+}
+
+func (r *Repo) add(by, title, body string, p *Pull) *Issue {
 	now := r.s.now()
 	is := &Issue{Number: len(r.issues) + 1, r: r, id: r.s.nextID("issue"), author: by, title: title, body: body, created: now, updated: now, pull: p}
 	if p != nil {
@@ -118,7 +129,6 @@ func (r *Repo) open(by, title, body string, p *Pull) *Issue {
 		}
 	}
 	r.issues = append(r.issues, is)
-	is.emit("opened", by, object{})
 	return is
 }
 

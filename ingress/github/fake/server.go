@@ -27,21 +27,24 @@ type Options struct {
 
 // Quirks are behaviours that GitHub does not document. Each one that is set gives the less likely behaviour.
 type Quirks struct {
-	SinceExclusive   bool          // since means "after", not "at or after"
-	DraftKeepsTime   bool          // submitting a review leaves its comments' updated_at alone
-	DraftGetsNewID   bool          // submitting a review gives its comments new ids
-	ReviewLeavesPull bool          // a review does not move its pull request's updated_at
-	CIMovesPull      bool          // a CI result moves its pull request's updated_at
-	MergeOnly        bool          // a merge lists no closed event beside the merged one
-	SharedIDs        bool          // ids of different kinds collide
-	IssuesOffIsGone  bool          // with issues off, the repository-wide issue lists answer 410
-	EditedOnSubmit   bool          // submitting a review sends an edited webhook too
-	WebhookFirst     bool          // a post's webhook arrives before its 201
-	Lag              time.Duration // how late a new comment shows in repository-wide lists
+	SinceExclusive      bool          // since means "after", not "at or after"
+	DraftKeepsTime      bool          // submitting a review leaves its comments' updated_at alone
+	DraftGetsNewID      bool          // submitting a review gives its comments new ids
+	ReviewLeavesPull    bool          // a review does not move its pull request's updated_at
+	CIMovesPull         bool          // a CI result moves its pull request's updated_at
+	MergeOnly           bool          // a merge lists no closed event beside the merged one
+	SharedIDs           bool          // ids of different kinds collide
+	IssuesOffIsGone     bool          // with issues off, the repository-wide issue lists answer 410
+	EditedOnSubmit      bool          // submitting a review sends an edited webhook too
+	WebhookFirst        bool          // a post's webhook arrives before its 201
+	NoDependencySummary bool          // issues do not say how many others block them
+	Lag                 time.Duration // how late a new comment shows in repository-wide lists
 }
 
 // Contrary sets every quirk but Lag.
-func Contrary() Quirks { return Quirks{true, true, true, true, true, true, true, true, true, true, 0} }
+func Contrary() Quirks {
+	return Quirks{true, true, true, true, true, true, true, true, true, true, true, 0}
+}
 
 type Server struct {
 	options       Options
@@ -57,6 +60,7 @@ type Server struct {
 	ids      map[string]int64
 	repos    []*Repo
 	names    map[string]*Repo // lower case, former names too
+	blocked  []*Issue         // those that have ever had a blocker
 	down     bool
 	faults   []*Fault
 	requests []Request
