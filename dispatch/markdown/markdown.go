@@ -1,175 +1,134 @@
 // Package markdown tells a comment's own words from what it quotes or shows as
 // code, and finds loop's marker, commands and closing keywords in those words.
+//
+// Anyone can write a comment, and the one writer waits while it is read. So every
+// reading here is linear, and no regular expression is run over a whole text.
 package markdown
 
 import (
-	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
-
 	"loop/spec"
+)
+
+// A role is what a byte of a comment is part of.
+type role byte
+
+const (
+	prose      role = iota
+	hidden          // an HTML comment, which GitHub does not show
+	mark            // what makes a list item, a heading, a rule or a fence
+	code            // a code block or a code span
+	quote           // a quote, with its marks
+	underQuote      // a line with no quote mark, which the quote above it takes in
+	original        // the mail that a reply carries along
+	doubtful        // what may be such a mail, or may be the author's own words
 )
 
 // filler replaces each byte that is not prose, so that the prose keeps its place in its line.
 const filler = '~'
 
-// maxNesting bounds the list and quote marks at the start of a line. The parser's time
-// grows with the square of their depth, and anyone can write a comment.
-const maxNesting = 80
+// A document is a text whose lines end in "\n", with the role of each of its bytes.
+type document struct {
+	text  string
+	roles []role
+}
 
-var (
-	blockParser = parser.NewParser(
-		parser.WithBlockParsers(parser.DefaultBlockParsers()...),
-		parser.WithInlineParsers(util.Prioritized(parser.NewCodeSpanParser(), 100)),
-	)
-	newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-	htmlQuote      = regexp.MustCompile(`(?is)<pre[\s>].*?(?:</pre>|\z)|<code[\s>].*?(?:</code>|\z)|<blockquote[\s>].*?(?:</blockquote>|\z)`)
-	htmlComment    = regexp.MustCompile(`(?s)<!--.*?(?:-->|\z)`)
-	commandLine    = regexp.MustCompile(`(?im)^[ \t]*(?:/loop|the-loop)[ \t]+([a-z]+)[.!,:;]*(?:[ \t]|$)`)
-	closingKeyword = regexp.MustCompile(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?[ \t]+((?:[\w.-]+/[\w.-]+)?#\d+|https?://[^\s/]+/[\w.-]+/[\w.-]+/issues/\d+)\b`)
-
-	commands = []spec.Command{
-		spec.CommandStart, spec.CommandStop, spec.CommandPause, spec.CommandResume, spec.CommandRetry, spec.CommandCleanup,
+func parse(body string) document {
+	d := scanBlocks(strings.TrimPrefix(body, "\ufeff")).document
+	d.findHTML()
+	if !startsWithMarker(body) {
+		d.findOriginal()
 	}
-)
+	return d
+}
 
-// SelfAuthored reports whether body has loop's marker outside any quote or code.
+func (d document) set(start, end int, r role) {
+	for i := start; i < end; i++ {
+		d.roles[i] = r
+	}
+}
+
+// words returns the text with filler in place of all but white space and the given roles.
+func (d document) words(keep ...role) string {
+	words := []byte(d.text)
+	for i, c := range words {
+		if !isSpace(c) && !slices.Contains(keep, d.roles[i]) {
+			words[i] = filler
+		}
+	}
+	return string(words)
+}
+
+// A line is what a line of a document says, without the marks before it or the white space around it.
+type line struct {
+	text       string
+	marks      string
+	role       role // of the first byte of text; mark, if the line has only marks
+	start, end int  // of the whole line, with its line break
+}
+
+// lineFrom returns the first line that is not blank, from an offset on. At the end there is none.
+func (d document) lineFrom(start int) (l line, ok bool) {
+	first := start
+	for ; first < len(d.text) && isSpace(d.text[first]); first++ {
+		if d.text[first] == '\n' {
+			start = first + 1
+		}
+	}
+	if first >= len(d.text) {
+		return line{}, false
+	}
+	end := first + strings.IndexByte(d.text[first:], '\n')
+	at := first
+	for at < end && (d.roles[at] == mark || isSpace(d.text[at])) {
+		at++
+	}
+	l = line{text: strings.TrimSpace(d.text[at:end]), marks: d.text[first:at], role: mark, start: start, end: end + 1}
+	if at < end {
+		l.role = d.roles[at]
+	}
+	return l, true
+}
+
+// SelfAuthored reports whether body has loop's marker outside any quote, code or mail that it answers.
 func SelfAuthored(body string) bool {
-	if strings.HasPrefix(body, spec.Marker) {
+	if startsWithMarker(body) {
 		return true
 	}
-	return strings.Contains(body, spec.Marker) && bytes.Contains(prose(body), []byte(spec.Marker))
+	return strings.Contains(body, spec.Marker) && strings.Contains(parse(body).words(prose, hidden), spec.Marker)
 }
 
-// Commands returns the different commands in body, and whether it says anything else.
-func Commands(body string) (found []spec.Command, hasText bool) {
-	if lower := strings.ToLower(body); !strings.Contains(lower, "/loop") && !strings.Contains(lower, "the-loop") {
-		return nil, strings.TrimSpace(body) != ""
-	}
-	words := visibleProse(body)
-	for _, at := range commandLine.FindAllSubmatchIndex(words, -1) {
-		command := spec.Command(bytes.ToLower(words[at[2]:at[3]]))
-		if !slices.Contains(commands, command) {
-			continue
-		}
-		if !slices.Contains(found, command) {
-			found = append(found, command)
-		}
-		copy(words[at[0]:], bytes.Repeat([]byte{' '}, at[1]-at[0]))
-	}
-	return found, len(bytes.TrimSpace(words)) > 0
+// startsWithMarker reports whether body begins as loop's posts do. No indentation makes code of such a post.
+func startsWithMarker(body string) bool {
+	rest, ok := strings.CutPrefix(strings.TrimLeft(body, " \t\r\n\u00a0\ufeff"), spec.Marker)
+	return ok && (strings.HasPrefix(body, spec.Marker) || strings.IndexAny(rest, "\r\n") == 0)
 }
 
-// Closes returns the issues that a pull request's description says it closes.
-func Closes(body, repo string) []spec.Ref {
-	if !closingKeyword.MatchString(body) {
-		return nil
+func isSpace(c byte) bool  { return c == ' ' || c == '\t' || c == '\n' }
+func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
+func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+
+// runOf counts how often c stands at the start of s.
+func runOf(s string, c byte) (n int) {
+	for n < len(s) && s[n] == c {
+		n++
 	}
-	var refs []spec.Ref
-	for _, match := range closingKeyword.FindAllSubmatch(visibleProse(body), -1) {
-		if ref, err := spec.ParseRef(string(match[1]), []string{repo}); err == nil {
-			refs = append(refs, ref)
-		}
-	}
-	return refs
+	return n
 }
 
-// prose returns the author's own words: body with filler in place of quotes, code and the marks that begin a block.
-func prose(body string) []byte {
-	source := []byte(newlines.Replace(body))
-	for line := range bytes.Lines(source) {
-		if len(line)-len(bytes.TrimLeft(line, " \t>*+-.)0123456789")) > maxNesting {
-			mask(line[maxNesting:])
-		}
-	}
-	words := bytes.Clone(source)
-	mask(words)
-	_ = ast.Walk(blockParser.Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
-		if !entering {
-			return ast.WalkContinue, nil
-		}
-		switch node := node.(type) {
-		case *ast.Blockquote, *ast.CodeBlock, *ast.FencedCodeBlock:
-			return ast.WalkSkipChildren, nil
-		case *ast.Paragraph, *ast.TextBlock, *ast.Heading, *ast.HTMLBlock:
-			lines := node.Lines().Sliced(0, node.Lines().Len())
-			if html, ok := node.(*ast.HTMLBlock); ok && html.HasClosure() {
-				lines = append(slices.Clone(lines), html.ClosureLine)
-			}
-			for _, line := range lines {
-				copy(words[line.Start:], source[line.Start:line.Stop])
-			}
-		case *ast.Text:
-			if node.Parent().Kind() == ast.KindCodeSpan {
-				mask(words[node.Segment.Start:node.Segment.Stop])
-			}
-		}
-		return ast.WalkContinue, nil
-	})
-	return maskMatches(words, htmlQuote)
+func hasPrefixFold(s, prefix string) bool {
+	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
 }
 
-// visibleProse is prose without HTML comments, which GitHub does not show.
-func visibleProse(body string) []byte { return maskMatches(prose(body), htmlComment) }
-
-func maskMatches(words []byte, pattern *regexp.Regexp) []byte {
-	for _, at := range pattern.FindAllIndex(words, -1) {
-		mask(words[at[0]:at[1]])
+// setOf makes a set of the phrases in a list, which commas part.
+func setOf(list string) map[string]bool {
+	set := map[string]bool{}
+	for phrase := range strings.SplitSeq(list, ",") {
+		set[strings.TrimSpace(phrase)] = true
 	}
-	return words
-}
-
-// mask overwrites all but white space with filler.
-func mask(b []byte) {
-	for i, c := range b {
-		if c != '\n' && c != ' ' && c != '\t' {
-			b[i] = filler
-		}
-	}
-}
-
-var (
-	// mention takes a whole word, so that no part of "#70", "#7a7a7a" or "other/repo#7" passes for "#7".
-	mention   = regexp.MustCompile(`(?i)https?://[^\s<>()\[\]"']+|[\w./&-]*#[a-z0-9]+`)
-	imageLink = regexp.MustCompile(`(?is)!\[(?:[^\[\]]|\[[^\[\]]*\])*\]\(\s*<?(https?://[^\s<>()]+)|<img\s(?:[^>]*?\s)?src\s*=\s*["']?(https?://[^\s<>"']+)`)
-)
-
-// Mentions returns the tickets that body names in its own words: by number in
-// repo, as owner/repo#7, or by a URL on host.
-func Mentions(body, repo, host string) []spec.Ref {
-	var refs []spec.Ref
-	for _, match := range mention.FindAll(visibleProse(body), -1) {
-		word := strings.Trim(string(match), "_*~./,;:!?-")
-		_, address, isURL := strings.Cut(strings.ToLower(word), "://")
-		if isURL && !strings.HasPrefix(strings.TrimPrefix(address, "www."), strings.ToLower(host)+"/") {
-			continue
-		}
-		if ref, err := spec.ParseRef(word, []string{repo}); err == nil {
-			refs = append(refs, ref)
-		}
-	}
-	return refs
-}
-
-// Images returns the addresses of the images that body shows, in order. Those
-// in a quote are left out, since they are somebody else's.
-func Images(body string) []string {
-	if !imageLink.MatchString(body) {
-		return nil
-	}
-	var addresses []string
-	for _, match := range imageLink.FindAllSubmatch(visibleProse(body), -1) {
-		address := strings.ReplaceAll(string(match[1])+string(match[2]), "&amp;", "&")
-		if !slices.Contains(addresses, address) {
-			addresses = append(addresses, address)
-		}
-	}
-	return addresses
+	return set
 }

@@ -1,15 +1,11 @@
 package prompt
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/text"
-
+	"loop/dispatch/markdown"
 	"loop/spec"
 )
 
@@ -21,7 +17,7 @@ const agentAttribution = "<sub>Posted by a coding agent through loop.</sub>"
 // Signed is an agent's text as it is posted: the marker first, the attribution last.
 func Signed(body string) string {
 	signed := spec.Marker + "\n" + strings.TrimRight(body, " \t\r\n") + "\n"
-	return signed + closingLine(signed) + "\n" + agentAttribution
+	return signed + markdown.ClosingLine(signed) + "\n" + agentAttribution
 }
 
 // PostTag is the hidden line by which an agent's comment is found again.
@@ -37,31 +33,4 @@ func CheckLength(signed string) error {
 			spec.Count(over, "character"), MaxPost)
 	}
 	return nil
-}
-
-// htmlClosers end the kinds of HTML block that a blank line does not.
-var htmlClosers = map[ast.HTMLBlockType]string{
-	ast.HTMLBlockType1: "</pre>\n", // the end tag need not match the start
-	ast.HTMLBlockType2: "-->\n",
-	ast.HTMLBlockType3: "?>\n",
-	ast.HTMLBlockType4: ">\n",
-	ast.HTMLBlockType5: "]]>\n",
-}
-
-// closingLine returns the line that ends a fence or HTML block which markdown leaves open,
-// and which would swallow what follows. A block inside a quote or a list needs none.
-func closingLine(markdown string) string {
-	// GitHub takes a lone CR for a line end; goldmark does not.
-	markdown = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(markdown)
-	source := []byte(markdown + "\nnext\n")
-	switch last := goldmark.DefaultParser().Parse(text.NewReader(source)).LastChild().(type) {
-	case *ast.FencedCodeBlock:
-		// The opening fence is the line before the content, which holds at least the line "next".
-		before := source[:bytes.LastIndexByte(source[:last.Lines().At(0).Start], '\n')]
-		fence := bytes.TrimLeft(before[bytes.LastIndexByte(before, '\n')+1:], " \t")
-		return string(fence[:len(fence)-len(bytes.TrimLeft(fence, string(fence[:1])))]) + "\n"
-	case *ast.HTMLBlock:
-		return htmlClosers[last.HTMLBlockType]
-	}
-	return ""
 }

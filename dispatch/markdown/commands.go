@@ -1,0 +1,163 @@
+package markdown
+
+import (
+	"slices"
+	"strings"
+
+	"loop/spec"
+)
+
+// A Call is a command as a comment gives it.
+type Call struct {
+	Command spec.Command
+	Args    string // the rest of its line, trimmed; "" if that has no word in it
+}
+
+// A Reading is what a comment asks of loop.
+type Reading struct {
+	Calls    []Call       // the different commands, in order
+	Mistyped bool         // a line is plainly meant as a command, but is not run
+	Guess    spec.Command // with Mistyped: the command probably meant, or ""
+	HasText  bool         // it says something besides its commands and mistyped lines; their arguments count
+}
+
+const (
+	commandHelp    = spec.Command("help")
+	commandStatus  = spec.Command("status")
+	commandRestart = spec.Command("restart")
+)
+
+var commands = []spec.Command{
+	spec.CommandStart, spec.CommandStop, spec.CommandPause, spec.CommandResume, spec.CommandRetry, spec.CommandCleanup,
+	commandHelp, commandStatus, commandRestart,
+}
+
+// maxSignature is how many lines under a mail's "-- " are taken for its signature.
+const maxSignature = 4
+
+// Read finds the commands in a comment, and the lines that were meant as commands.
+func Read(body string) Reading {
+	var (
+		reading   Reading
+		d         = parse(body)
+		said      []line // the first two lines that say something
+		signature int    // lines of it that may still come
+	)
+	for l, ok := d.lineFrom(0); ok; l, ok = d.lineFrom(l.end) {
+		if l.role == original {
+			continue
+		}
+		switch folded := fold(l.text); {
+		case d.text[l.start:l.end] == "-- \n":
+			signature = maxSignature
+			continue
+		case reading.readLine(l, folded):
+		case l.role != mark && (folded == "" || l.role == prose && isSignature(folded)):
+			continue
+		case signature > 0:
+			signature--
+			continue
+		default:
+			reading.HasText = true
+		}
+		if len(said) < 2 && l.role != mark && l.text != "<pre>" && l.text != "</pre>" {
+			said = append(said, l)
+		}
+	}
+	if len(reading.Calls) > 0 || reading.Mistyped {
+		return reading
+	}
+	// Code or a list is an example in a longer comment. Alone, it is a command that was copied with its formatting.
+	if len(said) == 1 && (said[0].role == prose || said[0].role == code) {
+		if try, ok := attemptIn(fold(said[0].text)); ok && !try.bare {
+			return Reading{Mistyped: true, Guess: try.guess(), HasText: try.hasText}
+		}
+	}
+	return Reading{HasText: strings.TrimSpace(body) != ""}
+}
+
+// readLine adds a line to the reading if it is a command or is meant as one, and reports whether it did.
+func (r *Reading) readLine(l line, folded string) bool {
+	isHeading := l.marks != ""
+	if l.role != prose && l.role != underQuote && l.role != doubtful || strings.Trim(l.marks, "# \t") != "" {
+		return false
+	}
+	if command, args, ok := callIn(folded, isHeading); ok && l.role == prose {
+		hasArgs := hasWord(args)
+		r.HasText = r.HasText || hasArgs && command != commandHelp && command != commandStatus
+		if !slices.ContainsFunc(r.Calls, func(call Call) bool { return call.Command == command }) {
+			call := Call{Command: command}
+			if hasArgs {
+				call.Args = unfoldEnd(l.text, args)
+			}
+			r.Calls = append(r.Calls, call)
+		}
+		return true
+	}
+	try, ok := attemptIn(folded)
+	if !ok || try.inCode || try.bare && (isHeading || l.role != prose) {
+		return false
+	}
+	if !r.Mistyped {
+		r.Mistyped, r.Guess = true, try.guess()
+	}
+	r.HasText = r.HasText || try.hasText
+	return true
+}
+
+// callIn reads a folded line that leaves no doubt about its command.
+func callIn(line string, isHeading bool) (command spec.Command, args string, ok bool) {
+	name := strings.TrimLeft(line, "*_")
+	afterName, slashed := strings.CutPrefix(name, "/")
+	if slashed {
+		afterName, ok = strings.CutPrefix(strings.TrimLeft(afterName, " "), "loop")
+	} else {
+		afterName, ok = strings.CutPrefix(name, "the-loop")
+	}
+	if !ok {
+		return "", "", false
+	}
+	gap, word, rest := cutWord(afterName)
+	command = spec.Command(word)
+	if !slices.Contains(commands, command) || strings.Trim(gap, " :*_") != "" || !strings.ContainsAny(gap, " :") {
+		return "", "", false
+	}
+	ending, args, _ := strings.Cut(rest, " ")
+	if strings.ContainsFunc(ending, func(c rune) bool { return !endsCommand(c, command) }) {
+		return "", "", false
+	}
+	// In bold or as a heading, a command with words after it may be a title, or an entry in a list of commands.
+	decorated := isHeading || name != line || strings.HasPrefix(name, "/ ") || !isBlank(gap) || strings.ContainsAny(ending, "*_")
+	switch {
+	case onlyCourtesy(args):
+		if name != line {
+			args = strings.TrimRight(args, "*_")
+		}
+	case decorated:
+		return "", "", false
+	case !slashed:
+		// "the-loop stop button is broken" is a sentence, and so is "the-loop stop, pause and resume are slow".
+		_, next, _ := cutWord(args)
+		if ending == "" && !strings.HasPrefix(args, "- ") || ending == "," && slices.Contains(commands, spec.Command(next)) {
+			return "", "", false
+		}
+	}
+	return command, args, true
+}
+
+// endsCommand reports whether a character may follow a command with no space between.
+func endsCommand(c rune, command spec.Command) bool {
+	if c == '?' { // "/loop stop?" asks whether to
+		return command == commandHelp || command == commandStatus
+	}
+	return strings.ContainsRune(".!,:;*_", c) || isEmoji(c)
+}
+
+// Commands returns the different commands in body, and whether it says anything else.
+func Commands(body string) (found []spec.Command, hasText bool) {
+	reading := Read(body)
+	for _, call := range reading.Calls {
+		found = append(found, call.Command)
+	}
+	return found, reading.HasText || reading.Mistyped
+}
