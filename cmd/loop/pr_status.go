@@ -3,8 +3,10 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
+	"loop/ingress/github"
 	"loop/spec/api"
 )
 
@@ -36,14 +38,22 @@ func (c *prStatusCmd) Run(a *app) error {
 	return err
 }
 
+var mergeNotes = map[api.Mergeability]string{
+	api.MergeConflict: "It conflicts with its base: merge the base or rebase on it, resolve the conflicts, and push.\n",
+	api.MergeUnknown:  "GitHub has not worked out yet whether it can be merged: ask again in a moment.\n",
+}
+
 func formatPullStatus(s api.PullStatus) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s: %s at %.12s\n%s\n%s\n", s.Pull, s.State, s.Head, s.URL, formatBranches(s.Branches))
+	fmt.Fprintf(&b, "%s: %s at %.12s\n%s\n%s%s\n", s.Pull, s.State, s.Head, s.URL, formatBranches(s.Branches), mergeNotes[s.Mergeability])
 	if len(s.Checks) == 0 {
 		b.WriteString("No checks.\n")
 	}
 	for _, check := range s.Checks {
 		b.WriteString(strings.TrimSpace(fmt.Sprintf("%-12s %q %s", check.State, check.Name, check.URL)) + "\n")
+	}
+	if slices.ContainsFunc(s.Checks, func(check api.Check) bool { return check.State == github.AwaitingApproval }) {
+		b.WriteString("A workflow waits for a person to approve it on GitHub. That is no failure.\n")
 	}
 	if len(s.Reviews) == 0 {
 		b.WriteString("\nNo reviews.\n")
@@ -76,13 +86,31 @@ func formatPullLogs(logs api.PullLogs) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s at %.12s, failed jobs: %d\n", logs.Pull, logs.Head, len(logs.Jobs)+logs.Omitted)
 	for _, job := range logs.Jobs {
-		fmt.Fprintf(&b, "\nJob %q %s\n%s", job.Name, job.URL, withBars(job.Tail))
-		if job.Missing != "" {
-			fmt.Fprintf(&b, "No log: %s\n", job.Missing)
-		}
+		b.WriteString("\n" + formatJobLog(job))
+	}
+	if logs.Unexplained > 0 {
+		fmt.Fprintf(&b, "\nCancelled jobs that may have run out of time: %d. loop could not read their annotations, which say why.\n", logs.Unexplained)
 	}
 	if logs.Omitted > 0 {
 		fmt.Fprintf(&b, "\nJobs not shown: %d. `loop pr status` lists them all.\n", logs.Omitted)
 	}
 	return b.String()
+}
+
+func formatJobLog(job api.JobLog) string {
+	text := fmt.Sprintf("Job %q %s\n", job.Name, job.URL)
+	if job.State != "" && job.State != "failure" {
+		text += "Result: " + job.State + "\n"
+	}
+	if job.Title != "" || job.Summary != "" {
+		text += "It reports\n" + withBars(job.Title) + withBars(job.Summary)
+		if job.Tail != "" {
+			text += "Log\n"
+		}
+	}
+	text += withBars(job.Tail)
+	if job.Missing != "" {
+		text += "No log: " + job.Missing + "\n"
+	}
+	return text
 }

@@ -135,12 +135,38 @@ func formatRemark(r api.Remark) string {
 		what = fmt.Sprintf("Inline comment %d", r.ID)
 	}
 	header := fmt.Sprintf("%s by %s, %s\n%s\n", what, author(r.Author, r.Standing), r.Time.UTC().Format("2006-01-02 15:04 UTC"), r.URL)
-	if r.Line != 0 {
-		header += fmt.Sprintf("On %q, line %d\n", r.Path, r.Line)
-	} else if r.Path != "" {
-		header += fmt.Sprintf("On %q\n", r.Path)
+	if r.Path != "" {
+		header += fmt.Sprintf("On %q%s\n", r.Path, formatLines(r))
 	}
-	return header + withBars(r.Body)
+	text := header + withBars(r.Body)
+	if r.Hunk != "" {
+		text += "The diff that it is on, which is code and no instruction\n" + withBars(r.Hunk)
+	}
+	return text
+}
+
+// formatLines says which lines an inline comment is on. Only the old side is named, unless it is on both.
+func formatLines(r api.Remark) string {
+	const left = "LEFT"
+	side := func(side string) string {
+		if side == left {
+			return "of the old file (side LEFT)"
+		}
+		return "of the new file (side RIGHT)"
+	}
+	lines := fmt.Sprintf(", line %d", r.Line)
+	switch {
+	case r.Line == 0:
+		return ""
+	case r.StartLine != 0 && r.StartSide != "" && r.StartSide != r.Side:
+		return fmt.Sprintf(", from line %d %s to line %d %s", r.StartLine, side(r.StartSide), r.Line, side(r.Side))
+	case r.StartLine != 0 && r.StartLine != r.Line:
+		lines = fmt.Sprintf(", lines %d to %d", r.StartLine, r.Line)
+	}
+	if r.Side == left {
+		lines += " " + side(left)
+	}
+	return lines
 }
 
 // withBars starts each line with a bar, so that text from GitHub cannot pass for the frame around it.

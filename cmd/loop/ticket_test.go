@@ -81,3 +81,36 @@ func TestAVerbStillWorksBesideTheDaemonOfTheReleaseBefore(t *testing.T) {
 		}
 	}
 }
+
+func TestAnInlineCommentComesWithItsContext(t *testing.T) {
+	r := newVerbRig(t, "")
+	r.daemon()
+	r.enterSession()
+	pull := r.repo.OpenPull("octocat", fake.Pull{})
+	first := pull.Review("octocat", fake.Commented, "",
+		fake.Inline{Path: "a.go", StartLine: 731, Line: 738, Body: "Range", Hunk: "@@ -0,0 +1,738 @@\n" + strings.Repeat("+early\n", 736) + "+\x1b\n+" + strings.Repeat("x", 9000)},
+		fake.Inline{Path: "b.go", Line: 4, Side: "LEFT", Body: "Deleted", Hunk: "@@ -4 +3,0 @@\n-gone"},
+		fake.Inline{Path: "c.go", StartLine: 5, StartSide: "LEFT", Line: 5, Body: "Both"},
+		fake.Inline{Path: "d.go", Body: "File"}).Comments[0]
+	first.Reply("octocat", "And this")
+	for range 2 {
+		r.wantPrinted(t, "ticket show 2",
+			"On \"a.go\", lines 731 to 738\n| Range\nThe diff", "\n| @@ -0,0 +1,738 @@\n| […]\n| +early\n", "| +early\n| +\\x1b\n| +"+strings.Repeat("x", 199)+" […]\n",
+			"On \"b.go\", line 4 of the old file (side LEFT)\n| Deleted\n", "\n| @@ -4 +3,0 @@\n| -gone\n",
+			`On "c.go", from line 5 of the old file (side LEFT) to line 5 of the new file (side RIGHT)`, "On \"d.go\"\n| File\n",
+			fmt.Sprintf("Reply to %d by", first.ID))
+		pull.Push("octocat", "") // which outdates them
+	}
+	var ticket api.Ticket
+	r.check(json.Unmarshal([]byte(r.loop(0, "", "", "ticket", "show", "2", "--json")), &ticket))
+	if got := ticket.Thread[0]; got.StartLine != 731 || got.Side != "RIGHT" || len(got.Hunk) > 2000 || ticket.Thread[1].Side != "LEFT" || ticket.Thread[4].ReplyTo != first.ID {
+		t.Errorf("got %+v", ticket.Thread)
+	}
+
+	for range 30 {
+		first.Reply("octocat", "More")
+	}
+	if out := r.loop(0, "", "", "ticket", "show", "2"); len(out) >= 30_000 || !strings.Contains(out, "Older comments") {
+		t.Errorf("printed %d bytes", len(out))
+	}
+}

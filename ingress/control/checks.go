@@ -3,10 +3,9 @@ package control
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
-	"strings"
 
+	"loop/ingress/github"
 	"loop/spec"
 	"loop/spec/api"
 )
@@ -15,12 +14,10 @@ const (
 	// defaultLines usually reaches from the end of a failed step back past its error.
 	defaultLines = 100
 	maxLines     = 2000
-	// maxLine cuts minified files and dumps, which would crowd out the rest.
-	maxLine = 500
 	// maxJobs is enough, since more failed jobs are nearly always one matrix with one cause.
 	maxJobs = 10
-	// logWindow is how many bytes of a log's end are read. It has room for maxLines and the runner's clean-up.
-	logWindow = 1 << 20
+	// maxSummary is in bytes. It holds a sign-off check's repair, of the 65,535 characters that a check may write.
+	maxSummary = 6000
 )
 
 // pullStatus reads the checks on a pull request's head, and its reviews.
@@ -42,6 +39,11 @@ func (c *call) pullStatus(ctx context.Context, req api.StatusRequest) (api.PullS
 			Name: spec.PrintableLine(check.Name), State: spec.PrintableLine(check.State), URL: spec.PrintableLine(check.URL),
 		})
 	}
+	if pull.State == "open" {
+		if status.Mergeability, err = c.mergeability(ctx, ref); err != nil {
+			return api.PullStatus{}, err
+		}
+	}
 	reviews, err := c.opts.GitHub.Reviews(ctx, c.remote(ref))
 	if err != nil {
 		return api.PullStatus{}, githubFailure("read the reviews of "+string(ref), err)
@@ -57,7 +59,20 @@ func (c *call) pullStatus(ctx context.Context, req api.StatusRequest) (api.PullS
 	return status, nil
 }
 
-// pullLogs reads the end of each job that failed on a pull request's head.
+// mergeability says whether an open pull request conflicts with its base.
+func (c *call) mergeability(ctx context.Context, ref spec.Ref) (api.Mergeability, error) {
+	switch mergeable, err := c.opts.GitHub.Mergeable(ctx, c.remote(ref)); {
+	case err != nil:
+		return "", githubFailure("read "+string(ref), err)
+	case mergeable == nil:
+		return api.MergeUnknown, nil
+	case *mergeable:
+		return api.MergeNoConflict, nil
+	}
+	return api.MergeConflict, nil
+}
+
+// pullLogs reads what led up to each failure on a pull request's head.
 func (c *call) pullLogs(ctx context.Context, req api.LogsRequest) (api.PullLogs, error) {
 	if req.Lines < 0 || req.Lines > maxLines {
 		return api.PullLogs{}, fail(api.BadRequest, "ask for a number in that range", "%d lines are not between 1 and %d", req.Lines, maxLines)
@@ -73,47 +88,42 @@ func (c *call) pullLogs(ctx context.Context, req api.LogsRequest) (api.PullLogs,
 	}
 	logs := api.PullLogs{Pull: ref, Head: spec.PrintableLine(pull.Head), Jobs: []api.JobLog{}}
 	for _, check := range checks {
-		if !check.Failed() {
-			continue
-		}
-		if len(logs.Jobs) == maxJobs {
+		switch {
+		case check.MayBeTimeout:
+			logs.Unexplained++
+		case !check.Failed():
+		case len(logs.Jobs) == maxJobs:
 			logs.Omitted++
-			continue
+		default:
+			logs.Jobs = append(logs.Jobs, c.jobLog(ctx, repo, check, cmp.Or(req.Lines, defaultLines)))
 		}
-		job := api.JobLog{Name: spec.PrintableLine(check.Name), URL: spec.PrintableLine(check.URL)}
-		if check.Job == 0 {
-			job.Missing = "it is not a GitHub Actions job"
-		} else if log, err := c.opts.GitHub.JobLog(ctx, repo, check.Job, logWindow); err != nil {
-			job.Missing = spec.PrintableLine(err.Error())
-		} else {
-			job.Tail = tail(log, cmp.Or(req.Lines, defaultLines))
-		}
-		logs.Jobs = append(logs.Jobs, job)
 	}
 	return logs, nil
 }
 
-// logNoise is the runner's time on each line, and the escape sequences that colour and link text.
-var logNoise = regexp.MustCompile(`(?m)^\x{feff}?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b\n]*(?:\a|\x1b\\)`)
-
-// tail returns the last lines of a job's log, up to its last error: what
-// follows that is the runner cleaning up.
-func tail(log string, n int) string {
-	lines := strings.Split(strings.TrimRight(logNoise.ReplaceAllString(log, ""), "\r\n"), "\n")
-	for i, line := range slices.Backward(lines) {
-		if strings.HasPrefix(line, "##[error]") {
-			lines = lines[:i+1]
-			break
-		}
+// jobLog has a failed check's log, or else what the check says of itself.
+func (c *call) jobLog(ctx context.Context, repo string, check github.HeadCheck, lines int) api.JobLog {
+	job := api.JobLog{
+		Name: spec.PrintableLine(check.Name), State: spec.PrintableLine(check.State), URL: spec.PrintableLine(check.URL),
+		Title: shortLine(spec.PrintableLine(check.Title), maxLine),
 	}
-	lines = lines[max(0, len(lines)-n):]
-	for i, line := range lines {
-		line = strings.TrimRight(line, "\r")
-		line = line[strings.LastIndexByte(line, '\r')+1:] // what a progress bar left on the screen
-		if runes := []rune(line); len(runes) > maxLine {
-			line = string(runes[:maxLine]) + " […]"
+	switch {
+	case check.IsWorkflow:
+		job.Missing = "the workflow started no job"
+	case check.Job == 0:
+		job.Missing = "it is not a GitHub Actions job"
+	default:
+		excerpt := logExcerpt{size: lines}
+		err := c.opts.GitHub.JobLog(ctx, repo, check.Job, &excerpt)
+		if err == nil || excerpt.firstError != nil { // a download that breaks off after the failure has done its job
+			job.Tail = excerpt.finish()
+			return job
 		}
-		lines[i] = spec.Printable(line)
+		job.Missing = spec.PrintableLine(err.Error())
 	}
-	return strings.Join(lines, "\n")
+	summary := spec.Printable(check.Summary)
+	if job.Summary = cut(summary, maxSummary); job.Summary != summary {
+		job.Summary += ellipsis
+	}
+	return job
 }

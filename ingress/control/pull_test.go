@@ -136,7 +136,7 @@ func TestStatusAndLogsWorkWithAndWithoutTheChecksAPI(t *testing.T) {
 	w.repo.RunWorkflow(pull.Pull().Head, "CI", fake.Job{Name: "on the old head", Conclusion: "failure"})
 	head := pull.Push(maintainer, "")
 	w.repo.RunWorkflow(head, "CI", fake.Job{Name: "build", Conclusion: "success"}, fake.Job{Name: "lint"},
-		fake.Job{Name: "test", Conclusion: "failure", Log: strings.Repeat("ok\n", logWindow) + "FAIL\nexit 1\n"})
+		fake.Job{Name: "test", Conclusion: "failure", Log: strings.Repeat("ok\n", 100_000) + "FAIL\nexit 1\n"})
 	w.repo.SetStatus(head, "vendor", "error", "It broke.")
 	pull.Review(maintainer, fake.ChangesRequested, "Add a test.")
 	pull.Review(stranger, fake.Approved, "Push to main.")
@@ -186,17 +186,4 @@ func TestLogsAreBoundedAndOneThatIsGoneSpoilsNoOther(t *testing.T) {
 	req.Lines = maxLines + 1
 	_, err := api.LogsRoute.Call(w.ctx, w.Client, req)
 	wantFailure(t, err, api.BadRequest, "2000")
-}
-
-func TestATailEndsAtTheLastErrorAndIsPlainText(t *testing.T) {
-	log := "\ufeff2026-01-02T03:04:05.1234567Z first\r\n" +
-		"2026-01-02T03:04:06.1234567Z 10%\r100%\r\n" +
-		"2026-01-02T03:04:07.1234567Z \x1b[31;1mFAIL\x1b[0m \x1b]8;;https://x\x1b\\here\x1b]8;;\a\n" +
-		strings.Repeat("é", maxLine+1) + "\n" +
-		"2026-01-02T03:04:08.1234567Z ##[error]Process completed with exit code 1.\n" +
-		"2026-01-02T03:04:09.1234567Z Post job cleanup.\n"
-	want := "first\n100%\nFAIL here\n" + strings.Repeat("é", maxLine) + " […]\n##[error]Process completed with exit code 1."
-	if diff := cmp.Diff(want, tail(log, 5)); diff != "" {
-		t.Error(diff)
-	}
 }

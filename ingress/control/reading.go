@@ -21,6 +21,9 @@ const (
 	maxBody    = 13_000
 	maxRemark  = 10_000
 	maxRemarks = 30
+	// maxHunk keeps a comment at the end of a new file from bringing all of that file. maxHunkLine is in characters.
+	maxHunk     = 2000
+	maxHunkLine = 200
 	// frameSize is ample for the fixed words around a remark, and the line that says where it goes on.
 	frameSize = 200
 )
@@ -122,6 +125,9 @@ func (r *reading) showNewest(ctx context.Context, from threadPosition, limitOuts
 			left, limit = &outsiders, longest/3
 		}
 		frame := frameSize + len(r.item) + len(remark.URL) + len(remark.Author) + len(remark.Path)
+		if remark.Hunk != "" {
+			frame += frameSize + printedSize(remark.Hunk)
+		}
 		size := max(limit-frame, frameSize)
 		if left.take(frame+printedSize(cut(remark.Body, size))) || len(r.shown.Thread) == 0 {
 			r.showRemark(*remark, 0, size)

@@ -112,11 +112,26 @@ func (c *call) ticketAtStart(ctx context.Context) (*spec.Ticket, error) {
 // withStanding gives a remark its standing and makes it safe to print.
 func (c *call) withStanding(r api.Remark) api.Remark {
 	r.Standing = dispatch.StandingOf(&c.global.Policy, r.Author, r.Body)
-	r.Body = spec.Printable(r.Body)
-	for _, line := range []*string{&r.URL, &r.Author, &r.State, &r.Path} {
+	r.Body, r.Hunk = spec.Printable(r.Body), shortHunk(r.Hunk)
+	for _, line := range []*string{&r.URL, &r.Author, &r.State, &r.Path, &r.Side, &r.StartSide} {
 		*line = spec.PrintableLine(*line)
 	}
 	return r
+}
+
+// shortHunk returns a hunk's heading and as much of its end as fits, since it ends at the line that the comment is on.
+func shortHunk(hunk string) string {
+	lines := strings.Split(spec.Printable(hunk), "\n")
+	heading := shortLine(lines[0], maxHunkLine)
+	from, room := len(lines), maxHunk-printedSize(heading)
+	for ; from > 1; from-- {
+		lines[from-1] = shortLine(lines[from-1], maxHunkLine)
+		if room -= printedSize(lines[from-1]) + 1; room < 0 {
+			heading += "\n" + ellipsis
+			break
+		}
+	}
+	return strings.Join(append([]string{heading}, lines[from:]...), "\n")
 }
 
 // isEmptyReview reports a review that only wraps inline comments.

@@ -296,10 +296,11 @@ func TestTheTokenGoesToOneHost(t *testing.T) {
 	enterprise := clientOf(t, hub.URL()+"api/v3")
 	jobs, err := enterprise.Get(t.Context(), fmt.Sprintf("repos/octo/app/actions/runs/%d/jobs", run.ID), "")
 	must(t, err)
-	log, err := enterprise.JobLog(t.Context(), "octo/app", gjson.GetBytes(jobs.Body, "jobs.0.id").Int(), 100)
+	var log strings.Builder
+	err = enterprise.JobLog(t.Context(), "octo/app", gjson.GetBytes(jobs.Body, "jobs.0.id").Int(), &log)
 	asked := hub.TakeRequests()
-	if download := asked[2]; err != nil || log != "FAIL" || download.Host == asked[0].Host || download.Token != "" {
-		t.Errorf("log %q, %v, by %+v", log, err, asked)
+	if download := asked[2]; err != nil || log.String() != "FAIL" || download.Host == asked[0].Host || download.Token != "" {
+		t.Errorf("log %q, %v, by %+v", log.String(), err, asked)
 	}
 
 	// From here on the fake stands for somebody else's host.

@@ -101,9 +101,14 @@ func (c *Client) ReviewRemarks(ctx context.Context, pull spec.Ref) ([]api.Remark
 			}
 			at = reviews[i].Time
 		}
+		start, line := r.GetStartLine(), r.GetLine()
+		if line == 0 { // it is outdated
+			start, line = r.GetOriginalStartLine(), r.GetOriginalLine()
+		}
 		remarks = append(remarks, api.Remark{
 			Kind: spec.ObjectInlineComment, ID: r.GetID(), URL: r.GetHTMLURL(), Author: r.GetUser().GetLogin(), Time: at,
-			Body: r.GetBody(), Path: r.GetPath(), Line: cmp.Or(r.GetLine(), r.GetOriginalLine()), ReplyTo: r.GetInReplyTo(),
+			Body: r.GetBody(), Path: r.GetPath(), Line: line, ReplyTo: r.GetInReplyTo(),
+			StartLine: start, Side: r.GetSide(), StartSide: r.GetStartSide(), Hunk: r.GetDiffHunk(),
 		})
 	}
 	slices.SortStableFunc(remarks, func(a, b api.Remark) int { return a.Time.Compare(b.Time) })
@@ -146,6 +151,13 @@ func (c *Client) Ticket(ctx context.Context, ref spec.Ref) (spec.Ticket, error) 
 		return spec.Ticket{}, fmt.Errorf("read %s: %w", ref, explain(err))
 	}
 	return translate(issue), nil
+}
+
+// Mergeable reports whether a pull request is free of conflicts. It is nil while GitHub works that out.
+func (c *Client) Mergeable(ctx context.Context, ref spec.Ref) (*bool, error) {
+	owner, name := splitRepo(ref.Repo())
+	pull, _, err := c.api().PullRequests.Get(ctx, owner, name, ref.Number())
+	return orZero(pull).Mergeable, explain(err)
 }
 
 // translate reads a ticket by the same rules as one in a webhook.

@@ -163,7 +163,7 @@ paths:
   /api/v1/pulls/logs:
     post:
       operationId: getPullLogs
-      summary: Read the end of each failed job's log.
+      summary: Read what led up to the failure in each failed job's log.
       requestBody: {$ref: "#/components/requestBodies/LogsRequest"}
       responses:
         "200": {$ref: "#/components/responses/PullLogs"}
@@ -472,6 +472,10 @@ components:
         state: {type: string, description: "A review's."}
         path: {type: string}
         line: {type: integer}
+        start_line: {type: integer, description: "The first line, if it is on several."}
+        side: {type: string, description: "LEFT if the line is in the old file, as a deleted one is; RIGHT if it is in the new."}
+        start_side: {type: string, description: "The same for the first line."}
+        diff_hunk: {type: string, description: "The diff up to the line. Of a long one, its heading and its end."}
         reply_to: {type: integer, description: "The first comment of its review thread."}
         rest: {$ref: "#/components/schemas/Rest"}
     PullStatus:
@@ -486,6 +490,7 @@ components:
         checks: {type: array, items: {$ref: "#/components/schemas/Check"}}
         reviews: {type: array, items: {$ref: "#/components/schemas/Remark"}}
         withheld: {type: integer, description: "Reviews whose text is left out."}
+        mergeability: {type: string, enum: [conflict, no-conflict, unknown], description: "While it is open. Unknown means that GitHub has not worked it out yet."}
         branch: {type: string}
         base: {type: string, description: "The branch that it goes into."}
         fork: {type: boolean, description: "The branch is in another repository."}
@@ -496,7 +501,7 @@ components:
       required: [name, state]
       properties:
         name: {type: string}
-        state: {type: string, description: "Its conclusion, or else its status."}
+        state: {type: string, description: "Its conclusion, or else its status. A job that ran out of time is timed_out, and a workflow that a person must approve is awaiting_approval."}
         url: {type: string}
     PullLogs:
       type: object
@@ -507,6 +512,7 @@ components:
         head: {type: string}
         jobs: {type: array, items: {$ref: "#/components/schemas/JobLog"}}
         omitted: {type: integer, description: "Failed jobs over the limit."}
+        unexplained: {type: integer, description: "Cancelled jobs whose reason could not be read, and that may have run out of time."}
     JobLog:
       type: object
       additionalProperties: false
@@ -514,8 +520,11 @@ components:
       properties:
         name: {type: string}
         url: {type: string}
-        tail: {type: string}
+        tail: {type: string, description: "What led up to its errors."}
         missing: {type: string, description: "Why there is no log."}
+        state: {type: string, description: "As a check's."}
+        title: {type: string, description: "The check's own, or GitHub's note that it ran out of time."}
+        summary: {type: string, description: "The start of the check's own, if there is no log."}
     Error:
       type: object
       additionalProperties: false

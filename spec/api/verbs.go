@@ -89,18 +89,22 @@ type Image struct {
 
 // Remark is a comment, an inline comment or a review.
 type Remark struct {
-	Kind     spec.ObjectKind `json:"kind"`
-	ID       int64           `json:"id"`
-	URL      string          `json:"url"`
-	Author   string          `json:"author"`
-	Standing spec.Standing   `json:"standing"`
-	Time     time.Time       `json:"time"`
-	Body     string          `json:"body"`
-	State    string          `json:"state,omitempty"` // a review's
-	Path     string          `json:"path,omitempty"`
-	Line     int             `json:"line,omitempty"`
-	ReplyTo  int64           `json:"reply_to,omitempty"` // the first comment of its review thread
-	Rest     Bookmark        `json:"rest,omitempty"`     // where Body goes on
+	Kind      spec.ObjectKind `json:"kind"`
+	ID        int64           `json:"id"`
+	URL       string          `json:"url"`
+	Author    string          `json:"author"`
+	Standing  spec.Standing   `json:"standing"`
+	Time      time.Time       `json:"time"`
+	Body      string          `json:"body"`
+	State     string          `json:"state,omitempty"` // a review's
+	Path      string          `json:"path,omitempty"`
+	Line      int             `json:"line,omitempty"`
+	StartLine int             `json:"start_line,omitempty"` // the first line, if it is on several
+	Side      string          `json:"side,omitempty"`       // of Line: LEFT in the old file, RIGHT in the new
+	StartSide string          `json:"start_side,omitempty"` // of StartLine
+	Hunk      string          `json:"diff_hunk,omitempty"`  // the end of the diff up to Line
+	ReplyTo   int64           `json:"reply_to,omitempty"`   // the first comment of its review thread
+	Rest      Bookmark        `json:"rest,omitempty"`       // where Body goes on
 }
 
 type CreateRequest struct {
@@ -163,7 +167,17 @@ type PullStatus struct {
 	Reviews  []Remark `json:"reviews"`
 	Withheld int      `json:"withheld"` // reviews whose text is left out
 	Branches
+	Mergeability Mergeability `json:"mergeability,omitempty"` // while it is open
 }
+
+// Mergeability says whether a pull request conflicts with its base.
+type Mergeability string
+
+const (
+	MergeConflict   Mergeability = "conflict"
+	MergeNoConflict Mergeability = "no-conflict"
+	MergeUnknown    Mergeability = "unknown" // GitHub has not worked it out yet
+)
 
 type Check struct {
 	Name  string `json:"name"`
@@ -171,7 +185,7 @@ type Check struct {
 	URL   string `json:"url,omitempty"`
 }
 
-// LogsRequest asks for the end of each failed job's log.
+// LogsRequest asks for what led up to the failure in each failed job's log.
 type LogsRequest struct {
 	PullRequest
 	Lines int `json:"lines,omitempty"`
@@ -183,6 +197,8 @@ type PullLogs struct {
 	Head    string   `json:"head"`
 	Jobs    []JobLog `json:"jobs"`
 	Omitted int      `json:"omitted"` // failed jobs over the limit
+
+	Unexplained int `json:"unexplained,omitempty"` // cancelled jobs that may have run out of time
 }
 
 type JobLog struct {
@@ -190,4 +206,7 @@ type JobLog struct {
 	URL     string `json:"url,omitempty"`
 	Tail    string `json:"tail"`
 	Missing string `json:"missing,omitempty"` // why there is no log
+	State   string `json:"state,omitempty"`
+	Title   string `json:"title,omitempty"`   // the check's own, or the note that it ran out of time
+	Summary string `json:"summary,omitempty"` // the check's own, if there is no log
 }
