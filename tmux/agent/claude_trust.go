@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -19,6 +20,9 @@ const (
 	claudeLockPoll  = 20 * time.Millisecond
 )
 
+// claudeSettings has launches take turns. Two that both found a stale lock would remove each other's new one.
+var claudeSettings sync.Mutex
+
 // setClaudeTrust sets one folder's entry in .claude.json. Claude Code has no flag for it.
 func setClaudeTrust(l Launch, trusted bool) error {
 	home, err := l.home("CLAUDE_CONFIG_DIR")
@@ -26,6 +30,8 @@ func setClaudeTrust(l Launch, trusted bool) error {
 		return err
 	}
 	path := filepath.Join(home, ".claude.json")
+	claudeSettings.Lock()
+	defer claudeSettings.Unlock()
 	unlock, err := lockClaude(path + ".lock")
 	if err != nil {
 		return err
