@@ -9,7 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	gh "github.com/google/go-github/v66/github"
+	"github.com/tidwall/gjson"
 
 	"loop/ingress/github"
 	"loop/ingress/github/fake"
@@ -104,5 +106,44 @@ func TestALabelMayHaveASlashInItsName(t *testing.T) {
 		if _, err := client.Get(t.Context(), "repos/octo/app/labels/"+name, ""); github.Status(err) != want {
 			t.Errorf("%s: %v", name, err)
 		}
+	}
+}
+
+func TestWhatBefallsATicketIsSentAsGitHubSendsIt(t *testing.T) {
+	hub, repo, _ := start(t, fake.Options{})
+	issue, blocker, pr := repo.OpenIssue("octocat", "Crash", ""), repo.OpenIssue("octocat", "First", ""), repo.OpenPull("octocat", fake.Pull{})
+	var got []string
+	hub.OnWebhook(func(hook fake.Webhook) {
+		if _, err := gh.ParseWebHook(hook.Event, hook.Body); err != nil && hook.Event != "issue_dependencies" { // go-github does not know that one
+			t.Errorf("%s: %v", hook.Event, err)
+		}
+		line := hook.Event
+		for _, field := range gjson.GetManyBytes(hook.Body, "action", "reason", "ref", "workflow_run.event", "*_run.conclusion",
+			"check_run.app.slug", "blocking_issue.number", "changes.new_repository.full_name") {
+			if field.Exists() {
+				line += " " + field.String()
+			}
+		}
+		got = append(got, line)
+	})
+	repo.ReportCheck(pr.Pull().Head, "dco", "DCO", "action_required", "Sign off.")
+	repo.AwaitApproval(pr.Pull().Head, "CI")
+	repo.PushBase("octocat")
+	pr.SetMergeable("dirty")
+	pr.Enqueue("octocat", fake.Job{Name: "test", Conclusion: "failure"})
+	pr.Dequeue("CI_FAILURE")
+	issue.BlockBy("octocat", blocker)
+	blocker.Delete("octocat")
+	issue.Transfer("octocat", hub.AddRepo("octo/lib"))
+	want := []string{
+		"check_run completed action_required dco", "check_suite completed",
+		"check_suite completed", "workflow_run completed pull_request action_required",
+		"push refs/heads/main", "pull_request enqueued",
+		"check_run completed failure github-actions", "check_suite completed", "workflow_run completed merge_group failure",
+		"pull_request dequeued CI_FAILURE", "issue_dependencies blocked_by_added 2", "issue_dependencies blocking_added 2",
+		"issues deleted", "issues transferred octo/lib", "issues opened",
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
 	}
 }
