@@ -99,6 +99,12 @@ func (tx *Tx) SavePoll(p *spec.Poll) {
 		p.Repo, FormatTime(p.At), p.Error, tx.encode(p.Quota), p.Cursor)
 }
 
+// Probe makes the commit write at least size bytes, and leaves every table as it was.
+func (tx *Tx) Probe(size int) {
+	tx.exec(`INSERT INTO state (kind, key, open, value) VALUES ('probe', '', 0, printf('%.*c', ?, 'x'))`, size)
+	tx.exec(`DELETE FROM state WHERE kind = 'probe'`)
+}
+
 func (c *conn) encode(value any) string {
 	text, err := json.Marshal(value)
 	if err != nil {

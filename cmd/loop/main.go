@@ -157,6 +157,11 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	a := &app{ctx: ctx, stdin: stdin, stdout: stdout, stderr: stderr, configFlag: root.Config}
+	if command.Command() == "run" { // the daemon waits for no reader, not even with its last words
+		log := daemon.NewLogQueue(stderr)
+		defer log.Close()
+		a.stderr = log
+	}
 	err = a.run(command)
 	switch {
 	case err == nil:
@@ -166,7 +171,7 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		err = errors.New("interrupted")
 	}
-	fmt.Fprintf(stderr, "loop: %s\n", spec.Printable(err.Error()))
+	fmt.Fprintf(a.stderr, "loop: %s\n", spec.Printable(err.Error()))
 	if errors.As(err, new(usageError)) || errors.As(err, new(daemon.SetupError)) {
 		return 2
 	}

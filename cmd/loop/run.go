@@ -35,6 +35,7 @@ func (c *runCmd) Run(a *app) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	log := c.logger(a)
+	slog.SetDefault(log) // or a library's line would go straight to stderr, and could wait there
 	if err := environ.Protect(); err != nil {
 		log.Warn("other processes of this user can read the daemon's environment", "err", err)
 	}

@@ -19,9 +19,15 @@ const maxGroup = 512
 // request is one Submit, waiting for a commit.
 type request struct {
 	poll    *spec.Poll
+	probe   int // bytes to write only to learn whether that can be done
 	entries []spec.Entry
 	err     error
 	done    chan struct{}
+}
+
+// wrote reports that a committed request reached the disk. One with nothing but repeats does not.
+func (r *request) wrote() bool {
+	return r.probe > 0 || slices.ContainsFunc(r.entries, func(entry spec.Entry) bool { return entry.Event.Seq != 0 })
 }
 
 func (e *Engine) Submit(ctx context.Context, events ...spec.Event) ([]spec.Entry, error) {
@@ -32,13 +38,17 @@ func (e *Engine) SubmitPoll(ctx context.Context, poll spec.Poll, events ...spec.
 	return e.submit(ctx, &poll, events)
 }
 
-// submit is the group commit. Whoever finds the writer free commits all that has
-// queued up, so one fsync serves many, and a lone caller needs no other goroutine.
 func (e *Engine) submit(ctx context.Context, poll *spec.Poll, events []spec.Event) ([]spec.Entry, error) {
 	req := &request{poll: poll, entries: make([]spec.Entry, len(events)), done: make(chan struct{})}
 	for i := range events {
 		req.entries[i].Event = events[i]
 	}
+	return e.await(ctx, req)
+}
+
+// await is the group commit. Whoever finds the writer free commits all that has
+// queued up, so one fsync serves many, and a lone caller needs no other goroutine.
+func (e *Engine) await(ctx context.Context, req *request) ([]spec.Entry, error) {
 	e.queueMu.Lock()
 	e.queue = append(e.queue, req)
 	e.queueMu.Unlock()
@@ -97,6 +107,9 @@ func (e *Engine) commitQueued(own *request) {
 		err = fmt.Errorf("record events: %w", err)
 		e.opts.Log.Error("a commit failed, so its events may not be recorded", "err", err)
 	}
+	if err != nil || slices.ContainsFunc(group, (*request).wrote) {
+		e.health.note(err)
+	}
 	for _, req := range group {
 		req.err = err
 		close(req.done)
@@ -123,6 +136,9 @@ func (e *Engine) commit(group []*request) error {
 		}
 		if req.poll != nil {
 			tx.SavePoll(req.poll)
+		}
+		if req.probe > 0 {
+			tx.Probe(req.probe)
 		}
 	}
 	if position.Seq > e.work.Seq {

@@ -36,6 +36,7 @@ type Engine struct {
 	writer  chan struct{} // held by the submitter that commits for everyone
 	queueMu sync.Mutex
 	queue   []*request
+	health  health
 
 	mu          sync.RWMutex // guards what follows; only the writer changes work, so it reads work without the lock
 	work        *store.OpenWork

@@ -34,9 +34,16 @@ const (
 	shutdownGrace = 2 * time.Second
 )
 
+// Ledger is what the server needs of the engine.
+type Ledger interface {
+	Submit(ctx context.Context, events ...spec.Event) ([]spec.Entry, error)
+	// Health returns nil if a commit can be made. It answers in a few seconds, and is cheap however often it is called.
+	Health(ctx context.Context) error
+}
+
 // Server answers POST /webhook and GET /healthz.
 type Server struct {
-	ledger     spec.Ledger
+	ledger     Ledger
 	secret     atomic.Pointer[[]byte]
 	log        *slog.Logger
 	bodies     *bodyLimits
@@ -45,7 +52,7 @@ type Server struct {
 }
 
 // New refuses an empty secret, with which anyone could sign.
-func New(ledger spec.Ledger, secret string, log *slog.Logger) (*Server, error) {
+func New(ledger Ledger, secret string, log *slog.Logger) (*Server, error) {
 	if strings.TrimSpace(secret) == "" {
 		return nil, errors.New("the webhook secret is empty: set the variable that webhook.secretEnv names, or remove webhook from the configuration")
 	}
@@ -66,7 +73,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /webhook", func(w http.ResponseWriter, r *http.Request) { s.handle(commits, w, r) })
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, "ok") })
+	mux.HandleFunc("GET /healthz", s.health)
 	server := &http.Server{
 		Handler:                      mux,
 		ReadHeaderTimeout:            headerTimeout,
@@ -80,6 +87,15 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		ConnState:                    s.conns.onStateChange,
 	}
 	return api.Serve(ctx, server, listener, shutdownGrace)
+}
+
+// health gives no cause, which may name a path, since anyone can ask.
+func (s *Server) health(w http.ResponseWriter, r *http.Request) {
+	if s.ledger.Health(r.Context()) != nil {
+		answer(w, http.StatusServiceUnavailable, "the ledger cannot be written: see the daemon's log")
+		return
+	}
+	answer(w, http.StatusOK, "ok")
 }
 
 // refusal is why a request was not recorded.

@@ -33,7 +33,7 @@ const (
 
 // rig is a server on a real ledger.
 type rig struct {
-	spec.Ledger
+	webhook.Ledger
 	t      *testing.T
 	addr   string
 	client *http.Client

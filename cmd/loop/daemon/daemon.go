@@ -71,6 +71,9 @@ func Run(ctx context.Context, opts Options) error {
 	err = d.run(ledger, settings)
 	stop()
 	err = cmp.Or(d.lasting.Wait(), err)
+	if d.engine != nil {
+		d.engine.Close()
+	}
 	if err := ledger.Close(); err != nil {
 		d.Log.Warn("close the ledger", "err", err)
 	}

@@ -41,6 +41,7 @@ func Open(t testing.TB, stateDir string, policy spec.Policy, opts engine.Options
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(e.Close)
 	timers.Go(func() { _ = e.Run(t.Context()) })
 	return e
 }

@@ -30,10 +30,23 @@ var readyLine = regexp.MustCompile(`msg=ready .*?(?:webhook=(\S+))?\n`)
 // If it listens, GitHub sends its webhooks there.
 func (w *World) Start(args ...string) {
 	w.T.Helper()
-	w.WriteConfig()
+	log := w.OpenDaemonLog()
+	defer log.Close()
+	w.StartLoggingTo(log, args...)
+}
+
+// OpenDaemonLog opens the file that DaemonLog reads, to add to it.
+func (w *World) OpenDaemonLog() *os.File {
+	w.T.Helper()
 	log, err := os.OpenFile(w.Path("daemon.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	w.Check(err)
-	defer log.Close()
+	return log
+}
+
+// StartLoggingTo is Start with another stdout and stderr. The caller copies them to OpenDaemonLog, at least until the daemon is ready.
+func (w *World) StartLoggingTo(log *os.File, args ...string) {
+	w.T.Helper()
+	w.WriteConfig()
 	before := len(w.DaemonLog())
 	p := &process{cmd: w.Command(append([]string{"run"}, args...)...), exited: make(chan struct{})}
 	p.cmd.Stdout, p.cmd.Stderr = log, log

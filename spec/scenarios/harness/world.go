@@ -57,6 +57,7 @@ type World struct {
 	Repo   *fake.Repo // octo/app
 
 	// UnknownKeys are left out of the configuration file, for a Binary from before they were added.
+	// They start as the words of $LOOP_TEST_UNKNOWN_KEYS.
 	UnknownKeys []string
 
 	daemon  *process
@@ -69,7 +70,7 @@ type World struct {
 func New(t T, binary string, github fake.Options) *World {
 	t.Helper()
 	home, err := os.MkdirTemp("", "loop")
-	w := &World{T: t, Binary: binary, Home: home, Config: config.Default()}
+	w := &World{T: t, Binary: binary, Home: home, Config: config.Default(), UnknownKeys: strings.Fields(os.Getenv("LOOP_TEST_UNKNOWN_KEYS"))}
 	w.Check(err)
 	t.Cleanup(w.cleanUp)
 	github.Token = cmp.Or(github.Token, Token)
