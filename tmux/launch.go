@@ -127,6 +127,8 @@ func (s *Server) spawn(ctx context.Context, l Launch, name string) error {
 		session = append(session, "-u", variable)
 	}
 	session = append(session, "PATH="+l.Env["PATH"]) // tmux would replace a PATH given with -e by its client's
+	// Not with -e either, or a pane that a person opens in this session would have the mark.
+	session = append(session, s.mark(l.Nonce).EnvArgs()...)
 	pane := Target{ID: "=" + name + ":"}
 	commands = append(commands, append(session, l.Argv...),
 		pane.setOption("remain-on-exit", "on"),
@@ -135,7 +137,7 @@ func (s *Server) spawn(ctx context.Context, l Launch, name string) error {
 		command{"resize-window", "-t", pane.ID, "-x", windowWidth, "-y", windowHeight},
 		command{"set-option", "-wu", "-t", pane.ID, "window-size"},
 		pane.setOption(optionClaimed, "0"), pane.setOption(optionPasted, "0"), pane.setOption(optionSent, "0"),
-		pane.setOption(optionItem, string(l.Item)),
+		pane.setOption(optionItem, string(l.Item)), pane.setOption(optionMarked, "1"),
 		pane.setOption(optionNote, base64.StdEncoding.EncodeToString(l.Note)),
 		pane.setOption(optionLaunch, l.Nonce),
 	)

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -44,6 +45,13 @@ type Server struct {
 	StateDir string
 	Env      []string      // the environment of every tmux process; it must hold no secret
 	Timeout  time.Duration // the limit for one call; zero means ten seconds
+	Log      *slog.Logger  // may be nil
+}
+
+func (s *Server) warn(what string, err error) {
+	if s.Log != nil {
+		s.Log.Warn(what, "error", err)
+	}
 }
 
 // SocketPath is where a state directory's tmux server listens.
@@ -154,10 +162,14 @@ func (s *Server) writeScratchFile(text string) (name string, remove func(), err 
 	return filepath.Join(ScratchDir, filepath.Base(f.Name())), remove, nil
 }
 
-// Sweep removes the files and buffers that a killed daemon left. Call it before
-// any Launch or Paste, and only while holding the state directory's lock.
+// Sweep removes the files and buffers that a killed daemon left, and takes over an older loop's
+// processes. Call it before any Launch or Paste, and only while holding the state directory's lock.
 func (s *Server) Sweep(ctx context.Context) error {
-	return errors.Join(os.RemoveAll(filepath.Join(s.StateDir, ScratchDir)), s.dropBuffers(ctx, bufferPrefix))
+	err := s.dropBuffers(ctx, bufferPrefix)
+	if err == nil {
+		err = s.adoptUnmarked(ctx)
+	}
+	return errors.Join(os.RemoveAll(filepath.Join(s.StateDir, ScratchDir)), err)
 }
 
 func (s *Server) dropBuffers(ctx context.Context, prefix string) error {

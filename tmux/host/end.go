@@ -21,12 +21,17 @@ const keptScrollbacks = 10
 // died learns all that it still can from a pane that is dead or missing.
 func (c *call) died(ctx context.Context) error {
 	pane, text, err := c.Terminal.Scrollback(ctx, c.target)
-	if errors.Is(err, tmux.ErrMissing) {
+	missing := errors.Is(err, tmux.ErrMissing)
+	if err == nil || missing {
+		err = c.endProcesses(ctx)
+	}
+	if err != nil {
+		return noAnswer(err)
+	}
+	if missing {
 		c.seen.Gone, c.seen.Error = true, "the agent's tmux pane is gone"
 		c.settlePrompt(nil)
 		return nil
-	} else if err != nil {
-		return noAnswer(err)
 	}
 	c.keepScrollback(text)
 	c.seen.Gone, c.seen.Error = true, "the agent exited"
@@ -37,6 +42,14 @@ func (c *call) died(ctx context.Context) error {
 		c.seen.Error += " while starting: " + line
 	}
 	c.settlePrompt(&pane)
+	return nil
+}
+
+// endProcesses ends what an agent that is gone has left running. It comes before the report, after which a crash would forget them.
+func (c *call) endProcesses(ctx context.Context) error {
+	if ender, ok := c.Terminal.(processEnder); ok {
+		return ender.EndProcesses(ctx, c.target)
+	}
 	return nil
 }
 
@@ -60,6 +73,9 @@ func (h *Local) End(ctx context.Context, a host.Agent) (host.Observation, error)
 func (c *call) end(ctx context.Context) error {
 	// A crash may have hidden the pane's start, so it is found by its nonce.
 	panes, err := c.Terminal.Panes(ctx)
+	if err == nil {
+		err = tmux.ErrMissing
+	}
 	if i := slices.IndexFunc(panes, func(p tmux.Pane) bool { return p.Nonce == c.agent.Nonce }); i >= 0 {
 		if c.agent.Prompt != nil { // its receipt would go with the pane
 			c.settlePrompt(&panes[i])
@@ -71,7 +87,10 @@ func (c *call) end(ctx context.Context) error {
 			err = c.Terminal.End(ctx, panes[i].Target)
 		}
 	}
-	if err != nil && !errors.Is(err, tmux.ErrMissing) {
+	if errors.Is(err, tmux.ErrMissing) {
+		err = c.endProcesses(ctx)
+	}
+	if err != nil {
 		return noAnswer(err)
 	}
 	c.seen.Gone = true

@@ -31,6 +31,13 @@ type Terminal interface {
 	End(ctx context.Context, t tmux.Target) error
 }
 
+// processEnder is a Terminal whose agents are real processes, which can leave others behind.
+type processEnder interface {
+	EndProcesses(ctx context.Context, t tmux.Target) error
+}
+
+var _ processEnder = (*tmux.Server)(nil)
+
 // Server returns the tmux server that a configuration's sessions run in.
 func Server(cfg *config.Config, boundary *environ.Boundary) *tmux.Server {
 	return &tmux.Server{Binary: cfg.Tmux.Binary, StateDir: cfg.StateDir, Env: boundary.Scrubbed()}
@@ -64,7 +71,8 @@ func New(opts Options) (*Local, error) { return (&Local{panes: new(sync.Map)}).W
 func (h *Local) With(opts Options) (*Local, error) {
 	profile, err := agent.New(opts.Config.Agent)
 	if opts.Terminal == nil {
-		opts.Terminal = Server(opts.Config, opts.Boundary)
+		server := Server(opts.Config, opts.Boundary)
+		server.Log, opts.Terminal = opts.Log, server
 	}
 	if opts.Now == nil {
 		opts.Now = time.Now
