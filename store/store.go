@@ -23,11 +23,12 @@ const timeLayout = "2006-01-02T15:04:05.000Z"
 // A person's sqlite3 may hold the write lock. Waiting five seconds outlasts a statement,
 // and a webhook is still answered within the ten that GitHub allows. Checkpoints come
 // every 16 MB in place of 4 MB, which saves fsyncs in a burst and is just as durable.
+// On macOS a plain fsync leaves the data in the drive's cache, and fullfsync does not.
 const (
 	lockWait  = "busy_timeout(5000)"
 	readOnly  = "mode=ro&_pragma=" + lockWait
 	readWrite = "_pragma=" + lockWait + "&_pragma=wal_autocheckpoint(4000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)" +
-		"&_pragma=journal_size_limit(67108864)&_txlock=immediate"
+		"&_pragma=fullfsync(1)&_pragma=journal_size_limit(67108864)&_txlock=immediate"
 )
 
 // ErrNoLedger says that nothing has run in the state directory yet.
