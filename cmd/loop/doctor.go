@@ -117,6 +117,7 @@ func (d *doctor) checkAll() {
 			d.pass("env file", file)
 		}
 	}
+	d.checkServer()
 	d.checkSession()
 	d.checkIngress()
 	d.checkGitHub()

@@ -6,8 +6,32 @@ import (
 	"regexp"
 	"strings"
 
+	"loop/tmux"
 	"loop/tmux/agent"
+	localhost "loop/tmux/host"
 )
+
+// checkServer says nothing unless the agents' tmux server is running and something is wrong with it.
+func (d *doctor) checkServer() {
+	server := localhost.Server(d.cfg, d.boundary)
+	if _, err := server.Find(); err != nil || !isSocket(tmux.SocketPath(d.cfg.StateDir)) { // checkPrograms reports a missing tmux
+		return
+	}
+	switch mismatch, err := server.CheckVersion(d.ctx); {
+	case err != nil:
+		d.fail("tmux", err.Error(), "look at its server's process, which `pgrep -fl tmux.sock` shows")
+	case mismatch == nil:
+	case mismatch.Server == "":
+		d.fail("tmux", mismatch.Cause(), mismatch.Fix())
+	default:
+		d.note(checkWarn, "tmux", mismatch.Cause()+", so `loop sessions attach` may fail", mismatch.Fix())
+	}
+}
+
+func isSocket(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&os.ModeSocket != 0
+}
 
 // checkSession looks for what would stop an agent, in the environment that it would have.
 func (d *doctor) checkSession() {

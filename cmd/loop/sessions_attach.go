@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -49,7 +50,7 @@ func (c *sessionsAttachCmd) Run(a *app, cfg *config.Config, ledger *store.Reader
 	server := localhost.Server(cfg, boundary)
 	panes, err := server.Panes(a.ctx)
 	if err != nil {
-		return err
+		return blameVersion(a.ctx, server, err)
 	}
 	i := slices.IndexFunc(panes, func(p tmux.Pane) bool { return p.Nonce == deliver.LaunchID(it).Nonce })
 	if i < 0 {
@@ -67,9 +68,20 @@ func (c *sessionsAttachCmd) Run(a *app, cfg *config.Config, ledger *store.Reader
 	}
 	client.Stdin, client.Stdout, client.Stderr = a.stdin, a.stdout, a.stderr
 	if err := client.Run(); err != nil && a.ctx.Err() == nil {
-		return fmt.Errorf("tmux: %w", err)
+		return blameVersion(a.ctx, server, fmt.Errorf("tmux: %w", err))
 	}
 	return nil
+}
+
+// blameVersion explains a failure, if tmux has been replaced under its server.
+func blameVersion(ctx context.Context, server *tmux.Server, failure error) error {
+	if errors.Is(failure, tmux.ErrNoAnswer) {
+		return failure
+	}
+	if mismatch, _ := server.CheckVersion(ctx); mismatch != nil { // if it cannot be told, the failure stands
+		return fmt.Errorf("cannot attach: %s\nfix: %s", mismatch.Cause(), mismatch.Fix())
+	}
+	return failure
 }
 
 // noPaneError says why an item has no terminal, and what brings one.
