@@ -110,6 +110,10 @@ func (s *Server) spawn(ctx context.Context, l Launch, name string) error {
 	if ignoreMissing(err) != nil {
 		return err
 	}
+	var start []command
+	if err != nil || !s.inSystemdUnit() { // there each start makes a unit, so a server that exits just now costs a try instead
+		start = []command{{"start-server"}}
+	}
 	commands := []command{{"set-option", "-g", "history-limit", historyLines}}
 	for _, match := range exportedName.FindAllStringSubmatch(inherited, -1) {
 		if _, wanted := l.Env[match[1]]; !wanted {
@@ -148,7 +152,7 @@ func (s *Server) spawn(ctx context.Context, l Launch, name string) error {
 		return fmt.Errorf("write the launch for tmux: %w", err)
 	}
 	defer remove()
-	_, err = s.call(ctx, command{"start-server"}, command{"source-file", escapeGlob(filepath.Join(s.StateDir, file))})
+	_, err = s.call(ctx, append(start, command{"source-file", escapeGlob(filepath.Join(s.StateDir, file))})...)
 	return err
 }
 

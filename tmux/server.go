@@ -84,9 +84,13 @@ func (s *Server) client(ctx context.Context, args ...string) (*exec.Cmd, error) 
 
 // call runs commands in one tmux client and returns what they printed.
 func (s *Server) call(ctx context.Context, commands ...command) (string, error) {
+	var scope []string
+	startsServer := commands[0][0] == "start-server"
+	if startsServer {
+		scope = s.scopeCommand(ctx)
+	}
 	limited, cancel := context.WithTimeout(ctx, cmp.Or(s.Timeout, callTimeout))
 	defer cancel()
-	startsServer := commands[0][0] == "start-server"
 	err := s.awaitSocket(limited)
 	if startsServer {
 		err = ignoreMissing(err)
@@ -97,6 +101,9 @@ func (s *Server) call(ctx context.Context, commands ...command) (string, error) 
 	cmd, err := s.client(limited, argv(commands)...)
 	if err != nil {
 		return "", err
+	}
+	if scope != nil {
+		cmd.Path, cmd.Args = scope[0], append(scope, cmd.Args...)
 	}
 	if startsServer {
 		// On a file system without locks this fails, and all that is lost is the check for a deleted socket.

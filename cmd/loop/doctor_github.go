@@ -24,7 +24,11 @@ func (d *doctor) checkGitHub() {
 	if d.failIf("token", err) {
 		return
 	}
-	client, err := github.New(github.Options{BaseURL: d.cfg.GitHub.BaseURL, Token: token})
+	transport, err := d.boundary.Transport()
+	if d.failIf("env file", err) {
+		return
+	}
+	client, err := github.New(github.Options{BaseURL: d.cfg.GitHub.BaseURL, Token: token, Transport: transport})
 	if d.failIf("token", err) {
 		return
 	}
@@ -92,7 +96,7 @@ func (d *doctor) checkRepo(client *github.Client, token, name string) {
 }
 
 func (d *doctor) checkClone(ctx context.Context, token, repo string) {
-	workspaces := workspace.New(workspace.Options{Config: d.cfg, Env: d.boundary.Scrubbed(), Token: func() string { return token }})
+	workspaces := workspace.New(workspace.Options{Config: d.cfg, Env: d.boundary.ForGit(), Token: func() string { return token }})
 	switch branch, err := workspaces.Check(ctx, repo); {
 	case errors.Is(err, workspace.ErrEmpty):
 		d.fail("clone", repo+" is empty", "push a first commit to its default branch")

@@ -34,7 +34,7 @@ Environment={{print $name "=" $value | unit}}
 {{- end}}
 Restart=on-failure
 RestartSec=10
-# The agents' tmux server is in this unit too, and must outlive the daemon.
+# The agents' tmux server must outlive the daemon. It stays in this unit if systemd-run cannot give it its own.
 KillMode=process
 OOMPolicy=continue
 
@@ -71,6 +71,8 @@ WantedBy=default.target
 	<key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
 	<!-- The agents must outlive the daemon. -->
 	<key>AbandonProcessGroup</key><true/>
+	<!-- Without this, macOS throttles the daemon and its agents. -->
+	<key>ProcessType</key><string>Interactive</string>
 	<key>StandardErrorPath</key><string>{{html .Log}}</string>
 </dict>
 </plist>
@@ -96,7 +98,8 @@ func (c *initCmd) writeService(a *app) error {
 	if err != nil {
 		return err
 	}
-	s := service{Name: "loop", Argv: []string{executable, "--config", cfg.Path, "run"}, Env: serviceEnv()}
+	env, notes := serviceEnv()
+	s := service{Name: "loop", Argv: []string{executable, "--config", cfg.Path, "run"}, Env: env}
 	if cfg.Instance != "default" {
 		s.Name += "-" + cfg.Instance
 	}
@@ -119,22 +122,42 @@ func (c *initCmd) writeService(a *app) error {
 	}
 	fmt.Fprintf(a.stdout, "Wrote %s. Stopping the service leaves the agents running.\n"+
 		"It has this shell's PATH but none of its secrets: use `gh auth login`, or put the token in env.file.\n", s.File)
+	for _, note := range notes {
+		fmt.Fprintln(a.stdout, note)
+	}
 	return serviceTemplates.ExecuteTemplate(a.stdout, c.Service+" next", s)
 }
 
-// serviceEnv is what a service needs to find the same programs and files as this shell.
-func serviceEnv() map[string]string {
+// serviceVariables say where files are and how to reach the network. They hold no secret, except for a proxy's password.
+var serviceVariables = []string{
+	"LANG", "LC_ALL", "LC_CTYPE", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME",
+	"GH_CONFIG_DIR", "GIT_CONFIG_GLOBAL", "GNUPGHOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "SSH_AUTH_SOCK",
+	"HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "all_proxy", "no_proxy",
+	"SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
+}
+
+// serviceEnv is what a service needs to find the same programs, files and network as this shell, and what to tell of it.
+func serviceEnv() (env map[string]string, notes []string) {
 	var path []string
 	for _, dir := range append(filepath.SplitList(os.Getenv("PATH")), "/usr/local/bin", "/usr/bin", "/bin") {
 		if filepath.IsAbs(dir) && !slices.Contains(path, dir) {
 			path = append(path, dir)
 		}
 	}
-	env := map[string]string{"PATH": strings.Join(path, ":")}
-	for _, name := range []string{"LANG", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "GH_CONFIG_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME"} {
-		if value := os.Getenv(name); value != "" {
+	env = map[string]string{"PATH": strings.Join(path, ":")}
+	for _, name := range serviceVariables {
+		value := os.Getenv(name)
+		switch {
+		case value == "":
+		case strings.HasSuffix(strings.ToUpper(name), "_PROXY") && strings.Contains(value, "@"):
+			notes = append(notes, name+" holds a password, so it is left out: put it in env.file, and in env.sessionPassthrough for the agents.")
+		case name == "SSH_AUTH_SOCK" && strings.Contains(value, "/com.apple.launchd."): // it is new at each login, and launchd passes it on
+		case name == "SSH_AUTH_SOCK" && strings.HasPrefix(filepath.Base(value), "agent."):
+			notes = append(notes, "SSH_AUTH_SOCK names an ssh agent that may end with this login. For pushes over ssh, use one whose socket stays the same.")
+			fallthrough
+		default:
 			env[name] = value
 		}
 	}
-	return env
+	return env, notes
 }

@@ -95,7 +95,7 @@ func TestInitWritesALaunchAgent(t *testing.T) {
 	h.write(setupConfigFile, "instance: work")
 	h.has(h.loop(0, "init", "--service", "launchd"), "launchctl kill HUP gui/$(id -u)/loop-work")
 	text := h.read("Library/LaunchAgents/loop-work.plist")
-	h.has(text, "<key>AbandonProcessGroup</key><true/>")
+	h.has(text, "<key>AbandonProcessGroup</key><true/>", "<key>ProcessType</key><string>Interactive</string>")
 	var plist struct {
 		Argv []string `xml:"dict>array>string"`
 	}
@@ -103,5 +103,36 @@ func TestInitWritesALaunchAgent(t *testing.T) {
 	err := xml.Unmarshal([]byte(text), &plist)
 	if want := []string{executable, "--config", filepath.Join(h.dir, setupConfigFile), "run"}; err != nil || !slices.Equal(plist.Argv, want) {
 		t.Errorf("arguments = %q, %v", plist.Argv, err)
+	}
+}
+
+func TestAServiceKeepsTheShellsNetworkButNotItsPassword(t *testing.T) {
+	h := newSetupHome(t)
+	h.write(setupConfigFile, "")
+	kept := map[string]string{
+		"HTTPS_PROXY": "http://proxy.example:3128", "no_proxy": ".example", "NO_PROXY": "localhost", "SSL_CERT_FILE": "/etc/ours.pem",
+		"SSH_AUTH_SOCK": "/run/user/7/ssh", "GEMINI_CLI_HOME": "/opt/gemini",
+	}
+	for name, value := range kept {
+		t.Setenv(name, value)
+	}
+	t.Setenv("http_proxy", "me:dummy@proxy.example:3128")
+	const unit, plist = ".config/systemd/user/loop.service", "Library/LaunchAgents/loop.plist"
+	for _, service := range []string{"systemd", "launchd"} {
+		h.has(h.loop(0, "init", "--service", service), "http_proxy holds a password", "env.file")
+	}
+	for name, value := range kept {
+		h.has(h.read(unit), `Environment="`+name+"="+value+`"`)
+		h.has(h.read(plist), "<key>"+name+"</key><string>"+value+"</string>")
+	}
+	if strings.Contains(h.read(unit)+h.read(plist), "dummy") {
+		t.Error("a file holds the proxy's password")
+	}
+
+	t.Setenv("SSH_AUTH_SOCK", "/tmp/ssh-abcdef/agent.123")
+	h.has(h.loop(0, "init", "--service", "systemd", "--force"), "may end with this login")
+	t.Setenv("SSH_AUTH_SOCK", "/private/tmp/com.apple.launchd.abcdef/Listeners")
+	if h.loop(0, "init", "--service", "launchd", "--force"); strings.Contains(h.read(plist), "SSH_AUTH_SOCK") {
+		t.Error("the file holds a socket that the next login will not have")
 	}
 }

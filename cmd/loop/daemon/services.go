@@ -77,8 +77,12 @@ func Connect(ctx context.Context, cfg *config.Config, boundary *environ.Boundary
 		return nil, SetupError{err}
 	}
 	boundary.AddSecrets(token) // one from gh is in no variable
+	transport, err := boundary.Transport()
+	if err != nil {
+		return nil, SetupError{err}
+	}
 	client, err := github.New(github.Options{
-		BaseURL: cfg.GitHub.BaseURL, Token: token, WriteInterval: cfg.GitHub.WriteInterval.Duration, Previous: previous, Log: log,
+		BaseURL: cfg.GitHub.BaseURL, Token: token, WriteInterval: cfg.GitHub.WriteInterval.Duration, Previous: previous, Log: log, Transport: transport,
 	})
 	if err != nil {
 		return nil, SetupError{err}
@@ -97,7 +101,7 @@ func (d *daemon) build(s *settings) (*services, error) {
 		newWorkspaces, newHost = before.workspaces.With, before.host.With
 	}
 	workspaces := newWorkspaces(workspace.Options{
-		Config: s.config, Env: s.boundary.Scrubbed(), Log: d.Log,
+		Config: s.config, Env: s.boundary.ForGit(), Log: d.Log,
 		Remote: func(repo string) string { return d.engine.Global().Remote(repo) },
 		Token:  d.github.Token,
 	})
