@@ -2,6 +2,7 @@ package markdown
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -46,7 +47,10 @@ func scanBlocks(body string) *scanner {
 	}
 	s := &scanner{document: document{body, make([]role, len(body))}, lastRun: map[int]int{}}
 	for start := 0; start < len(body); start = s.end + 1 {
-		s.end = start + strings.IndexByte(body[start:], '\n')
+		s.end = endOfLine(body, start)
+		if s.end == start && strings.HasSuffix(body[:start], "\n\n") {
+			continue // a second blank line changes nothing
+		}
 		s.rest, s.column = body[start:s.end], 0
 		s.take(0)
 		content, r := s.scanLine(start)
@@ -81,9 +85,11 @@ func (s *scanner) take(n int) {
 	s.rest = s.rest[n:]
 }
 
-func (s *scanner) indent() int   { return s.column - s.usedColumns }
-func (s *scanner) offset() int   { return s.end - len(s.rest) }
-func (s *scanner) inQuote() bool { return bytes.IndexByte(s.containers, 0) >= 0 }
+func (s *scanner) indent() int { return s.column - s.usedColumns }
+func (s *scanner) offset() int { return s.end - len(s.rest) }
+func (s *scanner) inQuote() bool {
+	return len(s.containers) > 0 && bytes.IndexByte(s.containers, 0) >= 0
+}
 
 func (s *scanner) takeQuoteMark() bool {
 	if s.indent() > 3 || !strings.HasPrefix(s.rest, ">") {
@@ -128,15 +134,12 @@ func (s *scanner) scanLine(start int) (content int, r role) {
 		s.containers, s.leaf, s.leafStart = s.containers[:depth], l, start
 	}
 	ruleLength := ruleAtEnd(s.rest)
-	for s.rest != "" && s.indent() < 4 {
+	for s.rest != "" && (s.indent() < 4 || depth == maxNesting) {
 		interrupts := s.leaf == paragraph && depth == len(s.containers)
-		c, run, width := s.rest[0], 0, 0
-		if strings.IndexByte("#`~=-", c) >= 0 {
-			run = runOf(s.rest, c)
-		}
+		c, run, width := s.rest[0], runOf(s.rest, s.rest[0]), 0
 		switch {
 		case depth == maxNesting:
-			begin(noLeaf)
+			begin(paragraph) // so that a quote this deep still takes in the line under it
 			return s.offset(), code
 		case s.takeQuoteMark():
 		case c == '#' && run <= 6 && (run == len(s.rest) || isSpace(s.rest[run])):
@@ -187,7 +190,7 @@ func (s *scanner) paragraphLine(depth int, begin func(leaf)) (content int, r rol
 }
 
 func (s *scanner) endParagraph(end int) {
-	if (s.leaf == paragraph || s.leaf == heading) && !s.inQuote() {
+	if (s.leaf == paragraph || s.leaf == heading) && strings.Contains(s.text[s.leafStart:end], "`") && !s.inQuote() {
 		s.findCodeSpans(s.leafStart, end, s.lastRun)
 	}
 }
@@ -212,11 +215,11 @@ func (s *scanner) takeListMark(interrupts bool) int {
 	for digits < min(len(s.rest)-1, 9) && isDigit(s.rest[digits]) {
 		digits++
 	}
-	marks, after := "-+*", s.rest[digits+1:]
+	marks, after := []byte("-+*"), s.rest[digits+1:]
 	if digits > 0 {
-		marks = ".)"
+		marks = []byte(".)")
 	}
-	if strings.IndexByte(marks, s.rest[digits]) < 0 || after != "" && !isSpace(after[0]) ||
+	if after != "" && !isSpace(after[0]) || !slices.Contains(marks, s.rest[digits]) ||
 		interrupts && (isBlank(after) || digits > 0 && strings.TrimLeft(s.rest[:digits], "0") != "1") {
 		return 0
 	}
@@ -231,13 +234,14 @@ func (s *scanner) takeListMark(interrupts bool) int {
 
 // ruleAtEnd returns the length of the end of a line that has only white space and one of a rule's characters.
 func ruleAtEnd(line string) int {
-	text := strings.TrimRight(line, " \t")
-	if text == "" || strings.IndexByte("-*_", text[len(text)-1]) < 0 {
-		return 0
-	}
-	at := len(text) - 1
-	for at > 0 && (text[at-1] == text[len(text)-1] || isSpace(text[at-1])) {
-		at--
+	var rule byte
+	at := len(line)
+	for ; at > 0; at-- {
+		if c := line[at-1]; rule == 0 && (c == '-' || c == '*' || c == '_') {
+			rule = c
+		} else if !isSpace(c) && (rule == 0 || c != rule) {
+			break
+		}
 	}
 	return len(line) - at
 }

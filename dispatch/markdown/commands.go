@@ -44,7 +44,7 @@ func Read(body string) Reading {
 		signature int    // lines of it that may still come
 	)
 	for l, ok := d.lineFrom(0); ok; l, ok = d.lineFrom(l.end) {
-		if l.role == original {
+		if l.role == original || reading.HasText && len(said) == 2 && len(l.text) < len("/loop") {
 			continue
 		}
 		switch folded := fold(l.text); {

@@ -22,6 +22,7 @@ func summary(r Reading) string {
 	return strings.Join(parts, " ")
 }
 
+//nolint:misspell // as people do
 var commandCases = map[string][]string{
 	"": {"", " \n"},
 	"start": {
@@ -62,7 +63,7 @@ var commandCases = map[string][]string{
 		"`/loop start`\n\nSent from my iPhone",
 	},
 	"?start text": {
-		"> quoted\n/loop start", "looks good\n/loop strat", "/loop strat and keep it small", "/lopp start and keep it small", "@loop start with the tests",
+		"> quoted\n/loop start", strings.Repeat(">", 2*maxNesting) + " a\n/loop start", "looks good\n/loop strat", "/loop strat and keep it small", "/lopp start and keep it small", "@loop start with the tests",
 		"**/loop start** and keep it small", "**/loop start**: starts an agent", "## /loop start from a phone", "`/loop start and keep it small`",
 	},
 	"?stop":    {"/loop stpo", "/loop stopping", "/loop cancel", "/loop stop?"},
@@ -79,7 +80,8 @@ var commandCases = map[string][]string{
 		"/loop is slow", "/loop start-up is slow", "**/loop stop** does nothing", `"/loop stop" left the pane open`, "`/loop stop` left the pane open", "`/loop` rocks",
 		"I typed /loop stop", "please /loop stop when you are done", "~~/loop stop~~", "| /loop stop |", "@loopy thanks", "/label bug", "/retry",
 		"> /loop stop", "> a\n> /loop stop", "- > /loop stop", "> a\n>> b\n> /loop stop", "<!--\n/loop stop\n-->", "<blockquote>\n\n/loop stop\n\n</blockquote>",
-		"<blockquote><blockquote>a</blockquote>\n/loop stop\n</blockquote>", "`a\n/loop stop\nb`", "\ufeff```\na\n/loop stop",
+		"<blockquote><blockquote>a</blockquote>\n/loop stop\n</blockquote>", "`a\n/loop stop\nb`",
+		strings.Repeat("- ", maxNesting+2) + "```\n" + strings.Repeat("  ", maxNesting+2) + "/loop stop\n" + strings.Repeat("  ", maxNesting+2) + "a", "\ufeff```\na\n/loop stop",
 		"try this:\n\n`/loop stop`", "try this:\n```\n/loop stop\n```", "try this:\n\n    /loop stop", "try this:\n- /loop stop", "- /loop stop\n- /loop start", "a\n<pre>\n\n/loop stop\n</pre>",
 	},
 }

@@ -14,7 +14,7 @@ const maxIntroduction = 400
 const outlookRule = "________________________________"
 
 var (
-	// dividers stand between dashes, or before a colon.
+	// dividers stand between dashes, or before a colon. They are folded, which lowers only A to Z.
 	dividers = setOf(`original message, original mail, original email, reply message, replied message, forwarded message,
 		begin forwarded message, ursprüngliche nachricht, original-nachricht, originalnachricht, weitergeleitete nachricht,
 		anfang der weitergeleiteten nachricht, message d'origine, message d’origine, message original, message initial,
@@ -22,17 +22,17 @@ var (
 		mensagem original, mensagem encaminhada, messaggio originale, messaggio inoltrato, oorspronkelijk bericht,
 		origineel bericht, doorgestuurd bericht, ursprungligt meddelande, originalmeddelande, oprindelig meddelelse,
 		opprinnelig melding, alkuperäinen viesti, oryginalna wiadomość, wiadomość oryginalna, původní zpráva, původní e-mail,
-		eredeti üzenet, özgün ileti, исходное сообщение, пересылаемое сообщение, пересланное сообщение,
+		eredeti üzenet, Özgün ileti, Исходное сообщение, Пересылаемое сообщение, Пересланное сообщение,
 		原始邮件, 邮件原件, 回复的原邮件, 转发的邮件, 原始郵件, 元のメッセージ, 転送メッセージ, 원본 메시지, 원본 메일`)
 
-	fromHeaders = setOf("from, von, de, da, van, från, fra, od, lähettäjä, kimden, от, 发件人, 寄件者, 差出人, 보낸 사람")
-	sentHeaders = setOf(`sent, gesendet, envoyé, enviado, enviado el, enviada em, enviada, inviato, verzonden, skickat, sendt,
-		wysłano, odesláno, lähetetty, gönderildi, отправлено, 发送时间, 寄件日期, 送信日時, 보낸 날짜`)
-	dateHeaders = setOf("date, datum, fecha, data, dato, дата, 日期, 日付, 날짜")
-	toHeaders   = setOf("to, an, à, para, a, aan, till, til, do, komu, кому, 收件人, 宛先, 받는 사람")
+	fromHeaders = setOf("From, Von, De, Da, Van, Från, Fra, Od, Lähettäjä, Kimden, От, 发件人, 寄件者, 差出人, 보낸 사람")
+	sentHeaders = setOf(`Sent, Gesendet, Envoyé, Enviado, Enviado el, Enviada em, Enviada, Inviato, Verzonden, Skickat, Sendt,
+		Wysłano, Odesláno, Lähetetty, Gönderildi, Отправлено, 发送时间, 寄件日期, 送信日時, 보낸 날짜`)
+	dateHeaders = setOf("Date, Datum, Fecha, Data, Dato, Дата, 日期, 日付, 날짜")
+	toHeaders   = setOf("To, An, À, Para, A, Aan, Till, Til, Do, Komu, Кому, 收件人, 宛先, 받는 사람")
 
 	// An attribution is "On DATE, NAME wrote:". Some languages put the verb before the name.
-	attributionStarts = setOf("on, am, le, el, em, il, op, den, på, dne, w, dnia, 在")
+	attributionStarts = setOf("On, Am, Le, El, Em, Il, Op, Den, På, Dne, W, Dnia, 在")
 	attributionVerbs  = []string{
 		"wrote", "schrieb", "écrit", "escribió", "escreveu", "scritto", "schreef", "skrev", "kirjoitti", "napisał", "pisze", "napsal",
 		"yazdı", "писал", "пишет", "写道", "寫道", "작성",
@@ -50,7 +50,7 @@ var (
 func (d document) findOriginal() {
 	doubtFrom := len(d.text)
 	for l, ok := d.lineFrom(0); ok; l, ok = d.lineFrom(l.end) {
-		if l.role != prose && l.role != mark {
+		if l.role != prose && l.role != mark || l.end-l.start <= len("wrote:") {
 			continue
 		}
 		r := d.introduces(l)
@@ -93,11 +93,11 @@ func (d document) introduces(l line) role {
 			return doubtful
 		}
 	}
-	if len(l.text) < len("De:") || len(l.text) > maxIntroduction {
+	if len(l.text) > maxIntroduction {
 		return prose
 	}
-	if strings.HasPrefix(l.text, "--") || strings.HasPrefix(l.text, "—") || strings.HasSuffix(l.text, ":") {
-		if phrase := strings.ToLower(strings.Trim(l.text, "-—: \u00a0")); dividers[phrase] {
+	if len(l.text) > len("原始邮件") && (strings.HasPrefix(l.text, "--") || strings.HasPrefix(l.text, "—") || strings.HasSuffix(l.text, ":")) {
+		if phrase := strings.Trim(fold(l.text), "-: "); dividers[phrase] {
 			// A person too may write "Original message:" above something that they paste.
 			if strings.HasSuffix(l.text, ":") && phrase != "begin forwarded message" {
 				return doubtful
@@ -112,7 +112,7 @@ func (d document) introduces(l line) role {
 	for range 5 {
 		next, ok := d.lineFrom(l.end)
 		name := headerName(next)
-		if !ok || fromHeaders[name] {
+		if !ok || len(next.text) < len("A: Al") || fromHeaders[name] {
 			break
 		}
 		l, dated, addressed = next, dated || dateHeaders[name], addressed || toHeaders[name]
@@ -126,40 +126,38 @@ func (d document) introduces(l line) role {
 	return prose
 }
 
-// headerName returns the "from" of a line such as "From: Bob" or "**From:** Bob".
+// headerName returns the "From" of a line such as "From: Bob" or "**From:** Bob".
 func headerName(l line) string {
 	head := l.text[:min(len(l.text), 32)]
-	name, _, ok := strings.Cut(head, ":")
-	if !ok {
-		name, _, ok = strings.Cut(head, "：")
+	for at, c := range head {
+		if (c == ':' || c == '：') && l.role == prose {
+			return trim(strings.TrimSuffix(strings.Trim(head[:at], "*"), "\u00a0"))
+		}
 	}
-	if !ok || l.role != prose {
-		return ""
-	}
-	return strings.ToLower(strings.TrimSpace(strings.Trim(name, "*")))
+	return ""
 }
 
 // attribution reports whether a line ends "On DATE, NAME wrote:", and where that starts, since it may be wrapped.
 // A mail program adds the time or an address, which makes it sure. With no date at all, it is a person's prose.
 func (d document) attribution(last line) (start int, sure, ok bool) {
-	if last.marks != "" || !strings.HasSuffix(last.text, ":") && !strings.HasSuffix(last.text, "：") || len(last.text) > maxIntroduction {
+	if last.marks != "" || !endsInColon(last.text) || len(last.text) > maxIntroduction {
 		return 0, false, false
 	}
 	start = last.start
 	for lines := 1; ; lines++ {
-		text := strings.TrimSpace(d.text[start:last.end])
+		text := trim(d.text[start:last.end])
 		dated, timed := hasYear(text), hasTime(text)
 		addressed := strings.Contains(text, "@") && strings.Contains(text, ">")
-		if dated || timed {
-			text = strings.ToLower(text)
+		if (dated || timed) && len(text) >= len("On 1/5/26 wrote:") {
 			word, _, _ := strings.Cut(text, " ")
-			hasVerb := slices.ContainsFunc(attributionVerbs, func(verb string) bool { return strings.Contains(text, verb) })
-			if hasVerb && attributionStarts[word] || dated && timed && addressed && (hasVerb || strings.HasSuffix(text, ">:")) {
+			complete := dated && timed && addressed
+			hasVerb := func(verb string) bool { return strings.Contains(text, verb) }
+			if complete && strings.HasSuffix(text, ">:") || (complete || attributionStarts[word]) && slices.ContainsFunc(attributionVerbs, hasVerb) {
 				return start, timed || addressed, true
 			}
 		}
-		above := strings.TrimSpace(d.text[max(start-maxIntroduction, 0):start])
-		if lines == 3 || above == "" || strings.HasSuffix(above, ":") || strings.HasSuffix(above, "：") || d.text[max(start-2, 0)] == '\n' {
+		above := trim(d.text[max(start-maxIntroduction, 0):start])
+		if lines == 3 || above == "" || endsInColon(above) || d.text[max(start-2, 0)] == '\n' {
 			return 0, false, false
 		}
 		if start = strings.LastIndexByte(d.text[:start-1], '\n') + 1; last.end-start > maxIntroduction {
@@ -167,6 +165,8 @@ func (d document) attribution(last line) (start int, sure, ok bool) {
 		}
 	}
 }
+
+func endsInColon(s string) bool { return strings.HasSuffix(s, ":") || strings.HasSuffix(s, "：") }
 
 // hasYear reports whether s has a year such as 2026, or the end of a date such as 1/5/26.
 func hasYear(s string) bool {

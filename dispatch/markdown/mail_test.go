@@ -22,8 +22,8 @@ var introductions = []string{
 
 func TestNothingCountsInTheMailThatAReplyCarries(t *testing.T) {
 	for _, introduction := range introductions {
-		for _, carried := range []string{"/loop stop", spec.Marker + "\n\n/loop stop\n/loop strat\nFixes #7 ![a](https://x/1)"} {
-			for own, want := range map[string]string{"Use the new API.\n": "text", "/loop retry\n\nSent from my iPhone\n\n": "retry", "/loop retry\n": "retry", "": "text"} {
+		for _, carried := range []string{"/loop stop", spec.Marker + "\n\n/loop stop\n/loop statr\nFixes #7 ![a](https://x/1)"} {
+			for own, want := range map[string]string{"Use the new API.\n": "text", "/loop retry\n\nSent from my iPhone\n\n": "retry", "/loop retry\nОтправлено с iPhone\n": "retry", "": "text"} {
 				for _, lineEnd := range []string{"\n", "\r\n"} {
 					body := strings.ReplaceAll(own+introduction+"\n\n"+carried, "\n", lineEnd)
 					if got := summary(Read(body)); got != want {

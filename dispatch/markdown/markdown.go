@@ -6,7 +6,6 @@
 package markdown
 
 import (
-	"slices"
 	"strings"
 
 	"loop/spec"
@@ -52,11 +51,11 @@ func (d document) set(start, end int, r role) {
 	}
 }
 
-// words returns the text with filler in place of all but white space and the given roles.
-func (d document) words(keep ...role) string {
+// words returns the text with filler in place of all but white space and what has the given role.
+func (d document) words(keep role) string {
 	words := []byte(d.text)
 	for i, c := range words {
-		if !isSpace(c) && !slices.Contains(keep, d.roles[i]) {
+		if d.roles[i] != keep && !isSpace(c) {
 			words[i] = filler
 		}
 	}
@@ -82,12 +81,12 @@ func (d document) lineFrom(start int) (l line, ok bool) {
 	if first >= len(d.text) {
 		return line{}, false
 	}
-	end := first + strings.IndexByte(d.text[first:], '\n')
+	end := endOfLine(d.text, first)
 	at := first
 	for at < end && (d.roles[at] == mark || isSpace(d.text[at])) {
 		at++
 	}
-	l = line{text: strings.TrimSpace(d.text[at:end]), marks: d.text[first:at], role: mark, start: start, end: end + 1}
+	l = line{text: trim(d.text[at:end]), marks: d.text[first:at], role: mark, start: start, end: end + 1}
 	if at < end {
 		l.role = d.roles[at]
 	}
@@ -99,7 +98,7 @@ func SelfAuthored(body string) bool {
 	if startsWithMarker(body) {
 		return true
 	}
-	return strings.Contains(body, spec.Marker) && strings.Contains(parse(body).words(prose, hidden), spec.Marker)
+	return strings.Contains(body, spec.Marker) && strings.Contains(parse(body).words(hidden), spec.Marker)
 }
 
 // startsWithMarker reports whether body begins as loop's posts do. No indentation makes code of such a post.
@@ -111,6 +110,26 @@ func startsWithMarker(body string) bool {
 func isSpace(c byte) bool  { return c == ' ' || c == '\t' || c == '\n' }
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+
+// endOfLine returns the offset of the next line break. For the shortest lines, which
+// make the costliest texts, a plain loop is several times as fast as strings.IndexByte.
+func endOfLine(text string, at int) int {
+	for text[at] != '\n' {
+		at++
+	}
+	return at
+}
+
+// trim leaves the white space that is not ASCII, for which strings.TrimSpace is slow.
+func trim(s string) string {
+	for s != "" && isSpace(s[0]) {
+		s = s[1:]
+	}
+	for s != "" && isSpace(s[len(s)-1]) {
+		s = s[:len(s)-1]
+	}
+	return s
+}
 
 // runOf counts how often c stands at the start of s.
 func runOf(s string, c byte) (n int) {

@@ -48,7 +48,7 @@ func attemptIn(line string) (try attempt, ok bool) {
 	if line = line[:min(len(line), maxAttempt)]; len(line) < len("/loop") {
 		return try, false
 	}
-	if strings.ContainsAny(line, "<&") {
+	if strings.Contains(line, ">") || strings.Contains(line, ";") {
 		line = markup.Replace(line)
 	}
 	lead, name, rest := cutWord(line)
@@ -98,8 +98,9 @@ func attemptIn(line string) (try attempt, ok bool) {
 			return try, false
 		}
 	}
+	named := enclosed && strings.ContainsAny(gap, enclosers) // as in "`/loop` rocks"
 	switch {
-	case name == "loop" && sign == "/" && (word == "" && !strings.Contains(gap, "/") || spaced && !(enclosed && strings.ContainsAny(gap, enclosers))):
+	case name == "loop" && sign == "/" && (word == "" && !strings.Contains(gap, "/") || spaced && !named): // any word will do
 		return try, true
 	case isCommand(word):
 		return try, signed || name == "loop"
