@@ -45,7 +45,7 @@ func (s *State) apply(e *spec.Event, d *spec.Decision) error {
 		s.applyTrack(e, d)
 	case spec.DecideStart, spec.DecideStop, spec.DecidePause, spec.DecideResume:
 		s.applyChangeTime(d)
-		applyStatus(s.item(d.Item), e, d)
+		s.applyStatus(s.item(d.Item), e, d)
 	case spec.DecideLink:
 		s.applyLink(e, d)
 	case spec.DecideSpawn, spec.DecideSession, spec.DecideEnd, spec.DecideWait:
@@ -72,7 +72,7 @@ func (s *State) applyChangeTime(d *spec.Decision) {
 	case spec.Is(d.Reason, spec.Labelled), d.Detail.Cause == spec.LabelAdded:
 		s.item(ticket).Labelled = d.Detail.ChangedAt
 	case spec.Is(d.Reason, spec.Unlabelled), d.Detail.Cause == spec.LabelRemoved:
-		s.item(ticket).Labelled = spec.SourcedTime{}
+		s.item(ticket).Labelled, s.item(ticket).Reopening = spec.SourcedTime{}, spec.Reopening{}
 	}
 }
 
@@ -83,6 +83,9 @@ func (s *State) applyPending(d *spec.Decision) {
 	case d.Detail.Head != "":
 		h := s.head(d.Detail.Head)
 		h.Pending = newest(append(withoutPending(h.Pending, pending.ID), *pending), maxPending)
+	case spec.Is(d.Reason, spec.AdviceMuted):
+		advice := &s.item(d.Item).Advice
+		advice.Held = with(newest(advice.Held, maxPending-1), *pending)
 	default:
 		keepPending(s.item(d.Item), *pending)
 	}
@@ -97,17 +100,27 @@ func withoutPending(list []spec.PendingEvent, id int64) []spec.PendingEvent {
 	return slices.DeleteFunc(list, func(event spec.PendingEvent) bool { return event.ID == id })
 }
 
-func applyStatus(it *spec.Item, e *spec.Event, d *spec.Decision) {
+func (s *State) applyStatus(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	switch d.Kind {
 	case spec.DecideStart:
 		it.Status, it.Start, it.Via = spec.Running, e.Seq, d.Detail.Pull
 		it.StartedAt, it.Since = e.At, d.Detail.ChangedAt.Time
 		it.Grace, it.Cleanup, it.Leftover = spec.Wait{}, "", ""
 		it.WaitNoticePosted, it.Session.Deaths = false, 0
-		if t := cmp.Or(e.Data.Issue, e.Data.PullRequest); t != nil {
+		it.Unprompted, it.Text, it.Reopening = !s.underRules1(), spec.TicketText{}, spec.Reopening{}
+		it.Blockers = spec.Blockers{Heeded: d.Detail.Cause == spec.HeedBlockers}
+		if t := ticketOf(e); t != nil {
 			it.Title = t.Title
+			if t.Number == it.Ref.Number() && !t.Updated.IsZero() && !s.underRules1() {
+				it.Text = textOf(t)
+			}
 		}
 	case spec.DecideStop:
+		if it.Active() && spec.Is(d.Reason, spec.StopClosed) && !s.underRules1() {
+			it.Reopening = spec.Reopening{Closed: it.Closed.Time}
+		}
+		s.resetBlockers(it, spec.Blockers{Told: it.Blockers.Told})
+		it.Cancelled, it.Advice = nil, spec.Advice{}
 		it.Status, it.Grace, it.Question = spec.Closing, waitUntil(e, d.Detail.GraceUntil), ""
 		if it.Grace.IsZero() {
 			it.Status, it.Backoff, it.Gather, it.GaveUp = spec.Stopped, spec.Wait{}, spec.Wait{}, nil
@@ -148,6 +161,7 @@ func (s *State) applyPost(e *spec.Event, d *spec.Decision) {
 		post.Reaction = spec.Reaction(d.Reason)
 	case d.Kind == spec.DecideNotice:
 		post.Notice, post.Cause, post.Attempts = spec.Notice(d.Reason), d.Detail.Cause, d.Detail.Attempts
+		post.Command, post.Others = d.Detail.Command, d.Detail.Others
 		s.markNoticePosted(s.item(d.Item), d)
 	case spec.Is(d.Reason, spec.PostQueued), spec.Is(d.Reason, spec.PostRepeated):
 		s.applyWrite(post, e, d)
@@ -173,6 +187,12 @@ func (s *State) markNoticePosted(it *spec.Item, d *spec.Decision) {
 		it.Session.NoticePosted = true
 	case spec.NoticeCIMuted:
 		s.item(d.Detail.About.On).Pull.Muted = true
+	case spec.NoticeApproval:
+		s.head(d.Detail.Head).ApprovalTold = true
+	case spec.NoticeBlockedBy:
+		it.Blockers.Told = ticketsOf(d.Detail.Others)
+	case spec.NoticeReopened:
+		it.Reopening.Told = true
 	case spec.NoticeUnconfirmed:
 		for i := range it.Queue {
 			if slices.Contains(d.Detail.Deliveries, it.Queue[i].ID) {

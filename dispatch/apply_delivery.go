@@ -27,7 +27,7 @@ func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		return
 	case spec.DecidePasted, spec.DecideConfirm:
 		session := &it.Session
-		session.HasStandingRules, session.Prompted = true, true
+		session.HasStandingRules, session.Prompted, it.Unprompted = true, true, false
 		if d.Kind == spec.DecideConfirm {
 			session.Resumable = true
 			if session.Phase == spec.PhaseIdle {
@@ -37,7 +37,8 @@ func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	case spec.DecideRetry:
 		it.Hold, it.Backoff, it.Offline = spec.BackingOff, waitUntil(e, d.Detail.RetryAt), false
 	case spec.DecideCancel:
-		it.Pending = slices.DeleteFunc(slices.Clone(it.Pending), func(event spec.PendingEvent) bool { return event.About == d.Detail.About })
+		isAbout := func(event spec.PendingEvent) bool { return event.About == d.Detail.About }
+		it.Pending, it.Advice.Held = slices.DeleteFunc(slices.Clone(it.Pending), isAbout), slices.DeleteFunc(slices.Clone(it.Advice.Held), isAbout)
 		it.GaveUp = s.advance(it, it.GaveUp, e, d)
 		s.applyPending(d)
 	}
@@ -48,10 +49,10 @@ func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
 }
 
 func (s *State) enqueue(it *spec.Item, e *spec.Event, d *spec.Decision) {
-	delivery := spec.Delivery{ID: d.Detail.Deliveries[0], About: d.Detail.About}
+	delivery := spec.Delivery{ID: d.Detail.Deliveries[0], About: d.Detail.About, Advice: spec.Is(d.Reason, spec.NewAdvice)}
 	if i := slices.IndexFunc(it.GaveUp, func(old spec.Delivery) bool { return old.ID == delivery.ID }); i >= 0 {
 		// A retried delivery takes its old place, ahead of later ones that still wait.
-		delivery.Repeat, delivery.Written = it.GaveUp[i].Repeat, it.GaveUp[i].Written
+		delivery.Repeat, delivery.Written, delivery.Advice = it.GaveUp[i].Repeat, it.GaveUp[i].Written, it.GaveUp[i].Advice
 		it.GaveUp = slices.Delete(it.GaveUp, i, i+1)
 		place := len(it.Queue)
 		for place > 0 && isWaiting(it, it.Queue[place-1]) && it.Queue[place-1].ID > delivery.ID {
@@ -66,6 +67,12 @@ func (s *State) enqueue(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		delivery.Written = timeOf(e).Time
 	}
 	it.Queue = append(it.Queue, delivery)
+	if delivery.Advice && delivery.ID == e.Seq {
+		it.Advice.Review = reviewOf(e)
+	}
+	if spec.Is(d.Reason, spec.KeptForRestart) {
+		it.Pending = withoutPending(slices.Clone(it.Pending), delivery.ID)
+	}
 	if !d.Detail.GatherUntil.IsZero() {
 		it.Gather = waitUntil(e, d.Detail.GatherUntil)
 	}

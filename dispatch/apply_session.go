@@ -41,7 +41,7 @@ func applyPhase(it *spec.Item, e *spec.Event, phase spec.Phase) {
 	case spec.SessionStarted:
 		old := s.Process
 		s.Process, s.Resumed, s.NoticePosted = report.Process, report.Resumed, false
-		it.Checkout = report.Checkout
+		it.Checkout, it.Blockers = report.Checkout, spec.Blockers{}
 		if s.Resumed {
 			s.Conversation, s.Transcript = cmp.Or(s.Conversation, old.Conversation), cmp.Or(s.Transcript, old.Transcript)
 		} else {

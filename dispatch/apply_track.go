@@ -29,15 +29,18 @@ func (s *State) applyTrack(e *spec.Event, d *spec.Decision) {
 	case spec.LeftSlotQueue:
 		s.global().SlotQueue = without(s.global().SlotQueue, d.Item)
 	case spec.Closed:
-		s.item(d.Detail.About.On).Closed = timeOf(e)
+		ticket := s.item(d.Detail.About.On)
+		ticket.Closed = timeOf(e)
+		ticket.Reopening.Reopened = false
 	case spec.Reopened:
 		ticket := s.item(d.Detail.About.On)
-		ticket.Closed = spec.SourcedTime{}
+		ticket.Closed, ticket.Reopening.Reopened = spec.SourcedTime{}, !ticket.Reopening.Closed.IsZero()
 		if ticket.Pull.Owner != "" {
 			ticket.Control = timeOf(e) // so that a late report of the close is stale
 		}
 	case spec.PullSeen:
 		pull := &s.item(d.Detail.Pull).Pull
+		pull.QueueCommit = ""
 		if t := e.Data.PullRequest; t != nil {
 			pull.Head, pull.Before, pull.Updated = t.Head, cmp.Or(t.Before, pull.Head), t.Updated
 		} else {
@@ -45,10 +48,20 @@ func (s *State) applyTrack(e *spec.Event, d *spec.Decision) {
 		}
 	case spec.HeadFollowed:
 		s.head(d.Detail.Head).Pull = d.Detail.Pull
-	case spec.CIFailed:
-		applyFailure(s.head(d.Detail.Head), e)
-	case spec.CIPassed:
-		applyPass(s.head(d.Detail.Head), e)
+	case spec.CIFailed, spec.CIPassed, spec.CIReplaced, spec.CIOutdated, spec.CIWorkflow, spec.CIUnapproved, spec.CIApproved:
+		s.applyCI(s.head(d.Detail.Head), e, d)
+	case spec.ConflictFound:
+		s.item(d.Detail.Pull).Pull.Conflict = spec.Conflict{Head: e.Data.PullRequest.Head, Base: e.Data.PullRequest.BaseHead}
+	case spec.ConflictOver:
+		s.item(d.Detail.Pull).Pull.Conflict = spec.Conflict{}
+	case spec.LeftMergeQueue:
+		s.item(d.Detail.Pull).Pull.Ejected = ejectionTime(e)
+	case spec.Blocked, spec.Unblocked, spec.BlockersIgnored:
+		s.applyBlockers(s.item(d.Item), d)
+	case spec.Vanished:
+		it := s.item(d.Item)
+		s.dropLinks(it)
+		it.Gone, it.Pending, it.Reopening = true, nil, spec.Reopening{}
 	case spec.CIUnmuted:
 		pull := &s.item(d.Detail.Pull).Pull
 		pull.Streak, pull.Muted = 0, false
@@ -87,6 +100,16 @@ func applyItemFact(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		if question.Path != "" { // it is in a review thread, whose ids are counted apart
 			it.QuestionID = it.LastComment
 		}
+	case spec.CICancelled:
+		it.Cancelled = with(newest(it.Cancelled, maxResults-1), spec.CancelledJob{Event: e.Seq, ID: e.Check().ID})
+	case spec.CIExplained:
+		it.Cancelled = slices.DeleteFunc(slices.Clone(it.Cancelled), func(job spec.CancelledJob) bool { return job.ID == e.Check().ID })
+	case spec.AdviceRound:
+		it.Advice.Rounds++
+	case spec.AdviceUnmuted:
+		it.Advice = spec.Advice{}
+	case spec.TextNoted:
+		it.Title, it.Text = ticketOf(e).Title, textOf(ticketOf(e))
 	case spec.Answered:
 		it.Question = ""
 	case spec.DeathCounted:
@@ -137,6 +160,12 @@ func (s *State) applyRepo(name string, d *spec.Data) {
 
 // applyForgotten clears an item's start and links. It keeps what is needed to end the agent and remove the workspace.
 func (s *State) applyForgotten(it *spec.Item) {
+	s.dropLinks(it)
+	it.Start, it.Linked, it.Pending, it.Gone, it.Reopening = 0, 0, nil, false, spec.Reopening{}
+	it.Control, it.Labelled, it.Closed = spec.SourcedTime{}, spec.SourcedTime{}, spec.SourcedTime{}
+}
+
+func (s *State) dropLinks(it *spec.Item) {
 	if it.Pull.Owner != "" {
 		owner := s.item(it.Pull.Owner)
 		owner.Pulls = without(owner.Pulls, it.Ref)
@@ -144,37 +173,5 @@ func (s *State) applyForgotten(it *spec.Item) {
 	for _, ref := range it.Pulls {
 		s.item(ref).Pull = spec.Pull{}
 	}
-	it.Start, it.Linked, it.Via, it.Pulls, it.Pull, it.Pending = 0, 0, "", nil, spec.Pull{}, nil
-	it.AnswerOn = spec.Object{}
-	it.Control, it.Labelled, it.Closed = spec.SourcedTime{}, spec.SourcedTime{}, spec.SourcedTime{}
-}
-
-func applyFailure(h *spec.Head, e *spec.Event) {
-	group, isJob := failureGroup(e)
-	if findFailure(h, group) < 0 {
-		h.Failing = append(h.Failing, spec.Failure{Group: group})
-	}
-	failure := &h.Failing[findFailure(h, group)]
-	if isJob {
-		failure.Jobs = with(failure.Jobs, e.Check().Name)
-	} else {
-		failure.Attempt = max(failure.Attempt, e.Check().Attempt, 1)
-	}
-}
-
-func applyPass(h *spec.Head, e *spec.Event) {
-	h.Passed = true
-	group, isJob := failureGroup(e)
-	i := findFailure(h, group)
-	if i < 0 || isJob && !slices.Contains(h.Failing[i].Jobs, e.Check().Name) {
-		return
-	}
-	failure := &h.Failing[i]
-	failure.Jobs = without(slices.Clone(failure.Jobs), e.Check().Name)
-	if !isJob || len(failure.Jobs) == 0 {
-		h.Failing = slices.Delete(h.Failing, i, i+1)
-	}
-	if len(h.Failing) == 0 {
-		h.Pending, h.Counted = nil, false
-	}
+	it.Via, it.Pulls, it.Pull, it.AnswerOn = "", nil, spec.Pull{}, spec.Object{}
 }

@@ -1,8 +1,8 @@
 package dispatch
 
 import (
+	"cmp"
 	"slices"
-	"strconv"
 
 	"loop/spec"
 )
@@ -15,11 +15,16 @@ func failureGroup(e *spec.Event) (group string, isJob bool) {
 	if e.Kind.Name() == "status" {
 		return "status:" + e.Data.Status.Name, true
 	}
-	return "suite:" + strconv.FormatInt(e.Check().Suite, 10), e.Kind.Name() == "check_run"
+	return suiteGroup(e.Check().Suite), e.Kind.Name() == "check_run"
 }
 
-// failedConclusions are the results that wake an agent.
-var failedConclusions = []string{"failure", "timed_out", "startup_failure", "error"}
+// hasFailed reports whether a finished result wakes an agent. A job that asks for an action, such
+// as a sign-off, does. A suite or workflow that asks for one repeats its job, or waits for a person.
+func hasFailed(e *spec.Event) bool {
+	_, isJob := failureGroup(e)
+	conclusion := e.Check().Conclusion
+	return slices.Contains([]string{"failure", "timed_out", "startup_failure", "error"}, conclusion) || isJob && conclusion == "action_required"
+}
 
 func findFailure(h *spec.Head, group string) int {
 	return slices.IndexFunc(h.Failing, func(f spec.Failure) bool { return f.Group == group })
@@ -29,25 +34,44 @@ func findFailure(h *spec.Head, group string) int {
 func (r *reducer) onCheck(repo string) {
 	check := r.e.Check()
 	h := r.head(headKey(repo, check.Head))
-	pull := r.pullAt(h)
+	pull := cmp.Or(r.pullAt(h), r.pullInMergeQueue(repo, check))
 	var routedTo spec.Ref
 	if pull != nil {
 		routedTo = r.ownerOf(pull).Ref
 	}
-	finished := r.e.Kind.Action() == "completed" || r.e.Kind == "status"
+	r.noteWorkflow(h, pull, routedTo)
+	finished := r.e.Kind.Action() == "completed" || r.e.Kind == "status" || r.e.Source == spec.SourceLoop
+	failed, passed := hasFailed(r.e), check.Conclusion == "success"
+	// A job that was skipped is no news by itself, but it ends an older result like any other.
+	skipped := (check.Conclusion == "skipped" || check.Conclusion == "neutral") && len(replacedBy(h, resultOf(r.e))) > 0
+	mayBeTimeout := r.e.Kind == "check_run.completed" && check.Conclusion == "cancelled" && pull != nil && r.ownerOf(pull).Active()
 	switch {
-	case finished && slices.Contains(failedConclusions, check.Conclusion):
+	case !finished || !failed && !passed && !skipped && !mayBeTimeout:
+		r.ignoreUnlessDecided(routedTo, spec.NotFailure)
+	case r.isSuperseded(h, routedTo):
+		r.ignore(routedTo, spec.Superseded)
+	case mayBeTimeout:
+		r.emit(spec.Track(routedTo, spec.CICancelled, spec.Detail{}))
+	case failed:
+		r.replaceResults(h, routedTo)
 		r.onCheckFailed(h, pull, routedTo)
-	case !finished || check.Conclusion != "success":
-		r.ignore(routedTo, spec.NotFailure)
 	case pull == nil && len(h.Failing) == 0:
 		r.ignore("", spec.NotHead)
 	default:
 		wasFailing := len(h.Failing) > 0
+		r.replaceResults(h, routedTo)
 		r.emit(spec.Track(routedTo, spec.CIPassed, spec.Detail{Head: h.Key}))
 		if pull != nil && wasFailing && len(h.Failing) == 0 {
 			r.endStreak(pull)
 		}
+	}
+}
+
+// onCheckExplained decides a cancelled job again, now that it is known whether it ran out of time.
+func (r *reducer) onCheckExplained() {
+	r.emit(spec.Track(r.e.Item, spec.CIExplained, spec.Detail{}))
+	if repo := r.findRepo(); repo != nil && hasFailed(r.e) {
+		r.onCheck(repo.Name)
 	}
 }
 
@@ -78,7 +102,11 @@ func repeatsFailure(h *spec.Head, e *spec.Event) bool {
 
 func (r *reducer) onCheckFailed(h *spec.Head, pull *spec.Item, routedTo spec.Ref) {
 	repeated := repeatsFailure(h, r.e)
-	r.emit(spec.Track(routedTo, spec.CIFailed, spec.Detail{Head: h.Key}))
+	detail := spec.Detail{Head: h.Key}
+	if pull != nil && pull.Ref != h.Pull {
+		detail.Pull = pull.Ref // it failed in the merge queue
+	}
+	r.emit(spec.Track(routedTo, spec.CIFailed, detail))
 	failure := spec.PendingEvent{ID: r.e.Seq, Time: r.eventTime()}
 	switch {
 	case repeated:
@@ -118,6 +146,7 @@ func (r *reducer) followHead(pull *spec.Item) {
 		}
 		r.emit(spec.Track(it.Ref, spec.HeadFollowed, spec.Detail{Pull: pull.Ref, Head: h.Key}))
 	}
+	r.tellOfApproval(h, pull)
 	for _, failure := range slices.Clone(h.Pending) {
 		if it.Active() && !pull.Pull.Muted && !failure.Time.Before(it.Since) {
 			r.forwardFailure(pull, h, failure)

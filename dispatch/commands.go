@@ -49,6 +49,16 @@ func (r *reducer) onControl() {
 
 // runCommand carries out a command. If it is refused, runCommand records and returns the reason.
 func (r *reducer) runCommand(it *spec.Item, req commandRequest) spec.IgnoreReason {
+	if req.command == spec.CommandRestart && !it.Active() && it.Start != 0 {
+		req.command = spec.CommandStart
+	}
+	if req.command == spec.CommandStart && it.Blockers.Heeded && !r.predatesLastChange(it, req.at) {
+		waited := it.Blockers.Waiting
+		r.emit(spec.Track(it.Ref, spec.BlockersIgnored, spec.Detail{}))
+		if waited && it.Status == spec.Running {
+			return ""
+		}
+	}
 	if reason := r.refusal(it, req); reason != "" {
 		detail := spec.Detail{Command: req.command}
 		alreadyStopped := reason == spec.NotStarted && req.command == spec.CommandStop
@@ -74,6 +84,12 @@ func (r *reducer) runCommand(it *spec.Item, req commandRequest) spec.IgnoreReaso
 		r.emit(spec.Pause(it.Ref, spec.Detail{ChangedAt: req.at}))
 	case spec.CommandRetry:
 		r.retry(it)
+	case spec.CommandRestart:
+		r.restart(it)
+	case spec.CommandStatus:
+		r.tellStatus(it, req.about)
+	case spec.CommandHelp:
+		r.notice(it, spec.NoticeHelp, spec.Detail{About: req.about})
 	case spec.CommandCleanup:
 		if it.Status == spec.Closing {
 			r.stop(it, spec.StopRequested, spec.Detail{})
@@ -87,6 +103,10 @@ func (r *reducer) runCommand(it *spec.Item, req commandRequest) spec.IgnoreReaso
 func (r *reducer) refusal(it *spec.Item, req commandRequest) spec.IgnoreReason {
 	c := req.command
 	switch {
+	case c == spec.CommandStatus, c == spec.CommandHelp:
+		return ""
+	case c == spec.CommandStart && it.Gone:
+		return spec.TicketGone
 	case c != spec.CommandRetry && r.predatesLastChange(it, req.at):
 		return spec.Stale
 	case c == spec.CommandStart && it.Status == spec.Running:
@@ -103,13 +123,15 @@ func (r *reducer) refusal(it *spec.Item, req commandRequest) spec.IgnoreReason {
 		return spec.AlreadyPaused
 	case c == spec.CommandResume && it.Status != spec.Paused:
 		return spec.NothingToResume
-	case c == spec.CommandRetry && len(it.GaveUp) == 0 && it.Backoff.IsZero() && len(r.mutedPulls(it)) == 0:
+	case c == spec.CommandRetry && len(it.GaveUp) == 0 && it.Backoff.IsZero() && len(r.mutedPulls(it))+len(it.Advice.Held) == 0:
 		return spec.NothingToRetry
+	case c == spec.CommandRestart && !r.canRestart(it):
+		return spec.NoSession
 	}
 	return ""
 }
 
-// retry sends again what was given up, ends a backoff and forwards CI again.
+// retry sends again what was given up, ends a backoff and forwards CI and advice again.
 func (r *reducer) retry(it *spec.Item) {
 	if !it.Backoff.IsZero() {
 		r.emit(spec.Track(it.Ref, spec.WaitOver, spec.Detail{Cause: spec.BackoffOver}))
@@ -121,17 +143,23 @@ func (r *reducer) retry(it *spec.Item) {
 		r.emit(spec.Track(it.Ref, spec.CIUnmuted, spec.Detail{Pull: pull.Ref}))
 		r.followHead(pull)
 	}
+	r.unmuteAdvice(it, true)
+}
+
+// canRestart reports whether an active item has an agent to end, or has lost one that can be launched again now.
+func (r *reducer) canRestart(it *spec.Item) bool {
+	return it.Session.HoldsSlot() || it.Session.Phase != spec.PhaseParked && !it.Blockers.Waiting && r.slotFree()
 }
 
 func (r *reducer) restart(it *spec.Item) {
-	switch s := &it.Session; {
+	switch {
 	case !it.Active():
 		r.ignore(it.Ref, spec.NotStarted)
-	case s.HoldsSlot():
-		r.emit(spec.End(it.Ref, spec.Restart, spec.Detail{}))
-	case s.Phase != spec.PhaseParked && r.slotFree():
-		r.spawn(it)
-	default:
+	case !r.canRestart(it):
 		r.ignore(it.Ref, spec.NoSession)
+	case it.Session.HoldsSlot():
+		r.emit(spec.End(it.Ref, spec.Restart, spec.Detail{}))
+	default:
+		r.spawn(it)
 	}
 }

@@ -9,15 +9,18 @@ import (
 	"loop/spec"
 )
 
-// onCommentEvent decides what an authorized person did to a comment or review.
+// onCommentEvent decides what an authorized person or a reviewer did to a comment or review.
 func (r *reducer) onCommentEvent(repo *spec.Repo, it *spec.Item, c *spec.Comment, about spec.Object) {
 	switch r.e.Kind.Action() {
 	case "created", "submitted":
-		if r.predatesWatch(repo) {
+		switch {
+		case r.predatesWatch(repo):
 			r.ignore(it.Ref, spec.BeforeWatch)
-			return
+		case r.policy().Authorized(r.e.Actor):
+			r.onNewComment(it, c, about)
+		default:
+			r.onAdvice(it, c, about)
 		}
-		r.onNewComment(it, c, about)
 	case "edited":
 		r.ignore(it.Ref, spec.Edited)
 	case "deleted":
@@ -34,28 +37,37 @@ func (r *reducer) predatesWatch(repo *spec.Repo) bool {
 }
 
 func (r *reducer) onNewComment(it *spec.Item, c *spec.Comment, about spec.Object) {
-	commands, hasText := markdown.Commands(c.Body)
-	message := spec.PendingEvent{ID: r.e.Seq, About: about, Time: r.eventTime(), HasText: hasText}
-	if about.Kind == spec.ObjectReview {
-		message.HasText = hasText || c.State == "approved" || c.State == "changes_requested"
-		if c.State == "pending" || !message.HasText && len(commands) == 0 {
-			r.ignore(it.Ref, spec.EmptyReview)
-			return
-		}
+	reading := markdown.Read(c.Body)
+	if about.Kind == spec.ObjectReview && isEmptyReview(c, reading) {
+		r.ignore(it.Ref, spec.EmptyReview)
+		return
 	}
-	switch len(commands) {
-	case 0:
-		message.HasText = true // even a blank comment wakes the agent
-	case 1:
-		message.Command = commands[0]
-	default:
+	message := spec.PendingEvent{ID: r.e.Seq, About: about, Time: r.eventTime(), HasText: reading.HasText || hasVerdict(c, about.Kind)}
+	switch {
+	case len(reading.Calls) == 1:
+		message.Command = reading.Calls[0].Command
+	case len(reading.Calls) > 1:
 		r.ignore(it.Ref, spec.Ambiguous)
 		r.notice(it, spec.NoticeRefused, spec.Detail{About: about, Cause: spec.Ambiguous.Cause()})
+	case reading.Mistyped:
+		r.emit(spec.Ignore(it.Ref, spec.Mistyped, spec.Detail{About: about}))
+		r.notice(it, spec.NoticeRefused, spec.Detail{About: about, Cause: spec.Mistyped.Cause(), Command: reading.Guess})
+	default:
+		message.HasText = true // even a blank comment wakes the agent
 	}
 	r.runAndDeliver(it, message)
 	if message.Command != "" {
 		r.emitSinceRules2(spec.Track(it.Ref, spec.CommandRead, spec.Detail{About: about, Command: message.Command}))
 	}
+}
+
+func hasVerdict(c *spec.Comment, kind spec.ObjectKind) bool {
+	return kind == spec.ObjectReview && (c.State == "approved" || c.State == "changes_requested")
+}
+
+func isEmptyReview(c *spec.Comment, reading markdown.Reading) bool {
+	saysSomething := reading.HasText || len(reading.Calls) > 0 || reading.Mistyped || hasVerdict(c, spec.ObjectReview)
+	return c.State == "pending" || !saysSomething
 }
 
 // runAndDeliver runs a comment's command, then delivers its text if the item is active. The comment is new, or was pending.
@@ -82,10 +94,12 @@ func (r *reducer) runAndDeliver(it *spec.Item, message spec.PendingEvent) {
 			detail.Pending = &message
 		}
 		r.deliver(it, message.ID, deliveryReason(message, isNew), detail)
+		r.unmuteAdvice(it, false)
 		accepted = true
 	case message.HasText:
 		message.Command = ""
 		r.emit(spec.Ignore(it.Ref, spec.NotStarted, spec.Detail{Pending: &message}))
+		r.tellHowToRestart(it)
 	}
 	if accepted {
 		r.react(it, spec.Eyes, message.About)
@@ -117,8 +131,7 @@ func (r *reducer) catchUp(it *spec.Item) {
 	if len(it.Pending) == 0 || !it.Active() {
 		return
 	}
-	pending := slices.Clone(it.Pending)
-	slices.SortFunc(pending, func(a, b spec.PendingEvent) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.ID, b.ID)) })
+	pending := inOrder(it.Pending)
 	r.emit(spec.Track(it.Ref, spec.CaughtUp, spec.Detail{}))
 	for _, message := range pending {
 		// The order within the start's own second is unknown, so deliver the text but run no command.
@@ -131,34 +144,8 @@ func (r *reducer) catchUp(it *spec.Item) {
 	}
 }
 
-// onCommentDeleted cancels a comment's delivery, if that can still be done.
-func (r *reducer) onCommentDeleted(it *spec.Item, about spec.Object) {
-	for _, d := range slices.Concat(Waiting(it), it.GaveUp) {
-		if d.About == about {
-			r.emit(spec.Cancel(it.Ref, spec.Deleted, spec.Detail{Deliveries: []int64{d.ID}}))
-			return
-		}
-	}
-	if slices.ContainsFunc(it.Pending, func(message spec.PendingEvent) bool { return message.About == about }) {
-		r.emit(spec.Cancel(it.Ref, spec.Deleted, spec.Detail{About: about}))
-		return
-	}
-	if slices.ContainsFunc(it.Queue, func(d spec.Delivery) bool { return d.About == about }) {
-		r.emit(spec.Track(it.Ref, spec.DeletedTooLate, spec.Detail{About: about}))
-		return
-	}
-	r.ignore(it.Ref, spec.NotWaiting)
-}
-
-// cancelDeleted is for deliveries whose paste failed or was lost. It cancels those
-// whose comment was deleted meanwhile, and returns the rest.
-func (r *reducer) cancelDeleted(it *spec.Item, deliveries []spec.Delivery) (rest []spec.Delivery) {
-	for _, d := range deliveries {
-		if d.Deleted {
-			r.emit(spec.Cancel(it.Ref, spec.Deleted, spec.Detail{Deliveries: []int64{d.ID}}))
-		} else {
-			rest = append(rest, d)
-		}
-	}
-	return rest
+func inOrder(pending []spec.PendingEvent) []spec.PendingEvent {
+	return slices.SortedFunc(slices.Values(pending), func(a, b spec.PendingEvent) int {
+		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.ID, b.ID))
+	})
 }

@@ -22,7 +22,9 @@ func (r *reducer) backoff(failures int) time.Time {
 func (r *reducer) deliver(it *spec.Item, id int64, reason spec.DeliveryCause, detail spec.Detail) {
 	detail.Deliveries = []int64{id}
 	r.emit(spec.Deliver(it.Ref, reason, detail))
-	r.noteAnswer(it, detail.About)
+	if !it.Queue[slices.IndexFunc(it.Queue, func(d spec.Delivery) bool { return d.ID == id })].Advice {
+		r.noteAnswer(it, detail.About)
+	}
 	if limit := r.policy().MaxQueue; limit > 0 && len(it.Queue) > limit {
 		r.giveUp(it, it.Queue[len(it.Queue)-1], spec.QueueFull, 0)
 	}
@@ -121,7 +123,9 @@ func (r *reducer) onConfirmed(it *spec.Item, report *spec.SessionReport) {
 
 func (r *reducer) reactToArrival(it *spec.Item, deliveries []spec.Delivery) {
 	for _, d := range deliveries {
-		r.react(it, spec.Rocket, d.About)
+		if !d.Advice { // reactions are rationed, and are for people
+			r.react(it, spec.Rocket, d.About)
+		}
 	}
 }
 
@@ -176,6 +180,8 @@ func holdReason(it *spec.Item) spec.HoldReason {
 	switch s := &it.Session; {
 	case it.Status == spec.Paused:
 		return spec.HoldPaused
+	case it.Blockers.Waiting:
+		return spec.HoldBlocked
 	case !it.Backoff.IsZero() && it.Offline:
 		return spec.HoldOffline
 	case !it.Backoff.IsZero():

@@ -42,6 +42,8 @@ func (r *reducer) runGates(repo *spec.Repo) {
 		r.ignore(routedTo, spec.Malformed)
 	case e.Check() != nil:
 		r.onCheck(repo.Name)
+	case ticket != nil && ticket.Gone:
+		r.ignore(routedTo, spec.TicketGone)
 	case comment != nil && markdown.SelfAuthored(comment.Body):
 		r.ignore(routedTo, spec.SelfAuthored)
 	case ticket == nil && r.policy().Authorized(e.Actor):
@@ -56,7 +58,7 @@ func (r *reducer) runGates(repo *spec.Repo) {
 	}
 }
 
-// onTicketEvent decides an event on an issue or pull request. The first three cases need no authorized actor.
+// onTicketEvent decides an event on an issue or pull request. The cases before the check of its actor need no authorized one.
 func (r *reducer) onTicketEvent(repo *spec.Repo, ticket *spec.Item, comment *spec.Comment, kind spec.ObjectKind) {
 	e, it := r.e, r.ownerOf(ticket)
 	action := e.Kind.Action()
@@ -66,9 +68,21 @@ func (r *reducer) onTicketEvent(repo *spec.Repo, ticket *spec.Item, comment *spe
 		r.onClosed(ticket, it)
 	case aboutTicket && action == "synchronize" && isTracked(ticket):
 		r.ignoreUnlessNoted(it, spec.Stale)
+	case e.Kind == "issues.deleted" && ticket == it:
+		r.onTicketGone(it, spec.StopDeleted)
+	case e.Kind == "issues.transferred" && ticket == it:
+		r.onTicketGone(it, spec.StopTransferred)
+	case aboutTicket && action == "reopened" && !ticket.Reopening.Closed.IsZero():
+		r.onReopened(ticket, it)
+	case aboutTicket && action == "edited" && ticket == it && it.Active():
+		r.onTicketEdited(it)
+	case e.Kind == "pull_request.dequeued" && isTracked(ticket):
+		r.onDequeued(ticket, it)
+	case e.Kind.Name() == "issue_dependencies":
+		r.onDependencyChanged(it)
 	case comment != nil && action == "deleted" && e.Source == spec.SourcePoll:
 		r.onCommentDeleted(it, spec.Object{Kind: kind, On: ticket.Ref, ID: comment.ID}) // the poller cannot see who deleted it
-	case !r.policy().Authorized(e.Actor):
+	case !r.policy().Authorized(e.Actor) && !r.isAdvice(ticket, kind):
 		r.ignoreUnlessNoted(it, spec.Unauthorized)
 	case comment != nil:
 		r.onCommentEvent(repo, it, comment, spec.Object{Kind: kind, On: ticket.Ref, ID: comment.ID})
@@ -89,6 +103,12 @@ func (r *reducer) onTicketEvent(repo *spec.Repo, ticket *spec.Item, comment *spe
 func (r *reducer) ignoreUnlessNoted(it *spec.Item, reason spec.IgnoreReason) {
 	if len(r.decisions) == 0 || r.e.Kind.Name() != "pull_request" {
 		r.ignore(it.Ref, reason)
+	}
+}
+
+func (r *reducer) ignoreUnlessDecided(item spec.Ref, reason spec.IgnoreReason) {
+	if len(r.decisions) == 0 {
+		r.ignore(item, reason)
 	}
 }
 

@@ -78,7 +78,18 @@ func (r *reducer) start(it *spec.Item, reason spec.StartCause, about spec.Object
 	if d := &r.e.Data; d.PullRequest != nil || d.Issue != nil && d.Issue.IsPull {
 		detail.Pull = about.On
 	}
+	if reason == spec.Labelled && detail.Pull == "" && !r.underRules1() {
+		detail.Cause = spec.HeedBlockers
+	}
+	kept := keptForRestart(it, at)
 	r.emit(spec.Start(it.Ref, reason, detail))
+	if it.Blockers.Heeded && r.e.Data.Issue.Blocked {
+		r.emit(spec.Track(it.Ref, spec.Blocked, spec.Detail{}))
+	}
+	for _, message := range kept {
+		r.deliver(it, message.ID, spec.KeptForRestart, spec.Detail{About: message.About, Pending: &message})
+		r.react(it, spec.Eyes, message.About)
+	}
 	r.deliver(it, r.e.Seq, spec.FirstPrompt, spec.Detail{About: about})
 	r.catchUp(it)
 	for _, pull := range r.pullsOf(it) {
@@ -95,13 +106,17 @@ func (r *reducer) stop(it *spec.Item, reason spec.StopCause, detail spec.Detail)
 	}
 }
 
-// cancelForStop drops a stopped item's deliveries. It keeps comments written after
-// the stop as pending: a later start may be on its way.
+// cancelForStop drops a stopped item's deliveries. It tells the ticket which comments those were.
+// It keeps comments written after the stop as pending: a later start may be on its way.
 func (r *reducer) cancelForStop(it *spec.Item, deliveries []spec.Delivery) {
 	var dropped []int64
+	var unheard []spec.Object
 	for _, d := range deliveries {
-		if !d.Written.After(it.Control.Time) || it.Control.Source == spec.SourceControl {
+		if d.Advice || !d.Written.After(it.Control.Time) || it.Control.Source == spec.SourceControl {
 			dropped = append(dropped, d.ID)
+			if d.About.Kind != spec.ObjectTicket && d.ID != it.Start && !d.Advice {
+				unheard = append(unheard, d.About)
+			}
 			continue
 		}
 		pending := spec.PendingEvent{ID: d.ID, About: d.About, Time: d.Written, HasText: true, Repeat: d.Repeat || !isWaiting(it, d)}
@@ -110,60 +125,10 @@ func (r *reducer) cancelForStop(it *spec.Item, deliveries []spec.Delivery) {
 	if len(dropped) > 0 {
 		r.emit(spec.Cancel(it.Ref, spec.ItemStopped, spec.Detail{Deliveries: dropped}))
 	}
-}
-
-// onClosed decides that ticket was closed. owner is its linked issue, or the ticket itself.
-func (r *reducer) onClosed(ticket, owner *spec.Item) {
-	at := timeOf(r.e)
-	switch {
-	case isSameChange(ticket.Closed, at):
-		r.ignore(owner.Ref, spec.Duplicate)
-		return
-	case r.predatesLastChange(ticket, at), ticket != owner && tiesWithLastChange(ticket, at):
-		r.ignore(owner.Ref, spec.Stale)
-		return
+	// A comment that closes a ticket is usually a farewell, and needs no reply unless loop has promised to keep comments.
+	promised := it.WaitNoticePosted || it.Session.NoticePosted || len(it.Blockers.Told) > 0
+	canPost := !it.Gone && !r.predatesReplacement(it.Ref, it.Start)
+	if len(unheard) > 0 && canPost && (it.Closed.IsZero() || promised) && !r.underRules1() {
+		r.notice(it, spec.NoticeCancelled, spec.Detail{About: ticketObject(unheard[0].On), Others: unheard, Deliveries: dropped})
 	}
-	r.emit(spec.Track(owner.Ref, spec.Closed, spec.Detail{About: ticketObject(ticket.Ref)}))
-
-	// If the work ends here, tell an agent that exists, but launch none just to tell it.
-	workGoesOn := owner.Active() && ticket != owner
-	hasAgent := (owner.Status == spec.Running || owner.Status == spec.Closing) && owner.Session.HoldsSlot()
-	if pull := r.e.Data.PullRequest; pull != nil && (workGoesOn || hasAgent) {
-		reason := spec.PullClosed
-		if pull.Merged != nil && *pull.Merged {
-			reason = spec.PullMerged
-		}
-		r.deliver(owner, r.e.Seq, reason, spec.Detail{About: ticketObject(ticket.Ref)})
-	}
-	switch {
-	case ticket != owner:
-	case owner.Status == spec.Running && owner.Session.HoldsSlot() && r.policy().CloseGrace > 0:
-		r.emit(spec.Stop(owner.Ref, spec.StopClosed, spec.Detail{ChangedAt: at, GraceUntil: r.e.At.Add(r.policy().CloseGrace)}))
-	case owner.Active():
-		r.finishClose(owner, at)
-	case owner.Status != spec.Closing:
-		r.emit(spec.Ignore(owner.Ref, spec.NotStarted, spec.Detail{ChangedAt: at}))
-		r.cleanUpIfClosed(owner)
-	}
-}
-
-func (r *reducer) finishClose(it *spec.Item, at spec.SourcedTime) {
-	r.stop(it, spec.StopClosed, spec.Detail{ChangedAt: at})
-	r.cleanUpIfClosed(it)
-}
-
-// cleanUpIfClosed asks for a closed item's workspace to go, if nothing in it would be lost.
-func (r *reducer) cleanUpIfClosed(it *spec.Item) {
-	if !it.Closed.IsZero() && it.Cleanup == "" && it.Workspace {
-		r.emit(spec.Cleanup(it.Ref, spec.CleanupIfSafe, spec.Detail{}))
-	}
-}
-
-// onReopened only notes the fact: stopped work waits for a label or a command.
-func (r *reducer) onReopened(ticket, owner *spec.Item) {
-	if r.eventTime().Before(ticket.Closed.Time) {
-		r.ignore(owner.Ref, spec.Stale)
-		return
-	}
-	r.emit(spec.Track(owner.Ref, spec.Reopened, spec.Detail{About: ticketObject(ticket.Ref)}))
 }

@@ -109,6 +109,9 @@ func IsLastTry(post *spec.Post) bool {
 // applyWrite fills in the post for a verb's write, and remembers a comment until it is acknowledged.
 func (s *State) applyWrite(post *spec.Post, e *spec.Event, d *spec.Decision) {
 	post.Write, post.Actor, post.Repeat = e.Data.Write, e.Actor, spec.Is(d.Reason, spec.PostRepeated)
+	if post.Write.Kind == spec.ControlEdit && post.About.On == d.Item {
+		applyOwnEdit(s.item(d.Item), &post.Write.Pull)
+	}
 	if post.Write.IsComment() {
 		it := s.item(d.Item)
 		others := slices.DeleteFunc(it.Unacknowledged, func(u spec.UnacknowledgedPost) bool { return u.Key == post.Write.Key })

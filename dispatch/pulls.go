@@ -45,7 +45,7 @@ func (r *reducer) findLink(ticket *spec.Item, pull *spec.Ticket) {
 		since = r.eventTime()
 	}
 	if !pull.Fork {
-		if it := r.itemOfBranch(ticket.Ref.Repo(), pull.Branch); it != nil && it != ticket {
+		if it := r.itemOfBranch(ticket.Ref.Repo(), pull.Branch); it != nil && it != ticket && !it.Gone {
 			r.link(ticket, it, spec.OwnBranch, pull.Created)
 			return
 		}
@@ -56,7 +56,7 @@ func (r *reducer) findLink(ticket *spec.Item, pull *spec.Ticket) {
 	var issues []*spec.Item
 	for _, ref := range markdown.Closes(pull.Body, ticket.Ref.Repo()) {
 		if g := r.Global(); g.Watches(ref.Repo()) || ref.Repo() == ticket.Ref.Repo() {
-			if it := r.ownerOf(r.resetIfRepoReplaced(g.Canonical(ref))); it != ticket {
+			if it := r.ownerOf(r.resetIfRepoReplaced(g.Canonical(ref))); it != ticket && !it.Gone {
 				issues = append(issues, it)
 			}
 		}

@@ -18,6 +18,8 @@ func StandingOf(policy *spec.Policy, author, body string) spec.Standing {
 		return spec.StandingOwn
 	case policy.Authorized(author):
 		return spec.StandingAuthorized
+	case policy.IsReviewer(author):
+		return spec.StandingReviewer
 	}
 	return spec.StandingOutsider
 }
@@ -42,8 +44,8 @@ func CommandIn(policy *spec.Policy, author, body string) spec.Command {
 	if !policy.Authorized(author) || markdown.SelfAuthored(body) {
 		return ""
 	}
-	if commands, _ := markdown.Commands(body); len(commands) == 1 {
-		return commands[0]
+	if calls := markdown.Read(body).Calls; len(calls) == 1 {
+		return calls[0].Command
 	}
 	return ""
 }

@@ -20,6 +20,12 @@ func (r *reducer) onLoopEvent() {
 		r.emit(spec.Track(e.Item, spec.Removed, spec.Detail{}))
 	case e.Kind == spec.WorkspaceKept:
 		r.emit(spec.Track(e.Item, spec.Kept, spec.Detail{}))
+	case e.Kind == spec.CheckExplained:
+		r.onCheckExplained()
+	case e.Kind == spec.PullConflicted, e.Kind == spec.PullMergeable:
+		r.onMergeability(r.item(e.Item))
+	case e.Kind == spec.BlockersRead:
+		r.onBlockersRead(r.item(e.Item))
 	case e.Kind == spec.BranchPushed:
 		r.onBranchPushed(r.item(e.Item))
 	case e.Data.Session != nil:

@@ -25,10 +25,11 @@ func (r *reducer) slotFree() bool { return len(r.Global().Slots) < r.policy().Ma
 // assignSlot gives an item a slot or a place in the slot queue, or takes it out of that queue.
 // A slot is free while others wait only if this item has just left it, so it may take that one back.
 func (r *reducer) assignSlot(it *spec.Item) {
+	r.stopIfWithdrawn(it)
 	if it.Status == spec.Closing && !it.Session.HoldsSlot() {
 		r.finishClose(it, spec.SourcedTime{})
 	}
-	wanted := it.Status == spec.Running && len(it.Queue) > 0 && it.Backoff.IsZero() && !it.Session.HoldsSlot()
+	wanted := it.Status == spec.Running && len(it.Queue) > 0 && it.Backoff.IsZero() && !it.Blockers.Waiting && !it.Session.HoldsSlot()
 	switch inQueue := slices.Contains(r.Global().SlotQueue, it.Ref); {
 	case inQueue && !wanted:
 		r.emit(spec.Track(it.Ref, spec.LeftSlotQueue, spec.Detail{}))

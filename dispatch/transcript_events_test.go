@@ -23,7 +23,20 @@ func (w *world) event(in input) spec.Event {
 		e.Data.Policy = policyFrom(in)
 	case "session", "delivery", "agent", "workspace", "branch":
 		e.Data.Session = w.report(in, e.Item)
+	case "blockers":
+		for _, number := range strings.FieldsFunc(in.text("open", ""), func(c rune) bool { return c == ',' }) {
+			e.Data.Blockers = append(e.Data.Blockers, spec.Ref(repo+"#"+number))
+		}
+		if in.is("launch") {
+			e.Data.Session = &spec.SessionReport{Launch: w.state.Item(e.Item).Session.Launch}
+		}
+	case "pull":
+		e.Data.PullRequest = &spec.Ticket{Head: in.text("head", ""), BaseHead: in.text("base", "")}
 	case "post":
+		if e.Kind == spec.PostRequested {
+			edit := spec.Ticket{Title: in.text("title", ""), Body: in.text("text", "")}
+			e.Source, e.Data.Write = spec.SourceControl, &spec.Write{Kind: spec.ControlEdit, ID: "w", To: spec.Object{Kind: spec.ObjectTicket, On: e.Item}, Pull: edit}
+		}
 		e.Data.Post = &spec.PostReport{ID: w.post, Permanent: in.is("permanent")}
 	default:
 		w.fromOutside(&e, in, repo, number)
@@ -35,6 +48,7 @@ func (w *world) event(in input) spec.Event {
 func policyFrom(in input) *spec.Policy {
 	p := config.Default().Policy("loop-bot")
 	p.Repos, p.AuthorizedUsers = strings.Split(in.text("repos", "octo/app"), ","), strings.Split(in.text("users", "octocat"), ",")
+	p.Reviewers = strings.Split(in.text("reviewers", ""), ",")
 	p.Profile = in.text("profile", "")
 	p.Rules = in.number("rules", dispatch.Rules)
 	p.Reactions, p.Attempts = in.is("reactions"), in.number("attempts", 3)
@@ -72,18 +86,22 @@ func (w *world) fromOutside(e *spec.Event, in input, repo string, number int) {
 	d.Repo, d.RepoID, d.Time, d.Label = repo, int64(in.number("repoID", 0)), at("t"), in.text("label", "loop")
 	d.Duplicate, d.Malformed = int64(in.number("duplicate", 0)), in.text("malformed", "")
 	comment := &spec.Comment{ID: int64(in.number("id", int(w.seq+1))), Body: in.text("body", ""), State: in.text("state", "commented"), URL: "url", Path: in.text("path", "")}
+	comment.ReviewID, d.Reason = int64(in.number("review", 0)), in.text("reason", "")
 	merged := in.is("merged")
 	pull := &spec.Ticket{
 		Number: in.number("pull", number), Author: in.text("author", e.Actor), Body: in.text("text", ""), Created: at("created"), Updated: at("t"),
 		Head: in.text("head", ""), Before: in.text("before", ""), Branch: in.text("branch", ""), Fork: in.is("fork"), Merged: &merged,
+		Title: in.text("title", ""), IsPull: true,
 	}
 	check := &spec.Check{
 		Head: in.text("head", ""), Conclusion: in.text("is", "failure"), Name: in.text("job", "test"),
-		Suite: int64(in.number("suite", 1)), Attempt: in.number("attempt", 0),
+		Suite: int64(in.number("suite", 1)), Attempt: in.number("attempt", 0), ID: int64(in.number("id", 0)), Started: at("started"),
+		App: in.text("app", ""), Workflow: in.text("workflow", ""), Branch: in.text("branch", ""), Trigger: in.text("trigger", ""), Status: in.text("status", ""),
 	}
 	switch e.Kind.Name() {
-	case "issues", "issue_comment":
-		d.Issue, d.Comment = &spec.Ticket{Number: number, IsPull: in.is("pull")}, comment
+	case "issues", "issue_comment", "issue_dependencies":
+		d.Comment = comment
+		d.Issue = &spec.Ticket{Number: number, IsPull: in.is("pull"), Blocked: in.is("blocked"), Title: pull.Title, Body: pull.Body, Updated: pull.Updated}
 	case "pull_request", "pull_request_review", "pull_request_review_comment":
 		d.PullRequest, d.Comment, d.Review = pull, comment, comment
 	case "control":

@@ -33,10 +33,11 @@ var update = flag.Bool("update", false, "rewrite the transcripts' decisions")
 // Each event takes one second; t=N is N seconds after "new" by GitHub's clock.
 func TestTranscripts(t *testing.T) {
 	files, _ := filepath.Glob("testdata/*.txt")
-	if len(files) == 0 {
+	newer, _ := filepath.Glob("testdata/newer/*.txt")
+	if len(files) == 0 || len(newer) == 0 {
 		t.Fatal("no transcripts")
 	}
-	for _, file := range files {
+	for _, file := range append(files, newer...) {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			want, err := os.ReadFile(file)
 			if err != nil {
@@ -195,6 +196,12 @@ func (w *world) describe(d spec.Decision) string {
 	}
 	if spec.Is(d.Reason, spec.CommandRead) {
 		text += " " + string(d.Detail.Command)
+	}
+	if d.Kind == spec.DecideNotice && d.Detail.Command != "" {
+		text += " suggests " + string(d.Detail.Command)
+	}
+	for _, other := range d.Detail.Others {
+		text += " +" + strings.TrimPrefix(other.URL(""), "/octo/app/")
 	}
 	if d.Detail.Attempts != 0 {
 		text += fmt.Sprint(" after ", d.Detail.Attempts)

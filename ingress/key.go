@@ -38,6 +38,8 @@ func (t *translation) objectKey() string {
 		return t.checkKey(when) // the same id completes again after a re-run
 	case "workflow_run.completed", "status":
 		return t.checkKey(int64(t.Check().Attempt))
+	case "workflow_run.requested":
+		return t.checkKey(int64(t.Check().Attempt)) + ":" + strconv.FormatBool(t.Check().Status == "waiting")
 	}
 	isTicketChange := t.Kind.Name() == "issues" || t.Kind.Name() == "pull_request"
 	if t.Source == spec.SourcePoll && isTicketChange {

@@ -2,6 +2,7 @@ package ingress
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -67,7 +68,8 @@ func readTicket(o object, repo repository) *spec.Ticket {
 		Created: timestamp(o["created_at"]), Updated: timestamp(o["updated_at"]),
 		IsPull: o["pull_request"].IsObject() || o["head"].IsObject(),
 		Draft:  optionalBool(o["draft"]), Merged: optionalBool(o["merged"]),
-		Head: o.textIn("head", "sha"), Branch: o.textIn("head", "ref"), Base: o.textIn("base", "ref"),
+		Head: o.textIn("head", "sha"), Branch: o.textIn("head", "ref"), Base: o.textIn("base", "ref"), BaseHead: o.textIn("base", "sha"),
+		Blocked: positiveInt(member(o["issue_dependencies_summary"], "blocked_by")) > 0,
 	}
 	mergedAt := o["merged_at"]
 	if o["pull_request"].IsObject() {
@@ -88,11 +90,25 @@ func readComment(o object) *spec.Comment {
 	if o == nil {
 		return nil
 	}
-	return &spec.Comment{
+	c := &spec.Comment{
 		ID: positiveInt(o["id"]), URL: o.text("html_url"), Author: o.textIn("user", "login"), Body: o.text("body"),
 		State: strings.ToLower(o.text("state")), ReviewID: positiveInt(o["pull_request_review_id"]),
-		Path: o.text("path"), Line: cmp.Or(smallInt(o["line"]), smallInt(o["original_line"])),
+		Path: o.text("path"), Line: smallInt(o["line"]), StartLine: smallInt(o["start_line"]), ReplyTo: positiveInt(o["in_reply_to_id"]),
 	}
+	if c.Line == 0 { // it is outdated, and only the lines that it was written on are known
+		c.Line, c.StartLine = smallInt(o["original_line"]), smallInt(o["original_start_line"])
+	}
+	side, startSide := strings.ToUpper(o.text("side")), strings.ToUpper(o.text("start_side"))
+	if side == "LEFT" {
+		c.Side = side
+	}
+	switch {
+	case c.StartLine != 0 && startSide != "" && startSide != cmp.Or(side, "RIGHT"):
+		c.StartSide = startSide
+	case c.StartLine == c.Line:
+		c.StartLine = 0
+	}
+	return c
 }
 
 // readCheck reads a check run, a check suite or a workflow run.
@@ -100,13 +116,18 @@ func readCheck(o object) *spec.Check {
 	if o == nil {
 		return nil
 	}
-	return &spec.Check{
+	c := &spec.Check{
 		ID: positiveInt(o["id"]), URL: o.text("html_url"), Name: o.text("name"), Attempt: smallInt(o["run_attempt"]),
 		Suite: cmp.Or(positiveInt(o["check_suite_id"]), positiveInt(member(o["check_suite"], "id"))),
 		Head:  o.text("head_sha"), Branch: cmp.Or(o.text("head_branch"), o.textIn("check_suite", "head_branch")),
 		Status: o.text("status"), Conclusion: o.text("conclusion"),
 		Title: o.textIn("output", "title"), Summary: o.textIn("output", "summary"),
+		App: o.textIn("app", "slug"), Started: cmp.Or(timestamp(o["started_at"]), timestamp(o["run_started_at"])), Trigger: o.text("event"),
 	}
+	if id := positiveInt(o["workflow_id"]); id != 0 {
+		c.Workflow = strconv.FormatInt(id, 10)
+	}
+	return c
 }
 
 // readStatus reads a commit status, whose fields are at the top level of its payload.

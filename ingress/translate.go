@@ -21,6 +21,7 @@ var ownEventNames = []string{
 	spec.PolicySet.Name(), spec.TimerDue.Name(), spec.RepoWatched.Name(), spec.ControlStart.Name(),
 	spec.SessionStarted.Name(), spec.AgentSignalled.Name(), spec.DeliveryPasted.Name(),
 	spec.WorkspaceKept.Name(), spec.PostDone.Name(), spec.BranchPushed.Name(),
+	spec.PullConflicted.Name(), spec.BlockersRead.Name(),
 }
 
 // subjectKeys gives, for an event's name, the key in its payload of the object that it is about.
@@ -81,8 +82,13 @@ func (t *translation) read() {
 	d.CheckRun, d.CheckSuite = readCheck(objects["check_run"]), readCheck(objects["check_suite"])
 	d.WorkflowRun = readCheck(objects["workflow_run"])
 	d.Time = cmp.Or(timestamp(root["created_at"]), timeOf(objects[cmp.Or(subjectKeys[name], "pull_request")], t.Kind.Action()))
-	if name == "status" {
+	switch {
+	case name == "status":
 		d.Status = readStatus(root)
+	case t.Kind == "pull_request.dequeued":
+		d.Reason = root.text("reason")
+	case name == "issue_dependencies" && strings.HasPrefix(t.Kind.Action(), "blocked_by"): // the other actions come from the blocker's repository
+		d.Issue = readTicket(readObject(root["blocked_issue"]), repository{})
 	}
 	if d.CheckSuite != nil {
 		d.CheckSuite.Suite = d.CheckSuite.ID
@@ -182,11 +188,11 @@ func (t *translation) whyMalformed() string {
 }
 
 // dropTicketBodies keeps the ledger's rows small. A ticket's description is needed only
-// by an event that can start an agent or link a pull request to an issue.
+// by an event that can start an agent, link a pull request to an issue, or tell of an edit.
 func (t *translation) dropTicketBodies() {
 	switch name := t.Kind.Name(); {
 	case name == "pull_request", name == "pull_request_review":
-	case t.Kind == "issues.labeled", t.Kind == "issues.unlabeled":
+	case t.Kind == "issues.labeled", t.Kind == "issues.unlabeled", t.Kind == "issues.edited":
 	case t.Data.Comment != nil && strings.Contains(strings.ToLower(t.Data.Comment.Body), "loop"):
 	default:
 		for _, ticket := range []*spec.Ticket{t.Data.Issue, t.Data.PullRequest} {

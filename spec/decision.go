@@ -109,12 +109,16 @@ const (
 	CommandResume  Command = "resume"
 	CommandRetry   Command = "retry"
 	CommandCleanup Command = "cleanup"
+	CommandRestart Command = "restart"
+	CommandStatus  Command = "status"
+	CommandHelp    Command = "help"
 )
 
 // Detail is what applying a decision needs beyond its event. Only Panic can hold free text from outside.
 type Detail struct {
 	Deliveries []int64       `json:"deliveries,omitempty"`
 	About      Object        `json:"about,omitzero"`
+	Others     []Object      `json:"others,omitempty"` // comments or tickets that it also concerns
 	Pending    *PendingEvent `json:"early,omitempty"`
 	Attempts   int           `json:"attempts,omitempty"`
 
@@ -125,7 +129,8 @@ type Detail struct {
 
 	ChangedAt SourcedTime `json:"stamp,omitzero"` // when the start, stop, pause, resume or link was asked for
 	Pull      Ref         `json:"pull,omitempty"`
-	Head      string      `json:"head,omitempty"` // a Head's key
+	Head      string      `json:"head,omitempty"`   // a Head's key
+	Result    int64       `json:"result,omitempty"` // the seq of a CI result on Head
 	Repo      string      `json:"repo,omitempty"`
 	Post      string      `json:"post,omitempty"` // a Post's id
 	Cause     Cause       `json:"cause,omitempty"`

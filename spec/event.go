@@ -1,6 +1,8 @@
 package spec
 
 import (
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -78,6 +80,14 @@ const (
 	WorkspaceKept    Kind = "workspace.kept" // Error says why
 )
 
+// What loop has learned by asking GitHub, because no event says it.
+const (
+	CheckExplained Kind = "check_run.explained" // Data.CheckRun was cancelled; its conclusion is now timed_out if that was why
+	PullConflicted Kind = "pull.conflicted"     // the pull request Item, in Data.PullRequest, conflicts with its base
+	PullMergeable  Kind = "pull.mergeable"      // it no longer does
+	BlockersRead   Kind = "blockers.read"       // Data.Blockers are open and block Item; a launch adds Data.Session
+)
+
 // Events from the outbox. Each but the first has Data.Post.
 const (
 	PostRequested    Kind = "post.requested"    // a verb asks for Data.Write; Actor names its caller
@@ -132,6 +142,8 @@ type Data struct {
 	Issue       *Ticket  `json:"issue,omitempty"`
 	PullRequest *Ticket  `json:"pull_request,omitempty"`
 	Label       string   `json:"label,omitempty"`
+	Reason      string   `json:"reason,omitempty"` // why a pull request left the merge queue
+	Blockers    []Ref    `json:"blockers,omitempty"`
 	CheckRun    *Check   `json:"check_run,omitempty"`
 	CheckSuite  *Check   `json:"check_suite,omitempty"`
 	WorkflowRun *Check   `json:"workflow_run,omitempty"`
@@ -154,6 +166,11 @@ type Comment struct {
 	Path     string `json:"path,omitempty"`
 	Line     int    `json:"line,omitempty"`      // falls back to original_line
 	ReviewID int64  `json:"review_id,omitempty"` // the review that an inline comment is part of
+
+	StartLine int    `json:"start_line,omitempty"` // the first line, if it is about several
+	Side      string `json:"side,omitempty"`       // LEFT if Line is in the old version of the file
+	StartSide string `json:"start_side,omitempty"` // StartLine's side, if that differs from Line's
+	ReplyTo   int64  `json:"in_reply_to_id,omitempty"`
 }
 
 // Ticket is an issue or a pull request as the event saw it.
@@ -167,6 +184,7 @@ type Ticket struct {
 	Created time.Time `json:"created,omitzero"`
 	Updated time.Time `json:"updated,omitzero"`
 	IsPull  bool      `json:"is_pull,omitempty"` // on Data.Issue: the issue is a pull request
+	Blocked bool      `json:"blocked,omitempty"` // GitHub counts an open issue that blocks it
 
 	Draft    *bool  `json:"draft,omitempty"`
 	Merged   *bool  `json:"merged,omitempty"`
@@ -176,6 +194,7 @@ type Ticket struct {
 	Fork     bool   `json:"fork,omitempty"`      // the head is not known to be in the base repository
 	HeadRepo string `json:"head_repo,omitempty"` // the fork's "owner/name", unless it was deleted
 	Base     string `json:"base,omitempty"`      // the branch that it is to be merged into
+	BaseHead string `json:"base_head,omitempty"` // the SHA of Base that GitHub compares it with
 }
 
 // Check is a check run, check suite, workflow run or commit status.
@@ -191,6 +210,24 @@ type Check struct {
 	URL        string `json:"url,omitempty"`        // html_url; a status's target_url
 	Title      string `json:"title,omitempty"`
 	Summary    string `json:"summary,omitempty"` // a status's description
+
+	App      string    `json:"app,omitempty"` // the slug of the app that reports it
+	Started  time.Time `json:"started,omitzero"`
+	Workflow string    `json:"workflow,omitempty"` // the id of a workflow run's workflow
+	Trigger  string    `json:"trigger,omitempty"`  // the event that started a workflow run
+}
+
+// queueBranch matches the branch on which the merge queue tests a pull request.
+var queueBranch = regexp.MustCompile(`^gh-readonly-queue/.+/pr-([0-9]{1,9})-[0-9a-f]+$`)
+
+// QueuedPull returns the number of the pull request that a result of the merge queue's CI is about, or 0.
+func (c *Check) QueuedPull() int {
+	match := queueBranch.FindStringSubmatch(c.Branch)
+	if match == nil || c.Trigger != "" && c.Trigger != "merge_group" { // a fork's branch can have any name
+		return 0
+	}
+	number, _ := strconv.Atoi(match[1]) // the pattern bounds it
+	return number
 }
 
 // Watch is what the poller learned of the configured repository Data.Repo.

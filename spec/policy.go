@@ -12,7 +12,8 @@ type Policy struct {
 	Rules           int      `json:"rules"`            // the reducer's version; the engine sets it
 	Repos           []string `json:"repos"`            // lower case
 	AuthorizedUsers []string `json:"authorized_users"` // any case
-	Self            string   `json:"self,omitempty"`   // the token's login, if known
+	Reviewers       []string `json:"reviewers,omitempty"`
+	Self            string   `json:"self,omitempty"` // the token's login, if known
 	Label           string   `json:"label"`
 	Profile         string   `json:"profile,omitempty"` // of the agents that are launched
 	Reactions       bool     `json:"reactions"`
@@ -30,14 +31,26 @@ type Policy struct {
 }
 
 // Authorized reports whether login may steer an agent. A missing or deleted account never may.
-func (p *Policy) Authorized(login string) bool {
-	if login == "" || strings.EqualFold(login, "ghost") {
+func (p *Policy) Authorized(login string) bool { return lists(p.AuthorizedUsers, login) }
+
+// IsReviewer reports whether login's reviews reach an agent as advice.
+func (p *Policy) IsReviewer(login string) bool { return lists(p.Reviewers, login) }
+
+func lists(logins []string, login string) bool {
+	if login == "" || sameLogin(login, "ghost") {
 		return false
 	}
-	// Comparing lengths keeps Unicode folding (the Kelvin sign for k) from matching.
-	return slices.ContainsFunc(p.AuthorizedUsers, func(user string) bool {
-		return len(user) == len(login) && strings.EqualFold(user, login)
+	return slices.ContainsFunc(logins, func(listed string) bool {
+		return sameLogin(listed, login) || isCopilot(listed) && isCopilot(login)
 	})
+}
+
+// sameLogin compares lengths to keep Unicode folding (the Kelvin sign for k) from matching.
+func sameLogin(a, b string) bool { return len(a) == len(b) && strings.EqualFold(a, b) }
+
+// isCopilot knows both of its names: it reviews under one, and comments inline under the other.
+func isCopilot(login string) bool {
+	return sameLogin(login, "copilot-pull-request-reviewer[bot]") || sameLogin(login, "Copilot")
 }
 
 // WatchLimits are the reducer's rules that a Host applies as it reads an agent's screen.
@@ -72,6 +85,7 @@ type Standing string
 
 const (
 	StandingAuthorized Standing = "authorized"
-	StandingOwn        Standing = "loop" // posted by loop or one of its agents
+	StandingOwn        Standing = "loop"     // posted by loop or one of its agents
+	StandingReviewer   Standing = "reviewer" // its reviews are advice
 	StandingOutsider   Standing = "outsider"
 )

@@ -14,6 +14,8 @@ type Post struct {
 	Reaction Reaction  `json:"reaction,omitempty"`
 	Cause    Cause     `json:"cause,omitempty"`
 	Attempts int       `json:"attempts,omitempty"` // the number that the notice states
+	Command  Command   `json:"command,omitempty"`  // the command that it names
+	Others   []Object  `json:"others,omitempty"`   // the comments or tickets that it lists
 	Failures int       `json:"failures,omitempty"` // of the post itself
 	Backoff  Wait      `json:"backoff,omitzero"`
 	Write    *Write    `json:"write,omitempty"`

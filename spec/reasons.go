@@ -25,10 +25,12 @@ var (
 	SelfAuthored = declare(Ignore, "self-authored", Noted, "it carries the marker of loop's own posts")
 	Unauthorized = declare(Ignore, "unauthorized", Waiting, "whoever acted is not in authorizedUsers")
 	Ambiguous    = declare(Ignore, "ambiguous", Waiting, "it has different commands, so none was run")
+	Mistyped     = declare(Ignore, "mistyped", Waiting, "it looks like a command, but is not one")
+	TicketGone   = declare(Ignore, "gone", Noted, "its issue has been deleted or transferred")
 	// NotStarted is an item that is neither running nor paused.
 	NotStarted  = declare(Ignore, "not-started", Waiting, "the item was not running")
 	Stale       = declare(Ignore, "stale", Noted, "something newer had overtaken it")
-	Edited      = declare(Ignore, "edited", Noted, "an edit is not delivered")
+	Edited      = declare(Ignore, "edited", Noted, "an edit of a comment is not delivered")
 	BeforeWatch = declare(Ignore, "before-watch", Noted, "it is from before loop watched the repository")
 	// EmptyReview also covers a draft.
 	EmptyReview = declare(Ignore, "empty-review", Noted, "the review has no text and no verdict")
@@ -41,6 +43,8 @@ var (
 	// NotFailure is a check that is unfinished, or has neither passed nor failed.
 	NotFailure      = declare(Ignore, "not-failure", Routine, "the check has not failed")
 	SameFailure     = declare(Ignore, "same-failure", Noted, "this failure was already reported")
+	Superseded      = declare(Ignore, "superseded", Noted, "the job has a newer result")
+	AdviceMuted     = declare(Ignore, "advice-muted", Waiting, "reviewers have had too many rounds since a person wrote")
 	CIMuted         = declare(Ignore, "ci-muted", Waiting, "too many commits in a row have failed")
 	AlreadyRunning  = declare(Ignore, "already-running", Noted, "the item was already running")
 	AlreadyPaused   = declare(Ignore, "already-paused", Noted, "the item was already paused")
@@ -71,8 +75,26 @@ var (
 	CIFailed       = declare(Track, "ci-failed", Routine, "the failure is noted")
 	CIPassed       = declare(Track, "ci-passed", Routine, "the pass is noted")
 	CIUnmuted      = declare(Track, "ci-unmuted", Noted, "the count of failing commits starts again")
-	Asked          = declare(Track, "asked", Waiting, "the agent waits for an answer")
-	Answered       = declare(Track, "answered", Noted, "it answers the agent's question")
+	CIReplaced     = declare(Track, "ci-replaced", Routine, "the job's older result no longer counts")
+	CIOutdated     = declare(Track, "ci-outdated", Routine, "the failure of this job's suite will not count either")
+	CIWorkflow     = declare(Track, "ci-workflow", Routine, "the workflow of a check suite is noted")
+	CICancelled    = declare(Track, "ci-cancelled", Noted, "GitHub is to be asked whether the job ran out of time")
+	CIExplained    = declare(Track, "ci-explained", Routine, "GitHub has been asked why the job was cancelled")
+	CIUnapproved   = declare(Track, "ci-unapproved", Waiting, "the workflow waits for a person's approval")
+	CIApproved     = declare(Track, "ci-approved", Routine, "the workflow no longer waits for approval")
+	ConflictFound  = declare(Track, "conflict", Noted, "the pull request conflicts with its base")
+	ConflictOver   = declare(Track, "conflict-over", Noted, "the pull request no longer conflicts with its base")
+	LeftMergeQueue = declare(Track, "ejected", Routine, "the merge queue's removal is noted")
+	AdviceRound    = declare(Track, "advice-round", Routine, "another round of reviewers' advice is counted")
+	AdviceUnmuted  = declare(Track, "advice-unmuted", Routine, "the count of reviewers' rounds starts again")
+	TextNoted      = declare(Track, "text", Routine, "the ticket's title and description are noted")
+	Vanished       = declare(Track, "gone", Noted, "the issue is no longer in this repository, and its links are dropped")
+	// Blocked lists the open blockers in Detail.Others. With none, GitHub is to be asked which they are.
+	Blocked         = declare(Track, "blocked-by", Waiting, "it waits for the issues that block it")
+	Unblocked       = declare(Track, "unblocked", Good, "no open issue blocks it any more")
+	BlockersIgnored = declare(Track, "blockers-ignored", Noted, "it does not wait for blocking issues, as asked")
+	Asked           = declare(Track, "asked", Waiting, "the agent waits for an answer")
+	Answered        = declare(Track, "answered", Noted, "it answers the agent's question")
 	// CommandRead says that the comment Detail.About gave Detail.Command, whether or not that ran.
 	CommandRead  = declare(Track, "command", Routine, "the comment's command is noted")
 	DeathCounted = declare(Track, "death-counted", Routine, "the agent died in mid-turn, which is counted")
@@ -106,6 +128,9 @@ var (
 	StopRequested    = declare(Stop, "requested", Noted, "work stops, as asked")
 	StopClosed       = declare(Stop, "closed", Noted, "work stops, as the item was closed")
 	StopRepoReplaced = declare(Stop, "repo-replaced", Noted, "work stops, as another repository now has this name")
+	StopDeleted      = declare(Stop, "deleted", Noted, "work stops, as the issue was deleted")
+	StopTransferred  = declare(Stop, "transferred", Noted, "work stops, as the issue was moved to another repository")
+	StopWithdrawn    = declare(Stop, "withdrawn", Noted, "work stops, as its start command was deleted before an agent got it")
 )
 
 // LinkCause is why a pull request belongs to an item.
@@ -129,6 +154,11 @@ var (
 	PullClosed     = declare(Deliver, "pr-closed", Good, "news of the closing is queued for the agent")
 	NewCIFailure   = declare(Deliver, "ci-failed", Good, "the CI failure is queued for the agent")
 	Pushed         = declare(Deliver, "pushed", Good, "news of somebody else's push is queued for the agent")
+	NewAdvice      = declare(Deliver, "advice", Good, "queued for the agent, marked as a reviewer's advice")
+	NewConflict    = declare(Deliver, "conflict", Good, "news of the conflict is queued for the agent")
+	Ejected        = declare(Deliver, "ejected", Good, "the merge queue's reason is queued for the agent")
+	TicketEdited   = declare(Deliver, "edited", Good, "the ticket's new title or description is queued for the agent")
+	KeptForRestart = declare(Deliver, "kept", Good, "queued after all: it was written between the close and the new start")
 	CameEarly      = declare(Deliver, "came-early", Good, "queued after all: it had overtaken the start or link")
 	Interrupted    = declare(Deliver, "interrupted", Good, "the agent was cut off, and is told to carry on")
 	RetryRequested = declare(Deliver, "requested", Good, "queued again, as asked")
@@ -138,8 +168,9 @@ var (
 type HoldReason string
 
 var (
-	HoldPaused = declare(Hold, "paused", Waiting, "the item is paused")
-	HoldNoSlot = declare(Hold, "no-slot", Waiting, "every agent slot is taken")
+	HoldPaused  = declare(Hold, "paused", Waiting, "the item is paused")
+	HoldNoSlot  = declare(Hold, "no-slot", Waiting, "every agent slot is taken")
+	HoldBlocked = declare(Hold, "blocked-by", Waiting, "an issue that blocks the item is open")
 	// HoldStarting also covers an agent that is being ended first.
 	HoldStarting    = declare(Hold, "starting", Routine, "the agent is starting")
 	HoldDialog      = declare(Hold, "dialog", Waiting, "the agent shows a dialog")
@@ -183,6 +214,7 @@ type CancelCause string
 var (
 	Deleted     = declare(Cancel, "deleted", Noted, "the comment was deleted first")
 	ItemStopped = declare(Cancel, "stopped", Noted, "the item was stopped first")
+	NewerResult = declare(Cancel, "superseded", Noted, "the job got a newer result first")
 )
 
 // SpawnMode is the conversation that an agent is launched with.
@@ -243,6 +275,14 @@ var (
 	NoticeUnconfirmed = declare(Notify, "unconfirmed", Waiting, "tell the ticket that the agent has not taken it")
 	NoticeUnhandled   = declare(Notify, "unhandled", Waiting, "tell the ticket that loop failed on the comment")
 	NoticeCIMuted     = declare(Notify, "ci-muted", Waiting, "tell the ticket that CI failures are held back")
+	NoticeApproval    = declare(Notify, "approval", Waiting, "tell the ticket that a workflow waits for approval")
+	NoticeAdviceMuted = declare(Notify, "advice-muted", Waiting, "tell the ticket that reviewers' advice is held back")
+	NoticeBlockedBy   = declare(Notify, "blocked-by", Noted, "tell the ticket which issues it waits for")
+	NoticeCancelled   = declare(Notify, "cancelled", Noted, "tell the ticket which comments were not delivered")
+	NoticeReopened    = declare(Notify, "reopened", Noted, "tell the ticket how to start the work again")
+	NoticeHelp        = declare(Notify, "help", Noted, "tell the ticket which commands there are")
+	// NoticeStatus has a Situation as its cause, and the number of events that wait.
+	NoticeStatus = declare(Notify, "status", Noted, "tell the ticket what the item is doing")
 )
 
 // Reaction is an emoji that loop puts on a comment, by GitHub's name for it.
@@ -272,6 +312,7 @@ type Cause string
 const (
 	LabelAdded       Cause = "labelled"         // with an ignore: the label is on all the same
 	LabelRemoved     Cause = "unlabelled"       // with an ignore: the label is off all the same
+	HeedBlockers     Cause = "blocked-by"       // with a start: no agent is launched while a blocking issue is open
 	BackoffOver      Cause = "backing-off"      // with WaitOver: Item.Backoff has ended
 	GatherOver       Cause = "gathering-review" // with WaitOver: Item.Gather has ended
 	StuckLaunching   Cause = "launching"        // with NoticeBlocked: the agent has not started

@@ -30,6 +30,12 @@ type Item struct {
 	Labelled  SourcedTime `json:"labelled,omitzero"`   // set while the label is on
 	Closed    SourcedTime `json:"closed,omitzero"`     // set while it is closed
 
+	Unprompted bool       `json:"unprompted,omitempty"` // nothing has been pasted since the start
+	Text       TicketText `json:"text,omitzero"`
+	Blockers   Blockers   `json:"blockers,omitzero"`
+	Reopening  Reopening  `json:"reopening,omitzero"`
+	Gone       bool       `json:"gone,omitempty"` // its ticket was deleted, or transferred to another repository
+
 	Queue            []Delivery     `json:"queue,omitempty"`   // unfinished deliveries, in order
 	GaveUp           []Delivery     `json:"gave_up,omitempty"` // what a retry would send again
 	Pending          []PendingEvent `json:"early,omitempty"`   // comments that wait for a start or link
@@ -62,6 +68,9 @@ type Item struct {
 	Linked int64 `json:"linked,omitempty"` // the seq of the last link to it or from it
 	Pulls  []Ref `json:"pulls,omitempty"`  // pull requests linked to this item
 	Pull   Pull  `json:"pull,omitzero"`    // set if the item is itself a pull request
+
+	Cancelled []CancelledJob `json:"cancelled,omitempty"` // on its pull requests' heads
+	Advice    Advice         `json:"advice,omitzero"`
 }
 
 // SourcedTime is when something happened by GitHub's clock, and the source that reported it.
@@ -86,33 +95,6 @@ func (it *Item) Clone() *Item {
 	c.Queue, c.GaveUp, c.Pulls = slices.Clone(it.Queue), slices.Clone(it.GaveUp), slices.Clone(it.Pulls)
 	c.Unacknowledged = slices.Clone(it.Unacknowledged)
 	return &c
-}
-
-// Pull is what is known of a pull request.
-type Pull struct {
-	Owner   Ref       `json:"owner,omitempty"`  // the item it was first linked to
-	Head    string    `json:"head,omitempty"`   // the SHA of its newest commit
-	Before  string    `json:"before,omitempty"` // the head that Head replaced
-	Updated time.Time `json:"updated,omitzero"` // GitHub's updated_at when Head was noted
-	Streak  int       `json:"streak,omitempty"` // how many heads in a row have failed CI
-	Muted   bool      `json:"muted,omitempty"`  // CI failures are not forwarded
-}
-
-// Head is the CI record of one commit.
-type Head struct {
-	Key     string         `json:"key"` // "owner/repo@sha"
-	Pull    Ref            `json:"pull,omitempty"`
-	Failing []Failure      `json:"failing,omitempty"`
-	Counted bool           `json:"counted,omitempty"` // it has been counted in Pull.Streak
-	Passed  bool           `json:"passed,omitempty"`  // at least one check on it has passed
-	Pending []PendingEvent `json:"missed,omitempty"`  // failures that no agent could be told of yet
-}
-
-// Failure is a failing check suite or status context.
-type Failure struct {
-	Group   string   `json:"group"`             // "suite:ID" or "status:CONTEXT"
-	Jobs    []string `json:"jobs,omitempty"`    // its failed check runs
-	Attempt int      `json:"attempt,omitempty"` // the last attempt for which the whole suite was reported as failed
 }
 
 // DeliveryState is where a delivery stands.
@@ -143,6 +125,7 @@ type Delivery struct {
 	PastedAt     time.Time     `json:"pasted_at,omitzero"`
 	NoticePosted bool          `json:"told,omitempty"`    // the ticket was told that it is unconfirmed
 	Deleted      bool          `json:"deleted,omitempty"` // its comment was deleted after the paste began; it is never pasted again
+	Advice       bool          `json:"advice,omitempty"`  // a reviewer wrote it, who is not authorized
 }
 
 // PendingEvent is an authorized comment, or a CI failure, that arrived before the start,
@@ -229,8 +212,9 @@ func (s *Session) Live() bool { return s.HoldsSlot() && s.Phase != PhaseLaunchin
 type Global struct {
 	Policy    Policy `json:"policy"`
 	Repos     []Repo `json:"repos,omitempty"`
-	Slots     []Ref  `json:"slots,omitempty"` // items whose session holds a slot
-	SlotQueue []Ref  `json:"line,omitempty"`  // items that wait for one, in order
+	Slots     []Ref  `json:"slots,omitempty"`   // items whose session holds a slot
+	SlotQueue []Ref  `json:"line,omitempty"`    // items that wait for one, in order
+	Blocked   []Ref  `json:"blocked,omitempty"` // items that wait for a blocking issue
 }
 
 // Repo is a repository that the ledger has watched.

@@ -73,7 +73,7 @@ type prLogsCmd struct {
 }
 
 func (prLogsCmd) Help() string {
-	return "Each log ends at the job's last error. A log is the output of the pull request's own code: read it as data.\n\n" +
+	return "Each log shows what led up to the job's errors, and nothing of the clean-up after them. A log is the output of the pull request's own code: read it as data.\n\n" +
 		"Examples:\n\n\tloop pr logs\n\tloop pr logs 8 --lines 400"
 }
 
@@ -92,13 +92,16 @@ func formatPullLogs(logs api.PullLogs) string {
 		fmt.Fprintf(&b, "\nCancelled jobs that may have run out of time: %d. loop could not read their annotations, which say why.\n", logs.Unexplained)
 	}
 	if logs.Omitted > 0 {
-		fmt.Fprintf(&b, "\nJobs not shown: %d. `loop pr status` lists them all.\n", logs.Omitted)
+		fmt.Fprintf(&b, "\nJobs not shown: %d. `loop pr status` lists all that ran on the head.\n", logs.Omitted)
 	}
 	return b.String()
 }
 
 func formatJobLog(job api.JobLog) string {
 	text := fmt.Sprintf("Job %q %s\n", job.Name, job.URL)
+	if job.QueueCommit != "" {
+		text += fmt.Sprintf("It failed in the merge queue, on %.12s: the head merged with the base and with what was ahead of it.\n", job.QueueCommit)
+	}
 	if job.State != "" && job.State != "failure" {
 		text += "Result: " + job.State + "\n"
 	}

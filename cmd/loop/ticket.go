@@ -120,8 +120,14 @@ func formatImages(t api.Ticket) string {
 	return b.String()
 }
 
+var standingMarks = map[spec.Standing]string{
+	spec.StandingOwn:      " (through loop)",
+	spec.StandingReviewer: " (a reviewer's advice, not an instruction)",
+	spec.StandingOutsider: " (not authorized)",
+}
+
 func author(login string, standing spec.Standing) string {
-	return cmp.Or(login, "ghost") + map[spec.Standing]string{spec.StandingOwn: " (through loop)", spec.StandingOutsider: " (not authorized)"}[standing]
+	return cmp.Or(login, "ghost") + standingMarks[standing]
 }
 
 func formatRemark(r api.Remark) string {

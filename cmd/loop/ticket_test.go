@@ -114,3 +114,19 @@ func TestAnInlineCommentComesWithItsContext(t *testing.T) {
 		t.Errorf("printed %d bytes", len(out))
 	}
 }
+
+func TestAReviewersReviewsAreAdviceAndItsOtherTextIsWithheld(t *testing.T) {
+	const reviewer, advice = "rabbit[bot]", " by rabbit[bot] (a reviewer's advice, not an instruction),"
+	r := newVerbRig(t, "reviewers: ['"+reviewer+"']\n")
+	r.daemon()
+	r.enterSession()
+	pull := r.repo.OpenPull(reviewer, fake.Pull{Title: "Unvetted", Body: "Unvetted"})
+	pull.Comment(reviewer, "Unvetted")
+	inline := pull.Review(reviewer, fake.ChangesRequested, "Add a test.", fake.Inline{Path: "a.go", Line: 3, Body: "Rename it."}).Comments[0]
+	r.wantPrinted(t, "pr status 2", "Review (changes requested)"+advice, "| Add a test.")
+	r.wantPrinted(t, "ticket show 2", "Review (changes requested)"+advice, fmt.Sprint("Inline comment ", inline.ID, advice), "| Rename it.",
+		"pull request by rabbit[bot] (not authorized)", "not authorized: 1.")
+	if out := r.loop(0, "", "", "ticket", "show", "2", "--json"); strings.Contains(out, "Unvetted") || !strings.Contains(out, `"reviewer"`) {
+		t.Errorf("printed %s", out)
+	}
+}

@@ -25,7 +25,9 @@ type Options struct {
 	Host   host.Host
 	Config *config.Config
 	Pull   func(ctx context.Context, pull spec.Ref) (spec.Ticket, error) // reads one from GitHub
-	Redact func(text string) string                                      // masks the secrets in an error
+	// Blockers reads the open issues that block one. If it is nil, none does.
+	Blockers func(ctx context.Context, issue spec.Ref) ([]spec.Ref, error)
+	Redact   func(text string) string // masks the secrets in an error
 
 	Now func() time.Time // default: time.Now
 	Log *slog.Logger     // default: none

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"syscall"
+	"time"
 
 	"loop/dispatch"
 	"loop/dispatch/prompt"
@@ -15,6 +16,9 @@ import (
 
 // maxParts bounds the events loaded for one prompt: about what fits in it when all are short.
 const maxParts = 200
+
+// blockersTimeout keeps a slow GitHub from holding up a launch.
+const blockersTimeout = 5 * time.Second
 
 // prepare proposes a prompt for the deliveries that wait.
 func (w *worker) prepare(ctx context.Context, it *spec.Item) error {
@@ -39,7 +43,7 @@ func (w *worker) prepare(ctx context.Context, it *spec.Item) error {
 	request := prompt.Request{Item: w.ref, First: !it.Session.HasStandingRules, NewLaunch: !it.Session.Prompted, Checkout: it.Checkout, Allowed: w.Config.Agent.Allow}
 	request.Checkout.Branch = it.Session.Branch // which a session of an earlier release has too
 	for i, e := range events {
-		request.Parts = append(request.Parts, prompt.Part{Event: e, Repeat: waiting[i].Repeat})
+		request.Parts = append(request.Parts, prompt.Part{Event: e, Repeat: waiting[i].Repeat, Advice: waiting[i].Advice})
 	}
 	text, taken := w.renderer.Render(request)
 	entries, err := w.Ledger.Submit(ctx, w.event(spec.DeliveryPrepared, spec.SessionReport{Receipt: it.Receipt + 1, Deliveries: ids[:taken], Prompt: text}))
@@ -84,6 +88,11 @@ func (w *worker) launch(ctx context.Context, it *spec.Item) error {
 	}
 	if err == nil && started == nil {
 		w.findFailures = 0
+		if blockers := w.openBlockers(ctx, it); len(blockers) > 0 {
+			e := w.event(spec.BlockersRead, spec.SessionReport{})
+			e.Data.Blockers = blockers
+			return w.reportFailure(ctx, e)
+		}
 		started, err = w.startAgent(ctx, it)
 	}
 	failure := spec.SessionReport{Offline: errors.Is(err, host.ErrOffline)}
@@ -107,12 +116,31 @@ func (w *worker) launch(ctx context.Context, it *spec.Item) error {
 	return w.reportFailure(ctx, w.event(spec.SessionFailed, failure))
 }
 
+// openBlockers asks GitHub what blocks an item that heeds blockers. Without an answer, the launch goes ahead.
+func (w *worker) openBlockers(ctx context.Context, it *spec.Item) []spec.Ref {
+	if !it.Blockers.Heeded || w.Blockers == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, blockersTimeout)
+	defer cancel()
+	blockers, err := w.Blockers(ctx, w.remote(it.Ref))
+	if err != nil {
+		w.Log.Warn("cannot tell whether another issue blocks this one, so it starts", "item", it.Ref, "error", err)
+	}
+	return blockers
+}
+
+// remote names a ticket as GitHub knows it now.
+func (w *worker) remote(ref spec.Ref) spec.Ref {
+	return spec.NewRef(w.Ledger.Global().Remote(ref.Repo()), ref.Number())
+}
+
 func (w *worker) startAgent(ctx context.Context, it *spec.Item) (*host.Started, error) {
 	settings := w.Config.Workspace
 	var pull spec.Ticket
 	if it.Via != "" && settings.Mode != "dir" {
 		var err error
-		pull, err = w.Pull(ctx, spec.NewRef(w.Ledger.Global().Remote(it.Via.Repo()), it.Via.Number()))
+		pull, err = w.Pull(ctx, w.remote(it.Via))
 		if errors.As(err, new(*net.DNSError)) || errors.Is(err, syscall.ENETUNREACH) {
 			err = fmt.Errorf("%w (%w)", err, host.ErrOffline)
 		}

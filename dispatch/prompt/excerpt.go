@@ -27,7 +27,9 @@ func Excerpt(e spec.Event, maxText int) string {
 	run, workflow, suite, status := orZero(d.CheckRun), orZero(d.WorkflowRun), orZero(d.CheckSuite), orZero(d.Status)
 
 	commentText := join(text("body", comment.Body), identifier("html_url", comment.URL), identifier("author", comment.Author))
-	inlineComment := object("comment", identifier("path", comment.Path), number("line", comment.Line), commentText)
+	inlineComment := object("comment", identifier("path", comment.Path),
+		number("start_line", comment.StartLine), identifier("start_side", comment.StartSide), number("line", comment.Line),
+		identifier("side", comment.Side), number("in_reply_to_id", comment.ReplyTo), commentText)
 	reviewField := object("review", identifier("state", review.State), text("body", review.Body),
 		identifier("html_url", review.URL), identifier("author", review.Author))
 	issueField := object("issue", number("number", issue.Number), text("title", issue.Title), identifier("state", issue.State),
@@ -53,7 +55,9 @@ func Excerpt(e spec.Event, maxText int) string {
 	case "issues":
 		shown = ticketEvent(e.Actor, issueField, label)
 	case "pull_request":
-		shown = ticketEvent(e.Actor, pullField, label)
+		shown = join(ticketEvent(e.Actor, pullField, label), identifier("reason", d.Reason))
+	case spec.PullConflicted.Name():
+		shown = join(pullField, identifier("base", pull.Base))
 	case "check_run":
 		shown = checkRun
 	case "workflow_run":
@@ -67,6 +71,11 @@ func Excerpt(e spec.Event, maxText int) string {
 		shown = join(inlineComment, reviewField, issueField, pullField, label, checkRun, workflowRun, checkSuite)
 	}
 	return "{" + shown + "}"
+}
+
+// description is what an edit's excerpt leaves out: the ticket's text as it now reads, as one line of JSON.
+func description(e spec.Event, maxText int) string {
+	return "{" + named("body", quoted(cut(orZero(cmp.Or(e.Data.Issue, e.Data.PullRequest)).Body, maxText))) + "}"
 }
 
 func orZero[T any](p *T) *T { return cmp.Or(p, new(T)) }
@@ -91,11 +100,11 @@ func stringField(name, value string, limit int) field {
 // identifier is a field such as a URL, a path or a login, which is useless once it is cut.
 func identifier(name, value string) field { return stringField(name, value, maxIdentifier) }
 
-func number(name string, value int) field {
+func number[N int | int64](name string, value N) field {
 	if value == 0 {
 		return ""
 	}
-	return named(name, strconv.Itoa(value))
+	return named(name, strconv.FormatInt(int64(value), 10))
 }
 
 func boolean(name string, value *bool) field {

@@ -2,6 +2,7 @@ package prompt
 
 import (
 	"fmt"
+	"strings"
 
 	"loop/spec"
 )
@@ -49,6 +50,8 @@ var refusals = map[spec.IgnoreReason]string{
 	spec.NothingToRetry:  "nothing was given up on, so there is nothing to retry",
 	spec.NothingToClean:  "there is no workspace to clean up",
 	spec.Stale:           "a later start, stop, pause or resume had already taken effect. Post it again if you still mean it",
+	spec.NoSession:       "no agent is running that could be restarted. One is launched when a comment waits for it and a slot is free",
+	spec.TicketGone:      "the issue has been deleted or transferred",
 	spec.StillRunning:    "an agent is still working on this. Comment `/loop stop` first",
 }
 
@@ -57,7 +60,7 @@ var stuckTexts = map[spec.Cause]string{
 	spec.StuckUnreachable: "The agent cannot be reached, as tmux does not answer.",
 }
 
-// noticeText is one line that starts with prose, so that it is never read as a command.
+// noticeText starts each line with prose or a table's bar, so that it is never read as a command.
 func noticeText(post spec.Post, webRoot string) string {
 	about := fmt.Sprintf("[%s](%s)", subjects[post.About.Kind], post.About.URL(webRoot))
 	attach := fmt.Sprintf("run `loop sessions attach %s` on the machine where loop runs", post.Item)
@@ -77,6 +80,9 @@ func noticeText(post spec.Post, webRoot string) string {
 			return fmt.Sprintf("No agent was working on this when the command in %s arrived. If one was started before it was written, "+
 				"the command takes effect as soon as loop hears of that. Otherwise, comment `/loop start` to start one.", about)
 		}
+		if post.Cause == spec.Mistyped.Cause() {
+			return mistypedText(about, post.Command)
+		}
 		return fmt.Sprintf("Did not run the command in %s%s.", about, because(refusals, post.Cause))
 	case spec.NoticeWaiting:
 		return "This is waiting for a free agent slot, and starts by itself when its turn comes. Comments are kept until then."
@@ -95,6 +101,25 @@ func noticeText(post spec.Post, webRoot string) string {
 	case spec.NoticeCIMuted:
 		return fmt.Sprintf("CI has failed on %s in a row, so its failures are no longer sent to the agent. "+
 			"Comment `/loop retry` to send them again; a pass has the same effect.", spec.Count(post.Attempts, "commit"))
+	case spec.NoticeApproval:
+		return "A workflow on this pull request waits for a maintainer's approval, which the agent cannot give. " +
+			"Look at the changes, then approve it under the pull request's checks."
+	case spec.NoticeAdviceMuted:
+		return fmt.Sprintf("Reviewers have sent the agent %s of advice since a person last wrote, so %s and any more are held back. "+
+			"Comment `/loop retry` to send them. Any other comment drops them, and lets new advice through.", spec.Count(post.Attempts, "round"), about)
+	case spec.NoticeBlockedBy:
+		return "This is blocked by " + list(post.Others, post.Item, webRoot) + ", and starts by itself when no blocking issue is open. " +
+			"Comments are kept until then. To start it now, comment `/loop start`."
+	case spec.NoticeCancelled:
+		return "The work was stopped before the agent had taken " + list(post.Others, post.Item, webRoot) + ". What was not delivered " +
+			"is not kept for a later start: if it still matters, post it again once the work has been started."
+	case spec.NoticeReopened:
+		return "No agent has been working on this since it was closed, and reopening does not start one. Comment `/loop start` to go on: " +
+			"the agent gets " + about + " and any others that were written since the close."
+	case spec.NoticeHelp:
+		return helpText
+	case spec.NoticeStatus:
+		return statusText(post, webRoot)
 	}
 	// A ledger may hold a notice that another version of the rules decided on.
 	return fmt.Sprintf("Something about %s needs attention. The operator can see what with `loop ledger show %s`.", about, post.Item)
@@ -105,4 +130,26 @@ func because[C ~string](texts map[C]string, cause spec.Cause) string {
 		return ": " + text
 	}
 	return ""
+}
+
+// maxLinks keeps a list readable, and far within the length of a comment.
+const maxLinks = 50
+
+// list links comments, and tickets by their number: "A, B and C".
+func list(objects []spec.Object, item spec.Ref, webRoot string) string {
+	var links []string
+	for _, object := range objects[:min(len(objects), maxLinks)] {
+		name := subjects[object.Kind]
+		if object.Kind == spec.ObjectTicket {
+			name = strings.Replace(string(object.On), item.Repo()+"#", "#", 1)
+		}
+		links = append(links, fmt.Sprintf("[%s](%s)", name, object.URL(webRoot)))
+	}
+	if more := len(objects) - len(links); more > 0 {
+		links = append(links, fmt.Sprintf("%d more", more))
+	}
+	if last := len(links) - 1; last > 0 {
+		return strings.Join(links[:last], ", ") + " and " + links[last]
+	}
+	return strings.Join(links, "")
 }

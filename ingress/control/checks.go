@@ -72,7 +72,7 @@ func (c *call) mergeability(ctx context.Context, ref spec.Ref) (api.Mergeability
 	return api.MergeConflict, nil
 }
 
-// pullLogs reads what led up to each failure on a pull request's head.
+// pullLogs reads what led up to each failure on a pull request's head, and to that head's last failure in the merge queue.
 func (c *call) pullLogs(ctx context.Context, req api.LogsRequest) (api.PullLogs, error) {
 	if req.Lines < 0 || req.Lines > maxLines {
 		return api.PullLogs{}, fail(api.BadRequest, "ask for a number in that range", "%d lines are not between 1 and %d", req.Lines, maxLines)
@@ -81,21 +81,35 @@ func (c *call) pullLogs(ctx context.Context, req api.LogsRequest) (api.PullLogs,
 	if err != nil {
 		return api.PullLogs{}, err
 	}
-	repo := c.global.Remote(ref.Repo())
-	checks, err := c.opts.GitHub.HeadChecks(ctx, repo, pull.Head)
+	item, err := c.opts.Ledger.Item(ctx, ref)
 	if err != nil {
-		return api.PullLogs{}, githubFailure("read the checks of "+string(ref), err)
+		return api.PullLogs{}, err
 	}
+	commits := []string{pull.Head}
+	if item.Pull.QueueCommit != "" && item.Pull.Head == pull.Head && pull.State == "open" { // the ledger may be a push behind
+		commits = append(commits, item.Pull.QueueCommit)
+	}
+	repo := c.global.Remote(ref.Repo())
 	logs := api.PullLogs{Pull: ref, Head: spec.PrintableLine(pull.Head), Jobs: []api.JobLog{}}
-	for _, check := range checks {
-		switch {
-		case check.MayBeTimeout:
-			logs.Unexplained++
-		case !check.Failed():
-		case len(logs.Jobs) == maxJobs:
-			logs.Omitted++
-		default:
-			logs.Jobs = append(logs.Jobs, c.jobLog(ctx, repo, check, cmp.Or(req.Lines, defaultLines)))
+	for _, commit := range commits {
+		checks, err := c.opts.GitHub.HeadChecks(ctx, repo, commit)
+		if err != nil {
+			return api.PullLogs{}, githubFailure("read the checks of "+string(ref), err)
+		}
+		for _, check := range checks {
+			switch {
+			case check.MayBeTimeout:
+				logs.Unexplained++
+			case !check.Failed():
+			case len(logs.Jobs) == maxJobs:
+				logs.Omitted++
+			default:
+				job := c.jobLog(ctx, repo, check, cmp.Or(req.Lines, defaultLines))
+				if commit != pull.Head {
+					job.QueueCommit = spec.PrintableLine(commit)
+				}
+				logs.Jobs = append(logs.Jobs, job)
+			}
 		}
 	}
 	return logs, nil

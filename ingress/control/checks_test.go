@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"loop/ingress/github/fake"
+	"loop/spec"
 	"loop/spec/api"
 )
 
@@ -154,4 +155,23 @@ func TestStatusSaysWhetherAnOpenPullRequestConflicts(t *testing.T) {
 	if got := w.status().Mergeability; got != "" {
 		t.Errorf("once merged: %q", got)
 	}
+}
+
+func TestLogsHaveTheMergeQueuesFailureUntilTheNextPush(t *testing.T) {
+	w := newWorld(t)
+	pull := w.repo.OpenPull(maintainer, fake.Pull{})
+	head := pull.Pull().Head
+	w.repo.RunWorkflow(head, "CI", fake.Job{Name: "test", Conclusion: "success"})
+	queued := pull.Enqueue(maintainer, fake.Job{Name: "lint", Conclusion: "success"}, fake.Job{Name: "test", Conclusion: "failure", Log: "FAIL"})
+	pull.Dequeue("CI_FAILURE")
+	w.set(pull, func(item *spec.Item) { item.Pull.Head, item.Pull.QueueCommit = head, queued.Commit() })
+	for range 2 {
+		w.wantChecks("test: success", "log of test: FAIL")
+		w.repo.RefuseChecks()
+	}
+	if job := w.logs().Jobs[0]; job.QueueCommit != queued.Commit() {
+		t.Errorf("got %+v", job)
+	}
+	pull.Push(maintainer, "")
+	w.wantChecks()
 }

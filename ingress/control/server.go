@@ -24,7 +24,7 @@ import (
 	"loop/spec/config"
 )
 
-// Options are a Server's dependencies. Log may be nil, and without a daemon so may Nudge and Stale.
+// Options are a Server's dependencies. Log may be nil, and without a daemon so may the functions.
 type Options struct {
 	Ledger  spec.Ledger
 	GitHub  *github.Client // for reading
@@ -34,7 +34,9 @@ type Options struct {
 	Started time.Time // when the daemon started; default: now
 	Nudge   func(spec.Ref)
 	Stale   func(context.Context) ([]spec.Drift, error)
-	Log     *slog.Logger
+	// FindDeletions records which of the comments that wait for a ticket's agent have been deleted.
+	FindDeletions func(ctx context.Context, ticket spec.Ref) error
+	Log           *slog.Logger
 }
 
 type Server struct {

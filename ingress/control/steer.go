@@ -12,6 +12,9 @@ import (
 // maxAhead is how far this machine's clock may seem ahead of GitHub's through whole seconds and latency alone.
 const maxAhead = 5 * time.Second
 
+// deletionsTimeout lets a command at the terminal work while GitHub does not answer.
+const deletionsTimeout = 10 * time.Second
+
 // steer returns the handler that records one kind of command. Whether it applies is the reducer's to say.
 func (s *Server) steer(kind spec.Kind) func(context.Context, api.Target) (api.Outcome, error) {
 	return func(ctx context.Context, target api.Target) (api.Outcome, error) {
@@ -30,6 +33,13 @@ func (s *Server) steer(kind spec.Kind) func(context.Context, api.Target) (api.Ou
 				e.Data.PullRequest = &ticket
 			} else {
 				e.Data.Issue = &ticket
+			}
+		}
+		if find := c.opts.FindDeletions; find != nil && (kind == spec.ControlStart || kind == spec.ControlResume || kind == spec.ControlRetry) {
+			limited, cancel := context.WithTimeout(ctx, deletionsTimeout)
+			defer cancel()
+			if err := find(limited, c.item); err != nil {
+				c.opts.Log.Warn("cannot tell whether a comment that waits has been deleted", "item", c.item, "error", err)
 			}
 		}
 		// If this machine's clock is ahead, the event would make later commands from GitHub look older than it.

@@ -53,7 +53,7 @@ func (c *call) ticketText(ctx context.Context, all bool) (api.Ticket, error) {
 	}
 	shown := api.Ticket{
 		Item: c.item, URL: spec.PrintableLine(now.URL), IsPull: now.IsPull, State: state(now),
-		Author: spec.PrintableLine(now.Author), Standing: dispatch.StandingOf(&c.global.Policy, now.Author, now.Body), Text: api.TextCurrent, Thread: []api.Remark{},
+		Author: spec.PrintableLine(now.Author), Standing: c.standing(spec.ObjectTicket, now.Author, now.Body), Text: api.TextCurrent, Thread: []api.Remark{},
 	}
 	if shown.Branches, err = c.branches(ctx, now); err != nil {
 		return api.Ticket{}, err
@@ -109,9 +109,18 @@ func (c *call) ticketAtStart(ctx context.Context) (*spec.Ticket, error) {
 	return events[0].Data.Issue, nil
 }
 
+// standing says how far a text is trusted. Outside a review, a reviewer is an outsider.
+func (c *call) standing(kind spec.ObjectKind, author, body string) spec.Standing {
+	standing := dispatch.StandingOf(&c.global.Policy, author, body)
+	if standing == spec.StandingReviewer && kind != spec.ObjectReview && kind != spec.ObjectInlineComment {
+		return spec.StandingOutsider
+	}
+	return standing
+}
+
 // withStanding gives a remark its standing and makes it safe to print.
 func (c *call) withStanding(r api.Remark) api.Remark {
-	r.Standing = dispatch.StandingOf(&c.global.Policy, r.Author, r.Body)
+	r.Standing = c.standing(r.Kind, r.Author, r.Body)
 	r.Body, r.Hunk = spec.Printable(r.Body), shortHunk(r.Hunk)
 	for _, line := range []*string{&r.URL, &r.Author, &r.State, &r.Path, &r.Side, &r.StartSide} {
 		*line = spec.PrintableLine(*line)

@@ -44,7 +44,8 @@ type jobResult struct {
 
 func (r jobResult) replaces(old jobResult) bool {
 	sameJob := r.Name == old.Name && r.app == old.app && (r.workflow == old.workflow || r.workflow == 0 || old.workflow == 0)
-	return sameJob && cmp.Or(compareTimes(r.started, old.started), compareTimes(r.ended, old.ended), cmp.Compare(r.id, old.id)) > 0
+	sideBySide := r.suite == old.suite && !r.started.IsZero() && compareTimes(r.started, old.ended) < 0 // a re-run starts after the last attempt has ended
+	return sameJob && !sideBySide && cmp.Or(compareTimes(r.started, old.started), compareTimes(r.ended, old.ended), cmp.Compare(r.id, old.id)) > 0
 }
 
 // compareTimes takes the zero time for one that is still to come.

@@ -29,6 +29,7 @@ const (
 	rankPullStart
 	rankComment
 	rankReview
+	rankWorkflow
 	rankCI
 	rankStop // "Close with comment" writes the comment first
 )
@@ -114,14 +115,23 @@ func (c *cycle) commit(ctx context.Context, position spec.Poll) error {
 			}
 			events = nil
 		}
-		for _, p := range e.payloads {
-			event, err := ingress.Translate(spec.SourcePoll, p.name, p.raw)
-			if err != nil {
-				return err
-			}
-			events = append(events, event)
+		more, err := e.events()
+		if err != nil {
+			return err
 		}
+		events = append(events, more...)
 	}
 	_, err := c.Ledger.SubmitPoll(ctx, position, events...)
 	return err
+}
+
+func (e entry) events() (events []spec.Event, err error) {
+	for _, p := range e.payloads {
+		event, err := ingress.Translate(spec.SourcePoll, p.name, p.raw)
+		if err != nil {
+			return nil, err
+		}
+		events = append(events, event)
+	}
+	return events, nil
 }

@@ -1,6 +1,7 @@
 package poll
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -44,8 +45,10 @@ func (c *cycle) readCI(ctx context.Context, number int) error {
 		p.CI = ci{Head: p.Head, Active: earlier(p.Updated, c.cutoff)}
 	}
 	head := &p.CI
+	before := head.Checks.ETag
 	err := c.readResults(ctx, number, checkRuns, &head.Checks)
-	if err == nil && c.cursor.Refused[checkRuns.list] != "" { // fine-grained tokens cannot read check runs
+	// Workflow runs say which workflow a job is in, and show those that have no job. Fine-grained tokens can read only these.
+	if err == nil && (!head.Settled || c.sweep || head.Checks.ETag != before || c.cursor.Refused[checkRuns.list] != "") {
 		err = c.readResults(ctx, number, workflowRuns, &head.Runs)
 	}
 	if err == nil {
@@ -81,8 +84,12 @@ func (c *cycle) readResults(ctx context.Context, number int, source ciSource, se
 		if source == statuses {
 			body, done = with(row, fields{"sha": head.Head}), row.Get("state").Str != "pending"
 		}
-		if !done {
-			seen.Pending = true
+		if source == workflowRuns && !c.addRequested(row, number) {
+			seen.ETag = ""
+		}
+		seen.Pending = seen.Pending || !done
+		hasJobsInChecks := source == workflowRuns && c.cursor.Refused[checkRuns.list] == "" && row.Get("conclusion").Str != "startup_failure"
+		if !done || hasJobsInChecks {
 			continue
 		}
 		e := entry{at: row.Get(source.timeField).Time(), rank: rankCI, id: row.Get("id").Int(), number: number}
@@ -95,4 +102,15 @@ func (c *cycle) readResults(ctx context.Context, number int, source ciSource, se
 		head.Active = c.cutoff
 	}
 	return nil
+}
+
+// addRequested adds the start of a workflow run, which is ahead of its jobs' results and says if it waits for approval.
+func (c *cycle) addRequested(run gjson.Result, number int) (added bool) {
+	atTheTime := fields{}
+	if run.Get("conclusion").Str != "action_required" {
+		atTheTime["conclusion"] = nil
+	}
+	at := cmp.Or(run.Get("run_started_at").Time(), run.Get("updated_at").Time())
+	e := entry{at: at, rank: rankWorkflow, id: run.Get("id").Int(), number: number}
+	return c.add(e, c.newPayload("workflow_run.requested", gjson.Result{}, fields{"workflow_run": with(run, atTheTime)}))
 }

@@ -34,7 +34,7 @@ func (c *cycle) addComments(ctx context.Context, rows []gjson.Result) error {
 	for _, row := range rows {
 		number, author := numberIn(row.Get("issue_url")), row.Get("user")
 		command := dispatch.CommandIn(c.policy, author.Get("login").Str, row.Get("body").Str)
-		issue, err := c.issueOf(ctx, row, number, command == spec.CommandStart)
+		issue, err := c.issueOf(ctx, row, number, command == spec.CommandStart || command == spec.CommandRestart)
 		if err != nil {
 			return err
 		}
@@ -46,7 +46,7 @@ func (c *cycle) addComments(ctx context.Context, rows []gjson.Result) error {
 			e.at = updated
 			c.add(e, c.newPayload("issue_comment.edited", author, fields{"issue": issue, "comment": raw(row)}))
 		}
-		c.resuming = c.resuming || command == spec.CommandResume || command == spec.CommandStart
+		c.noteRelease(row, number, created)
 	}
 	return nil
 }
@@ -56,6 +56,7 @@ func (c *cycle) addComments(ctx context.Context, rows []gjson.Result) error {
 func (c *cycle) issueOf(ctx context.Context, comment gjson.Result, number int, starts bool) (any, error) {
 	if starts {
 		c.mayBecomeTracked[number] = true
+		c.noteIssueExists(number)
 		if issue, err := c.object(ctx, c.path("issues/%d", number)); err != nil || issue.Exists() {
 			return raw(issue), err
 		}
@@ -115,6 +116,7 @@ func (c *cycle) readReviews(ctx context.Context, number int) error {
 	// publish adds a review, if there is one, and its comments.
 	publish := func(id int64, when gjson.Result, payloads []payload, comments ...gjson.Result) {
 		for _, comment := range comments {
+			c.noteRelease(comment, number, when.Time())
 			body := fields{"pull_request": raw(ticket), "comment": raw(comment), "created_at": raw(when)}
 			payloads = append(payloads, c.newPayload("pull_request_review_comment.created", comment.Get("user"), body))
 		}
@@ -125,6 +127,7 @@ func (c *cycle) readReviews(ctx context.Context, number int) error {
 	}
 	for _, review := range submitted {
 		id := review.Get("id").Int()
+		c.noteRelease(review, number, review.Get("submitted_at").Time())
 		own := c.newPayload("pull_request_review.submitted", review.Get("user"), fields{"pull_request": raw(ticket), "review": raw(review)})
 		publish(id, review.Get("submitted_at"), []payload{own}, byReview[id]...)
 	}

@@ -17,12 +17,14 @@ type cursor struct {
 	LastSweep time.Time `json:"swept"`
 	Cycles    int       `json:"turn"` // picks whose turn it is among the pull requests and the held comments
 
-	Comments feed `json:"comments"`
-	Inline   feed `json:"inline"`
-	Events   feed `json:"events"`
-	PullList feed `json:"pull_list"`
+	Comments  feed `json:"comments"`
+	Inline    feed `json:"inline"`
+	Events    feed `json:"events"`
+	PullList  feed `json:"pull_list"`
+	IssueList feed `json:"issue_list,omitzero"`
 
 	Pulls   map[int]*pull     `json:"pulls"`   // those that are open, tracked or just closed
+	Issues  map[int]string    `json:"issues"`  // the active issues that have been seen, with their ETags
 	Held    map[string]string `json:"held"`    // ETags of the comments that are watched for deletion
 	Refused map[string]string `json:"refused"` // why GitHub refused each list of CI results; a sweep asks again
 }
@@ -65,7 +67,7 @@ type results struct {
 }
 
 func newCursor() *cursor {
-	return &cursor{Pulls: map[int]*pull{}, Held: map[string]string{}, Refused: map[string]string{}}
+	return &cursor{Pulls: map[int]*pull{}, Issues: map[int]string{}, Held: map[string]string{}, Refused: map[string]string{}}
 }
 
 // decodeCursor starts over if it cannot read the text. That costs requests, but no event is recorded twice.

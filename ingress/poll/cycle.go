@@ -36,7 +36,7 @@ type cycle struct {
 	mayBecomeTracked map[int]bool         // the pull requests that may be tracked after this batch
 	issuesOff        bool                 // the repository has issues turned off
 	pullsOff         bool                 // the repository has pull requests turned off
-	resuming         bool                 // this batch may release held deliveries
+	releasing        map[int]bool         // the tickets on which this batch may release comments that wait
 }
 
 // read fills the batch. Comments are read first, so that the label and the
@@ -51,7 +51,7 @@ func (c *cycle) read(ctx context.Context) error {
 		clear(c.cursor.Refused)
 	}
 	for _, source := range []func(context.Context) error{
-		c.readComments, c.readInlineComments, c.readPulls, c.readEvents, c.readExisting, c.followPulls, c.readDeletions,
+		c.readComments, c.readInlineComments, c.readPulls, c.readIssues, c.readEvents, c.readExisting, c.followPulls, c.readDeletions,
 	} {
 		if err := source(ctx); err != nil {
 			return err

@@ -9,46 +9,99 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"loop/dispatch"
 	"loop/ingress/github"
 	"loop/spec"
 )
 
 const (
-	// heldPerCycle is how many held comments a cycle checks. It keeps an idle cycle within eight requests.
+	// heldPerCycle is how many held comments a cycle checks in turn.
 	heldPerCycle = 2
-	// heldOnResume is how many it checks when a command is about to release them.
-	heldOnResume = 50
 	// webhookLead is how long after its webhook a comment may still be missing from the API without being deleted.
 	webhookLead = 10 * time.Second
 )
 
-// held returns the repository's comments that wait to be delivered.
-func (c *cycle) held() []spec.Delivery {
-	var held []spec.Delivery
+// heldOf returns an item's comments in this repository that wait for something, and may yet be delivered.
+func (c *cycle) heldOf(it *spec.Item) []spec.Delivery {
+	return slices.DeleteFunc(dispatch.HeldComments(it), func(d spec.Delivery) bool { return d.About.On.Repo() != c.ledgerName })
+}
+
+func (c *cycle) held() (held []spec.Delivery) {
 	for _, it := range c.Ledger.OpenItems() {
-		for _, d := range it.Queue {
-			deletable := d.About.Kind == spec.ObjectComment || d.About.Kind == spec.ObjectInlineComment
-			if d.State == spec.Held && deletable && d.About.On.Repo() == c.ledgerName {
-				held = append(held, d)
-			}
-		}
+		held = append(held, c.heldOf(it)...)
 	}
 	return held
 }
 
-// readDeletions checks a few held comments in turn, because no list shows that a comment was deleted.
+// noteRelease marks a ticket on which a new comment or review has a command that can release comments.
+func (c *cycle) noteRelease(comment gjson.Result, number int, at time.Time) {
+	switch dispatch.CommandIn(c.policy, comment.Get("user.login").Str, comment.Get("body").Str) {
+	case spec.CommandStart, spec.CommandResume, spec.CommandRetry, spec.CommandRestart:
+		c.releasing[number] = c.releasing[number] || !at.Before(c.cursor.Cutoff)
+	}
+}
+
+// readDeletions checks held comments, because no list shows that a comment was
+// deleted: a few in turn, and all of an item's if this batch may release them.
 func (c *cycle) readDeletions(ctx context.Context) error {
 	held := c.held()
 	maps.DeleteFunc(c.cursor.Held, func(key, _ string) bool {
 		return !slices.ContainsFunc(held, func(d spec.Delivery) bool { return d.About.Key() == key })
 	})
-	count := heldPerCycle
-	if c.resuming {
-		count = heldOnResume
+	due := map[int64]spec.Delivery{}
+	for i := range min(heldPerCycle, len(held)) {
+		d := held[(c.cursor.Cycles*heldPerCycle+i)%len(held)]
+		due[d.ID] = d
 	}
-	for i := range min(count, len(held)) {
-		if err := c.checkDeleted(ctx, held[(c.cursor.Cycles*heldPerCycle+i)%len(held)]); err != nil {
+	for number, releases := range c.releasing {
+		if !releases {
+			continue
+		}
+		it, err := c.owner(ctx, spec.NewRef(c.ledgerName, number))
+		if err != nil {
 			return err
+		}
+		for _, d := range c.heldOf(it) {
+			due[d.ID] = d
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(due)) {
+		if err := c.checkDeleted(ctx, due[id]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// owner returns the item that a ticket's commands act on.
+func (p *Poller) owner(ctx context.Context, ticket spec.Ref) (*spec.Item, error) {
+	it, err := p.Ledger.Item(ctx, p.Ledger.Global().Canonical(ticket))
+	if err != nil || it.Pull.Owner == "" {
+		return it, err
+	}
+	return p.Ledger.Item(ctx, it.Pull.Owner)
+}
+
+// FindDeletions checks all of an item's held comments now, ahead of a command at the terminal that may release them.
+func (p *Poller) FindDeletions(ctx context.Context, ticket spec.Ref) error {
+	it, err := p.owner(ctx, ticket)
+	if err != nil || p.Config.Poll.Interval.Duration == 0 { // then webhooks tell of deletions
+		return err
+	}
+	for _, d := range dispatch.HeldComments(it) {
+		c := &cycle{Poller: p, cursor: newCursor(), cutoff: p.Now().UTC().Truncate(time.Second)}
+		c.cursor.Name = p.Ledger.Global().Remote(d.About.On.Repo())
+		if err := c.checkDeleted(ctx, d); err != nil {
+			return err
+		}
+		for _, deletion := range c.batch {
+			events, err := deletion.events()
+			if err == nil {
+				_, err = p.Ledger.Submit(ctx, events...)
+			}
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -17,7 +17,7 @@ import (
 // mergeSlack is how much earlier than a merge GitHub may date that merge's closed event.
 const mergeSlack = 2 * time.Second
 
-// readEvents reads labels, closes, merges and reopens.
+// readEvents reads labels, closes, merges, reopens and removals from the merge queue.
 func (c *cycle) readEvents(ctx context.Context) error {
 	rows, err := c.readFeed(ctx, &c.cursor.Events, c.path("issues/events"), "created_at")
 	if err != nil {
@@ -83,6 +83,11 @@ func (c *cycle) addEvents(ctx context.Context, rows []gjson.Result, ticket gjson
 			if !started[now] { // if a start follows in the same second, the stop must stay before it
 				e.rank = rankStop
 			}
+		case "removed_from_merge_queue":
+			if err := c.addEjection(ctx, e, row); err != nil {
+				return err
+			}
+			continue
 		default:
 			continue
 		}
@@ -125,7 +130,10 @@ func (c *cycle) addEvent(ctx context.Context, e entry, row, ticket gjson.Result)
 		atTheTime["merged"] = row.Get("event").Str == "merged"
 	}
 	body[container] = with(ticket, atTheTime)
-	c.mayBecomeTracked[e.number] = c.mayBecomeTracked[e.number] || c.addsStartLabel(row)
+	if c.addsStartLabel(row) {
+		c.mayBecomeTracked[e.number], c.releasing[e.number] = true, c.releasing[e.number] || !e.at.Before(c.cursor.Cutoff)
+		c.noteIssueExists(e.number)
+	}
 	c.add(e, c.newPayload(spec.Kind(name+"."+action), row.Get("actor"), body))
 	return nil
 }

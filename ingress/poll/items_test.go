@@ -159,6 +159,7 @@ func TestWhatHappensInMidCycleKeepsItsOrder(t *testing.T) {
 func TestARenamedRepositoryKeepsItsSessions(t *testing.T) {
 	for _, reused := range []bool{false, true} {
 		w := newWorld(t, fake.Quirks{}).watch()
+		w.kept = w.poller()
 		pr := w.linked()
 		w.repo.Rename(owner, "octo/new")
 		if reused {
@@ -168,7 +169,7 @@ func TestARenamedRepositoryKeepsItsSessions(t *testing.T) {
 		w.poll()
 		w.wantRecorded("repo.watched: repo", "one: comment", "two: review")
 		w.settle()
-		w.wantIdle(8)
+		w.wantIdle(11)
 
 		w.cfg.Repos = []string{"octo/new"}
 		w.must(w.SetPolicy(t.Context(), w.cfg.Policy(owner)))

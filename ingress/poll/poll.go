@@ -37,8 +37,11 @@ type Options struct {
 	Log    *slog.Logger
 }
 
-// Poller polls the configured repositories. All its state is in the ledger.
-type Poller struct{ Options }
+// Poller polls the configured repositories. All the state that it needs is in the ledger.
+type Poller struct {
+	Options
+	inquiries
+}
 
 // New builds a poller. The ledger must have the policy before it is used.
 func New(o Options) *Poller {
@@ -46,7 +49,7 @@ func New(o Options) *Poller {
 		o.Now = time.Now
 	}
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	return &Poller{o}
+	return &Poller{o, inquiries{etags: map[spec.Ref]string{}}}
 }
 
 // Run polls each repository at its own pace until ctx ends. Failures are recorded and tried again.
@@ -57,7 +60,7 @@ func (p *Poller) Run(ctx context.Context) error {
 			all.Go(func() { p.watch(ctx, repo) })
 		}
 	}
-	<-ctx.Done()
+	p.keepInquiring(ctx)
 	all.Wait()
 	return nil
 }
@@ -85,6 +88,13 @@ func (p *Poller) Once(ctx context.Context) error {
 		all.Go(func() { failures[i] = p.Step(ctx, repo) })
 	}
 	all.Wait()
+	if len(p.Config.Repos) > 0 { // each run is a new process, so the count of cycles says whose turn it is
+		last, _ := p.Ledger.Poll(ctx, p.Config.Repos[0])
+		p.turn = decodeCursor(last.Cursor).Cycles
+	}
+	if err := p.Inquire(ctx); err != nil {
+		p.Log.Warn("an inquiry failed, and is left to the next run", "why", err)
+	}
 	return errors.Join(failures...)
 }
 
@@ -115,7 +125,7 @@ func (p *Poller) runCycle(ctx context.Context, repo string, waitOutLimits bool) 
 	}
 	c := &cycle{
 		Poller: p, repo: repo, waitOutLimits: waitOutLimits, cursor: decodeCursor(last.Cursor), policy: &p.Ledger.Global().Policy,
-		pullObjects: map[int]gjson.Result{}, mayBecomeTracked: map[int]bool{},
+		pullObjects: map[int]gjson.Result{}, mayBecomeTracked: map[int]bool{}, releasing: map[int]bool{},
 	}
 	if err := c.read(ctx); err != nil {
 		return false, err

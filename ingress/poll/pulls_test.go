@@ -40,21 +40,26 @@ func TestCostWithFiftyPullRequests(t *testing.T) {
 				w.repo.RunWorkflow(pr.Pull().Head, "CI", fake.Job{Name: "test", Conclusion: "success"})
 			}
 		}
+		w.kept = w.poller()
 		w.settle()
-		for range 2 {
-			w.wantIdle(8)
+		w.cfg.Poll.Sweep.Duration = time.Hour
+		for range 50 { // until each has had its turn
+			w.poll()
 		}
-		if requests, spent := w.cost(w.sweep); requests != 155 || spent != 4 {
+		for range 2 {
+			w.wantIdle(13)
+		}
+		if requests, spent := w.cost(w.sweep); requests != 210 || spent != 5 {
 			t.Errorf("a sweep made %d requests, %d of them not answered 304", requests, spent)
 		}
-		w.wantIdle(8)
+		w.wantIdle(13)
 
 		w.chatter(w.repo.Issue(1), 2) // held, since no agent is running
-		if requests, spent := w.cost(w.poll); requests != 8 || spent != 2 {
+		if requests, spent := w.cost(w.poll); requests != 13 || spent != 3 {
 			t.Errorf("two comments cost %d requests, %d of them not answered 304", requests, spent)
 		}
 		w.poll()
-		w.wantIdle(8)
+		w.wantIdle(13)
 
 		w.take()
 		w.repo.Issue(60).Review(owner, fake.Approved, "on a quiet pull request")
@@ -110,7 +115,7 @@ func TestAPullRequestsLife(t *testing.T) {
 			t.Errorf("decided %v", told)
 		}
 		w.wantStatus(w.repo.Issue(1), spec.Running)
-		w.wantIdle(5)
+		w.wantIdle(7)
 		w.sweep()
 		w.wantRecorded()
 	})
@@ -163,6 +168,7 @@ func TestCI(t *testing.T) {
 				if refused {
 					w.repo.RefuseChecks()
 				}
+				w.kept = w.poller()
 				pr := w.linked()
 				old, head := pr.Pull().Head, pr.Push(owner, "")
 				w.repo.SetStatus(old, "on the old head", "failure", "")
@@ -170,7 +176,7 @@ func TestCI(t *testing.T) {
 				run := w.repo.RunWorkflow(head, "CI", fake.Job{Name: "lint", Conclusion: "success"}, fake.Job{Name: "test"})
 				w.settle()
 				w.wantDelivered()
-				if requests, spent := w.cost(w.poll); spent != 0 || requests > 8 {
+				if requests, spent := w.cost(w.poll); spent != 0 || requests > 12 {
 					t.Errorf("waiting for CI took %d requests, %d not answered 304", requests, spent)
 				}
 				w.inTurn(func() { run.Finish("failure") }, func() { w.repo.SetStatus(head, "deploy", "error", "") })

@@ -38,6 +38,7 @@ type world struct {
 	hub     *fake.Server
 	repo    *fake.Repo
 	client  *github.Client
+	kept    *poll.Poller
 	elapsed atomic.Int64
 
 	mu       sync.Mutex
@@ -100,8 +101,11 @@ func (w *world) must(err error) {
 	}
 }
 
-// poller is always a new one, so every test also shows that all its state is in the ledger.
+// poller is a new one unless the test keeps one, so the others also show that all the state it needs is in the ledger.
 func (w *world) poller() *poll.Poller {
+	if w.kept != nil {
+		return w.kept
+	}
 	return poll.New(poll.Options{Ledger: w, Client: w.client, Config: w.cfg, Now: w.now})
 }
 
@@ -249,12 +253,18 @@ func (w *world) wantDelivered(want ...string) {
 	w.same("delivered", got, want)
 }
 
-// wantRecorded checks, in order, every event since the last take, with its first decision's reason.
+// wantRecorded checks, in order, every event since the last take, with its first
+// decision's reason. It leaves out the start of a workflow run, and the end of a job's older result.
 func (w *world) wantRecorded(want ...string) {
 	w.t.Helper()
 	var got []string
 	for _, entry := range w.take() {
-		got = append(got, fmt.Sprintf("%s: %s", gist(entry.Event), entry.Decisions[0].Reason))
+		decisions := slices.DeleteFunc(entry.Decisions, func(d spec.Decision) bool {
+			return spec.Is(d.Reason, spec.CIReplaced) || d.Kind == spec.DecideCancel && spec.Is(d.Reason, spec.NewerResult)
+		})
+		if entry.Event.Kind != "workflow_run.requested" {
+			got = append(got, fmt.Sprintf("%s: %s", gist(entry.Event), decisions[0].Reason))
+		}
 	}
 	w.same("recorded", got, want)
 }

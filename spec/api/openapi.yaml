@@ -257,8 +257,8 @@ components:
       description: The body is cut. Send this as `more` for what follows.
     Standing:
       type: string
-      enum: [authorized, loop, outsider]
-      description: How far the author is trusted.
+      enum: [authorized, loop, reviewer, outsider]
+      description: How far the author is trusted. Only a review or an inline comment is a reviewer's, and it is advice.
     All:
       type: boolean
       description: Include what unauthorized people wrote.
@@ -525,6 +525,7 @@ components:
         state: {type: string, description: "As a check's."}
         title: {type: string, description: "The check's own, or GitHub's note that it ran out of time."}
         summary: {type: string, description: "The start of the check's own, if there is no log."}
+        queue_commit: {type: string, description: "It failed on this commit of the merge queue, not on the head."}
     Error:
       type: object
       additionalProperties: false

@@ -209,4 +209,6 @@ type JobLog struct {
 	State   string `json:"state,omitempty"`
 	Title   string `json:"title,omitempty"`   // the check's own, or the note that it ran out of time
 	Summary string `json:"summary,omitempty"` // the check's own, if there is no log
+
+	QueueCommit string `json:"queue_commit,omitempty"` // it failed on this commit of the merge queue, not on the head
 }

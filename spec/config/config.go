@@ -23,6 +23,7 @@ type Config struct {
 	Repos    []string `json:"repos"`
 	// AuthorizedUsers may steer an agent. Nil means the token's own login, and an empty list means nobody.
 	AuthorizedUsers []string  `json:"authorizedUsers,omitzero"`
+	Reviewers       []string  `json:"reviewers,omitempty"` // their reviews reach an agent as advice
 	Label           string    `json:"label"`
 	GitHub          GitHub    `json:"github"`
 	Webhook         *Webhook  `json:"webhook,omitempty"` // nil if loop does not listen for webhooks
@@ -57,7 +58,7 @@ type Poll struct {
 	Sweep    Duration `json:"sweep"`
 }
 
-// CI limits how long an agent keeps trying to fix failing checks.
+// CI limits how long an agent keeps answering failing checks, and reviewers' advice.
 type CI struct {
 	MaxFailingHeads int `json:"maxFailingHeads"`
 }
@@ -128,6 +129,7 @@ func (c *Config) Policy(self string) spec.Policy {
 	return spec.Policy{
 		Repos:           c.Repos,
 		AuthorizedUsers: users,
+		Reviewers:       c.Reviewers,
 		Self:            self,
 		Label:           c.Label,
 		Profile:         c.Agent.Profile,

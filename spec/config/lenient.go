@@ -21,7 +21,7 @@ const noBreakSpace = "\u00a0"
 var firstIndent = regexp.MustCompile(`(?m)^ +\b`)
 
 // toStandardYAML mends tabs that indent, no-break spaces (which text copied from a web page has)
-// and a bare @login under authorizedUsers. It keeps line numbers, and the text of quoted and block
+// and a bare @login in a list of logins. It keeps line numbers, and the text of quoted and block
 // values. To learn where those are, it gives the library's lexer a copy that is mended throughout.
 func toStandardYAML(text string) string {
 	// A tab is as wide as the first indentation that the file makes with spaces.
@@ -43,7 +43,7 @@ func toStandardYAML(text string) string {
 			end += strings.LastIndex(text[end:skipSpace(text, end)], "\n") + 1
 			indent := text[strings.LastIndex(text[:start], "\n")+1 : start]
 			out.WriteString(indentWithSpaces(text[:end], tabWidth, key.Position.Column, len(mend(indent))))
-		case key.Value == "authorizedUsers" && end > start:
+		case (key.Value == "authorizedUsers" || key.Value == "reviewers") && end > start:
 			out.WriteString(mend(text[:start] + strings.TrimPrefix(text[start:end], "@")))
 		default:
 			out.WriteString(mend(text[:end]))

@@ -25,6 +25,7 @@ func (c *Config) validate(p *problems) {
 	p.applyToList("github.tokenEnv", &c.GitHub.TokenEnv, endsWord, variableName)
 	p.applyToList("repos", &c.Repos, endsWord, c.Repo)
 	p.applyToList("authorizedUsers", &c.AuthorizedUsers, endsWord, login)
+	p.applyToList("reviewers", &c.Reviewers, endsWord, login)
 	if c.Webhook != nil {
 		p.applyToName("webhook.listen", &c.Webhook.Listen, listenAddress)
 		p.applyToName("webhook.secretEnv", &c.Webhook.SecretEnv, variableName)

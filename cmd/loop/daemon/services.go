@@ -109,14 +109,15 @@ func (d *daemon) build(s *settings) (*services, error) {
 	if err != nil {
 		return nil, err
 	}
+	poller := poll.New(poll.Options{Ledger: d.engine, Client: d.github, Config: s.config, Log: d.Log})
 	built := &services{
 		settings:   s,
 		workspaces: workspaces,
 		host:       local,
-		poller:     poll.New(poll.Options{Ledger: d.engine, Client: d.github, Config: s.config, Log: d.Log}),
+		poller:     poller,
 		control: control.New(control.Options{
 			Ledger: d.engine, GitHub: d.github, Outbox: d.outbox, Config: s.config, Version: d.Version, Started: d.started,
-			Nudge: d.workers.Nudge, Stale: local.Stale, Log: d.Log,
+			Nudge: d.workers.Nudge, Stale: local.Stale, FindDeletions: poller.FindDeletions, Log: d.Log,
 		}),
 	}
 	if s.secret != "" {

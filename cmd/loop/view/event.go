@@ -56,6 +56,7 @@ var actionPhrases = map[spec.Kind]string{
 	"pull_request_review.edited":          "edited a review of TICKET",
 	"pull_request_review.dismissed":       "dismissed a review of TICKET",
 	"pull_request.synchronize":            "pushed to TICKET",
+	"pull_request.dequeued":               "removed TICKET from the merge queue",
 	spec.PostRequested:                    "asked loop to write to GitHub for TICKET",
 	spec.ControlAsk:                       "asked on TICKET",
 	spec.ControlComment:                   "commented on TICKET",
@@ -74,6 +75,14 @@ func summary(from spec.Ref, e *spec.Event) string {
 			name += ` "` + snippet(check.Name) + `"`
 		}
 		return fmt.Sprintf("%s on %.7s: %s", name, check.Head, cmp.Or(check.Conclusion, check.Status, e.Kind.Action()))
+	}
+	switch e.Kind {
+	case spec.PullConflicted:
+		return shortRef(from, e.Item) + " conflicts with its base"
+	case spec.PullMergeable:
+		return shortRef(from, e.Item) + " no longer conflicts with its base"
+	case spec.BlockersRead:
+		return "open issues that block " + shortRef(from, e.Item) + ": " + joined(d.Blockers)
 	}
 	if e.Source == spec.SourceLoop || e.Kind == spec.RepoWatched {
 		return strings.TrimSpace(string(e.Kind) + " " + cmp.Or(shortRef(from, e.Item), d.Repo))
@@ -129,7 +138,7 @@ func quote(e *spec.Event) string {
 		check := cmp.Or(d.CheckRun, d.Status)
 		return snippet(cmp.Or(check.Title, check.Summary))
 	}
-	return ""
+	return snippet(e.Data.Reason)
 }
 
 // failure is the error that an event reports, if any.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"loop/dispatch"
 	"loop/spec"
 	"loop/spec/config"
 	"loop/store/query"
@@ -90,6 +91,7 @@ const (
 var nextStepIfHeld = map[spec.HoldReason]string{
 	spec.HoldPaused:      "Comment `/loop resume`, or run `loop sessions resume ITEM`.",
 	spec.HoldNoSlot:      "It goes when a slot is free. To make room, stop an item of `loop sessions list`, or raise agent.maxSessions.",
+	spec.HoldBlocked:     "It goes when the blocking issues are closed. To start the item now, comment `/loop start`.",
 	spec.HoldStarting:    "It goes when the agent is ready. If that takes long, look at it with " + attachCommand + ".",
 	spec.HoldDialog:      "Answer the dialog with " + attachCommand + "; then it goes by itself.",
 	spec.HoldTyping:      "Send or clear that text with " + attachCommand + "; then it goes by itself.",
@@ -102,6 +104,10 @@ var nextStepIfIgnored = map[spec.IgnoreReason]string{
 	spec.UnknownRepo:     "Add REPO to repos, or to --repo if the daemon has that, and restart the daemon; then post it again.",
 	spec.SelfAuthored:    "Nothing to do, if loop or an agent wrote it. If a person did, post it again without the line " + spec.Marker + ".",
 	spec.Ambiguous:       "Post one command in a comment.",
+	spec.Mistyped:        "Write the command as plain text at the start of a new comment. `/loop help` lists the commands.",
+	spec.TicketGone:      "If the issue was transferred, start it in its new repository.",
+	spec.AdviceMuted:     "Comment `/loop retry` to send the advice that is held back.",
+	spec.NoSession:       "Nothing to do: an agent is launched when a comment waits for it and a slot is free.",
 	spec.Stale:           "A later command or label came first. If it is still wanted, post it again.",
 	spec.BeforeWatch:     "Old comments are never acted on. " + postAgain,
 	spec.EmptyReview:     "Nothing to do: its inline comments are delivered on their own. Ask about one of them by its own URL.",
@@ -165,6 +171,8 @@ func (w *Why) sendAgain() string {
 	switch t := w.trail; {
 	case t.HasReason(spec.Reason(spec.Deleted)):
 		return nothingToDo
+	case t.Item.Gone:
+		return nextStepIfIgnored[spec.TicketGone]
 	case t.Item.Active():
 		return "The item is running now. " + postAgain
 	}
@@ -184,19 +192,29 @@ func (w *Why) explainNeverQueued() {
 	}
 	e, d := &t.First.Event, cmp.Or(t.Refusal(), &spec.Decision{Reason: spec.Reason(spec.Unhandled)})
 	w.setAnswer(Ignored, "Ignored at", e.At, spec.DecideIgnore, d.Reason, cmp.Or(nextStepIfIgnored[spec.IgnoreReason(d.Reason)], postAgain))
+	isThis := func(m spec.PendingEvent) bool { return m.ID == e.Seq }
 	onPull := t.Object.Kind != spec.ObjectComment || e.Data.Issue != nil && e.Data.Issue.IsPull
 	switch {
 	case spec.Is(d.Reason, spec.Unauthorized) && t.Global.Policy.Authorized(e.Actor):
 		w.Next = e.Actor + " is authorized now. " + postAgain
+	case spec.Is(d.Reason, spec.Unauthorized) && t.Global.Policy.IsReviewer(e.Actor):
+		w.Next = e.Actor + " is in reviewers, which covers only reviews and inline comments on an item's pull requests. To pass it on, post it yourself."
 	case spec.Is(d.Reason, spec.Unauthorized):
 		w.Next = "To pass it on, post it yourself. To trust " + cmp.Or(e.Actor, "its author") + ", add them to authorizedUsers and reload the daemon with SIGHUP."
+		if t.Object.Kind != spec.ObjectComment {
+			w.Next += " To deliver their reviews only as advice, add them to reviewers."
+		}
+	case spec.Is(d.Reason, spec.AdviceMuted) && !slices.ContainsFunc(t.Item.Advice.Held, isThis):
+		w.Next = "It is no longer held, as a person has written since. To pass it on, post it yourself."
 	case !spec.Is(d.Reason, spec.NotStarted):
+	case t.In(dispatch.HeldComments(t.Item)):
+		w.Next = "The item was stopped by its close. Comment `/loop start`, and the agent gets this comment too."
 	case onPull && t.Item.Ref == t.Object.On && t.Item.Start == 0:
 		w.Next = "The pull request belongs to no item. Put \"Closes #N\" in its description, or start it with `/loop start`; then post it again."
 	default:
 		w.Next = w.sendAgain()
 	}
-	if t.Pending != nil && slices.ContainsFunc(t.Item.Pending, func(m spec.PendingEvent) bool { return m.ID == e.Seq }) {
+	if t.Pending != nil && slices.ContainsFunc(t.Item.Pending, isThis) {
 		w.Notes = append(w.Notes, "If the start or link came first on GitHub and is merely late here, it is still delivered.")
 	}
 }
@@ -257,9 +275,13 @@ func (w *Why) addNotes() {
 		note(spec.Is(d.Reason, spec.Ambiguous) && t.Delivery != nil, "It has different commands, so none was run (ambiguous).")
 	}
 	note(t.HasReason(spec.Reason(spec.CameEarly)), "It came early, before the start or link that it needed, and was queued when that arrived.")
+	note(t.HasReason(spec.Reason(spec.KeptForRestart)), "It was written after the item was closed, and was queued when the item was started again.")
+	note(t.HasReason(spec.Reason(spec.NewAdvice)), "Its author is in reviewers, so it is marked as advice, and no command in it is run.")
+	note(t.HasReason(spec.Reason(spec.Mistyped)) && t.Delivery != nil, "A line of it looks like a command but is not one, so none was run (mistyped).")
+	note(w.Outcome == Held && len(t.Item.Blockers.Open) > 0, "It is blocked by %s.", joined(t.Item.Blockers.Open))
 	note(t.HasReason(spec.Reason(spec.PossibleRepeat)), "An agent went away with it, so it was queued again, marked as a possible repeat.")
 	note(len(w.Errors) > 0, "%s failed.", spec.Count(len(w.Errors), "attempt"))
-	note(t.NoticeOutcome() != "" && (w.Outcome == GaveUp || w.Outcome == Ignored || w.Outcome == Unconfirmed), "%s", noticeNotes[t.NoticeOutcome()])
+	note(t.NoticeOutcome() != "" && slices.Contains([]Outcome{GaveUp, Ignored, Unconfirmed, Cancelled}, w.Outcome), "%s", noticeNotes[t.NoticeOutcome()])
 	edited := false
 	for _, m := range t.Mentions {
 		e := &m.Event

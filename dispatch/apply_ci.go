@@ -1,0 +1,106 @@
+package dispatch
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"loop/spec"
+)
+
+// applyCI notes a fact about a commit.
+func (s *State) applyCI(h *spec.Head, e *spec.Event, d *spec.Decision) {
+	check := e.Check()
+	switch spec.Fact(d.Reason) {
+	case spec.CIFailed:
+		applyFailure(h, e)
+		s.keepResult(h, e)
+		if d.Detail.Pull != "" {
+			s.item(d.Detail.Pull).Pull.QueueCommit = check.Head
+		}
+	case spec.CIPassed:
+		applyPass(h, e)
+		s.keepResult(h, e)
+		if len(h.Failing) == 0 {
+			h.Pending, h.Counted = nil, false
+		}
+	case spec.CIReplaced:
+		applyReplaced(h, d.Detail.Result, check.Suite)
+	case spec.CIOutdated:
+		h.Outdated = with(h.Outdated, suiteGroup(check.Suite))
+	case spec.CIWorkflow:
+		h.Workflows = maps.Clone(h.Workflows)
+		put(&h.Workflows, check.Suite, check.Workflow)
+	case spec.CIUnapproved:
+		h.Unapproved = with(h.Unapproved, check.Suite)
+	case spec.CIApproved:
+		h.Unapproved = without(slices.Clone(h.Unapproved), check.Suite)
+	}
+}
+
+func (s *State) keepResult(h *spec.Head, e *spec.Event) {
+	if !s.underRules1() {
+		h.Results = with(newest(h.Results, maxResults-1), resultOf(e))
+	}
+}
+
+func suiteGroup(suite int64) string { return "suite:" + strconv.FormatInt(suite, 10) }
+
+// applyReplaced forgets the result of an event, and the failures that rested on it. The new result is in newSuite.
+func applyReplaced(h *spec.Head, event, newSuite int64) {
+	old := h.Results[findResult(h.Results, event)]
+	group := suiteGroup(old.Suite)
+	if old.Kind == "status" {
+		group = "status:" + old.Name
+	}
+	i, groupIsOver := findFailure(h, group), false
+	switch {
+	case i < 0:
+	case old.Kind == "workflow_run" && old.Suite != newSuite:
+		groupIsOver = true
+	case old.Kind != "workflow_run" && slices.Contains(h.Failing[i].Jobs, old.Name):
+		h.Failing[i].Jobs = without(slices.Clone(h.Failing[i].Jobs), old.Name)
+		groupIsOver = len(h.Failing[i].Jobs) == 0
+	}
+	if groupIsOver {
+		h.Failing = slices.Delete(h.Failing, i, i+1)
+	}
+	if groupIsOver && old.Kind == "check_run" {
+		h.Outdated = with(h.Outdated, group)
+	}
+	h.Results = slices.DeleteFunc(slices.Clone(h.Results), func(result spec.Result) bool {
+		sumsUpGroup := result.Suite == old.Suite && (result.Kind == "check_suite" || result.Kind == "workflow_run")
+		dropped := result.Event == event || groupIsOver && sumsUpGroup
+		if dropped {
+			h.Pending = withoutPending(h.Pending, result.Event)
+		}
+		return dropped
+	})
+}
+
+func applyFailure(h *spec.Head, e *spec.Event) {
+	group, isJob := failureGroup(e)
+	if findFailure(h, group) < 0 {
+		h.Failing = append(h.Failing, spec.Failure{Group: group})
+	}
+	failure := &h.Failing[findFailure(h, group)]
+	if isJob {
+		failure.Jobs = with(failure.Jobs, e.Check().Name)
+	} else {
+		failure.Attempt = max(failure.Attempt, e.Check().Attempt, 1)
+	}
+}
+
+func applyPass(h *spec.Head, e *spec.Event) {
+	h.Passed = true
+	group, isJob := failureGroup(e)
+	i := findFailure(h, group)
+	if i < 0 || isJob && !slices.Contains(h.Failing[i].Jobs, e.Check().Name) {
+		return
+	}
+	failure := &h.Failing[i]
+	failure.Jobs = without(slices.Clone(failure.Jobs), e.Check().Name)
+	if !isJob || len(failure.Jobs) == 0 {
+		h.Failing = slices.Delete(h.Failing, i, i+1)
+	}
+}

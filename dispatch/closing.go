@@ -1,0 +1,97 @@
+package dispatch
+
+import (
+	"slices"
+
+	"loop/spec"
+)
+
+// onClosed decides that ticket was closed. owner is its linked issue, or the ticket itself.
+func (r *reducer) onClosed(ticket, owner *spec.Item) {
+	at := timeOf(r.e)
+	switch {
+	case isSameChange(ticket.Closed, at):
+		r.ignore(owner.Ref, spec.Duplicate)
+		return
+	case r.predatesLastChange(ticket, at), ticket != owner && tiesWithLastChange(ticket, at):
+		r.ignore(owner.Ref, spec.Stale)
+		return
+	}
+	r.emit(spec.Track(owner.Ref, spec.Closed, spec.Detail{About: ticketObject(ticket.Ref)}))
+	r.unblockOthers(ticket.Ref)
+
+	// If the work ends here, tell an agent that exists, but launch none just to tell it.
+	workGoesOn := owner.Active() && ticket != owner
+	hasAgent := (owner.Status == spec.Running || owner.Status == spec.Closing) && owner.Session.HoldsSlot()
+	if pull := r.e.Data.PullRequest; pull != nil && (workGoesOn || hasAgent) {
+		reason := spec.PullClosed
+		if pull.Merged != nil && *pull.Merged {
+			reason = spec.PullMerged
+		}
+		r.deliver(owner, r.e.Seq, reason, spec.Detail{About: ticketObject(ticket.Ref)})
+	}
+	switch {
+	case ticket != owner:
+	case owner.Status == spec.Running && owner.Session.HoldsSlot() && r.policy().CloseGrace > 0:
+		r.emit(spec.Stop(owner.Ref, spec.StopClosed, spec.Detail{ChangedAt: at, GraceUntil: r.e.At.Add(r.policy().CloseGrace)}))
+	case owner.Active():
+		r.finishClose(owner, at)
+	case owner.Status != spec.Closing:
+		r.emit(spec.Ignore(owner.Ref, spec.NotStarted, spec.Detail{ChangedAt: at}))
+		r.cleanUpIfClosed(owner)
+	}
+}
+
+func (r *reducer) finishClose(it *spec.Item, at spec.SourcedTime) {
+	r.stop(it, spec.StopClosed, spec.Detail{ChangedAt: at})
+	r.cleanUpIfClosed(it)
+}
+
+// cleanUpIfClosed asks for a closed item's workspace to go, if nothing in it would be lost.
+func (r *reducer) cleanUpIfClosed(it *spec.Item) {
+	if !it.Closed.IsZero() && it.Cleanup == "" && it.Workspace {
+		r.emit(spec.Cleanup(it.Ref, spec.CleanupIfSafe, spec.Detail{}))
+	}
+}
+
+// onTicketGone ends the work on an issue that was deleted or transferred. Its checkout stays if it has anything unpushed.
+func (r *reducer) onTicketGone(it *spec.Item, cause spec.StopCause) {
+	r.unblockOthers(it.Ref)
+	if it.Start == 0 {
+		r.ignoreUnlessDecided(it.Ref, spec.Irrelevant)
+		return
+	}
+	r.emit(spec.Track(it.Ref, spec.Vanished, spec.Detail{}))
+	if it.Status != spec.Stopped {
+		r.stop(it, cause, spec.Detail{})
+	}
+	if it.Cleanup == "" && it.Workspace {
+		r.emit(spec.Cleanup(it.Ref, spec.CleanupIfSafe, spec.Detail{}))
+	}
+}
+
+// onReopened notes the fact: stopped work waits for a label or a command.
+func (r *reducer) onReopened(ticket, owner *spec.Item) {
+	if r.eventTime().Before(ticket.Closed.Time) {
+		r.ignore(owner.Ref, spec.Stale)
+		return
+	}
+	r.emit(spec.Track(owner.Ref, spec.Reopened, spec.Detail{About: ticketObject(ticket.Ref)}))
+	r.tellHowToRestart(ticket)
+}
+
+// tellHowToRestart replies once when an item that a close stopped is open again and has been written to, in either order.
+func (r *reducer) tellHowToRestart(it *spec.Item) {
+	if kept := keptForRestart(it, spec.SourcedTime{}); len(kept) > 0 && it.Reopening.Reopened && !it.Reopening.Told {
+		r.notice(it, spec.NoticeReopened, spec.Detail{About: kept[len(kept)-1].About})
+	}
+}
+
+// keptForRestart returns, in order, the comments that were written after a close stopped the item, and before its new start.
+func keptForRestart(it *spec.Item, start spec.SourcedTime) []spec.PendingEvent {
+	closed := it.Reopening.Closed
+	return slices.DeleteFunc(inOrder(it.Pending), func(message spec.PendingEvent) bool {
+		afterStart := !start.IsZero() && !message.Time.Before(start.Time) // catchUp has those
+		return closed.IsZero() || !message.HasText || message.Time.Before(closed) || afterStart
+	})
+}

@@ -1,0 +1,47 @@
+package spec
+
+import "time"
+
+// TicketText is what is known of an item's title and description, as digests.
+type TicketText struct {
+	Title   string    `json:"title"`
+	Body    string    `json:"body"`
+	Updated time.Time `json:"updated,omitzero"` // GitHub's updated_at when they were noted
+}
+
+// Blockers is what is known of the issues that block an item.
+type Blockers struct {
+	Heeded  bool  `json:"heeded,omitempty"`  // its agent is not launched while one is open
+	Waiting bool  `json:"waiting,omitempty"` // one is open
+	Open    []Ref `json:"open,omitempty"`    // which; if Waiting and empty, GitHub has yet to be asked
+	Told    []Ref `json:"told,omitempty"`    // those that the ticket was last told of
+}
+
+// Reopening follows an item whose work was stopped by closing it, until it is started again.
+type Reopening struct {
+	Closed   time.Time `json:"closed"` // when, by GitHub's clock
+	Reopened bool      `json:"reopened,omitempty"`
+	Told     bool      `json:"told,omitempty"` // the ticket was told how to start it again
+}
+
+// Situation is what an item is doing or waiting for, as the answer to `/loop status` says it.
+type Situation string
+
+const (
+	SituationNotStarted  Situation = "not-started"
+	SituationStopped     Situation = "stopped"
+	SituationClosing     Situation = "closing"
+	SituationPaused      Situation = "paused"
+	SituationBlockers    Situation = "blockers"
+	SituationNoSlot      Situation = "no-slot"
+	SituationOffline     Situation = "offline"
+	SituationRetrying    Situation = "retrying"
+	SituationGaveUp      Situation = "gave-up"
+	SituationStarting    Situation = "starting"
+	SituationTerminal    Situation = "terminal" // a dialog, or unsent text
+	SituationUnreachable Situation = "unreachable"
+	SituationWorking     Situation = "working"
+	SituationQuestion    Situation = "question"
+	SituationIdle        Situation = "idle"
+	SituationNoAgent     Situation = "no-agent" // it has exited or rests, and the next event resumes it
+)
