@@ -5,8 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-
-	"golang.org/x/sys/unix"
+	"time"
 
 	"loop/spec"
 )
@@ -46,7 +45,7 @@ func (t Target) setOption(option, value string) command {
 func (t Target) describe() command { return command{"display-message", "-p", "-t", t.ID, paneFormat} }
 
 // Pane is a pane's state. It includes the second of the pane's latest output,
-// so two readings differ if the pane printed something in a later second.
+// so two readings by Panes differ if the pane printed something in between.
 type Pane struct {
 	Target
 	Item    spec.Ref // empty, like Nonce, for a pane that a person made
@@ -64,6 +63,7 @@ type Pane struct {
 
 	activity, tty string
 	pid           int
+	printing      bool // its latest output is in the second of the reading, so more could come unseen
 }
 
 var paneFields = []string{
@@ -118,6 +118,7 @@ func (t Target) parseOutput(out string) (Pane, string, error) {
 
 // Panes lists every pane in one call. With no server there are none.
 func (s *Server) Panes(ctx context.Context) ([]Pane, error) {
+	now := time.Now().Unix()
 	out, err := s.query(ctx, command{"list-panes", "-a", "-F", paneFormat})
 	var panes []Pane
 	for line := range strings.Lines(out) {
@@ -125,30 +126,11 @@ func (s *Server) Panes(ctx context.Context) ([]Pane, error) {
 		if err != nil {
 			return nil, err
 		}
+		second, _ := strconv.ParseInt(pane.activity, 10, 64) // tmux wrote it
+		pane.printing = second >= now
 		panes = append(panes, pane)
 	}
 	return panes, ignoreMissing(err)
-}
-
-type View struct {
-	Pane
-	Text string // the visible lines, with their attributes
-	Raw  bool   // the program reads keys as they come: its terminal is not in canonical mode
-}
-
-func (s *Server) Look(ctx context.Context, t Target) (View, error) {
-	pane, text, err := s.inspect(ctx, t, t.describe(), command{"capture-pane", "-p", "-e", "-t", t.ID})
-	return View{Pane: pane, Text: text, Raw: err == nil && !pane.Dead && isRaw(pane.tty)}, err
-}
-
-func isRaw(tty string) bool {
-	fd, err := unix.Open(tty, unix.O_RDONLY|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return false
-	}
-	defer unix.Close(fd)
-	mode, err := unix.IoctlGetTermios(fd, getTermios)
-	return err == nil && mode.Lflag&unix.ICANON == 0
 }
 
 // Scrollback returns a pane and its whole history as plain text. On a busy machine

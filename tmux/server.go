@@ -46,6 +46,8 @@ type Server struct {
 	Env      []string      // the environment of every tmux process; it must hold no secret
 	Timeout  time.Duration // the limit for one call; zero means ten seconds
 	Log      *slog.Logger  // may be nil
+
+	looks lookQueue
 }
 
 func (s *Server) warn(what string, err error) {

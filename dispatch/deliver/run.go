@@ -74,8 +74,10 @@ func (ws *Workers) wakeWorker(ref spec.Ref, look bool) {
 
 // survey lists all agents at intervals, and nudges the workers of those that changed.
 func (ws *Workers) survey(ctx context.Context) {
-	var last, beforeLast map[string]string
-	for spec.Sleep(ctx, surveyEvery) == nil {
+	var last map[string]string
+	// tmux times output to the second, so a pane that has printed in the second
+	// of a listing needs a look after the next one too. Early in a second, few have.
+	for spec.Sleep(ctx, surveyEvery-time.Duration(time.Now().Nanosecond())) == nil {
 		s := ws.settings.Load()
 		live := slices.DeleteFunc(slices.Clone(s.Ledger.OpenItems()), func(it *spec.Item) bool { return !it.Session.Live() })
 		if len(live) == 0 {
@@ -83,13 +85,12 @@ func (ws *Workers) survey(ctx context.Context) {
 		}
 		now, _ := s.Host.List(ctx) // after an error, each worker finds out for itself
 		for _, it := range live {
-			// tmux times output to the second, so an agent that changed gets one more look.
 			nonce := LaunchID(it).Nonce
-			if now[nonce] == "" || now[nonce] != last[nonce] || now[nonce] != beforeLast[nonce] {
+			if now[nonce] == "" || now[nonce] != last[nonce] {
 				ws.Nudge(it.Ref)
 			}
 		}
-		last, beforeLast = now, last
+		last = now
 	}
 }
 

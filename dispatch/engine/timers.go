@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -13,8 +13,9 @@ import (
 const (
 	// maxSleep bounds the delay after a suspend or a jump of the clock, which Go's timers do not see.
 	maxSleep = 10 * time.Second
-	// minSleep limits how often every item's waits are checked while commits follow each other closely.
-	minSleep = 10 * time.Millisecond
+	// While commits follow each other closely, every item's waits are checked after a rest.
+	// It grows with their number, so that the checks take the same share of the time.
+	minRest, restPerItem, maxRest = 10 * time.Millisecond, 500 * time.Microsecond, 250 * time.Millisecond
 	// retryAfterError is the pause before a timer that could not be recorded is tried again.
 	retryAfterError = time.Second
 )
@@ -33,9 +34,15 @@ func (e *Engine) Run(ctx context.Context) error {
 			return nil
 		case <-time.After(sleep):
 		case <-changed:
-			time.Sleep(minSleep)
+			time.Sleep(e.rest())
 		}
 	}
+}
+
+func (e *Engine) rest() time.Duration {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	return min(max(time.Duration(len(e.work.Items))*restPerItem, minRest), maxRest)
 }
 
 // Tick records a timer.due event for each item with a wait that is over, and
@@ -44,7 +51,7 @@ func (e *Engine) Tick(ctx context.Context) (time.Duration, error) {
 	now, sleep := e.now(), maxSleep
 	var due []spec.Event
 	e.mu.RLock()
-	for _, it := range slices.SortedFunc(maps.Values(e.work.Items), itemOrder) {
+	for _, it := range e.work.Items {
 		// Due reads only open items, so it needs no cache.
 		if left, needed := dispatch.Due(source{open: &e.work.Records}, it, now); needed {
 			sleep = min(sleep, max(left, time.Millisecond))
@@ -57,6 +64,7 @@ func (e *Engine) Tick(ctx context.Context) (time.Duration, error) {
 	if len(due) == 0 {
 		return sleep, nil
 	}
+	slices.SortFunc(due, func(a, b spec.Event) int { return cmp.Compare(a.Item, b.Item) })
 	entries, err := e.Submit(ctx, due...)
 	for _, entry := range entries {
 		if spec.Is(entry.Decisions[0].Reason, spec.Unhandled) {

@@ -98,8 +98,11 @@ func squeeze(text string) string { return strings.Join(strings.FieldsFunc(text, 
 var escape = regexp.MustCompile("\x1b\\[([0-9;:]*)m|\x1b\\][^\x1b\a]*(?:\a|\x1b\\\\)|[\x0e\x0f]")
 
 func (s Screen) lines() []string {
-	lines := strings.Split(escape.ReplaceAllString(s.Text, ""), "\n")
+	lines := strings.Split(s.Text, "\n")
 	for i, line := range lines {
+		if strings.ContainsAny(line, "\x1b\x0e\x0f") { // the pattern is slow, and most lines have none
+			line = escape.ReplaceAllString(line, "")
+		}
 		lines[i] = strings.TrimRight(line, " ")
 	}
 	return lines
