@@ -72,7 +72,7 @@ func (s *State) applyChangeTime(d *spec.Decision) {
 	case spec.Is(d.Reason, spec.Labelled), d.Detail.Cause == spec.LabelAdded:
 		s.item(ticket).Labelled = d.Detail.ChangedAt
 	case spec.Is(d.Reason, spec.Unlabelled), d.Detail.Cause == spec.LabelRemoved:
-		s.item(ticket).Labelled, s.item(ticket).Reopening = spec.SourcedTime{}, spec.Reopening{}
+		s.item(ticket).Labelled = spec.SourcedTime{}
 	}
 }
 
@@ -105,7 +105,7 @@ func (s *State) applyStatus(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	case spec.DecideStart:
 		it.Status, it.Start, it.Via = spec.Running, e.Seq, d.Detail.Pull
 		it.StartedAt, it.Since = e.At, d.Detail.ChangedAt.Time
-		it.Grace, it.Cleanup, it.Leftover = spec.Wait{}, "", ""
+		it.Grace, it.Cleanup, it.Leftover, it.Gone = spec.Wait{}, "", "", false
 		it.WaitNoticePosted, it.Session.Deaths = false, 0
 		it.Unprompted, it.Text, it.Reopening = !s.underRules1(), spec.TicketText{}, spec.Reopening{}
 		it.Blockers = spec.Blockers{Heeded: d.Detail.Cause == spec.HeedBlockers}
@@ -120,7 +120,12 @@ func (s *State) applyStatus(it *spec.Item, e *spec.Event, d *spec.Decision) {
 			it.Reopening = spec.Reopening{Closed: it.Closed.Time}
 		}
 		s.resetBlockers(it, spec.Blockers{Told: it.Blockers.Told})
-		it.Cancelled, it.Advice = nil, spec.Advice{}
+		it.Cancelled, it.Advice, it.Pull.Conflict = nil, spec.Advice{}, spec.Conflict{}
+		for _, pull := range it.Pulls { // its next agent has to hear of it again
+			if s.Item(pull).Pull.Conflict != (spec.Conflict{}) {
+				s.item(pull).Pull.Conflict = spec.Conflict{}
+			}
+		}
 		it.Status, it.Grace, it.Question = spec.Closing, waitUntil(e, d.Detail.GraceUntil), ""
 		if it.Grace.IsZero() {
 			it.Status, it.Backoff, it.Gather, it.GaveUp = spec.Stopped, spec.Wait{}, spec.Wait{}, nil
@@ -191,6 +196,8 @@ func (s *State) markNoticePosted(it *spec.Item, d *spec.Decision) {
 		s.head(d.Detail.Head).ApprovalTold = true
 	case spec.NoticeBlockedBy:
 		it.Blockers.Told = ticketsOf(d.Detail.Others)
+	case spec.NoticeOutage:
+		it.WaitNoticePosted, s.global().OutageOf(it.Ref.Repo()).Told = true, true
 	case spec.NoticeReopened:
 		it.Reopening.Told = true
 	case spec.NoticeUnconfirmed:

@@ -31,6 +31,11 @@ func (s *State) applyCI(h *spec.Head, e *spec.Event, d *spec.Decision) {
 	case spec.CIWorkflow:
 		h.Workflows = maps.Clone(h.Workflows)
 		put(&h.Workflows, check.Suite, check.Workflow)
+	case spec.CICancelled:
+		h.Cancelled = with(newest(h.Cancelled, maxResults-1), spec.CancelledJob{Event: e.Seq, ID: check.ID})
+	case spec.CIAsking:
+		it := s.item(d.Item)
+		it.Cancelled, h.Cancelled = newest(slices.Concat(it.Cancelled, h.Cancelled), maxResults), nil
 	case spec.CIUnapproved:
 		h.Unapproved = with(h.Unapproved, check.Suite)
 	case spec.CIApproved:
@@ -69,8 +74,8 @@ func applyReplaced(h *spec.Head, event, newSuite int64) {
 		h.Outdated = with(h.Outdated, group)
 	}
 	h.Results = slices.DeleteFunc(slices.Clone(h.Results), func(result spec.Result) bool {
-		sumsUpGroup := result.Suite == old.Suite && (result.Kind == "check_suite" || result.Kind == "workflow_run")
-		dropped := result.Event == event || groupIsOver && sumsUpGroup
+		sumsUpJobs := result.Kind == "check_suite" || result.Kind == "workflow_run"
+		dropped := result.Event == event || groupIsOver && result.Suite == old.Suite && (sumsUpJobs || old.Kind == "workflow_run")
 		if dropped {
 			h.Pending = withoutPending(h.Pending, result.Event)
 		}

@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"cmp"
+	"slices"
 
 	"loop/spec"
 )
@@ -9,6 +10,10 @@ import (
 func (s *State) applySession(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	session := &it.Session
 	switch {
+	case d.Kind == spec.DecideWait && d.Detail.Cause == spec.KeepsPlace:
+		g := s.global()
+		before := slices.DeleteFunc(slices.Clone(g.SlotQueue), func(ref spec.Ref) bool { return s.Item(ref).Queue[0].ID > it.Queue[0].ID })
+		g.SlotQueue = slices.Insert(g.SlotQueue, len(before), it.Ref)
 	case d.Kind == spec.DecideWait:
 		s.global().SlotQueue = with(s.global().SlotQueue, it.Ref)
 	case d.Kind == spec.DecideEnd:
@@ -41,7 +46,7 @@ func applyPhase(it *spec.Item, e *spec.Event, phase spec.Phase) {
 	case spec.SessionStarted:
 		old := s.Process
 		s.Process, s.Resumed, s.NoticePosted = report.Process, report.Resumed, false
-		it.Checkout, it.Blockers = report.Checkout, spec.Blockers{}
+		it.Checkout, it.Blockers, it.Offline = report.Checkout, spec.Blockers{}, false
 		if s.Resumed {
 			s.Conversation, s.Transcript = cmp.Or(s.Conversation, old.Conversation), cmp.Or(s.Transcript, old.Transcript)
 		} else {

@@ -34,6 +34,9 @@ func (s *State) applyTrack(e *spec.Event, d *spec.Decision) {
 		ticket.Reopening.Reopened = false
 	case spec.Reopened:
 		ticket := s.item(d.Detail.About.On)
+		if ticket.Reopening.Closed.IsZero() && isLabelledAndStopped(ticket) && !s.underRules1() {
+			ticket.Reopening.Closed = ticket.Closed.Time
+		}
 		ticket.Closed, ticket.Reopening.Reopened = spec.SourcedTime{}, !ticket.Reopening.Closed.IsZero()
 		if ticket.Pull.Owner != "" {
 			ticket.Control = timeOf(e) // so that a late report of the close is stale
@@ -48,20 +51,23 @@ func (s *State) applyTrack(e *spec.Event, d *spec.Decision) {
 		}
 	case spec.HeadFollowed:
 		s.head(d.Detail.Head).Pull = d.Detail.Pull
-	case spec.CIFailed, spec.CIPassed, spec.CIReplaced, spec.CIOutdated, spec.CIWorkflow, spec.CIUnapproved, spec.CIApproved:
+	case spec.CIFailed, spec.CIPassed, spec.CIReplaced, spec.CIOutdated, spec.CIWorkflow,
+		spec.CICancelled, spec.CIAsking, spec.CIUnapproved, spec.CIApproved:
 		s.applyCI(s.head(d.Detail.Head), e, d)
 	case spec.ConflictFound:
 		s.item(d.Detail.Pull).Pull.Conflict = spec.Conflict{Head: e.Data.PullRequest.Head, Base: e.Data.PullRequest.BaseHead}
 	case spec.ConflictOver:
 		s.item(d.Detail.Pull).Pull.Conflict = spec.Conflict{}
 	case spec.LeftMergeQueue:
-		s.item(d.Detail.Pull).Pull.Ejected = ejectionTime(e)
+		s.item(d.Detail.Pull).Pull.Ejected = reportedAt(e)
 	case spec.Blocked, spec.Unblocked, spec.BlockersIgnored:
 		s.applyBlockers(s.item(d.Item), d)
+	case spec.OutageMet, spec.OutageProbeDue, spec.OutageOver:
+		s.applyOutage(e, d)
 	case spec.Vanished:
 		it := s.item(d.Item)
 		s.dropLinks(it)
-		it.Gone, it.Pending, it.Reopening = true, nil, spec.Reopening{}
+		it.Gone, it.Control, it.Pending, it.Reopening = true, d.Detail.ChangedAt, nil, spec.Reopening{}
 	case spec.CIUnmuted:
 		pull := &s.item(d.Detail.Pull).Pull
 		pull.Streak, pull.Muted = 0, false
@@ -100,8 +106,6 @@ func applyItemFact(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		if question.Path != "" { // it is in a review thread, whose ids are counted apart
 			it.QuestionID = it.LastComment
 		}
-	case spec.CICancelled:
-		it.Cancelled = with(newest(it.Cancelled, maxResults-1), spec.CancelledJob{Event: e.Seq, ID: e.Check().ID})
 	case spec.CIExplained:
 		it.Cancelled = slices.DeleteFunc(slices.Clone(it.Cancelled), func(job spec.CancelledJob) bool { return job.ID == e.Check().ID })
 	case spec.AdviceRound:
@@ -110,6 +114,7 @@ func applyItemFact(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		it.Advice = spec.Advice{}
 	case spec.TextNoted:
 		it.Title, it.Text = ticketOf(e).Title, textOf(ticketOf(e))
+		it.Text.EditorUnknown = d.Detail.Cause != ""
 	case spec.Answered:
 		it.Question = ""
 	case spec.DeathCounted:

@@ -14,7 +14,8 @@ func PlanCheckout(it *spec.Item, branch, base string, pull spec.Ticket) spec.Che
 	if it.Via == "" {
 		return plan
 	}
-	plan.Fork, plan.Base = pull.Fork || pull.Branch == "", ""
+	plan.PullUnread = pull.Branch == ""
+	plan.Fork, plan.Base = pull.Fork || plan.PullUnread, ""
 	if spec.ValidBranch(pull.Base) {
 		plan.Base = pull.Base
 	}

@@ -44,14 +44,18 @@ func (r *reducer) onCheck(repo string) {
 	failed, passed := hasFailed(r.e), check.Conclusion == "success"
 	// A job that was skipped is no news by itself, but it ends an older result like any other.
 	skipped := (check.Conclusion == "skipped" || check.Conclusion == "neutral") && len(replacedBy(h, resultOf(r.e))) > 0
-	mayBeTimeout := r.e.Kind == "check_run.completed" && check.Conclusion == "cancelled" && pull != nil && r.ownerOf(pull).Active()
+	mayBeTimeout := r.e.Kind == "check_run.completed" && check.Conclusion == "cancelled" && !r.underRules1()
 	switch {
+	case awaitsApproval(r.e) && len(r.decisions) > 0:
 	case !finished || !failed && !passed && !skipped && !mayBeTimeout:
-		r.ignoreUnlessDecided(routedTo, spec.NotFailure)
+		r.ignore(routedTo, spec.NotFailure)
 	case r.isSuperseded(h, routedTo):
 		r.ignore(routedTo, spec.Superseded)
 	case mayBeTimeout:
-		r.emit(spec.Track(routedTo, spec.CICancelled, spec.Detail{}))
+		r.emit(spec.Track(routedTo, spec.CICancelled, spec.Detail{Head: h.Key}))
+		if pull != nil {
+			r.askAboutCancelled(h, pull)
+		}
 	case failed:
 		r.replaceResults(h, routedTo)
 		r.onCheckFailed(h, pull, routedTo)
@@ -64,6 +68,13 @@ func (r *reducer) onCheck(repo string) {
 		if pull != nil && wasFailing && len(h.Failing) == 0 {
 			r.endStreak(pull)
 		}
+	}
+}
+
+// askAboutCancelled has GitHub asked why a commit's jobs were cancelled, once there is an agent to tell.
+func (r *reducer) askAboutCancelled(h *spec.Head, pull *spec.Item) {
+	if it := r.ownerOf(pull); len(h.Cancelled) > 0 && it.Active() {
+		r.emit(spec.Track(it.Ref, spec.CIAsking, spec.Detail{Head: h.Key}))
 	}
 }
 
@@ -147,6 +158,7 @@ func (r *reducer) followHead(pull *spec.Item) {
 		r.emit(spec.Track(it.Ref, spec.HeadFollowed, spec.Detail{Pull: pull.Ref, Head: h.Key}))
 	}
 	r.tellOfApproval(h, pull)
+	r.askAboutCancelled(h, pull)
 	for _, failure := range slices.Clone(h.Pending) {
 		if it.Active() && !pull.Pull.Muted && !failure.Time.Before(it.Since) {
 			r.forwardFailure(pull, h, failure)

@@ -40,7 +40,11 @@ func replaces(h *spec.Head, a, b spec.Result) bool {
 
 // replacedBy returns the recorded results that a new one replaces.
 func replacedBy(h *spec.Head, result spec.Result) []spec.Result {
-	return slices.DeleteFunc(slices.Clone(h.Results), func(old spec.Result) bool { return !replaces(h, result, old) })
+	return slices.DeleteFunc(slices.Clone(h.Results), func(old spec.Result) bool {
+		// Where workflow runs are reported, the end of the new one will show whether it is the same workflow.
+		tooEarlyToSay := h.Workflows[old.Suite] != "" && h.Workflows[result.Suite] == ""
+		return tooEarlyToSay || !replaces(h, result, old)
+	})
 }
 
 // isSuperseded reports whether the event's result is older than a recorded one, or sums up jobs that are.
@@ -53,7 +57,19 @@ func (r *reducer) isSuperseded(h *spec.Head, routedTo spec.Ref) bool {
 		}
 		return true
 	}
+	if workflow := r.e.Check().Workflow; workflow != "" && !ranInOtherSuite(h, workflow, result.Suite) {
+		return false // its jobs were only taken for another workflow's
+	}
 	return !isJob && hasFailed(r.e) && slices.Contains(h.Outdated, group) && findFailure(h, group) < 0
+}
+
+func ranInOtherSuite(h *spec.Head, workflow string, suite int64) bool {
+	for other, its := range h.Workflows {
+		if other != suite && its == workflow {
+			return true
+		}
+	}
+	return false
 }
 
 // replaceResults drops the results that the event's replaces, and their deliveries if those still wait.
@@ -80,7 +96,7 @@ func findResult(results []spec.Result, event int64) int {
 // noteWorkflow records which workflow a check suite runs, and whether that waits for a person's approval.
 func (r *reducer) noteWorkflow(h *spec.Head, pull *spec.Item, routedTo spec.Ref) {
 	check, detail := r.e.Check(), spec.Detail{Head: h.Key}
-	if pull != nil && check.Workflow != "" && h.Workflows[check.Suite] == "" {
+	if check.Workflow != "" && h.Workflows[check.Suite] == "" {
 		r.emit(spec.Track(routedTo, spec.CIWorkflow, detail))
 	}
 	switch waits, waited := awaitsApproval(r.e), slices.Contains(h.Unapproved, check.Suite); {

@@ -61,7 +61,7 @@ func (r *reducer) onTicketGone(it *spec.Item, cause spec.StopCause) {
 		r.ignoreUnlessDecided(it.Ref, spec.Irrelevant)
 		return
 	}
-	r.emit(spec.Track(it.Ref, spec.Vanished, spec.Detail{}))
+	r.emit(spec.Track(it.Ref, spec.Vanished, spec.Detail{ChangedAt: reportedAt(r.e)}))
 	if it.Status != spec.Stopped {
 		r.stop(it, cause, spec.Detail{})
 	}
@@ -94,4 +94,9 @@ func keptForRestart(it *spec.Item, start spec.SourcedTime) []spec.PendingEvent {
 		afterStart := !start.IsZero() && !message.Time.Before(start.Time) // catchUp has those
 		return closed.IsZero() || !message.HasText || message.Time.Before(closed) || afterStart
 	})
+}
+
+// isLabelledAndStopped also finds an item that was closed under an earlier release, or after a stop that left its label on.
+func isLabelledAndStopped(it *spec.Item) bool {
+	return it.Start != 0 && !it.Active() && !it.Labelled.IsZero()
 }

@@ -105,8 +105,6 @@ func (r *reducer) refusal(it *spec.Item, req commandRequest) spec.IgnoreReason {
 	switch {
 	case c == spec.CommandStatus, c == spec.CommandHelp:
 		return ""
-	case c == spec.CommandStart && it.Gone:
-		return spec.TicketGone
 	case c != spec.CommandRetry && r.predatesLastChange(it, req.at):
 		return spec.Stale
 	case c == spec.CommandStart && it.Status == spec.Running:
@@ -123,7 +121,7 @@ func (r *reducer) refusal(it *spec.Item, req commandRequest) spec.IgnoreReason {
 		return spec.AlreadyPaused
 	case c == spec.CommandResume && it.Status != spec.Paused:
 		return spec.NothingToResume
-	case c == spec.CommandRetry && len(it.GaveUp) == 0 && it.Backoff.IsZero() && len(r.mutedPulls(it))+len(it.Advice.Held) == 0:
+	case c == spec.CommandRetry && len(it.GaveUp) == 0 && it.Backoff.IsZero() && it.Hold != spec.HoldOffline && len(r.mutedPulls(it))+len(it.Advice.Held) == 0:
 		return spec.NothingToRetry
 	case c == spec.CommandRestart && !r.canRestart(it):
 		return spec.NoSession
@@ -131,10 +129,13 @@ func (r *reducer) refusal(it *spec.Item, req commandRequest) spec.IgnoreReason {
 	return ""
 }
 
-// retry sends again what was given up, ends a backoff and forwards CI and advice again.
+// retry sends again what was given up, ends a backoff or the wait for a probe, and forwards CI and advice again.
 func (r *reducer) retry(it *spec.Item) {
 	if !it.Backoff.IsZero() {
 		r.emit(spec.Track(it.Ref, spec.WaitOver, spec.Detail{Cause: spec.BackoffOver}))
+	}
+	if outageHolding(r.Global(), it) != nil {
+		r.emit(spec.Track(it.Ref, spec.OutageProbeDue, spec.Detail{}))
 	}
 	for _, d := range slices.Clone(it.GaveUp) {
 		r.emit(spec.Deliver(it.Ref, spec.RetryRequested, spec.Detail{Deliveries: []int64{d.ID}, About: d.About}))
@@ -148,7 +149,7 @@ func (r *reducer) retry(it *spec.Item) {
 
 // canRestart reports whether an active item has an agent to end, or has lost one that can be launched again now.
 func (r *reducer) canRestart(it *spec.Item) bool {
-	return it.Session.HoldsSlot() || it.Session.Phase != spec.PhaseParked && !it.Blockers.Waiting && r.slotFree()
+	return it.Session.HoldsSlot() || it.Session.Phase != spec.PhaseParked && !it.Blockers.Waiting && it.Hold != spec.HoldOffline && r.slotFree()
 }
 
 func (r *reducer) restart(it *spec.Item) {

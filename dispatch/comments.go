@@ -94,7 +94,9 @@ func (r *reducer) runAndDeliver(it *spec.Item, message spec.PendingEvent) {
 			detail.Pending = &message
 		}
 		r.deliver(it, message.ID, deliveryReason(message, isNew), detail)
-		r.unmuteAdvice(it, false)
+		if !spec.IsBot(r.e.Actor) {
+			r.unmuteAdvice(it, false)
+		}
 		accepted = true
 	case message.HasText:
 		message.Command = ""

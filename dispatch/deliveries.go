@@ -10,9 +10,6 @@ import (
 // maxBackoff stops the doubling, so that a cause that was fixed is noticed within minutes.
 const maxBackoff = 10 * time.Minute
 
-// offlineWait is the pause between tries while there is no network.
-const offlineWait = 30 * time.Second
-
 // backoff is when to try again after a number of failures.
 func (r *reducer) backoff(failures int) time.Time {
 	return r.e.At.Add(spec.Backoff(r.policy().Backoff, maxBackoff, failures))
@@ -152,7 +149,7 @@ func (r *reducer) requeueLost(it *spec.Item) {
 
 // updateHold records why the waiting deliveries cannot go now, or that they can.
 func (r *reducer) updateHold(it *spec.Item) {
-	reason := holdReason(it)
+	reason := holdReason(r.Global(), it)
 	var changed []int64
 	for _, d := range it.Queue {
 		if isWaiting(it, d) && (reason != it.Hold || d.State != stateWhileHeld(reason)) {
@@ -176,7 +173,7 @@ func stateWhileHeld(hold spec.HoldReason) spec.DeliveryState {
 }
 
 // holdReason returns why nothing may be pasted for the item now, or "".
-func holdReason(it *spec.Item) spec.HoldReason {
+func holdReason(g *spec.Global, it *spec.Item) spec.HoldReason {
 	switch s := &it.Session; {
 	case it.Status == spec.Paused:
 		return spec.HoldPaused
@@ -186,6 +183,8 @@ func holdReason(it *spec.Item) spec.HoldReason {
 		return spec.HoldOffline
 	case !it.Backoff.IsZero():
 		return spec.BackingOff
+	case !s.HoldsSlot() && outageHolding(g, it) != nil:
+		return spec.HoldOffline
 	case !s.HoldsSlot():
 		return spec.HoldNoSlot
 	case s.End != "", s.Phase == spec.PhaseLaunching, s.Phase == spec.PhaseStarting:

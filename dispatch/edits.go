@@ -32,13 +32,19 @@ func IsEdited(it *spec.Item, t *spec.Ticket) bool {
 // onTicketEdited decides an edit of an active item's own ticket. The poller gives the ticket's author as the actor.
 func (r *reducer) onTicketEdited(it *spec.Item) {
 	t := ticketOf(r.e)
-	if !IsEdited(it, t) {
+	// The poller may have been first, and have taken the edit for a stranger's.
+	editorNowKnown := it.Text.EditorUnknown && r.e.Source == spec.SourceWebhook && !t.Updated.Before(it.Text.Updated)
+	if !IsEdited(it, t) && !editorNowKnown {
 		r.ignoreUnlessNoted(it, spec.Duplicate)
 		return
 	}
 	// If the start did not show the description, the poller's first sight of it is no edit.
 	firstSight := it.Text.Body == "" && r.e.Source == spec.SourcePoll && !t.IsPull && (it.Title == t.Title || it.Via != "")
-	r.emit(spec.Track(it.Ref, spec.TextNoted, spec.Detail{}))
+	var detail spec.Detail
+	if r.e.Source == spec.SourcePoll && !r.policy().Authorized(r.e.Actor) {
+		detail.Cause = spec.Unauthorized.Cause()
+	}
+	r.emit(spec.Track(it.Ref, spec.TextNoted, detail))
 	switch {
 	case firstSight:
 	case !r.policy().Authorized(r.e.Actor):

@@ -42,7 +42,7 @@ func (r *reducer) runGates(repo *spec.Repo) {
 		r.ignore(routedTo, spec.Malformed)
 	case e.Check() != nil:
 		r.onCheck(repo.Name)
-	case ticket != nil && ticket.Gone:
+	case ticket != nil && ticket.Gone && !r.eventTime().After(ticket.Control.Time): // anything later shows that it is still there
 		r.ignore(routedTo, spec.TicketGone)
 	case comment != nil && markdown.SelfAuthored(comment.Body):
 		r.ignore(routedTo, spec.SelfAuthored)
@@ -72,7 +72,7 @@ func (r *reducer) onTicketEvent(repo *spec.Repo, ticket *spec.Item, comment *spe
 		r.onTicketGone(it, spec.StopDeleted)
 	case e.Kind == "issues.transferred" && ticket == it:
 		r.onTicketGone(it, spec.StopTransferred)
-	case aboutTicket && action == "reopened" && !ticket.Reopening.Closed.IsZero():
+	case aboutTicket && action == "reopened" && (!ticket.Reopening.Closed.IsZero() || isLabelledAndStopped(ticket) && !r.underRules1()):
 		r.onReopened(ticket, it)
 	case aboutTicket && action == "edited" && ticket == it && it.Active():
 		r.onTicketEdited(it)

@@ -20,8 +20,8 @@ func (r *reducer) pullInMergeQueue(repo string, check *spec.Check) *spec.Item {
 	return nil
 }
 
-// ejectionTime goes by the ledger's clock for a webhook, which does not date the removal.
-func ejectionTime(e *spec.Event) spec.SourcedTime {
+// reportedAt dates an ejection, a deletion or a transfer. A webhook for those has no time of its own, so the ledger's clock stands in.
+func reportedAt(e *spec.Event) spec.SourcedTime {
 	if e.Source == spec.SourceWebhook {
 		return spec.SourcedTime{Time: e.At, Source: e.Source}
 	}
@@ -30,7 +30,7 @@ func ejectionTime(e *spec.Event) spec.SourcedTime {
 
 // onDequeued tells the agent why the merge queue ejected its pull request. A merge and a person's own removal are no news.
 func (r *reducer) onDequeued(pull, it *spec.Item) {
-	at, last := ejectionTime(r.e), pull.Pull.Ejected
+	at, last := reportedAt(r.e), pull.Pull.Ejected
 	switch reason := strings.ToLower(r.e.Data.Reason); {
 	case reason == "merge", reason == "merged", reason == "already_merged", reason == "manual", !pull.Closed.IsZero():
 		r.ignore(it.Ref, spec.Irrelevant)

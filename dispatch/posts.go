@@ -13,6 +13,8 @@ const (
 	// fewTries is for a reaction, which is only a courtesy, and for a verb, whose
 	// caller is there to decide on more. A notice is tried until GitHub takes it.
 	fewTries = 3
+	// minPostBackoff makes the wait double even from a retry.backoff of 0s. A notice has no last try.
+	minPostBackoff = 500 * time.Millisecond
 	// verbPause gives a post whose answer was lost a moment to show on GitHub.
 	verbPause = time.Second
 	// VerbDeadline is how long a verb's write may still be sent. After that its caller has stopped waiting.
@@ -90,7 +92,7 @@ func (r *reducer) postOutcome(report *spec.PostReport) {
 	case report.Permanent, IsLastTry(post), OutOfDate(post, r.e.At):
 		r.emit(spec.RecordPost(post.Item, spec.PostAbandoned, detail))
 	default:
-		detail.RetryAt = r.backoff(post.Failures + 1)
+		detail.RetryAt = r.e.At.Add(spec.Backoff(max(r.policy().Backoff, minPostBackoff), maxBackoff, post.Failures+1))
 		if post.Write != nil {
 			detail.RetryAt = r.e.At.Add(verbPause)
 		}

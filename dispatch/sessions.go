@@ -99,6 +99,7 @@ func (r *reducer) clearDeaths(it *spec.Item) {
 }
 
 func (r *reducer) onStarted(it *spec.Item, report *spec.SessionReport) {
+	r.endOutage(outageHolding(r.Global(), it), it.Ref)
 	r.enterPhase(it, spec.PhaseStarting)
 	// A pull request started by a comment has had no event that names its head.
 	if it.Via != "" && report.Head != "" {
@@ -115,14 +116,19 @@ func (r *reducer) onSpawnFailed(it *spec.Item, report *spec.SessionReport) {
 		return
 	}
 	r.enterPhase(it, spec.PhaseDead)
+	if !report.Offline && !report.Busy {
+		r.endOutage(outageHolding(r.Global(), it), it.Ref)
+	}
 	switch waiting := Waiting(it); {
 	case it.Status != spec.Running || len(waiting) == 0:
 	case report.Fault != "":
 		for _, d := range waiting {
 			r.giveUp(it, d, report.Fault, d.Attempts+1)
 		}
-	case report.Offline:
-		r.emit(spec.Hold(it.Ref, spec.HoldOffline, spec.Detail{Deliveries: ids(waiting), RetryAt: r.e.At.Add(offlineWait)}))
+	case report.Offline && r.underRules1():
+		r.emit(spec.Hold(it.Ref, spec.HoldOffline, spec.Detail{Deliveries: ids(waiting), RetryAt: r.e.At.Add(maxProbeWait)}))
+	case report.Offline, report.Busy:
+		r.onOutage(it)
 	default:
 		r.failAttempt(it, waiting, spec.SpawnFailed, 0)
 	}

@@ -26,7 +26,7 @@ func situationOf(it *spec.Item) spec.Situation {
 		return spec.SituationPaused
 	case it.Blockers.Waiting:
 		return spec.SituationBlockers
-	case !it.Backoff.IsZero() && it.Offline:
+	case it.Hold == spec.HoldOffline:
 		return spec.SituationOffline
 	case !it.Backoff.IsZero():
 		return spec.SituationRetrying

@@ -12,8 +12,13 @@ func (r *reducer) updateSlotsAndHolds() {
 	for _, ref := range r.touched {
 		r.assignSlot(r.item(ref))
 	}
-	for len(r.Global().SlotQueue) > 0 && r.slotFree() {
-		r.spawn(r.item(r.Global().SlotQueue[0]))
+	r.endIdleOutages()
+	for r.slotFree() {
+		ready := readyForSlot(&r.State)
+		if len(ready) == 0 {
+			break
+		}
+		r.spawn(r.item(ready[0]))
 	}
 	for _, ref := range r.touched {
 		r.updateHold(r.item(ref))
@@ -23,17 +28,23 @@ func (r *reducer) updateSlotsAndHolds() {
 func (r *reducer) slotFree() bool { return len(r.Global().Slots) < r.policy().MaxSessions }
 
 // assignSlot gives an item a slot or a place in the slot queue, or takes it out of that queue.
-// A slot is free while others wait only if this item has just left it, so it may take that one back.
+// A slot is free while others are ready for it only if this item has just left it, so it may take that one back.
 func (r *reducer) assignSlot(it *spec.Item) {
 	r.stopIfWithdrawn(it)
 	if it.Status == spec.Closing && !it.Session.HoldsSlot() {
 		r.finishClose(it, spec.SourcedTime{})
 	}
 	wanted := it.Status == spec.Running && len(it.Queue) > 0 && it.Backoff.IsZero() && !it.Blockers.Waiting && !it.Session.HoldsSlot()
+	outage := outageHolding(r.Global(), it)
 	switch inQueue := slices.Contains(r.Global().SlotQueue, it.Ref); {
 	case inQueue && !wanted:
 		r.emit(spec.Track(it.Ref, spec.LeftSlotQueue, spec.Detail{}))
 	case inQueue || !wanted:
+	case outage != nil:
+		r.emit(spec.WaitForSlot(it.Ref, spec.Detail{Cause: spec.KeepsPlace}))
+		if outage.Told && it.Start == r.e.Seq { // whoever has just started it would otherwise hear nothing
+			r.tellOfOutage(it)
+		}
 	case r.slotFree():
 		r.spawn(it)
 	default:
@@ -71,7 +82,8 @@ func canPark(s Source, it *spec.Item) bool {
 			staying++
 		}
 	}
-	return staying+len(g.SlotQueue) > g.Policy.MaxSessions
+	ready := len(readyForSlot(s))
+	return ready > 0 && staying+ready > g.Policy.MaxSessions
 }
 
 // canResume reports whether the item's next agent goes on with its conversation. No agent can resume another's.

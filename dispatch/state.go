@@ -59,7 +59,7 @@ func (s *State) global() *spec.Global {
 	if s.Changed.Global == nil {
 		g := *s.base.Global()
 		g.Repos, g.Slots, g.SlotQueue = slices.Clone(g.Repos), slices.Clone(g.Slots), slices.Clone(g.SlotQueue)
-		g.Blocked = slices.Clone(g.Blocked)
+		g.Blocked, g.Outages = slices.Clone(g.Blocked), slices.Clone(g.Outages)
 		s.Changed.Global = &g
 	}
 	return s.Changed.Global

@@ -51,6 +51,11 @@ var timers = []timer{
 		},
 	},
 	{
+		probeWait,
+		func(r *reducer, it *spec.Item) { r.emit(spec.Track(it.Ref, spec.OutageProbeDue, spec.Detail{})) },
+	},
+	{outageNoticeWait, (*reducer).tellOfOutage},
+	{
 		parkWait,
 		func(r *reducer, it *spec.Item) { r.emit(spec.End(it.Ref, spec.Parking, spec.Detail{})) },
 	},

@@ -49,6 +49,7 @@ func policyFrom(in input) *spec.Policy {
 	p := config.Default().Policy("loop-bot")
 	p.Repos, p.AuthorizedUsers = strings.Split(in.text("repos", "octo/app"), ","), strings.Split(in.text("users", "octocat"), ",")
 	p.Reviewers = strings.Split(in.text("reviewers", ""), ",")
+	p.Backoff = time.Duration(in.number("backoff", int(p.Backoff)))
 	p.Profile = in.text("profile", "")
 	p.Rules = in.number("rules", dispatch.Rules)
 	p.Reactions, p.Attempts = in.is("reactions"), in.number("attempts", 3)
@@ -60,7 +61,7 @@ func (w *world) report(in input, ref spec.Ref) *spec.SessionReport {
 	it := w.state.Item(ref)
 	r := &spec.SessionReport{
 		Launch: int64(in.number("launch", int(it.Session.Launch))), Receipt: it.Receipt, Resumed: it.Session.Resumable,
-		Phase: spec.Phase(in.text("phase", "")), Attached: in.is("attached"), Offline: in.is("offline"), Head: in.text("head", ""),
+		Phase: spec.Phase(in.text("phase", "")), Attached: in.is("attached"), Offline: in.is("offline"), Busy: in.is("busy"), Head: in.text("head", ""),
 		Signal: in.text("signal", ""), Tries: in.number("tries", 0),
 	}
 	if agent := in.text("agent", ""); agent != "" {

@@ -125,7 +125,7 @@ func readCheck(o object) *spec.Check {
 		App: o.textIn("app", "slug"), Started: cmp.Or(timestamp(o["started_at"]), timestamp(o["run_started_at"])), Trigger: o.text("event"),
 	}
 	if id := positiveInt(o["workflow_id"]); id != 0 {
-		c.Workflow = strconv.FormatInt(id, 10)
+		c.Workflow = strconv.FormatInt(id, 10) + " " + c.Trigger
 	}
 	return c
 }

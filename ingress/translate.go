@@ -85,6 +85,8 @@ func (t *translation) read() {
 	switch {
 	case name == "status":
 		d.Status = readStatus(root)
+	case t.Kind == "issues.edited", t.Kind == "pull_request.edited":
+		d.SameBody = root["changes"].IsObject() && !member(root["changes"], "body").Exists()
 	case t.Kind == "pull_request.dequeued":
 		d.Reason = root.text("reason")
 	case name == "issue_dependencies" && strings.HasPrefix(t.Kind.Action(), "blocked_by"): // the other actions come from the blocker's repository

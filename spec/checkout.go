@@ -21,6 +21,8 @@ type CheckoutPlan struct {
 	PullBranch string `json:"pull_branch,omitempty"`
 	PullRepo   string `json:"pull_repo,omitempty"` // the fork that has PullBranch
 	Fork       bool   `json:"fork,omitempty"`      // the code may be a stranger's
+	// PullUnread says that GitHub did not describe Pull. A checkout that exists is used, but none is made on a guess.
+	PullUnread bool `json:"pull_unread,omitempty"`
 }
 
 // Checkout is the git side of an item's workspace, as a launch found it. It is

@@ -142,7 +142,8 @@ type Data struct {
 	Issue       *Ticket  `json:"issue,omitempty"`
 	PullRequest *Ticket  `json:"pull_request,omitempty"`
 	Label       string   `json:"label,omitempty"`
-	Reason      string   `json:"reason,omitempty"` // why a pull request left the merge queue
+	SameBody    bool     `json:"same_body,omitempty"` // an edit left the ticket's description as it was
+	Reason      string   `json:"reason,omitempty"`    // why a pull request left the merge queue
 	Blockers    []Ref    `json:"blockers,omitempty"`
 	CheckRun    *Check   `json:"check_run,omitempty"`
 	CheckSuite  *Check   `json:"check_suite,omitempty"`
@@ -213,7 +214,7 @@ type Check struct {
 
 	App      string    `json:"app,omitempty"` // the slug of the app that reports it
 	Started  time.Time `json:"started,omitzero"`
-	Workflow string    `json:"workflow,omitempty"` // the id of a workflow run's workflow
+	Workflow string    `json:"workflow,omitempty"` // a workflow run's workflow id and Trigger: a run for a push tests other code than one for its pull request
 	Trigger  string    `json:"trigger,omitempty"`  // the event that started a workflow run
 }
 
@@ -240,8 +241,10 @@ type Watch struct {
 type SessionReport struct {
 	Launch int64  `json:"launch,omitempty"`
 	Error  string `json:"error,omitempty"`
-	// Offline says that the start failed for want of a network, which uses up no attempt.
+	// Offline says that the start failed because git or GitHub was out of reach, which uses up no attempt.
 	Offline bool `json:"offline,omitempty"`
+	// Busy says that it did not begin, because another item's fetch takes long. That uses up none either.
+	Busy bool `json:"busy,omitempty"`
 	// Tries counts the same trouble in a row: pastes refused though the agent
 	// looked ready, or launches for which it is not known whether the agent exists.
 	Tries int `json:"tries,omitempty"`

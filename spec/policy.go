@@ -48,6 +48,9 @@ func lists(logins []string, login string) bool {
 // sameLogin compares lengths to keep Unicode folding (the Kelvin sign for k) from matching.
 func sameLogin(a, b string) bool { return len(a) == len(b) && strings.EqualFold(a, b) }
 
+// IsBot reports whether a login is an app's, and not a person's.
+func IsBot(login string) bool { return strings.HasSuffix(login, "[bot]") || isCopilot(login) }
+
 // isCopilot knows both of its names: it reviews under one, and comments inline under the other.
 func isCopilot(login string) bool {
 	return sameLogin(login, "copilot-pull-request-reviewer[bot]") || sameLogin(login, "Copilot")

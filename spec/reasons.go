@@ -78,7 +78,8 @@ var (
 	CIReplaced     = declare(Track, "ci-replaced", Routine, "the job's older result no longer counts")
 	CIOutdated     = declare(Track, "ci-outdated", Routine, "the failure of this job's suite will not count either")
 	CIWorkflow     = declare(Track, "ci-workflow", Routine, "the workflow of a check suite is noted")
-	CICancelled    = declare(Track, "ci-cancelled", Noted, "GitHub is to be asked whether the job ran out of time")
+	CICancelled    = declare(Track, "ci-cancelled", Routine, "the cancellation is noted")
+	CIAsking       = declare(Track, "ci-asking", Noted, "GitHub is to be asked whether the job ran out of time")
 	CIExplained    = declare(Track, "ci-explained", Routine, "GitHub has been asked why the job was cancelled")
 	CIUnapproved   = declare(Track, "ci-unapproved", Waiting, "the workflow waits for a person's approval")
 	CIApproved     = declare(Track, "ci-approved", Routine, "the workflow no longer waits for approval")
@@ -93,6 +94,9 @@ var (
 	Blocked         = declare(Track, "blocked-by", Waiting, "it waits for the issues that block it")
 	Unblocked       = declare(Track, "unblocked", Good, "no open issue blocks it any more")
 	BlockersIgnored = declare(Track, "blockers-ignored", Noted, "it does not wait for blocking issues, as asked")
+	OutageMet       = declare(Track, "outage", Waiting, "the repository's new checkouts wait, and one item at a time tries again")
+	OutageProbeDue  = declare(Track, "outage-probe", Routine, "one item may try again")
+	OutageOver      = declare(Track, "outage-over", Noted, "the repository's items no longer wait for git or GitHub")
 	Asked           = declare(Track, "asked", Waiting, "the agent waits for an answer")
 	Answered        = declare(Track, "answered", Noted, "it answers the agent's question")
 	// CommandRead says that the comment Detail.About gave Detail.Command, whether or not that ran.
@@ -177,7 +181,7 @@ var (
 	HoldTyping      = declare(Hold, "typing", Waiting, "unsent text is in the agent's input box")
 	HoldBusy        = declare(Hold, "busy", Waiting, "this agent takes prompts only between turns")
 	HoldUnreachable = declare(Hold, "tmux-unreachable", Waiting, "tmux does not answer")
-	HoldOffline     = declare(Hold, "no-network", Waiting, "the workspace needs the network, which is down")
+	HoldOffline     = declare(Hold, "no-network", Waiting, "git or GitHub is out of reach, or slow to send the repository")
 	HoldGathering   = declare(Hold, "gathering-review", Routine, "the rest of the review may still arrive")
 	// With BackingOff, the deliveries count as Queued, not Held.
 	BackingOff = declare(Hold, "backing-off", Waiting, "the next attempt is not yet due")
@@ -280,6 +284,7 @@ var (
 	NoticeBlockedBy   = declare(Notify, "blocked-by", Noted, "tell the ticket which issues it waits for")
 	NoticeCancelled   = declare(Notify, "cancelled", Noted, "tell the ticket which comments were not delivered")
 	NoticeReopened    = declare(Notify, "reopened", Noted, "tell the ticket how to start the work again")
+	NoticeOutage      = declare(Notify, "outage", Waiting, "tell the ticket that git or GitHub has long been out of reach")
 	NoticeHelp        = declare(Notify, "help", Noted, "tell the ticket which commands there are")
 	// NoticeStatus has a Situation as its cause, and the number of events that wait.
 	NoticeStatus = declare(Notify, "status", Noted, "tell the ticket what the item is doing")
@@ -313,6 +318,7 @@ const (
 	LabelAdded       Cause = "labelled"         // with an ignore: the label is on all the same
 	LabelRemoved     Cause = "unlabelled"       // with an ignore: the label is off all the same
 	HeedBlockers     Cause = "blocked-by"       // with a start: no agent is launched while a blocking issue is open
+	KeepsPlace       Cause = "no-network"       // with a wait: it goes back to its old place in the line
 	BackoffOver      Cause = "backing-off"      // with WaitOver: Item.Backoff has ended
 	GatherOver       Cause = "gathering-review" // with WaitOver: Item.Gather has ended
 	StuckLaunching   Cause = "launching"        // with NoticeBlocked: the agent has not started

@@ -43,7 +43,7 @@ type Item struct {
 	Paste            *Paste         `json:"paste,omitempty"`
 	Receipt          int64          `json:"receipt,omitempty"`      // the number of its last paste
 	Backoff          Wait           `json:"backoff,omitzero"`       // the wait before the next attempt
-	Offline          bool           `json:"offline,omitempty"`      // that wait is for the network, and follows no failed attempt
+	Offline          bool           `json:"offline,omitempty"`      // its last launch met an outage
 	Gather           Wait           `json:"gather,omitzero"`        // the wait for the rest of a review
 	Grace            Wait           `json:"grace,omitzero"`         // the time that the agent has left while Closing
 	WaitNoticePosted bool           `json:"told_waiting,omitempty"` // the ticket was told that it waits for a slot
@@ -215,6 +215,27 @@ type Global struct {
 	Slots     []Ref  `json:"slots,omitempty"`   // items whose session holds a slot
 	SlotQueue []Ref  `json:"line,omitempty"`    // items that wait for one, in order
 	Blocked   []Ref  `json:"blocked,omitempty"` // items that wait for a blocking issue
+
+	Outages []Outage `json:"outages,omitempty"`
+}
+
+// Outage is a time in which a repository's new checkouts cannot be made, through no fault of any one item.
+type Outage struct {
+	Repo   string    `json:"repo"`
+	Since  time.Time `json:"since"`
+	Error  string    `json:"error,omitempty"` // of the last probe
+	Busy   bool      `json:"busy,omitempty"`  // nothing has failed: one item's fetch takes long, and the others wait for it
+	Probes int       `json:"probes"`          // how many have failed
+	Wait   Wait      `json:"wait,omitzero"`   // until the next
+	Told   bool      `json:"told,omitempty"`  // a ticket was told
+}
+
+// OutageOf returns a repository's outage, or nil.
+func (g *Global) OutageOf(repo string) *Outage {
+	if i := slices.IndexFunc(g.Outages, func(o Outage) bool { return o.Repo == repo }); i >= 0 {
+		return &g.Outages[i]
+	}
+	return nil
 }
 
 // Repo is a repository that the ledger has watched.

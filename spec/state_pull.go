@@ -29,6 +29,8 @@ type Head struct {
 	Workflows map[int64]string `json:"workflows,omitempty"` // each check suite's workflow, where that is known
 	Outdated  []string         `json:"outdated,omitempty"`  // groups whose failed jobs all have newer results
 
+	Cancelled []CancelledJob `json:"cancelled,omitempty"` // until an active item takes them over
+
 	Unapproved   []int64 `json:"unapproved,omitempty"`    // check suites that wait for a person's approval
 	ApprovalTold bool    `json:"approval_told,omitempty"` // the pull request was told so
 }

@@ -7,6 +7,8 @@ type TicketText struct {
 	Title   string    `json:"title"`
 	Body    string    `json:"body"`
 	Updated time.Time `json:"updated,omitzero"` // GitHub's updated_at when they were noted
+	// EditorUnknown says that the poller found them, and that they were not delivered, as the author is not authorized.
+	EditorUnknown bool `json:"editor_unknown,omitempty"`
 }
 
 // Blockers is what is known of the issues that block an item.

@@ -39,7 +39,7 @@ type cli struct {
 	Render renderCmd `cmd:"" group:"Auditing" help:"Print the prompt that a webhook payload would become."`
 
 	Sessions sessionsCmd `cmd:"" group:"Steering" help:"List, attach to and steer the agents' sessions."`
-	Retry    steerCmd    `cmd:"" group:"Steering" help:"Send again what was given up."`
+	Retry    retryCmd    `cmd:"" group:"Steering" help:"Send again what was given up."`
 
 	Ask     askCmd     `cmd:"" group:"For agents" help:"Ask a question. The answer arrives as a new prompt."`
 	Comment commentCmd `cmd:"" group:"For agents" help:"Post a comment."`

@@ -1,16 +1,13 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/alecthomas/kong"
 
 	"loop/spec"
-	"loop/spec/api"
 	"loop/spec/config"
 	"loop/store/query"
 )
@@ -29,38 +26,7 @@ func (c *sessionsRestartCmd) Run(a *app, line *kong.Context) error {
 	case !several:
 		return steerCmd{c.Issue, c.JSON}.Run(a, line)
 	}
-	cfg, err := a.config()
-	if err != nil {
-		return err
-	}
-	client := clientOf(cfg.StateDir)
-	if _, err := client.Health(a.ctx); err != nil {
-		return controlFailure(err)
-	}
-	items, err := c.choose(a, cfg)
-	if err != nil {
-		return err
-	}
-	if len(items) == 0 {
-		fmt.Fprintln(a.stderr, "loop: no session needs a restart")
-	}
-	var failed error
-	outcomes := []api.Outcome{}
-	for _, item := range items {
-		outcome, err := api.RestartRoute.Call(a.ctx, client, controlTarget(string(item)))
-		if err == nil {
-			outcomes = append(outcomes, outcome)
-			err = a.reportOutcome(outcome, steerings["restart"], c.JSON)
-		}
-		if err != nil { // one refusal must not leave the others holding a secret
-			fmt.Fprintf(a.stderr, "loop: %v\n", controlFailure(err))
-			failed = errReported
-		}
-	}
-	if c.JSON {
-		return errors.Join(json.NewEncoder(a.stdout).Encode(outcomes), failed)
-	}
-	return failed
+	return a.steerEach(steerings["restart"], c.JSON, "no session needs a restart", c.choose)
 }
 
 func (c *sessionsRestartCmd) choose(a *app, cfg *config.Config) (items []spec.Ref, err error) {

@@ -64,6 +64,9 @@ func (a *app) status(cfg *config.Config) (*view.Status, error) {
 	switch health, err := api.NewClient(cfg.StateDir).Health(a.ctx); {
 	case err == nil:
 		status.Daemon = view.Daemon{Running: true, Health: &health}
+		if state, err := api.GitHubRoute.Call(a.ctx, api.NewClient(cfg.StateDir), api.Empty{}); err == nil { // an older daemon has no such route
+			status.AddGitHub(state)
+		}
 	case !errors.Is(err, api.ErrNoDaemon):
 		status.Daemon.Error = err.Error()
 	}

@@ -14,6 +14,7 @@ import (
 
 	"loop/spec"
 	"loop/spec/api"
+	"loop/spec/config"
 	"loop/tmux/environ"
 )
 
@@ -68,6 +69,42 @@ func (args steerCmd) Run(a *app, line *kong.Context) error {
 		}
 	}
 	return a.reportOutcome(outcome, command, args.JSON)
+}
+
+// steerEach sends a command for each item that choose returns. With asJSON it prints a list of the outcomes.
+func (a *app) steerEach(command steering, asJSON bool, ifNone string, choose func(*app, *config.Config) ([]spec.Ref, error)) error {
+	cfg, err := a.config()
+	if err != nil {
+		return err
+	}
+	client := clientOf(cfg.StateDir)
+	if _, err := client.Health(a.ctx); err != nil {
+		return controlFailure(err)
+	}
+	items, err := choose(a, cfg)
+	if err != nil {
+		return err
+	}
+	if len(items) == 0 {
+		fmt.Fprintln(a.stderr, "loop: "+ifNone)
+	}
+	var failed error
+	outcomes := []api.Outcome{}
+	for _, item := range items {
+		outcome, err := command.route.Call(a.ctx, client, controlTarget(string(item)))
+		if err == nil {
+			outcomes = append(outcomes, outcome)
+			err = a.reportOutcome(outcome, command, asJSON)
+		}
+		if err != nil { // one refusal must not keep the command from the others
+			fmt.Fprintf(a.stderr, "loop: %v\n", controlFailure(err))
+			failed = errReported
+		}
+	}
+	if asJSON {
+		return errors.Join(json.NewEncoder(a.stdout).Encode(outcomes), failed)
+	}
+	return failed
 }
 
 // reportOutcome says in words what was done, unless quiet, and returns a refusal as an error.
@@ -162,8 +199,8 @@ var steerings = map[string]steering{
 		"Examples:\n\n\tloop sessions resume octo/app#7"},
 	"cleanup": {api.CleanupRoute, "its worktree is being removed", "The item must be stopped. Uncommitted files are lost; unpushed commits stay in the mirror.\n\n" +
 		"Examples:\n\n\tloop sessions stop 7 && loop sessions cleanup 7"},
-	"retry": {api.RetryRoute, "retrying", "The same as commenting `/loop retry`. It also forwards CI failures again after too many in a row.\n\n" +
-		"Examples:\n\n\tloop retry octo/app#7"},
+	"retry": {api.RetryRoute, "retrying", "The same as commenting `/loop retry`. It also ends the wait for the next attempt, and sends the CI failures and advice that were held back.\n\n" +
+		"Examples:\n\n\tloop retry octo/app#7\n\tloop retry --all"},
 	"restart": {api.RestartRoute, "restarting", "The agent is launched again with the daemon's current environment, and resumes its conversation. " +
 		"After a change to the configuration, reload the daemon first.\n\n" +
 		"Examples:\n\n\tloop sessions restart octo/app#7\n\tloop sessions restart --stale"},

@@ -24,7 +24,7 @@ type Options struct {
 	Ledger spec.Ledger
 	Host   host.Host
 	Config *config.Config
-	Pull   func(ctx context.Context, pull spec.Ref) (spec.Ticket, error) // reads one from GitHub
+	Pull   func(ctx context.Context, pull spec.Ref) (spec.Ticket, error) // reads one from GitHub; an outage is host.ErrOffline
 	// Blockers reads the open issues that block one. If it is nil, none does.
 	Blockers func(ctx context.Context, issue spec.Ref) ([]spec.Ref, error)
 	Redact   func(text string) string // masks the secrets in an error

@@ -3,9 +3,6 @@ package deliver
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net"
-	"syscall"
 	"time"
 
 	"loop/dispatch"
@@ -17,8 +14,8 @@ import (
 // maxParts bounds the events loaded for one prompt: about what fits in it when all are short.
 const maxParts = 200
 
-// blockersTimeout keeps a slow GitHub from holding up a launch.
-const blockersTimeout = 5 * time.Second
+// These keep a slow or limited GitHub from holding a launch, and its slot.
+const blockersTimeout, pullTimeout = 5 * time.Second, 30 * time.Second
 
 // prepare proposes a prompt for the deliveries that wait.
 func (w *worker) prepare(ctx context.Context, it *spec.Item) error {
@@ -95,7 +92,7 @@ func (w *worker) launch(ctx context.Context, it *spec.Item) error {
 		}
 		started, err = w.startAgent(ctx, it)
 	}
-	failure := spec.SessionReport{Offline: errors.Is(err, host.ErrOffline)}
+	failure := spec.SessionReport{Offline: errors.Is(err, host.ErrOffline), Busy: errors.Is(err, host.ErrBusy)}
 	switch {
 	case err == nil:
 		report := spec.SessionReport{Process: started.Process, Resumed: started.Resumed, Checkout: started.Checkout}
@@ -138,18 +135,16 @@ func (w *worker) remote(ref spec.Ref) spec.Ref {
 func (w *worker) startAgent(ctx context.Context, it *spec.Item) (*host.Started, error) {
 	settings := w.Config.Workspace
 	var pull spec.Ticket
+	var unread error
 	if it.Via != "" && settings.Mode != "dir" {
-		var err error
-		pull, err = w.Pull(ctx, w.remote(it.Via))
-		if errors.As(err, new(*net.DNSError)) || errors.Is(err, syscall.ENETUNREACH) {
-			err = fmt.Errorf("%w (%w)", err, host.ErrOffline)
-		}
-		if err != nil && it.Session.Dir == "" { // a new checkout that was made on a guess would send its pushes astray
-			return nil, err
-		}
+		limited, cancel := context.WithTimeout(ctx, pullTimeout)
+		defer cancel()
+		pull, unread = w.Pull(limited, w.remote(it.Via))
 	}
 	workspace, err := w.Host.Prepare(ctx, dispatch.PlanCheckout(it, settings.BranchOf(it.Ref), settings.Base, pull))
-	if err != nil {
+	if errors.Is(err, host.ErrPullUnread) && unread != nil {
+		return nil, unread
+	} else if err != nil {
 		return nil, err
 	}
 	return w.Host.Launch(ctx, w.launchID, workspace, it.Session.Conversation)

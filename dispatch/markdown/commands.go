@@ -21,15 +21,9 @@ type Reading struct {
 	HasText  bool         // it says something besides its commands and mistyped lines; their arguments count
 }
 
-const (
-	commandHelp    = spec.Command("help")
-	commandStatus  = spec.Command("status")
-	commandRestart = spec.Command("restart")
-)
-
 var commands = []spec.Command{
 	spec.CommandStart, spec.CommandStop, spec.CommandPause, spec.CommandResume, spec.CommandRetry, spec.CommandCleanup,
-	commandHelp, commandStatus, commandRestart,
+	spec.CommandHelp, spec.CommandStatus, spec.CommandRestart,
 }
 
 // maxSignature is how many lines under a mail's "-- " are taken for its signature.
@@ -84,7 +78,13 @@ func (r *Reading) readLine(l line, folded string) bool {
 	}
 	if command, args, ok := callIn(folded, isHeading); ok && l.role == prose {
 		hasArgs := hasWord(args)
-		r.HasText = r.HasText || hasArgs && command != commandHelp && command != commandStatus
+		onlyAsks := command == spec.CommandHelp || command == spec.CommandStatus
+		namesTopic := onlyAsks && (onlyCourtesy(args) || !strings.Contains(args, " "))
+		r.HasText = r.HasText || hasArgs && !namesTopic
+		if mayBeSentence(folded, command, args) {
+			r.Mistyped, r.Guess = true, command
+			return true
+		}
 		if !slices.ContainsFunc(r.Calls, func(call Call) bool { return call.Command == command }) {
 			call := Call{Command: command}
 			if hasArgs {
@@ -145,19 +145,27 @@ func callIn(line string, isHeading bool) (command spec.Command, args string, ok 
 	return command, args, true
 }
 
+// mayBeSentence reports a line that may only speak of its command, as "/loop stop does nothing" does.
+// It is delivered and answered, since running it could end an agent or remove a checkout.
+func mayBeSentence(line string, command spec.Command, args string) bool {
+	_, next, rest := cutWord(args)
+	_, third, _ := cutWord(rest)
+	switch {
+	case onlyCourtesy(args):
+		return false
+	case command == spec.CommandCleanup:
+		return true
+	case !strings.HasPrefix(line, "/"):
+		return command != spec.CommandStart // which loses no text
+	}
+	asks := third == "you" || third == "we"
+	return strings.HasSuffix(line, string(command)+" "+args) && (linkingWords[next] && !asks || next == "button" || next == "command")
+}
+
 // endsCommand reports whether a character may follow a command with no space between.
 func endsCommand(c rune, command spec.Command) bool {
 	if c == '?' { // "/loop stop?" asks whether to
-		return command == commandHelp || command == commandStatus
+		return command == spec.CommandHelp || command == spec.CommandStatus
 	}
 	return strings.ContainsRune(".!,:;*_", c) || isEmoji(c)
-}
-
-// Commands returns the different commands in body, and whether it says anything else.
-func Commands(body string) (found []spec.Command, hasText bool) {
-	reading := Read(body)
-	for _, call := range reading.Calls {
-		found = append(found, call.Command)
-	}
-	return found, reading.HasText || reading.Mistyped
 }

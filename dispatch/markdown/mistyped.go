@@ -29,9 +29,9 @@ var (
 		"hold": spec.CommandPause, "suspend": spec.CommandPause, "wait": spec.CommandPause,
 		"continue": spec.CommandResume, "unpause": spec.CommandResume,
 		"again": spec.CommandRetry, "rerun": spec.CommandRetry,
-		"reboot": commandRestart, "reset": commandRestart,
-		"info": commandStatus, "state": commandStatus,
-		"commands": commandHelp, "usage": commandHelp,
+		"reboot": spec.CommandRestart, "reset": spec.CommandRestart,
+		"info": spec.CommandStatus, "state": spec.CommandStatus,
+		"commands": spec.CommandHelp, "usage": spec.CommandHelp,
 	}
 
 	markup = strings.NewReplacer("&nbsp;", " ", "&#160;", " ", "&#47;", "/", "&#x2f;", "/", "&quot;", `"`, "<br>", " ", "<br/>", " ", "<br />", " ",

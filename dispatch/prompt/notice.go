@@ -51,7 +51,6 @@ var refusals = map[spec.IgnoreReason]string{
 	spec.NothingToClean:  "there is no workspace to clean up",
 	spec.Stale:           "a later start, stop, pause or resume had already taken effect. Post it again if you still mean it",
 	spec.NoSession:       "no agent is running that could be restarted. One is launched when a comment waits for it and a slot is free",
-	spec.TicketGone:      "the issue has been deleted or transferred",
 	spec.StillRunning:    "an agent is still working on this. Comment `/loop stop` first",
 }
 
@@ -116,6 +115,10 @@ func noticeText(post spec.Post, webRoot string) string {
 	case spec.NoticeReopened:
 		return "No agent has been working on this since it was closed, and reopening does not start one. Comment `/loop start` to go on: " +
 			"the agent gets " + about + " and any others that were written since the close."
+	case spec.NoticeOutage:
+		return "No agent can be started in this repository, because git or GitHub has been out of reach for a while. That may be an outage, " +
+			"an expired token or a wrong `workspace.cloneURL`: the operator can see which with `loop status`. loop keeps trying, " +
+			"and this and the other items that wait go on by themselves. Comments are kept until then."
 	case spec.NoticeHelp:
 		return helpText
 	case spec.NoticeStatus:

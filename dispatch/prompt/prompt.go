@@ -140,7 +140,7 @@ func (r *Renderer) part(req Request, i int) string {
 		heading += " This is a possible repeat: if you have already acted on it, do not do so again."
 	}
 	text := heading + "\n" + t.expand(values) + "\n"
-	if isEdit(e.Kind) {
+	if isEdit(e.Kind) && !e.Data.SameBody { // else a stranger may have written it, and the editor did not
 		text += "Its description:\n" + description(e, r.maxText) + "\n"
 	}
 	return text

@@ -58,6 +58,7 @@ func New(opts Options) *Server {
 	s.opts.Store(&opts)
 	handle(s, api.HealthRoute, s.health)
 	handle(s, api.StaleRoute, s.stale)
+	handle(s, api.GitHubRoute, s.gitHub)
 	handleVerb(s, api.NudgeRoute, (*call).nudge)
 	handle(s, api.StartRoute, s.steer(spec.ControlStart))
 	handle(s, api.StopRoute, s.steer(spec.ControlStop))
@@ -179,4 +180,16 @@ func (s *Server) stale(ctx context.Context, _ api.Empty) (api.Stale, error) {
 		return api.Stale{}, fail(api.Unchecked, "correct that and try again", "the daemon cannot check its sessions (%v)", err)
 	}
 	return api.Stale{Sessions: append([]spec.Drift{}, sessions...)}, nil
+}
+
+// tokenCheck keeps `loop status` quick while GitHub does not answer.
+const tokenCheck = 2 * time.Second
+
+func (s *Server) gitHub(ctx context.Context, _ api.Empty) (state api.GitHub, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, tokenCheck)
+	defer cancel()
+	if _, err := s.opts.Load().GitHub.Get(ctx, "rate_limit", ""); github.Status(err) == http.StatusUnauthorized {
+		state.TokenError = err.Error()
+	}
+	return state, nil
 }

@@ -37,13 +37,21 @@ type jobResult struct {
 	HeadCheck
 	id, suite      int64
 	app            string
-	workflow       int64 // 0 if it is not known
+	workflow       workflow // zero if it is not known
 	started, ended time.Time
 	unannotated    bool // known to have no annotations
 }
 
+// workflow includes the trigger, since a run for a push tests other code than one for its pull request.
+type workflow struct {
+	id      int64
+	trigger string
+}
+
+func workflowOf(run *gh.WorkflowRun) workflow { return workflow{run.GetWorkflowID(), run.GetEvent()} }
+
 func (r jobResult) replaces(old jobResult) bool {
-	sameJob := r.Name == old.Name && r.app == old.app && (r.workflow == old.workflow || r.workflow == 0 || old.workflow == 0)
+	sameJob := r.Name == old.Name && r.app == old.app && (r.workflow == old.workflow || r.workflow.id == 0 || old.workflow.id == 0)
 	sideBySide := r.suite == old.suite && !r.started.IsZero() && compareTimes(r.started, old.ended) < 0 // a re-run starts after the last attempt has ended
 	return sameJob && !sideBySide && cmp.Or(compareTimes(r.started, old.started), compareTimes(r.ended, old.ended), cmp.Compare(r.id, old.id)) > 0
 }
@@ -102,9 +110,9 @@ func (c *Client) jobResults(ctx context.Context, repo, sha string) ([]jobResult,
 	if err != nil && (checksClosed || !actionsClosed) {
 		return nil, nil, err
 	}
-	workflows := map[int64]int64{} // by suite
+	workflows := map[int64]workflow{} // by suite
 	for _, run := range runs {
-		workflows[run.GetCheckSuiteID()] = run.GetWorkflowID()
+		workflows[run.GetCheckSuiteID()] = workflowOf(run)
 		if checksClosed {
 			jobs, err := c.actionsJobs(ctx, owner, name, run)
 			if err != nil {
@@ -169,7 +177,7 @@ func joblessWorkflows(runs []*gh.WorkflowRun, results []jobResult) []HeadCheck {
 	var checks []HeadCheck
 	for _, run := range runs {
 		isNewer := func(other *gh.WorkflowRun) bool {
-			return other.GetWorkflowID() == run.GetWorkflowID() &&
+			return workflowOf(other) == workflowOf(run) &&
 				cmp.Or(other.GetRunStartedAt().Compare(run.GetRunStartedAt().Time), cmp.Compare(other.GetID(), run.GetID())) > 0
 		}
 		isItsJob := func(r jobResult) bool { return r.suite == run.GetCheckSuiteID() }

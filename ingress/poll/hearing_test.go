@@ -109,16 +109,17 @@ func TestOnlyAJobsNewestResultCounts(t *testing.T) {
 	})
 }
 
-func TestPollingTellsTwoWorkflowsJobsOfOneNameApart(t *testing.T) {
-	w := newWorld(t, fake.Quirks{}).watch()
-	issue, pr := w.working(w.poll)
-	w.inTurn(
-		func() { w.repo.RunWorkflow(pr.Pull().Head, "Linux", fake.Job{Name: "test", Conclusion: "failure"}) },
-		func() { w.repo.RunWorkflow(pr.Pull().Head, "Windows", fake.Job{Name: "test", Conclusion: "success"}) })
-	w.poll()
-	if queue := w.item(issue).Queue; len(queue) != 2 {
-		t.Errorf("want the first prompt and the failure to wait, got %+v", queue)
-	}
+func TestTwoWorkflowsJobsOfOneNameCountApart(t *testing.T) {
+	everyWayIn(t, func(w *world, hear func()) {
+		issue, pr := w.working(hear)
+		w.inTurn(
+			func() { w.repo.RunWorkflow(pr.Pull().Head, "Linux", fake.Job{Name: "test", Conclusion: "failure"}) },
+			func() { w.repo.RunWorkflow(pr.Pull().Head, "Windows", fake.Job{Name: "test", Conclusion: "success"}) })
+		hear()
+		if queue := w.item(issue).Queue; len(queue) != 2 {
+			w.t.Errorf("want the first prompt and the failure to wait, got %+v", queue)
+		}
+	})
 }
 
 func TestTheAgentHearsOnceOfEachConflict(t *testing.T) {
@@ -179,8 +180,9 @@ func TestADeletedOrTransferredIssueIsStopped(t *testing.T) {
 				other.Label(owner, "loop")
 				hear()
 				end(w, issue)
-				hear()
-				hear()
+				for range 4 {
+					hear()
+				}
 				if it, _ := w.Item(w.t.Context(), ref); it.Status != spec.Stopped || it.Cleanup != spec.CleanupIfSafe {
 					w.t.Errorf("it is %q, with the clean-up %q", it.Status, it.Cleanup)
 				}
@@ -193,6 +195,8 @@ func TestADeletedOrTransferredIssueIsStopped(t *testing.T) {
 func TestAnIssueIsNotTakenForDeletedWhenItsRepositoryIsAtFault(t *testing.T) {
 	bothWays(t, func(_ *testing.T, w *world) {
 		issue := w.started()
+		w.hub.Fail(fake.Fault{Path: "issues/1", Status: http.StatusNotFound})
+		w.settle()
 		w.repo.SetIssuesOff(true)
 		w.settle()
 		w.repo.SetIssuesOff(false)

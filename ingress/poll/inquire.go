@@ -31,8 +31,14 @@ const (
 // inquiries is what the poller remembers between inquiries. It can do without any of it after a restart.
 type inquiries struct {
 	turn      int
-	etags     map[spec.Ref]string // of a pull request, or of an issue's blockers
-	undecided []spec.Ref          // pull requests whose mergeability GitHub was still working out
+	etags     map[question]string
+	undecided []spec.Ref // pull requests whose mergeability GitHub was still working out
+}
+
+// question is about a pull request's conflict or an issue's blockers. GitHub's answer is only as good as what the ledger knew then.
+type question struct {
+	about spec.Ref
+	known spec.Conflict
 }
 
 // keepInquiring answers the ledger's open questions as they come, and takes a turn at the rest at intervals.
@@ -119,11 +125,12 @@ func (p *Poller) explain(ctx context.Context, item spec.Ref, job spec.CancelledJ
 }
 
 // readIfChanged reads an address under a ticket's repository, unless it is as it was when remember was last called.
-func (p *Poller) readIfChanged(ctx context.Context, ref spec.Ref, format string) (page github.Page, remember func(), err error) {
+func (p *Poller) readIfChanged(ctx context.Context, it *spec.Item, format string) (page github.Page, remember func(), err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	page, err = p.Client.Get(ctx, "repos/"+p.Ledger.Global().Remote(ref.Repo())+"/"+fmt.Sprintf(format, ref.Number()), p.etags[ref])
-	return page, func() { p.etags[ref] = page.ETag }, err
+	ref, q := it.Ref, question{it.Ref, it.Pull.Conflict}
+	page, err = p.Client.Get(ctx, "repos/"+p.Ledger.Global().Remote(ref.Repo())+"/"+fmt.Sprintf(format, ref.Number()), p.etags[q])
+	return page, func() { p.etags[q] = page.ETag }, err
 }
 
 // readBlockersIfChanged finds what no event that loop gets may show: a blocker that was removed, or closed in another repository.
@@ -132,7 +139,7 @@ func (p *Poller) readBlockersIfChanged(ctx context.Context, ref spec.Ref) error 
 	if err != nil {
 		return err
 	}
-	page, remember, err := p.readIfChanged(ctx, ref, "issues/%d/dependencies/blocked_by?per_page=100")
+	page, remember, err := p.readIfChanged(ctx, it, "issues/%d/dependencies/blocked_by?per_page=100")
 	if page.Unchanged || err != nil && !github.Permanent(err) {
 		return err
 	}
@@ -158,7 +165,7 @@ func (p *Poller) readBlockers(ctx context.Context, it *spec.Item) error {
 // readMergeability reports a conflict, or its end. GitHub starts to work that out
 // when it is asked, so a pull request that is undecided in its turn is read once more.
 func (p *Poller) readMergeability(ctx context.Context, pull *spec.Item, inTurn bool) error {
-	page, remember, err := p.readIfChanged(ctx, pull.Ref, "pulls/%d")
+	page, remember, err := p.readIfChanged(ctx, pull, "pulls/%d")
 	if err != nil || page.Unchanged {
 		return err
 	}

@@ -14,6 +14,9 @@ import (
 	"loop/spec"
 )
 
+// missingOnce stands in for the ETag of an issue that was answered 404, which can be a passing fault.
+const missingOnce = `"missing"`
+
 // activeIssues returns the repository's active items that are issues.
 func (c *cycle) activeIssues() []*spec.Item {
 	return slices.DeleteFunc(c.Ledger.OpenItems(), func(it *spec.Item) bool {
@@ -83,6 +86,9 @@ func (c *cycle) readIssue(ctx context.Context, it *spec.Item) error {
 	switch status := github.Status(err); {
 	case status == http.StatusGone:
 		return c.addIfGone(ctx, "issues.deleted", number)
+	case status == http.StatusNotFound && seen && etag != missingOnce:
+		c.cursor.Issues[number] = missingOnce
+		return nil
 	case status == http.StatusNotFound && seen: // it has moved to where the token cannot see it
 		return c.addIfGone(ctx, "issues.transferred", number)
 	case github.Permanent(err):

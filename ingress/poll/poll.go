@@ -49,7 +49,7 @@ func New(o Options) *Poller {
 		o.Now = time.Now
 	}
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	return &Poller{o, inquiries{etags: map[spec.Ref]string{}}}
+	return &Poller{o, inquiries{etags: map[question]string{}}}
 }
 
 // Run polls each repository at its own pace until ctx ends. Failures are recorded and tried again.

@@ -18,6 +18,7 @@ type SteerRoute = Route[Target, Outcome]
 var (
 	HealthRoute  = Route[Empty, Health]{"GET", "/api/v1/health"}
 	StaleRoute   = Route[Empty, Stale]{"GET", "/api/v1/sessions/stale"}
+	GitHubRoute  = Route[Empty, GitHub]{"GET", "/api/v1/github"}
 	NudgeRoute   = Route[Target, Empty]{"POST", "/api/v1/sessions/nudge"}
 	StartRoute   = SteerRoute{"POST", "/api/v1/sessions/start"}
 	StopRoute    = SteerRoute{"POST", "/api/v1/sessions/stop"}
@@ -49,6 +50,11 @@ type Health struct {
 	PID      int       `json:"pid"`
 	Instance string    `json:"instance"`
 	Started  time.Time `json:"started"`
+}
+
+// GitHub says what keeps the daemon from using GitHub now.
+type GitHub struct {
+	TokenError string `json:"token_error,omitempty"` // set if GitHub refuses the token
 }
 
 // Stale is the sessions that a restart would give another environment.

@@ -24,6 +24,13 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Stale"}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/github:
+    get:
+      operationId: checkGitHub
+      summary: Say what keeps the daemon from using GitHub now.
+      responses:
+        "200": {$ref: "#/components/responses/GitHub"}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/sessions/nudge:
     post:
       operationId: nudgeSession
@@ -206,6 +213,9 @@ components:
     Stale:
       description: The stale sessions.
       content: {application/json: {schema: {$ref: "#/components/schemas/Stale"}}}
+    GitHub:
+      description: The state of the token.
+      content: {application/json: {schema: {$ref: "#/components/schemas/GitHub"}}}
     Empty:
       description: Done.
       content: {application/json: {schema: {$ref: "#/components/schemas/Empty"}}}
@@ -363,6 +373,11 @@ components:
         pid: {type: integer}
         instance: {type: string}
         started: {type: string, format: date-time}
+    GitHub:
+      type: object
+      additionalProperties: false
+      properties:
+        token_error: {type: string, description: Set if GitHub refuses the token.}
     Stale:
       type: object
       additionalProperties: false

@@ -52,7 +52,9 @@ type Workspaces interface {
 // The errors that a caller can tell apart.
 var (
 	ErrNoAnswer    = errors.New("the agent's state is unknown") // the call may have taken effect
-	ErrOffline     = errors.New("no network")
+	ErrOffline     = errors.New("git or GitHub is out of reach")
+	ErrBusy        = errors.New("another item's fetch of the repository is still under way")
+	ErrPullUnread  = errors.New("the pull request could not be read from GitHub")
 	ErrBranchClash = errors.New("git cannot hold both names")
 	ErrNoBase      = errors.New("workspace.base names no branch")
 )

@@ -17,9 +17,11 @@ type State string
 
 // The states that are neither a status nor a phase.
 const (
-	NotStarted  State = "not started"
-	NeedsAnswer State = "waiting for an answer"
-	NeedsSlot   State = "waiting for a slot"
+	NotStarted    State = "not started"
+	NeedsAnswer   State = "waiting for an answer"
+	NeedsSlot     State = "waiting for a slot"
+	NeedsNetwork  State = "waiting for git or GitHub"
+	NeedsBlockers State = "waiting for a blocking issue"
 )
 
 // Session is an item and its agent at a glance.
@@ -92,6 +94,10 @@ func stateOf(g *spec.Global, it *spec.Item) State {
 		return State(phase)
 	case it.Question != "":
 		return NeedsAnswer
+	case it.Blockers.Waiting:
+		return NeedsBlockers
+	case it.Hold == spec.HoldOffline:
+		return NeedsNetwork
 	case slices.Contains(g.SlotQueue, it.Ref):
 		return NeedsSlot
 	case phase == spec.PhaseLaunching:

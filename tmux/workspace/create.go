@@ -67,6 +67,11 @@ func (m *Manager) create(ctx context.Context, s site, r *record, plan spec.Check
 
 // findStart fetches, chooses the item's branch and base, and returns the commit at which the branch begins.
 func (m *Manager) findStart(ctx context.Context, s site, r *record, plan spec.CheckoutPlan) (commit string, err error) {
+	unlock, err := m.locks.lockUnlessStalled(ctx, "start "+s.mirror)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
 	r.Fork = r.Fork || plan.Fork
 	remote, err := m.fetch(ctx, s)
 	if err != nil {

@@ -32,11 +32,12 @@ const (
 
 // git is a way to run git: where, with what, and for how long.
 type git struct {
-	flags []string
-	env   []string
-	limit time.Duration
-	stdin string
-	token string // offered on file descriptor 3
+	flags  []string
+	env    []string
+	limit  time.Duration
+	stdin  string
+	online bool   // it talks to a server
+	token  string // offered on file descriptor 3
 }
 
 // redirecting matches the variables that would point git at another repository, or make it log secrets.
@@ -80,7 +81,11 @@ func (g git) with(stdin string) git {
 
 // run returns git's output without the last line end.
 func (g git) run(ctx context.Context, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, g.limit, fmt.Errorf("no result after %s", g.limit))
+	tooLong := fmt.Errorf("no result after %s", g.limit)
+	if g.online {
+		tooLong = fmt.Errorf("%w (%w)", tooLong, host.ErrOffline)
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, g.limit, tooLong)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(g.flags, args)...)
@@ -114,11 +119,20 @@ func (g git) run(ctx context.Context, args ...string) (string, error) {
 	return "", g.failure(args[0], stderr.String(), err)
 }
 
-// offline matches git's and ssh's own words, and not a server's, which start with "remote:".
-var offline = regexp.MustCompile(`(?m)^(fatal|ssh): .*(Could not resolve (host|proxy)|Network is unreachable)`)
+// offline matches git's and ssh's own words, and not a server's, which start with "remote:". They say that the server
+// is out of reach, is failing, or has refused the credential. A repository that it does not have is no outage.
+var offline = regexp.MustCompile(`(?im)^(fatal|error|ssh|kex_exchange_identification): .*(` + strings.Join([]string{
+	`could not resolve (host|proxy)`, `network is unreachable`, `no route to host`, `(failed to|couldn't|unable to) connect`,
+	`connection (refused|reset|closed)`, `timed out`, `operation too slow`, `empty reply`, `(recv|send) failure`, `\b(ssl|tls|gnutls)`,
+	`rpc failed`, `early eof`, `remote end hung up`, `(returned error:|response|http code) (5\d\d|401|407|408|429)`,
+	`authentication failed`, `could not read (username|password)`,
+}, "|") + `)|^\S+: Permission denied \(publickey`)
+
+// quotedText matches the addresses and paths in git's complaints, which can hold any word.
+var quotedText = regexp.MustCompile(`'[^' ]*/[^' ]*'`)
 
 func (g git) failure(command, stderr string, err error) error {
-	if offline.MatchString(stderr) {
+	if g.online && offline.MatchString(quotedText.ReplaceAllString(stderr, "")) {
 		err = host.ErrOffline
 	}
 	if g.token != "" {

@@ -183,14 +183,20 @@ func (w *world) ssh(script string) {
 	})
 }
 
-func TestOnlyAMissingNetworkIsOffline(t *testing.T) {
+func TestAnOutageIsToldFromAFaultOfTheRepository(t *testing.T) {
 	w := newWorld(t)
 	for complaint, want := range map[string]bool{
 		"ssh: Could not resolve hostname h: Temporary failure in name resolution": true,
 		"ssh: connect to host h port 22: Network is unreachable":                  true,
 		"fatal: unable to access u: Could not resolve host: h":                    true,
-		"ssh: connect to host h port 22: Connection refused":                      false,
-		"git@h: Permission denied (publickey).":                                   false,
+		"ssh: connect to host h port 22: Connection refused":                      true,
+		"git@h: Permission denied (publickey).":                                   true,
+		"fatal: unable to access u: The requested URL returned error: 503":        true,
+		"fatal: unable to access u: Failed to connect to h port 443":              true,
+		"error: RPC failed; curl 56 Recv failure: Connection reset by peer":       true,
+		"fatal: Authentication failed for u":                                      true,
+		"fatal: unable to access u: The requested URL returned error: 403":        false,
+		"ERROR: Repository not found.":                                            false,
 	} {
 		w.ssh("echo '" + complaint + "' >&2; exit 255")
 		_, err := w.Prepare(t.Context(), w.plan(issue, ""))

@@ -10,10 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"sync"
 
 	"github.com/google/renameio/v2"
-	"golang.org/x/sync/semaphore"
 
 	"loop/spec"
 )
@@ -94,15 +92,6 @@ func (s site) saveRecord(r record) error {
 		return err
 	}
 	return errors.Join(parent.Sync(), parent.Close())
-}
-
-// locks is a set of named mutexes whose waiters can be cancelled.
-type locks struct{ byName sync.Map }
-
-func (l *locks) lock(ctx context.Context, name string) (unlock func(), err error) {
-	value, _ := l.byName.LoadOrStore(name, semaphore.NewWeighted(1))
-	mutex := value.(*semaphore.Weighted)
-	return func() { mutex.Release(1) }, mutex.Acquire(ctx, 1)
 }
 
 // lockSite returns an item's site, which is the caller's alone until it calls unlock.

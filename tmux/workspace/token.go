@@ -11,6 +11,7 @@ import (
 
 // withToken lets g sign in to GitHub, if the repository at url is there.
 func (m *Manager) withToken(g git, url string) git {
+	g.online = true
 	g.flags = append(g.flags, "-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=300") // ends a transfer that has stalled
 	web := m.opts.Config.WebURL()
 	if m.opts.Token != nil && strings.HasPrefix(url, web+"/") {

@@ -69,6 +69,9 @@ func (m *Manager) Prepare(ctx context.Context, plan spec.CheckoutPlan) (host.Wor
 	}
 	var fresh, staleSubmodules bool
 	if !s.isReady(r) {
+		if plan.PullUnread { // it would be taken for a fork's for good, and its pushes would go astray
+			return host.Workspace{}, host.ErrPullUnread
+		}
 		if fresh, staleSubmodules, err = m.create(ctx, s, &r, plan); err != nil {
 			return host.Workspace{}, fmt.Errorf("make the checkout of %s: %w", plan.Item, err)
 		}

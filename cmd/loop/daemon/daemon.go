@@ -204,7 +204,7 @@ func (d *daemon) apply(settings *settings) error {
 	}
 	d.serveWebhooks(listener, next.webhook)
 	return d.workers.Configure(deliver.Options{
-		Ledger: d.engine, Host: next.host, Config: settings.config, Pull: d.github.Ticket, Blockers: d.github.OpenBlockers,
+		Ledger: d.engine, Host: next.host, Config: settings.config, Pull: d.readPull, Blockers: d.github.OpenBlockers,
 		Redact: settings.boundary.Redact, Log: d.Log,
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"loop/ingress/webhook"
 	"loop/spec"
 	"loop/spec/config"
+	"loop/spec/host"
 	"loop/tmux/environ"
 	localhost "loop/tmux/host"
 	"loop/tmux/workspace"
@@ -67,7 +68,31 @@ func (d *daemon) loadSettings() (*settings, error) {
 		}
 	}
 	s.github, err = Connect(d.ctx, cfg, s.boundary, d.github, d.Log)
+	if err != nil && d.keepToken(s, err) {
+		return s, nil
+	}
 	return s, err
+}
+
+// keepToken has a reload whose token is missing or refused go on with the one in use, if
+// that is for the same server. Its other settings, such as who may steer, must not wait.
+func (d *daemon) keepToken(s *settings, why error) (kept bool) {
+	before := d.current.Load()
+	if before == nil || before.config.GitHub.BaseURL != s.config.GitHub.BaseURL {
+		return false
+	}
+	d.Log.Error("the reload has no token that works, so the one in use stays", "err", why)
+	s.github = before.github
+	return true
+}
+
+// readPull reads a pull request for a launch. Whatever GitHub has not refused for good is an outage.
+func (d *daemon) readPull(ctx context.Context, pull spec.Ref) (spec.Ticket, error) {
+	ticket, err := d.github.Ticket(ctx, pull)
+	if err != nil && !github.Permanent(err) {
+		err = fmt.Errorf("%w (%w)", err, host.ErrOffline)
+	}
+	return ticket, err
 }
 
 // Connect finds the token and builds a client, which keeps to the rate limits of previous if that is not nil. It makes no request.
@@ -132,7 +157,7 @@ func (d *daemon) policy(s *settings) (spec.Policy, error) {
 	ctx, cancel := context.WithTimeout(d.ctx, startupCheck)
 	defer cancel()
 	self, err := s.github.Login(ctx)
-	if github.Status(err) == http.StatusUnauthorized {
+	if github.Status(err) == http.StatusUnauthorized && !d.keepToken(s, err) {
 		return spec.Policy{}, err
 	}
 	if err != nil {

@@ -1,12 +1,8 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"loop/spec"
@@ -19,6 +15,7 @@ type Status struct {
 	Attention   []Need          `json:"attention"`
 	Daemon      Daemon          `json:"daemon"`
 	Repos       []spec.Poll     `json:"repos"`
+	Outages     []spec.Outage   `json:"outages,omitempty"`
 	Polling     bool            `json:"polling"`
 	Listen      string          `json:"webhook_listen,omitempty"`
 	LastWebhook time.Time       `json:"last_webhook,omitzero"`
@@ -50,6 +47,7 @@ func (s *Status) AddLedger(q *query.Status) {
 	s.LastWebhook, s.Quota, s.Events, s.Outbox = q.LastWebhook, q.Quota, q.Seq, len(q.Posts)
 	s.Slots, s.MaxSessions, s.Sessions = len(q.Global.Slots), q.Global.Policy.MaxSessions, q.Sessions
 	s.Repos = orEmpty(q.Polls) // the daemon's own list counts, because it may have been given --repo
+	s.Outages = q.Global.Outages
 	s.addNeeds(q)
 }
 
@@ -115,6 +113,9 @@ func (s *Status) facts(now time.Time) (rows [][]span) {
 	default:
 		add("Quota", plain, "%d of %d requests left, renewed in %s", q.Remaining, q.Limit, age(q.Reset.Sub(now)))
 	}
+	for _, outage := range s.Outages {
+		add("Waiting", yellow, "%s, since %s: %s", outage.Repo, ago(outage.Since, now), snippet(outage.Error))
+	}
 	add("Ledger", plain, "%s", spec.Count(s.Events, "event"))
 	if s.Outbox > 0 {
 		add("Outbox", plain, "%s waiting", spec.Count(s.Outbox, "post"))
@@ -124,7 +125,8 @@ func (s *Status) facts(now time.Time) (rows [][]span) {
 
 var stateTones = map[query.State]tone{
 	query.State(spec.PhaseWorking): green, query.State(spec.PhaseStarting): green,
-	query.NeedsAnswer: yellow, query.NeedsSlot: yellow, query.State(spec.Paused): yellow, query.State(spec.PhaseTyping): yellow,
+	query.NeedsAnswer: yellow, query.NeedsSlot: yellow, query.NeedsNetwork: yellow, query.NeedsBlockers: yellow,
+	query.State(spec.Paused): yellow, query.State(spec.PhaseTyping): yellow,
 	query.State(spec.PhaseBlocked): red, query.State(spec.PhaseDead): red, query.State(spec.PhaseUnreachable): red,
 }
 
@@ -137,73 +139,4 @@ func (p *Printer) Sessions(indent string, sessions []query.Session, now time.Tim
 		})
 	}
 	p.table(indent, rows)
-}
-
-// Need is something that will not move without a person.
-type Need struct {
-	Item spec.Ref `json:"item,omitempty"`
-	Kind string   `json:"kind"`
-	What string   `json:"what"`
-	Next string   `json:"next"`
-}
-
-func (s *Status) need(item spec.Ref, kind, what, next string) {
-	s.Attention = append(s.Attention, Need{item, kind, what, strings.ReplaceAll(next, "ITEM", string(item))})
-}
-
-func (s *Status) addNeeds(q *query.Status) {
-	for _, it := range q.Active {
-		s.addAgentNeeds(it.Item)
-		if row := it.LastGaveUp; row != nil {
-			cause := cmp.Or(snippet(row.Error), meaningOf(spec.DecideGaveUp, row.Reason).Words)
-			s.need(it.Ref, "gave-up", spec.Count(len(it.GaveUp), "event")+" not delivered: "+cause, "Fix the cause, then run `loop retry ITEM`.")
-		}
-		for _, pull := range it.MutedPulls {
-			what := fmt.Sprintf("CI failed on %s in a row of %s, so the agent is no longer told", spec.Count(pull.Pull.Streak, "commit"), shortRef(it.Ref, pull.Ref))
-			s.need(it.Ref, "ci-muted", what, "Give it a hint in a comment, then run `loop retry ITEM`.")
-		}
-	}
-	for _, ref := range slices.SortedFunc(maps.Keys(q.FailedNotices), query.CompareRefs) {
-		what := "a notice could not be posted yet, and is being retried"
-		if failure := q.FailedNotices[ref]; !failure.Retrying {
-			what = "GitHub refused a notice: " + snippet(failure.Error)
-		}
-		s.need(ref, "notice-failed", what, "See `loop ledger show ITEM`, and check the token with `loop doctor`.")
-	}
-	for _, it := range q.KeptWorkspaces {
-		s.need(it.Ref, "workspace-kept", spec.PrintableLine(it.Leftover), "Save what matters in "+cmp.Or(it.Session.Dir, "it")+", then run `loop sessions cleanup ITEM`.")
-	}
-}
-
-func (s *Status) addAgentNeeds(it *spec.Item) {
-	session := &it.Session
-	lasted := " for " + age(time.Since(session.Changed))
-	switch {
-	case session.Phase == spec.PhaseBlocked:
-		s.need(it.Ref, "blocked", "the agent has waited at a dialog"+lasted, "Answer it with "+attachCommand+".")
-	case session.Phase == spec.PhaseUnreachable:
-		s.need(it.Ref, "blocked", "tmux has not answered"+lasted, "Check it with `loop doctor`.")
-	case session.NoticePosted && session.Phase == spec.PhaseTyping:
-		s.need(it.Ref, "blocked", "unsent text has been in the agent's input box"+lasted, "Send or clear it with "+attachCommand+".")
-	case session.NoticePosted && session.Phase == spec.PhaseLaunching:
-		s.need(it.Ref, "blocked", "the agent's launch has been under way"+lasted, "If no large clone explains it, check with `loop doctor`.")
-	case session.NoticePosted && session.Phase == spec.PhaseStarting:
-		s.need(it.Ref, "blocked", "the agent has been starting"+lasted+", perhaps at a sign-in screen", "Look with "+attachCommand+".")
-	}
-	if it.Question != "" {
-		s.need(it.Ref, "question", "the agent is waiting for an answer", "Reply to "+it.Question)
-	}
-	if slices.ContainsFunc(it.Queue, func(d spec.Delivery) bool { return d.NoticePosted }) {
-		s.need(it.Ref, "unconfirmed", "the agent has not taken what was pasted", "Look with "+attachCommand+".")
-	}
-}
-
-// AddStale adds the sessions whose environment has drifted, or why that is not known.
-func (s *Status) AddStale(stale []spec.Drift, err error) {
-	if err != nil {
-		s.need("", "unchecked", "whether any session is stale is unknown: "+spec.PrintableLine(err.Error()), "Check with `loop doctor`.")
-	}
-	for _, drift := range stale {
-		s.need(drift.Item, "stale", "its environment is out of date: "+joined(drift.Names), "Run `loop sessions restart --stale`.")
-	}
 }

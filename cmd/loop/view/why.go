@@ -97,7 +97,7 @@ var nextStepIfHeld = map[spec.HoldReason]string{
 	spec.HoldTyping:      "Send or clear that text with " + attachCommand + "; then it goes by itself.",
 	spec.HoldBusy:        "It goes when the agent's turn ends.",
 	spec.HoldUnreachable: "Check tmux with `loop doctor`. It goes when tmux answers again.",
-	spec.HoldOffline:     "It goes when the network is back.",
+	spec.HoldOffline:     "It goes by itself when git and GitHub answer; `loop status` has the last error.",
 }
 
 var nextStepIfIgnored = map[spec.IgnoreReason]string{

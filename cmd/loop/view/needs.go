@@ -1,0 +1,104 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"loop/spec"
+	"loop/spec/api"
+	"loop/store/query"
+)
+
+// Need is something that will not move without a person.
+type Need struct {
+	Item spec.Ref `json:"item,omitempty"`
+	Kind string   `json:"kind"`
+	What string   `json:"what"`
+	Next string   `json:"next"`
+}
+
+func (s *Status) need(item spec.Ref, kind, what, next string) {
+	s.Attention = append(s.Attention, Need{item, kind, what, strings.ReplaceAll(next, "ITEM", string(item))})
+}
+
+func (s *Status) addNeeds(q *query.Status) {
+	for _, outage := range q.Global.Outages {
+		if lasted := time.Since(outage.Since); !outage.Busy && (outage.Told || lasted > q.Global.Policy.BlockedAfter) {
+			first := slices.IndexFunc(q.Active, func(it query.ActiveItem) bool { return it.Ref.Repo() == outage.Repo && it.Offline })
+			what := fmt.Sprintf("no checkout of %s could be made for %s: %s", outage.Repo, age(lasted), spec.PrintableLine(outage.Error))
+			need := Need{Kind: "outage", What: what, Next: "Check the token and workspace.cloneURL with `loop doctor`. The items go on by themselves."}
+			if first >= 0 {
+				need.Item = q.Active[first].Ref
+			}
+			s.Attention = append(s.Attention, need)
+		}
+	}
+	for _, it := range q.Active {
+		s.addAgentNeeds(it.Item)
+		if row := it.LastGaveUp; row != nil {
+			cause := cmp.Or(snippet(row.Error), meaningOf(spec.DecideGaveUp, row.Reason).Words)
+			s.need(it.Ref, "gave-up", spec.Count(len(it.GaveUp), "event")+" not delivered: "+cause, "Fix the cause, then run `loop retry ITEM`.")
+		}
+		if len(it.Advice.Held) > 0 {
+			s.need(it.Ref, "advice-muted", "reviewers have had too many rounds, so their advice is held back", "Run `loop retry ITEM` to send it, or comment to drop it.")
+		}
+		for _, pull := range it.MutedPulls {
+			what := fmt.Sprintf("CI failed on %s in a row of %s, so the agent is no longer told", spec.Count(pull.Pull.Streak, "commit"), shortRef(it.Ref, pull.Ref))
+			s.need(it.Ref, "ci-muted", what, "Give it a hint in a comment, then run `loop retry ITEM`.")
+		}
+	}
+	for _, ref := range slices.SortedFunc(maps.Keys(q.FailedNotices), query.CompareRefs) {
+		what := "a notice could not be posted yet, and is being retried"
+		if failure := q.FailedNotices[ref]; !failure.Retrying {
+			what = "GitHub refused a notice: " + snippet(failure.Error)
+		}
+		s.need(ref, "notice-failed", what, "See `loop ledger show ITEM`, and check the token with `loop doctor`.")
+	}
+	for _, it := range q.KeptWorkspaces {
+		s.need(it.Ref, "workspace-kept", spec.PrintableLine(it.Leftover), "Save what matters in "+cmp.Or(it.Session.Dir, "it")+", then run `loop sessions cleanup ITEM`.")
+	}
+}
+
+func (s *Status) addAgentNeeds(it *spec.Item) {
+	session := &it.Session
+	lasted := " for " + age(time.Since(session.Changed))
+	switch {
+	case session.Phase == spec.PhaseBlocked:
+		s.need(it.Ref, "blocked", "the agent has waited at a dialog"+lasted, "Answer it with "+attachCommand+".")
+	case session.Phase == spec.PhaseUnreachable:
+		s.need(it.Ref, "blocked", "tmux has not answered"+lasted, "Check it with `loop doctor`.")
+	case session.NoticePosted && session.Phase == spec.PhaseTyping:
+		s.need(it.Ref, "blocked", "unsent text has been in the agent's input box"+lasted, "Send or clear it with "+attachCommand+".")
+	case session.NoticePosted && session.Phase == spec.PhaseLaunching:
+		s.need(it.Ref, "blocked", "the agent's launch has been under way"+lasted, "If no large clone explains it, check with `loop doctor`.")
+	case session.NoticePosted && session.Phase == spec.PhaseStarting:
+		s.need(it.Ref, "blocked", "the agent has been starting"+lasted+", perhaps at a sign-in screen", "Look with "+attachCommand+".")
+	}
+	if it.Question != "" {
+		s.need(it.Ref, "question", "the agent is waiting for an answer", "Reply to "+it.Question)
+	}
+	if slices.ContainsFunc(it.Queue, func(d spec.Delivery) bool { return d.NoticePosted }) {
+		s.need(it.Ref, "unconfirmed", "the agent has not taken what was pasted", "Look with "+attachCommand+".")
+	}
+}
+
+// AddStale adds the sessions whose environment has drifted, or why that is not known.
+func (s *Status) AddStale(stale []spec.Drift, err error) {
+	if err != nil {
+		s.need("", "unchecked", "whether any session is stale is unknown: "+spec.PrintableLine(err.Error()), "Check with `loop doctor`.")
+	}
+	for _, drift := range stale {
+		s.need(drift.Item, "stale", "its environment is out of date: "+joined(drift.Names), "Run `loop sessions restart --stale`.")
+	}
+}
+
+// AddGitHub adds what the daemon says of its token.
+func (s *Status) AddGitHub(state api.GitHub) {
+	if state.TokenError != "" {
+		s.need("", "token", state.TokenError, "Put the new one in env.file and send the daemon SIGHUP, or restart the daemon with it.")
+	}
+}
