@@ -67,6 +67,7 @@ type program struct {
 
 func newProgram(w *world, pane string, l tmux.Launch) *program {
 	w.counts["agents started"]++
+	w.checkLaunch(l.Item)
 	p := &program{kind: kinds[w.cfg.Agent.Profile], w: w, pane: pane, item: l.Item, spool: l.Env[agent.SpoolEnv]}
 	p.conversation, p.source = l.Nonce, "startup"
 	if i := slices.IndexFunc(l.Argv, func(arg string) bool { return arg == "--session-id" || arg == "--resume" || arg == "resume" }); i >= 0 {

@@ -18,8 +18,10 @@ type breakage struct {
 	readsBackwards     bool
 	neverLooksFirst    bool
 	hidesFailedCommits bool
+	hidesBlockers      bool
 
-	odds map[fault]float64 // raised, so that an early seed meets it
+	odds    map[fault]float64 // raised, so that an early seed meets it
+	ciShare float64           // likewise
 }
 
 // blind is a GitHub on which the outbox never finds its earlier copy.
@@ -38,6 +40,45 @@ func altered(alter func(*spec.Event)) func(dispatch.Source, *spec.Event) []spec.
 	}
 }
 
+// misread is the reducer, shown each CI result after alter has changed it.
+func misread(alter func(*spec.Check)) breakage {
+	return breakage{decide: altered(func(e *spec.Event) {
+		for _, check := range []**spec.Check{&e.Data.CheckRun, &e.Data.CheckSuite, &e.Data.WorkflowRun, &e.Data.Status} {
+			if *check != nil {
+				shown := **check
+				alter(&shown)
+				*check = &shown
+			}
+		}
+	})}
+}
+
+// concluding is a reducer that takes one conclusion for another.
+func concluding(from, to string) breakage {
+	return misread(func(c *spec.Check) {
+		if c.Conclusion == from {
+			c.Conclusion = to
+		}
+	})
+}
+
+// deafTo is a reducer that decides nothing about a kind of event.
+func deafTo(kind spec.Kind) breakage {
+	return breakage{decide: func(s dispatch.Source, e *spec.Event) []spec.Decision {
+		if e.Kind == kind {
+			return []spec.Decision{spec.Ignore(e.Item, spec.Irrelevant, spec.Detail{})}
+		}
+		return dispatch.Decide(s, e)
+	}}
+}
+
+// without is a reducer that never makes one decision.
+func without[R ~string](kind spec.DecisionKind, reason R) breakage {
+	return breakage{decide: func(s dispatch.Source, e *spec.Event) []spec.Decision {
+		return slices.DeleteFunc(dispatch.Decide(s, e), func(d spec.Decision) bool { return d.Kind == kind && spec.Is(d.Reason, reason) })
+	}}
+}
+
 // miscounted is the state with another number of slots.
 type miscounted struct {
 	dispatch.Source
@@ -48,6 +89,21 @@ func (m miscounted) Global() *spec.Global {
 	g := *m.Source.Global()
 	g.Policy.MaxSessions = m.slots
 	return &g
+}
+
+// passEndsAll is the reducer, but a pass of any job cancels a failure that waits.
+func passEndsAll(s dispatch.Source, e *spec.Event) []spec.Decision {
+	decisions := dispatch.Decide(s, e)
+	if len(decisions) != 1 || !spec.Is(decisions[0].Reason, spec.CIPassed) || decisions[0].Item == "" {
+		return decisions
+	}
+	it := s.Item(decisions[0].Item)
+	for _, d := range dispatch.Waiting(it) {
+		if d.About.Kind == spec.ObjectTicket && d.About.On != it.Ref {
+			return append(decisions, spec.Cancel(it.Ref, spec.NewerResult, spec.Detail{Deliveries: []int64{d.ID}}))
+		}
+	}
+	return decisions
 }
 
 func withSlots(n int) breakage {
@@ -95,9 +151,28 @@ func TestBrokenRulesAreCaught(t *testing.T) {
 		{"a terminal that ignores guards", breakage{ignoresGuards: true, odds: map[fault]float64{dialogOpens: 0.8, interleaved: 0.5}}, dialogs},
 		{"an outbox that cannot look first", breakage{neverLooksFirst: true, odds: map[fault]float64{githubSilentDone: 0.8}}, noticed},
 		{"a ledger that acknowledges a failed commit", breakage{hidesFailedCommits: true, odds: map[fault]float64{commitFails: 0.2}}, decided},
+		{"a reducer that takes a timeout for a cancellation", concluding(timesOut, cancelled), failureTold},
+		{"a reducer that mutes CI in silence", without(spec.DecideNotice, spec.NoticeCIMuted), failureTold},
+		{"a reducer that takes a cancellation for a failure", concluding(cancelled, fails), onlyFailures},
+		{"a reducer that takes a pass for a failure", concluding(passes, fails), onlyFailures},
+		{"a reducer that forgets the failures it has sent", without(spec.DecideTrack, spec.CIFailed), resultOnce},
+		{"a reducer that lets any pass end a failure", breakage{decide: passEndsAll}, superseded},
+		{"a reducer that ignores conflicts", deafTo(spec.PullConflicted), conflictTold},
+		{"a reducer that forgets conflicts", without(spec.DecideTrack, spec.ConflictFound), conflictTold},
+		{"a reducer that ignores the merge queue", deafTo("pull_request.dequeued"), ejectionTold},
+		{"a reducer that takes every removal for an ejection", breakage{decide: altered(func(e *spec.Event) { e.Data.Reason = "" })}, ejectionTold},
+		{"a reducer that takes a reviewer for a maintainer", trustsAll, adviceIsText},
+		{"a reducer that gives no help", without(spec.DecideNotice, spec.NoticeHelp), answered},
+		{"a reducer that answers outsiders", trustsAll, answered},
+		{"a reducer that passes on anybody's edit", trustsAll, edits},
+		{"a reducer that forgets edits", without(spec.DecideTrack, spec.TextNoted), edits},
+		{"a worker that does not ask for blockers", breakage{hidesBlockers: true}, waits},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
+			if slices.Contains([]rule{failureTold, onlyFailures, resultOnce, superseded, conflictTold, ejectionTold}, test.want) {
+				test.broken.ciShare = 0.9
+			}
 			for seed := range uint64(tries) {
 				r := simulate(t.Context(), seed+1, false, test.broken)
 				if i := slices.IndexFunc(r.violations, func(v violation) bool { return v.rule == test.want }); i >= 0 {

@@ -31,6 +31,17 @@ const (
 	quiesces   rule = "the run quiesces"
 	replays    rule = "replay agrees"
 	sound      rule = "nothing panics"
+
+	failureTold  rule = "a job that is left failing on the last head is told to the agent, or the ticket is told that it is muted"
+	onlyFailures rule = "of all results, only a failure or a timeout wakes the agent"
+	resultOnce   rule = "a result is heard at most once"
+	superseded   rule = "a failure is cancelled as superseded only by a newer result"
+	conflictTold rule = "a conflict is told, once"
+	ejectionTold rule = "an ejection from the merge queue is told, once, and a person's removal is not"
+	adviceIsText rule = "advice is marked as such, and runs no command"
+	answered     rule = "a maintainer's help, status or mistyped command gets one reply and no more, and an outsider's none"
+	edits        rule = "only a maintainer's edit is heard, and at most once"
+	waits        rule = "a blocked issue gets no agent without a command"
 )
 
 type violation struct {
@@ -60,6 +71,18 @@ const (
 	cancellations = "deliveries cancelled"
 	owed          = "comments that had to be accepted"
 	kept          = "outsiders' and own comments kept out"
+
+	failuresOwed     = "CI failures that had to be told"
+	failuresHeard    = "CI failures heard"
+	timeoutsHeard    = "CI timeouts heard"
+	failuresMuted    = "CI failures muted"
+	failuresReplaced = "CI failures cancelled as superseded"
+	conflictsHeard   = "conflicts heard"
+	ejectionsHeard   = "ejections heard"
+	adviceHeard      = "advice heard"
+	repliesGiven     = "replies to help, status and mistyped commands"
+	editsHeard       = "edits heard"
+	unblocked        = "waits for a blocker ended"
 )
 
 // audit is the ledger as it is on disk, beside the people's record.
@@ -73,7 +96,7 @@ type audit struct {
 
 type delivery struct {
 	event   *spec.Event
-	remark  *remark // nil for a label, a merge or an interruption
+	remark  *remark // nil for what is no comment or review
 	item    spec.Ref
 	last    spec.Decision
 	lastSeq int64
@@ -104,6 +127,11 @@ func (w *world) check() {
 	a.checkOrder()
 	a.checkAccepted()
 	a.checkNotices()
+	a.checkResultsHeard()
+	a.checkFailuresTold()
+	a.checkMerging()
+	a.checkCommands()
+	a.checkEdits()
 }
 
 // readWhole reads past the point where replay stopped.
@@ -189,18 +217,22 @@ func (a *audit) checkHeard() {
 		case r != d.remark, r == nil && body != "", h.by.item != d.item:
 			a.violate(whole, "the agent of %s heard %q as delivery %d", h.by.item, h.text, h.id)
 		case r == nil:
-		case !r.steers:
+		case r.advice != strings.Contains(h.text, "A reviewer's advice:\n"):
+			a.violate(adviceIsText, "pane %s heard %q", h.by.pane, h.text)
+		case !r.steers && !r.advice:
 			a.violate(authorized, "pane %s heard %s", h.by.pane, r.tag)
 		case h.by.item != r.on.item.ref || !slices.Contains(r.bodies, body):
 			a.violate(whole, "the agent of %s heard %q, written on %s as %q", h.by.item, body, r.on.ref, r.bodies)
 		case heardAs[r] != 0 && heardAs[r] != h.id:
 			a.violate(once, "%s was heard as deliveries %d and %d", r.tag, heardAs[r], h.id)
 		default:
-			heardAs[r] = h.id
+			if heardAs[r] = h.id; r.advice {
+				a.counts[adviceHeard]++
+			}
 		}
 	}
 	for _, r := range a.people.remarks {
-		if !r.steers && r.changes > 0 {
+		if !r.steers && !r.advice && r.changes > 0 {
 			a.counts[kept]++
 		}
 	}
@@ -237,6 +269,11 @@ func (a *audit) justified(d *delivery) bool {
 	switch spec.CancelCause(d.last.Reason) {
 	case spec.Deleted:
 		return d.remark != nil && d.remark.deleted && !slices.ContainsFunc(d.heard, func(h hearing) bool { return h.seq >= d.lastSeq })
+	case spec.NewerResult:
+		if a.counts[failuresReplaced]++; !a.hadNewerResult(d) && !a.cancelledByOwnJob(d) {
+			a.violate(superseded, "delivery %d was cancelled by event %d", d.event.Seq, d.lastSeq)
+		}
+		return true
 	case spec.ItemStopped:
 		return slices.ContainsFunc(a.people.tickets[d.item.Number()-1].changes, func(c change) bool { return !c.start && c.seq < d.lastSeq })
 	}
@@ -282,31 +319,45 @@ func (a *audit) checkAccepted() {
 // owes reports whether a remark was written to a running item, with nothing that could excuse loop.
 func (a *audit) owes(r *remark) bool {
 	changes := r.on.item.changes
-	if !r.steers || r.command || r.deleted || r.changes == 0 || !changes[r.changes-1].start {
-		return false
-	}
-	start := changes[r.changes-1]
-	if slices.ContainsFunc(changes[:r.changes-1], func(c change) bool { return start.at.Sub(c.at) < tie }) {
+	if !r.steers || r.command || r.deleted || !plainlyStarted(changes[:r.changes]) {
 		return false
 	}
 	if len(changes) == r.changes {
 		return true
 	}
 	// The next change may overtake the remark, its start or its link, unless loop had all three by then.
-	had := func(match func(*spec.Event) bool) bool {
-		return slices.ContainsFunc(a.entries[:changes[r.changes].seq], func(entry spec.Entry) bool { return match(&entry.Event) })
-	}
-	written := func(tag string) bool {
-		return had(func(e *spec.Event) bool {
-			return tagIn(e) == tag && (e.Kind.Action() == "created" || e.Kind.Action() == "submitted")
-		})
-	}
-	labelled := func(e *spec.Event) bool {
-		return e.Kind == "issues.labeled" && e.Item == r.on.item.ref && e.Actor != outsider && e.Data.Time.Equal(start.at)
-	}
-	return written(r.tag) && (start.tag != "" && written(start.tag) || start.tag == "" && had(labelled)) &&
-		(r.on == r.on.item || had(func(e *spec.Event) bool { return e.Kind == "pull_request.opened" }))
+	seq := changes[r.changes].seq
+	return a.had(seq, writes(r.tag)) && a.hadStart(seq, r.on.item, changes[r.changes-1]) && (r.on == r.on.item || a.had(seq, opensPull))
 }
+
+// plainlyStarted reports whether the last change is a start, with no other so near that their order is unknown.
+func plainlyStarted(changes []change) bool {
+	last := len(changes) - 1
+	return last >= 0 && changes[last].start &&
+		!slices.ContainsFunc(changes[:last], func(c change) bool { return changes[last].at.Sub(c.at) < tie })
+}
+
+// had reports whether such an event had reached the ledger by seq.
+func (a *audit) had(seq int64, match func(*spec.Event) bool) bool {
+	return slices.ContainsFunc(a.entries[:seq], func(entry spec.Entry) bool { return match(&entry.Event) })
+}
+
+func (a *audit) hadStart(seq int64, item *ticket, start change) bool {
+	if start.tag != "" {
+		return a.had(seq, writes(start.tag))
+	}
+	return a.had(seq, func(e *spec.Event) bool {
+		return e.Kind == "issues.labeled" && e.Item == item.ref && e.Actor != outsider && e.Data.Time.Equal(start.at)
+	})
+}
+
+func writes(tag string) func(*spec.Event) bool {
+	return func(e *spec.Event) bool {
+		return tagIn(e) == tag && (e.Kind.Action() == "created" || e.Kind.Action() == "submitted")
+	}
+}
+
+func opensPull(e *spec.Event) bool { return e.Kind == "pull_request.opened" }
 
 var (
 	noticeID     = regexp.MustCompile(`<!-- the-loop:notice (\S+) `)
@@ -327,9 +378,12 @@ func (a *audit) checkNotices() {
 		return fmt.Sprintf("the gaveUp notice on %s about %q", on, anchor)
 	}
 	for _, d := range a.deliveries {
-		if d.remark != nil {
+		switch {
+		case d.remark != nil:
 			missing[about(d.remark.on.ref, d.remark.anchor)] += d.gaveUps
-		} else {
+		case d.event.Check() != nil:
+			missing[about(a.people.pull.ref, "")] += d.gaveUps
+		default:
 			missing[about(d.event.Item, "")] += d.gaveUps
 		}
 	}

@@ -57,10 +57,15 @@ func (w *world) boot() {
 		Config: w.cfg, Boundary: boundary, Workspaces: workspaces{w}, Executable: "loop", Terminal: w.tmux, Now: w.clock,
 	})
 	must(err)
+	blockers := client.OpenBlockers
+	if w.broken.hidesBlockers {
+		blockers = nil
+	}
 	workers := new(deliver.Workers)
 	must(workers.Configure(deliver.Options{
 		Ledger: l, Host: local, Config: w.cfg, Redact: boundary.Redact, Now: w.clock,
-		Pull: func(context.Context, spec.Ref) (spec.Ticket, error) { return spec.Ticket{}, nil },
+		Blockers: blockers,
+		Pull:     func(context.Context, spec.Ref) (spec.Ticket, error) { return spec.Ticket{}, nil },
 	}))
 	var hub outbox.GitHub = client
 	if w.broken.neverLooksFirst {
@@ -134,6 +139,11 @@ func (w *world) poll() {
 	}
 }
 
+// inquire runs whether or not polling is on.
+func (w *world) inquire() {
+	w.run(func(d *daemon) error { return d.poller.Inquire(w.ctx) })
+}
+
 func (w *world) tick() {
 	w.run(func(d *daemon) error {
 		_, err := d.engine.Tick(w.ctx)
@@ -163,7 +173,8 @@ type webhook struct {
 }
 
 func (w *world) sendWebhook(h fake.Webhook) {
-	if w.polls && w.happens(webhookDropped) {
+	w.people.builds.learnID(h)
+	if !w.hooks || w.polls && w.happens(webhookDropped) {
 		return
 	}
 	copies := 1
@@ -273,7 +284,11 @@ func (w *world) logEntry(e *spec.Event, decisions []spec.Decision) {
 		}
 		made = append(made, text)
 	}
-	w.logf("  event %d %s %s %s %s => %s", e.Seq, e.Source, e.Kind, strings.TrimPrefix(string(e.Item), repoName), tagIn(e), strings.Join(made, " "))
+	about := tagIn(e)
+	if c := e.Check(); c != nil {
+		about = fmt.Sprintf("%s %d of suite %d on %.7s %s at %s", c.Name, c.ID, c.Suite, c.Head, c.Conclusion, e.Data.Time.Sub(epoch).Round(time.Second))
+	}
+	w.logf("  event %d %s %s %s %s => %s", e.Seq, e.Source, e.Kind, strings.TrimPrefix(string(e.Item), repoName), about, strings.Join(made, " "))
 }
 
 // network is the way to the fake GitHub.

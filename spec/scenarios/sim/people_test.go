@@ -14,6 +14,7 @@ import (
 const (
 	operator = "octocat" // the token is theirs, so loop's own posts have an authorized author
 	outsider = "stranger"
+	reviewer = "critic[bot]"
 	// tie is how close two changes can be for their order to be unknown: GitHub
 	// gives whole seconds, and its webhooks and lists may differ by two.
 	tie = 3 * time.Second
@@ -34,14 +35,21 @@ type people struct {
 	tickets []*ticket
 	pull    *ticket
 	remarks []*remark
+	editors map[string]string // by the tag in the description
+	builds  *builds
+	// ciShare is how much of what happens is CI. Results must be dense to meet each other, so a run has many or none.
+	ciShare float64
 }
 
 type ticket struct {
 	*fake.Issue
-	ref              spec.Ref
-	item             *ticket // itself, or the issue that the pull request closes
-	labelled, closed bool
-	changes          []change
+	ref                         spec.Ref
+	item                        *ticket // itself, or the issue that the pull request closes
+	author                      string
+	labelled, closed, wasClosed bool
+	blocker                     *fake.Issue // nil unless it is open
+	overridden                  bool        // a maintainer has written a command that starts it in spite of that
+	changes                     []change
 }
 
 // change is a start or a stop that loop has to obey.
@@ -60,15 +68,25 @@ type remark struct {
 	comment     *fake.Comment // nil for a review
 	steers      bool          // a maintainer wrote it, and not through loop
 	command     bool
+	asks        bool // for nothing but a reply: help, the status, or a mistyped command
+	advice      bool
 	deleted     bool
 	changes     int // how many its item had had
 }
 
 func newPeople(w *world) *people {
-	p := &people{w: w, repo: w.hub.AddRepo(repoName)}
+	p := &people{w: w, repo: w.hub.AddRepo(repoName), editors: map[string]string{}, ciShare: cmp.Or(w.broken.ciShare, pick(w, 0, 0, 0, 0.6, 0.8))}
+	p.builds = &builds{people: p}
+	elsewhere := w.hub.AddRepo("octo/lib")
 	for range pick(w, 1, 2, 2, 3) {
-		t := p.add(p.repo.OpenIssue(pick(w, operator, outsider), "A task", "Please."))
-		t.item = t
+		author := pick(w, operator, outsider)
+		t := p.add(p.repo.OpenIssue(author, "A task", "Please."))
+		t.item, t.author = t, author
+		if w.chance(0.1) {
+			w.logf("%s is blocked", t.ref)
+			t.blocker = elsewhere.OpenIssue(operator, "First this", "")
+			t.BlockBy(operator, t.blocker)
+		}
 	}
 	return p
 }
@@ -86,19 +104,26 @@ func (p *people) act() {
 	w := p.w
 	t, by := pick(w, p.tickets...), pick(w, operator, "Hubot", operator, "hubot", outsider)
 	switch n := w.rand.IntN(100); {
+	case p.pull != nil && !p.pull.closed && (p.pull.item.running() || w.chance(0.2)) && w.chance(p.ciShare):
+		p.builds.act()
 	case t == t.item && !t.running() && w.chance(0.7), t == t.item && n < 3:
 		p.start(t, by)
+		if p.pull == nil && p.ciShare > 0 {
+			p.openPull(t)
+		}
 	case p.pull == nil && w.chance(0.15):
-		w.logf("%s opens a pull request for %s", operator, t.ref)
-		p.pull = p.add(p.repo.OpenPull(operator, fake.Pull{Title: "A fix", Body: fmt.Sprintf("Closes #%d", t.ref.Number())}))
-		p.pull.item = t
+		p.openPull(t)
+	case t.blocker != nil && w.chance(0.3):
+		p.closeBlocker(t)
 	case n < 6:
 		p.toggleClosed(t, by)
 	case n < 9:
 		p.stop(t, by)
 	case n < 22:
 		p.comment(t, by, pick(w, "pause", "pause", "resume", "resume", "retry", "retry", "retry", "cleanup"))
-	case n < 25:
+	case n < 24 && t.item.running():
+		p.comment(t, by, "restart")
+	case n < 26:
 		w.control(spec.ControlRestart, t.item.ref)
 	case n < 34 && len(p.remarks) > 0:
 		p.revise(p.remarks[len(p.remarks)-1-w.rand.IntN(min(3, len(p.remarks)))])
@@ -106,11 +131,41 @@ func (p *people) act() {
 		r := p.write(t, operator, "its agent's post", "")
 		r.steers = false
 		r.posted(t.Comment(operator, spec.Marker+"\n"+r.bodies[0]))
-	case t == p.pull && n < 70:
-		p.review(by)
+	case n < 45:
+		p.comment(t, by, pick(w, "help", "status", "statr", "sotp")).asks = true
+	case n < 53 && t == t.item:
+		p.edit(t)
+	case p.pull != nil && n < 64:
+		p.review(reviewer, pick(w, "", "stop", "pause", "start", "help"))
+	case t == p.pull && n < 82:
+		p.review(by, "")
 	default:
 		p.comment(t, by, "")
 	}
+}
+
+func (p *people) openPull(t *ticket) {
+	p.w.logf("%s opens a pull request for %s", operator, t.ref)
+	p.pull = p.add(p.repo.OpenPull(operator, fake.Pull{Title: "A fix", Body: fmt.Sprintf("Closes #%d", t.ref.Number())}))
+	p.pull.item, p.builds.head = t, p.pull.Pull().Head
+}
+
+func (p *people) closeBlocker(t *ticket) {
+	if t.blocker != nil {
+		p.w.logf("what blocks %s is closed", t.ref)
+		t.blocker.Close(operator)
+		if t.blocker = nil; t.running() && !t.overridden {
+			p.w.counts[unblocked]++
+		}
+	}
+}
+
+// edit has a maintainer or the issue's author, who alone can, write a new description.
+func (p *people) edit(t *ticket) {
+	tag, by := fmt.Sprintf("edit-%d", len(p.editors)), pick(p.w, t.author, "hubot")
+	p.w.logf("%s makes %s of %s", by, tag, t.ref)
+	p.editors[tag] = by
+	t.Edit(by, "A task", "Please, with "+tag)
 }
 
 func (p *people) changed(t *ticket, by string, start bool, tag string) {
@@ -142,6 +197,7 @@ func (p *people) stop(t *ticket, by string) {
 }
 
 func (p *people) toggleClosed(t *ticket, by string) {
+	t.wasClosed = true
 	switch t.closed = !t.closed; {
 	case !t.closed:
 		p.w.logf("%s reopens %s, unless it is merged", by, t.ref)
@@ -157,7 +213,11 @@ func (p *people) toggleClosed(t *ticket, by string) {
 }
 
 func (p *people) write(t *ticket, by, what, command string) *remark {
-	r := &remark{tag: fmt.Sprintf("remark-%d", len(p.remarks)), on: t, steers: by != outsider, command: command != "", changes: len(t.item.changes)}
+	r := &remark{tag: fmt.Sprintf("remark-%d", len(p.remarks)), on: t, command: command != "", changes: len(t.item.changes)}
+	r.steers, r.advice = by != outsider && by != reviewer, by == reviewer
+	if r.steers && (command == "start" || command == "restart") {
+		t.item.overridden = true
+	}
 	body := r.tag + pick(p.w, flourishes...)
 	if r.command {
 		body = "/loop " + command + "\n\n" + body
@@ -179,8 +239,8 @@ func (p *people) comment(t *ticket, by, command string) *remark {
 	return r
 }
 
-func (p *people) review(by string) {
-	summary, inline := p.write(p.pull, by, "a review", ""), p.write(p.pull, by, "an inline comment", "")
+func (p *people) review(by, command string) {
+	summary, inline := p.write(p.pull, by, "a review", command), p.write(p.pull, by, "an inline comment", command)
 	review := p.pull.Review(by, pick(p.w, fake.Commented, fake.ChangesRequested), summary.bodies[0], fake.Inline{Path: "a.go", Line: 1, Body: inline.bodies[0]})
 	summary.anchor = fmt.Sprintf("pullrequestreview-%d", review.ID)
 	inline.posted(review.Comments[0])

@@ -83,7 +83,11 @@ func TestSeeds(t *testing.T) {
 	}
 	must(runs.Wait())
 
-	wanted := []string{guardRefusals, resumes, repeats, gaveUps, cancellations, owed, kept}
+	wanted := []string{
+		guardRefusals, resumes, repeats, gaveUps, cancellations, owed, kept,
+		failuresOwed, failuresHeard, timeoutsHeard, failuresMuted, failuresReplaced, conflictsHeard, ejectionsHeard,
+		adviceHeard, repliesGiven, editsHeard, unblocked,
+	}
 	for _, f := range faults {
 		wanted = append(wanted, string(f.fault))
 		if f.fault != interleaved {

@@ -115,6 +115,7 @@ func (w *world) choose(dir string) {
 	c.Agent.BlockedAfter, c.Agent.ConfirmAfter, c.Agent.ParkAfter = seconds(40), seconds(30), seconds(10)
 	c.Workspace.CloseGrace = seconds(pick[time.Duration](w, 0, 15))
 	c.Retry = config.Retry{Attempts: pick(w, 1, 2, 3), Backoff: seconds(2)}
+	c.Reviewers, c.CI.MaxFailingHeads = []string{reviewer}, pick(w, 1, 1, 2, 5)
 	w.cfg = c
 
 	w.hooks = w.chance(0.75)
@@ -127,9 +128,7 @@ func (w *world) choose(dir string) {
 	w.hub = fake.New(fake.Options{Now: w.clock, Quirks: quirks})
 	w.tmux = &terminal{w: w}
 	w.people = newPeople(w)
-	if w.hooks {
-		w.hub.OnWebhook(w.sendWebhook)
-	}
+	w.hub.OnWebhook(w.sendWebhook)
 	w.chooseFaults()
 	w.logf("%s agent, %d slots, %d attempts, queue of %d, webhooks %t, polling %t",
 		c.Agent.Profile, c.Agent.MaxSessions, c.Retry.Attempts, c.Agent.MaxQueue, w.hooks, w.polls)
@@ -146,8 +145,10 @@ func (w *world) step() {
 		w.nextWebhook()
 	case n < 40:
 		w.tmux.stir()
-	case n < 80:
+	case n < 78:
 		w.work()
+	case n < 80:
+		w.inquire()
 	case n < 87:
 		w.post()
 	case n < 93:
@@ -176,6 +177,7 @@ func (w *world) interlude(kill fault) {
 func (w *world) drain() {
 	w.logf("the faults end")
 	w.odds = nil
+	w.people.builds.finishAll()
 	if w.daemon == nil {
 		w.boot()
 	}
@@ -185,6 +187,7 @@ func (w *world) drain() {
 		w.nextWebhook()
 	}
 	w.poll()
+	w.inquire()
 	w.submit(spec.Event{Source: spec.SourceLoop, Kind: spec.TimerDue, Item: w.people.tickets[0].ref}) // reveals a commit that was reported as failed
 
 	quiet := false
@@ -200,6 +203,7 @@ func (w *world) drain() {
 		default:
 			w.pass(time.Hour)
 			w.poll()
+			w.inquire()
 			quiet = true
 		}
 	}
@@ -226,13 +230,19 @@ func (w *world) round() bool {
 	return moved || w.seq != before
 }
 
-// unblock does what only a person can: it resumes paused items, and makes
-// room by quitting an agent that loop may not park.
+// unblock does what only a person can: it resumes paused items, closes blocking
+// issues, and makes room by quitting an agent that loop may not park.
 func (w *world) unblock() {
 	waiting := len(w.daemon.engine.Global().SlotQueue) > 0
 	for _, it := range w.daemon.engine.OpenItems() {
 		if it.Status == spec.Paused && len(it.Queue) > 0 {
 			w.control(spec.ControlResume, it.Ref)
+		}
+		if it.Blockers.Waiting {
+			w.people.closeBlocker(w.people.tickets[it.Ref.Number()-1])
+		}
+		if it.Blockers.Waiting || len(it.Cancelled) > 0 {
+			w.inquire()
 		}
 		if p := w.tmux.live(it.Ref); waiting && p != nil && !it.Session.Confirms && len(it.Queue) == 0 {
 			p.agent.exit()
@@ -244,7 +254,7 @@ func (w *world) unblock() {
 func (w *world) unfinished() string {
 	for _, it := range w.daemon.engine.OpenItems() {
 		task := dispatch.Next(it)
-		if len(it.Queue) > 0 || it.Status == spec.Closing || task != dispatch.Rest && (task != dispatch.Watch || it.Session.Phase != spec.PhaseIdle) {
+		if len(it.Queue)+len(it.Cancelled) > 0 || it.Status == spec.Closing || task != dispatch.Rest && (task != dispatch.Watch || it.Session.Phase != spec.PhaseIdle) {
 			return fmt.Sprintf("%s is %s with %d deliveries, hold %q, and its agent is %s", it.Ref, it.Status, len(it.Queue), it.Hold, it.Session.Phase)
 		}
 	}
