@@ -21,6 +21,9 @@ type Policy struct {
 	MaxQueue        int      `json:"max_queue"`
 	MaxFailingHeads int      `json:"max_failing_heads"`
 	Attempts        int      `json:"attempts"`
+	MaxPosts        int      `json:"max_posts,omitempty"` // zero means no limit
+	// RationReactions makes reactions count against the hourly budget for writes, and wait for it.
+	RationReactions bool `json:"ration_reactions,omitempty"`
 
 	Backoff      time.Duration `json:"backoff"`
 	Gather       time.Duration `json:"gather"` // how long the parts of a review are waited for
@@ -62,6 +65,13 @@ type WatchLimits struct {
 	ServiceRefusal time.Duration
 	// CRTries is how often a prompt's carriage return is tried before its text counts as a draft, of which the ticket is told.
 	CRTries int
+}
+
+// Limit is something that holds requests to GitHub back for a while.
+type Limit struct {
+	What  string    `json:"what"`
+	Item  Ref       `json:"item,omitempty"` // set if it holds only this item's agent
+	Until time.Time `json:"until"`
 }
 
 // Wait is a span of time that a decision set. The zero Wait is not set.

@@ -34,3 +34,16 @@ func (w Wakeup) Send() {
 	default:
 	}
 }
+
+type noWaiting struct{}
+
+// WithoutWaiting marks the calls that are to fail at once, and not wait, if a rate limit holds.
+func WithoutWaiting(ctx context.Context) context.Context {
+	return context.WithValue(ctx, noWaiting{}, true)
+}
+
+// MayWait reports whether a call may wait this long for a rate limit to end.
+func MayWait(ctx context.Context, wait time.Duration) bool {
+	deadline, hasDeadline := ctx.Deadline()
+	return ctx.Value(noWaiting{}) == nil && (!hasDeadline || time.Until(deadline) >= wait)
+}

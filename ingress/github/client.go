@@ -25,8 +25,7 @@ import (
 type Options struct {
 	BaseURL string // used as given
 	Token   string
-	// WriteInterval is the least time between two posts. 0 turns off all
-	// pacing, and with it the hourly cap on reactions.
+	// WriteInterval is the least time between two posts. 0 turns off all pacing.
 	WriteInterval time.Duration
 	// Previous is the client that this one may replace. On the same server they share their rate limits.
 	Previous *Client

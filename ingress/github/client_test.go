@@ -251,18 +251,17 @@ func TestReactionsYieldToPosts(t *testing.T) {
 	if waited := post(); waited != 0 {
 		t.Errorf("a post waited %v for a reaction", waited)
 	}
-	var err error
-	for i := 0; err == nil && i < 500; i++ {
-		err = r.React(t.Context(), ticket, "eyes")
+}
+
+func TestALimitOnWritesHoldsNoRead(t *testing.T) {
+	r := newRig(t, fake.Options{Quota: 5000}, 0)
+	r.hub.Fail(fake.Fault{Method: http.MethodPost, Status: 403, Message: fake.SecondaryLimit, RetryAfter: 600})
+	_, err := r.Comment(spec.WithoutWaiting(t.Context()), r.issue.Ref(), "hello")
+	wantError(t, err, "limit on writes holds until 2030-01-01T00:10:00Z")
+	_, err = r.Repo(t.Context(), "octo/app")
+	if err != nil || len(r.slept) > 0 || r.WriteWait(true) != 10*time.Minute || len(r.Limits()) != 1 {
+		t.Errorf("%v after waiting %v, with the limits %v", err, r.slept, r.Limits())
 	}
-	if !errors.As(err, new(*github.LimitError)) || github.Permanent(err) || len(r.hub.Requests()) != 250 {
-		t.Errorf("%v after %d writes", err, len(r.hub.Requests()))
-	}
-	if waited := post(); waited != 0 {
-		t.Errorf("with the reactions spent, a post waited %v", waited)
-	}
-	r.now = r.now.Add(time.Hour)
-	must(t, r.React(t.Context(), ticket, "eyes"))
 }
 
 func TestARedirectKeepsAPostAPost(t *testing.T) {

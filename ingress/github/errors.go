@@ -104,6 +104,9 @@ func (*Client) Refused(err error) bool {
 	return Status(err)/100 == 4 || errors.As(err, new(*LimitError))
 }
 
+// Limited reports that a rate limit kept a request from having any effect.
+func (*Client) Limited(err error) bool { return errors.As(err, new(*LimitError)) }
+
 // Permanent is the function of that name, for the outbox's interface.
 func (*Client) Permanent(err error) bool { return Permanent(err) }
 

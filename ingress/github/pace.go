@@ -18,9 +18,6 @@ const (
 	firstBackoff = time.Minute
 	// longestWait is the primary limit's window; a header that asks for more is wrong.
 	longestWait = time.Hour
-	// reactionCap is half of the 500 pieces of content that GitHub allows in
-	// an hour. After that many writes of any kind, the rest is kept for posts.
-	reactionCap = 250
 	// reactionGap is how many write intervals of quiet a reaction needs. At the
 	// default interval, all writes together then stay under GitHub's 80 a minute.
 	reactionGap = 2
@@ -52,14 +49,57 @@ type pacer struct {
 
 	mu           sync.Mutex
 	quota        spec.Quota
-	githubTime   time.Time   // the date of GitHub's last answer
-	answeredAt   time.Time   // the same moment by this machine's clock
-	limitName    string      // the last rate limit that was met
-	limitWait    spec.Wait   // how long it holds
-	backoffs     int         // limits in a row that named no time to wait
-	postWait     spec.Wait   // holds back posts; a reaction never sets it
-	reactionWait spec.Wait   // holds back reactions
-	writes       []time.Time // when the latest were sent; at most reactionCap
+	githubTime   time.Time // the date of GitHub's last answer
+	answeredAt   time.Time // the same moment by this machine's clock
+	all, writes  rateLimit // the last that held every request, and the last that only a write met
+	postWait     spec.Wait // holds back posts; a reaction never sets it
+	reactionWait spec.Wait // holds back reactions
+}
+
+type rateLimit struct {
+	name     string
+	wait     spec.Wait
+	backoffs int // how often in a row it named no time to wait
+}
+
+// longestLimit returns the rate limit that holds a kind of request for longest, even if it has ended. The caller holds p.mu.
+func (p *pacer) longestLimit(kind requestKind, now time.Time) *rateLimit {
+	if kind != read && p.writes.wait.Left(now) > p.all.wait.Left(now) {
+		return &p.writes
+	}
+	return &p.all
+}
+
+// turnOf returns the wait that spaces out a kind of write. The caller holds p.mu.
+func (p *pacer) turnOf(kind requestKind) spec.Wait {
+	if kind == reaction {
+		return p.reactionWait
+	}
+	return p.postWait
+}
+
+// WriteWait is how long a post, or a reaction, would now wait for its turn and for the rate limits.
+func (c *Client) WriteWait(isReaction bool) time.Duration {
+	p, kind := c.transport().pace, post
+	if isReaction {
+		kind = reaction
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return max(p.longestLimit(kind, p.now()).wait.Left(p.now()), p.turnOf(kind).Left(p.now()))
+}
+
+// Limits returns GitHub's rate limits that are in force.
+func (c *Client) Limits() (limits []spec.Limit) {
+	p := c.transport().pace
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, limit := range []rateLimit{p.all, p.writes} {
+		if limit.wait.Left(p.now()) > 0 {
+			limits = append(limits, spec.Limit{What: limit.name, Until: limit.wait.Until})
+		}
+	}
+	return limits
 }
 
 // waitTurn returns when the request may be sent. interval is the least time between two posts.
@@ -80,37 +120,27 @@ func (p *pacer) claimTurn(ctx context.Context, kind requestKind, interval time.D
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := p.now()
-	if wait := p.limitWait.Left(now); wait > 0 {
-		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < wait {
-			return 0, &LimitError{p.limitName, p.limitWait.Until}
+	if limit := p.longestLimit(kind, now); limit.wait.Left(now) > 0 {
+		if !spec.MayWait(ctx, limit.wait.Left(now)) {
+			return 0, &LimitError{limit.name, limit.wait.Until}
 		}
-		return wait, nil
+		return limit.wait.Left(now), nil
 	}
 	if kind == read || interval == 0 {
 		return 0, nil
 	}
-	turn := p.postWait
-	if kind == reaction {
-		turn = p.reactionWait
-		if len(p.writes) == reactionCap {
-			if hour := spec.WaitFor(p.writes[0], time.Hour); hour.Left(now) > 0 {
-				return 0, &LimitError{"loop's hourly cap on reactions", hour.Until}
-			}
-		}
-	}
-	if wait := turn.Left(now); wait > 0 {
+	if wait := p.turnOf(kind).Left(now); wait > 0 {
 		return wait, nil
 	}
 	if kind == post {
 		p.postWait = spec.WaitFor(now, interval)
 	}
 	p.reactionWait = spec.WaitFor(now, reactionGap*interval)
-	p.writes = append(p.writes[max(0, len(p.writes)+1-reactionCap):], now)
 	return 0, nil
 }
 
 // observe reads the quota, the time and any rate limit from an answer. It returns an error if a limit refused the request.
-func (p *pacer) observe(status int, header http.Header, refusal string) *LimitError {
+func (p *pacer) observe(kind requestKind, status int, header http.Header, refusal string) *LimitError {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := p.now()
@@ -136,25 +166,29 @@ func (p *pacer) observe(status int, header http.Header, refusal string) *LimitEr
 	namesLimit := spent || hasRetryAfter || strings.Contains(refusal, "rate limit") || strings.Contains(refusal, "rate-limits")
 	refused := status == http.StatusTooManyRequests || status == http.StatusForbidden && namesLimit
 
-	limit, wait := "GitHub's secondary rate limit", time.Duration(0)
+	// GitHub limits content apart from requests, so a write's refusal holds no read: comments must still come in.
+	limit, name, wait := &p.all, "GitHub's secondary rate limit", time.Duration(0)
+	if kind != read && !spent {
+		limit, name = &p.writes, "GitHub's secondary rate limit on writes"
+	}
 	switch {
 	case refused && hasRetryAfter:
 		wait = time.Duration(min(max(retryAfter, 1), int(longestWait.Seconds()))) * time.Second
 	case spent && hasReset && untilReset > 0:
-		limit, wait = "GitHub's hourly rate limit", min(untilReset, longestWait)
-	case refused && p.limitWait.Left(now) > 0: // sent before another request met the limit
+		name, wait = "GitHub's hourly rate limit", min(untilReset, longestWait)
+	case refused && limit.wait.Left(now) > 0: // sent before another request met the limit
 	case refused:
-		p.backoffs++
-		wait = spec.Backoff(firstBackoff, longestWait, p.backoffs)
-	case p.limitWait.Left(now) == 0:
-		p.backoffs = 0
+		limit.backoffs++
+		wait = spec.Backoff(firstBackoff, longestWait, limit.backoffs)
+	case limit.wait.Left(now) == 0:
+		limit.backoffs = 0
 	}
-	if wait > p.limitWait.Left(now) {
-		p.limitName, p.limitWait = limit, spec.WaitFor(now, wait)
-		p.log.Warn("waiting for "+limit, "until", p.limitWait.Until)
+	if wait > limit.wait.Left(now) {
+		limit.name, limit.wait = name, spec.WaitFor(now, wait)
+		p.log.Warn("waiting for "+name, "until", limit.wait.Until)
 	}
 	if !refused {
 		return nil
 	}
-	return &LimitError{p.limitName, p.limitWait.Until}
+	return &LimitError{limit.name, limit.wait.Until}
 }

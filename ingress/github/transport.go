@@ -54,15 +54,16 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 		return t.send(req, false, downloadTimeout)
 	}
+	pacedAs := kind
+	if req.Context().Value(onlyReads{}) != nil {
+		pacedAs = read
+	}
 	for try := 1; ; try++ {
-		turn := kind
+		interval := t.writeInterval
 		if try > 1 || req.Response != nil {
-			turn = read // a second try or a redirect has had its turn as a write
+			interval = 0 // a second try or a redirect has had its turn
 		}
-		if req.Context().Value(onlyReads{}) != nil {
-			turn = read
-		}
-		if err := t.pace.waitTurn(req.Context(), turn, t.writeInterval); err != nil {
+		if err := t.pace.waitTurn(req.Context(), pacedAs, interval); err != nil {
 			return nil, err
 		}
 		resp, err := t.send(req, true, requestTimeout)
@@ -72,7 +73,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		if resp.Header.Get("X-RateLimit-Resource") == "graphql" { // a quota of its own, which must not hold up REST
 			resp.Header.Del("X-RateLimit-Remaining")
 		}
-		if limit := t.pace.observe(resp.StatusCode, resp.Header, peekRefusal(resp)); limit != nil {
+		if limit := t.pace.observe(pacedAs, resp.StatusCode, resp.Header, peekRefusal(resp)); limit != nil {
 			resp.Body.Close()
 			if try == limitTries {
 				return nil, limit

@@ -28,6 +28,7 @@ type Config struct {
 	GitHub          GitHub    `json:"github"`
 	Webhook         *Webhook  `json:"webhook,omitempty"` // nil if loop does not listen for webhooks
 	Poll            Poll      `json:"poll"`
+	Ticket          Ticket    `json:"ticket"`
 	CI              CI        `json:"ci"`
 	Agent           Agent     `json:"agent"`
 	Workspace       Workspace `json:"workspace"`
@@ -55,7 +56,13 @@ type Webhook struct {
 // Poll says how often loop asks GitHub what changed.
 type Poll struct {
 	Interval Duration `json:"interval"` // zero turns polling off
+	Quick    Duration `json:"quick"`    // zero turns the quick look off
 	Sweep    Duration `json:"sweep"`
+}
+
+// Ticket limits what is written on tickets.
+type Ticket struct {
+	MaxPosts int `json:"maxPosts"` // by one item's agent in an hour; zero means no limit
 }
 
 // CI limits how long an agent keeps answering failing checks, and reviewers' advice.
@@ -137,6 +144,8 @@ func (c *Config) Policy(self string) spec.Policy {
 		MaxSessions:     c.Agent.MaxSessions,
 		MaxQueue:        c.Agent.MaxQueue,
 		MaxFailingHeads: c.CI.MaxFailingHeads,
+		MaxPosts:        c.Ticket.MaxPosts,
+		RationReactions: c.GitHub.WriteInterval.Duration > 0,
 		Attempts:        c.Retry.Attempts,
 		Backoff:         c.Retry.Backoff.Duration,
 		Gather:          c.Prompt.ReviewWait.Duration,

@@ -15,8 +15,9 @@ func Default() *Config {
 			Reactions:     true,
 			WriteInterval: Duration{time.Second},
 		},
-		Poll: Poll{Interval: Duration{30 * time.Second}, Sweep: Duration{10 * time.Minute}},
-		CI:   CI{MaxFailingHeads: 5},
+		Poll:   Poll{Interval: Duration{30 * time.Second}, Quick: Duration{5 * time.Second}, Sweep: Duration{10 * time.Minute}},
+		Ticket: Ticket{MaxPosts: 60},
+		CI:     CI{MaxFailingHeads: 5},
 		Agent: Agent{
 			Profile:        "claude",
 			MaxSessions:    8,

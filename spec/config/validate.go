@@ -60,6 +60,9 @@ func (c *Config) validate(p *problems) {
 	if c.StateDir == "" {
 		p.apply("stateDir", &c.StateDir, func(string) (string, error) { return xdgPath("XDG_STATE_HOME", "~/.local/state", "loop") })
 	}
+	if c.Ticket.MaxPosts < 0 {
+		p.add("ticket.maxPosts", "must be at least 1, or 0 for no limit")
+	}
 	if c.Agent.ConfirmAfter.Duration == 0 {
 		p.add("agent.confirmAfter", "must be above zero, or no prompt could be confirmed in time")
 	}
