@@ -74,7 +74,7 @@ func TestSettingsAsPeopleWriteThem(t *testing.T) {
 		{"webhook: {}", "webhook.secretEnv", `"THE_LOOP_GH_WEBHOOK_SECRET"`},
 		{"webhook: {listen: 9000}", "webhook.listen", `"127.0.0.1:9000"`},
 		{"webhook: off", "webhook", ``},
-		{"poll: {interval: 90, sweep: 1.5 hours}", "poll", `{"interval":"1m30s","sweep":"1h30m"}`},
+		{"poll: {interval: 90, sweep: 1.5 hours}", "poll", `{"interval":"1m30s","quick":"5s","sweep":"1h30m"}`},
 		{"poll: {interval: off}", "poll.interval", `"0s"`},
 		{"ledger: {keepPayloads: 2w}", "ledger.keepPayloads", `"14d"`},
 		{"stateDir: ~/s/", "stateDir", `"/nowhere/me/s"`},
