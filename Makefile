@@ -52,9 +52,9 @@ test-upgrade: .bin/loop-$(RELEASED) ## today's loop takes over the released one'
 sim: ## the simulation, with 10,000 seeds
 	go test -count 1 -timeout 0 ./spec/scenarios/sim -seeds 10000 -v
 
-chaos: ## kill -9, a full disk, locks and clock jumps against the real binary
+chaos: .bin/loop-$(RELEASED) ## kill -9, a full disk, locks and clock jumps against the real binary
 	@.ci/need tmux sqlite3
-	go test -count 1 -timeout 30m -tags chaos -v ./spec/scenarios/chaos
+	LOOP_TEST_RELEASED=$(abspath $<) go test -count 1 -timeout 30m -tags chaos -v ./spec/scenarios/chaos
 
 FUZZTIME ?= 20s
 fuzz: ## each fuzz target for FUZZTIME

@@ -34,6 +34,7 @@ type Options struct {
 	Started time.Time // when the daemon started; default: now
 	Nudge   func(spec.Ref)
 	Stale   func(context.Context) ([]spec.Drift, error)
+	Health  func(context.Context) error
 	// FindDeletions records which of the comments that wait for a ticket's agent have been deleted.
 	FindDeletions func(ctx context.Context, ticket spec.Ref) error
 	Log           *slog.Logger
@@ -169,9 +170,15 @@ func (s *Server) answer(ctx context.Context, r *http.Request, body io.Reader) (a
 	return route.serve(ctx, body)
 }
 
-func (s *Server) health(context.Context, api.Empty) (api.Health, error) {
+func (s *Server) health(ctx context.Context, _ api.Empty) (api.Health, error) {
 	opts := s.opts.Load()
-	return api.Health{Version: opts.Version, PID: os.Getpid(), Instance: opts.Config.Instance, Started: opts.Started}, nil
+	health := api.Health{Version: opts.Version, PID: os.Getpid(), Instance: opts.Config.Instance, Started: opts.Started}
+	if opts.Health != nil {
+		if err := opts.Health(ctx); err != nil {
+			health.Problem = err.Error()
+		}
+	}
+	return health, nil
 }
 
 func (s *Server) stale(ctx context.Context, _ api.Empty) (api.Stale, error) {

@@ -44,12 +44,14 @@ const MaxRequest = 1 << 20
 
 type Empty struct{}
 
-// Health says which daemon answers.
+// Health says which daemon answers, and whether it can record events.
 type Health struct {
 	Version  string    `json:"version"`
 	PID      int       `json:"pid"`
 	Instance string    `json:"instance"`
 	Started  time.Time `json:"started"`
+	// Problem says why no commit can be made. It is absent if one can.
+	Problem string `json:"problem,omitempty"`
 }
 
 // GitHub says what keeps the daemon from using GitHub now.

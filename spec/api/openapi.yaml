@@ -372,6 +372,7 @@ components:
         version: {type: string}
         pid: {type: integer}
         instance: {type: string}
+        problem: {type: string, description: Why no commit can be made. Absent if one can.}
         started: {type: string, format: date-time}
     GitHub:
       type: object

@@ -61,7 +61,7 @@ func TestABlockedIssueIsFoundAtItsLaunchAndAnswersCommands(t *testing.T) {
 	held := issue.Comment(user, tagged("held"))
 	status := issue.Comment(user, "/loop status")
 	expectIn(w, "the status", awaitNotices(w, issue, 2), "issues that block it", "2 updates", "[#1]")
-	typo := issue.Comment(user, "/loop strat")
+	typo := issue.Comment(user, "/loop satrt")
 	expectIn(w, "the reply", awaitNotices(w, issue, 3), "Did you mean `/loop start`?")
 	issue.Comment(user, "/loop help")
 	expectIn(w, "the help", awaitNotices(w, issue, 4), "`/loop restart`")

@@ -94,6 +94,8 @@ func (s *Status) facts(now time.Time) (rows [][]span) {
 		rows = append(rows, []span{{bold, name}, {tone, fmt.Sprintf(format, args...)}})
 	}
 	switch d := s.Daemon; {
+	case d.Running && d.Problem != "":
+		add("Daemon", red, "running (pid %d), but it can record nothing: %s", d.PID, d.Problem)
 	case d.Running:
 		add("Daemon", green, "running for %s (pid %d, version %s, instance %s)", age(now.Sub(d.Started)), d.PID, d.Version, d.Instance)
 	case d.Error != "":

@@ -95,7 +95,6 @@ func TestAFullDisk(t *testing.T) {
 			tr.flush() // acknowledged, and still being pasted
 			free := fill()
 			refused := r.untilRefused()
-			r.healthy()
 			r.Loop("sessions", "list")
 			free()
 			for _, h := range refused {

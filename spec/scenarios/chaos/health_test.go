@@ -5,6 +5,7 @@ package chaos
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 )
 
@@ -30,6 +31,9 @@ func TestHealthFindsAWriteLockWithoutTraffic(t *testing.T) {
 	r.begin()
 	release := r.sqlite3("BEGIN IMMEDIATE;")
 	r.awaitHealth(http.StatusServiceUnavailable)
+	if out := r.Try("status").Stdout; !strings.Contains(out, "can record nothing") || !strings.Contains(out, "write lock") {
+		t.Errorf("loop status:\n%s", out)
+	}
 	release()
 	r.awaitHealth(http.StatusOK)
 }

@@ -67,7 +67,7 @@ func TestAWriteLockIsRefusedInTime(t *testing.T) {
 		waiting.Go(func() { answers[i] = r.post(hooks[i]) })
 		time.Sleep(arriveOver / senders)
 	}
-	r.healthy()
+	r.expect("/healthz", r.health(), http.StatusServiceUnavailable, "cannot be written")
 	if out := r.Loop("sessions", "list"); !strings.Contains(out, "#1") {
 		t.Errorf("loop sessions list, under the lock:\n%s", out)
 	}
