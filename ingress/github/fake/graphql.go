@@ -3,7 +3,9 @@ package fake
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -17,28 +19,36 @@ func (c *Comment) Resolved() bool {
 	return c.resolved
 }
 
-// graphQL knows the operations that loop sends by their names. As on GitHub, a refusal has status 200.
+type variables struct {
+	ID, Owner, Name, After string
+	Number                 int
+}
+
+// operations are those that loop sends, each under a part of the query that tells it from the others.
+var operations = map[string]func(*Server, variables) object{
+	"markPullRequestReadyForReview(": func(s *Server, v variables) object { return s.markReady(v.ID) },
+	"resolveReviewThread(":           func(s *Server, v variables) object { return s.resolveThread(v.ID) },
+	"reviewThreads(":                 func(s *Server, v variables) object { return s.reviewThreads(v.Owner+"/"+v.Name, v.Number, v.After) },
+	"RemovedFromMergeQueueEvent":     func(s *Server, v variables) object { return s.lastRemoval(v.Owner+"/"+v.Name, v.Number) },
+}
+
+// Operations returns, for each GraphQL operation that the API serves, the part of a query that it is known by.
+func Operations() []string { return slices.Sorted(maps.Keys(operations)) }
+
+// graphQL refuses with status 200, as GitHub does.
 func (s *Server) graphQL(req *http.Request) *answer {
 	var request struct {
 		Query     string
-		Variables struct {
-			ID, Owner, Name, After string
-			Number                 int
-		}
+		Variables variables
 	}
 	if req.Method != http.MethodPost || json.NewDecoder(req.Body).Decode(&request) != nil {
 		return refuse(http.StatusBadRequest, "Problems parsing JSON")
 	}
 	var data object
-	switch v := request.Variables; {
-	case strings.Contains(request.Query, "markPullRequestReadyForReview("):
-		data = s.markReady(v.ID)
-	case strings.Contains(request.Query, "resolveReviewThread("):
-		data = s.resolveThread(v.ID)
-	case strings.Contains(request.Query, "reviewThreads("):
-		data = s.reviewThreads(v.Owner+"/"+v.Name, v.Number, v.After)
-	case strings.Contains(request.Query, "RemovedFromMergeQueueEvent"):
-		data = s.lastRemoval(v.Owner+"/"+v.Name, v.Number)
+	for part, run := range operations {
+		if strings.Contains(request.Query, part) {
+			data = run(s, request.Variables)
+		}
 	}
 	if data == nil {
 		return reply(http.StatusOK, object{"data": nil, "errors": []object{{"type": "NOT_FOUND", "message": "Could not resolve to a node"}}})

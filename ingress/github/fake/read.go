@@ -17,48 +17,6 @@ type call struct {
 	form form // of a write
 }
 
-// route serves a pattern under /repos/{owner}/{repo}.
-func (s *Server) route(pattern string, handle func(call) *answer) {
-	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, req *http.Request) {
-		*w.(*answer) = *handle(call{Repo: req.Context().Value(repoKey{}).(*Repo), Request: req})
-	})
-}
-
-func (s *Server) routes() {
-	s.route("/", func(call) *answer { return notFound() })
-	s.route("GET /{$}", func(c call) *answer { return reply(http.StatusOK, c.json()) })
-	s.route("GET /labels/{name...}", getLabel)
-
-	s.route("GET /issues", withIssues(listIssues))
-	s.route("GET /issues/events", withIssues(listEvents))
-	s.route("GET /issues/comments", withIssues(func(c call) *answer { return listComments(c, nil, false) }))
-	s.route("GET /issues/comments/{id}", onComment(false, getComment))
-	s.route("GET /issues/{n}", onIssue(func(c call, is *Issue) *answer { return c.withBodyHTML(is.json(), is.body) }))
-	s.route("GET /issues/{n}/{list}", onIssue(listUnderIssue))
-	s.route("GET /issues/{n}/dependencies/blocked_by", onIssue(listBlockers))
-	s.route("POST /issues/{n}/comments", withForm(onIssue(createComment)))
-	s.route("POST /issues/{n}/reactions", withForm(onIssue(func(c call, is *Issue) *answer { return react(c, &is.reactions) })))
-	s.route("POST /issues/comments/{id}/reactions", withForm(onComment(false, reactOnComment)))
-
-	s.route("GET /pulls", listPulls)
-	s.route("POST /pulls", withForm(createPull))
-	s.route("GET /pulls/comments", func(c call) *answer { return listComments(c, nil, true) })
-	s.route("GET /pulls/comments/{id}", onComment(true, getComment))
-	s.route("GET /pulls/{n}", onPull(func(_ call, is *Issue) *answer { return reply(http.StatusOK, is.singlePullJSON()) }))
-	s.route("GET /pulls/{n}/{list}", onPull(listUnderPull))
-	s.route("GET /pulls/{n}/reviews/{id}", onPull(getReview))
-	s.route("PATCH /pulls/{n}", withForm(onPull(editPull)))
-	s.route("POST /pulls/{n}/comments", withForm(onPull(createReply)))
-	s.route("POST /pulls/comments/{id}/reactions", withForm(onComment(true, reactOnComment)))
-
-	s.route("GET /commits/{sha}/check-runs", withChecks(listCheckRuns))
-	s.route("GET /check-runs/{id}/annotations", withChecks(listAnnotations))
-	s.route("GET /commits/{sha}/status", listStatuses)
-	s.route("GET /actions/runs", listRuns)
-	s.route("GET /actions/runs/{id}/jobs", listJobs)
-	s.route("GET /actions/jobs/{id}/logs", jobLog)
-}
-
 func (c call) query(name, fallback string) string { return cmp.Or(c.URL.Query().Get(name), fallback) }
 
 func (c call) id() int64 {
@@ -241,25 +199,13 @@ func listEvents(c call) *answer {
 	})
 }
 
-func listUnderIssue(c call, is *Issue) *answer {
-	switch c.PathValue("list") {
-	case "comments":
-		return listComments(c, is, false)
-	case "events":
-		return list(c, "", filter(c.events, func(e issueEvent) bool { return e.on == is }), issueEvent.json)
-	}
-	return notFound()
+func listIssueEvents(c call, is *Issue) *answer {
+	return list(c, "", filter(c.events, func(e issueEvent) bool { return e.on == is }), issueEvent.json)
 }
 
-func listUnderPull(c call, is *Issue) *answer {
-	switch c.PathValue("list") {
-	case "comments":
-		return listComments(c, is, true)
-	case "reviews":
-		rows := filter(is.reviews, func(v *Review) bool { return v.state != pending || v.author == c.s.options.Login })
-		return list(c, "", rows, (*Review).json)
-	}
-	return notFound()
+func listReviews(c call, is *Issue) *answer {
+	rows := filter(is.reviews, func(v *Review) bool { return v.state != pending || v.author == c.s.options.Login })
+	return list(c, "", rows, (*Review).json)
 }
 
 func getLabel(c call) *answer {
