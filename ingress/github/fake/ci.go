@@ -124,7 +124,9 @@ func (run *Run) emitResults() {
 	for _, j := range run.jobs {
 		if j.Conclusion != "" && j.completed.IsZero() {
 			j.completed = run.updated
-			r.emit("check_run", "completed", "", object{"check_run": j.json()})
+			check := j.checkRunJSON()
+			check["check_suite"] = object{"id": run.Suite, "head_branch": orNull(run.branch())} // only a webhook names the branch
+			r.emit("check_run", "completed", "", object{"check_run": check})
 		}
 	}
 	if run.conclusion() == "" {
@@ -229,19 +231,28 @@ func (run *Run) json() object {
 	return o
 }
 
-// json is the job as a check run, with the few fields that the Actions API adds.
-func (j *job) json() object {
+// commonJSON is what the Checks API and the Actions API both say of a job.
+func (j *job) commonJSON() object {
 	o := j.run.commonJSON(j.id, j.Conclusion)
-	o["name"], o["html_url"], o["completed_at"] = j.Name, fmt.Sprintf("%s/job/%d", j.run.url(), j.id), orNull(j.completed)
-	o["check_suite"] = object{"id": j.run.Suite, "head_branch": orNull(j.run.branch())}
-	o["app"], o["started_at"] = j.run.appJSON(), j.started
+	o["name"], o["html_url"] = j.Name, fmt.Sprintf("%s/job/%d", j.run.url(), j.id)
+	o["started_at"], o["completed_at"] = j.started, orNull(j.completed)
+	return o
+}
+
+func (j *job) checkRunJSON() object {
+	o := j.commonJSON()
 	output := object{"title": nil, "summary": orNull(j.summary), "annotations_count": len(j.Annotations)}
-	o["output"] = output
+	o["check_suite"], o["app"], o["output"] = object{"id": j.run.Suite}, j.run.appJSON(), output
 	if j.run.app != actionsApp {
 		output["title"], o["html_url"] = j.Name, fmt.Sprintf("%s/runs/%d", j.run.r.url(), j.id)
-		return o
 	}
+	return o
+}
+
+func (j *job) actionsJSON() object {
+	o := j.commonJSON()
 	o["run_id"], o["run_attempt"] = j.run.ID, j.run.attempt
+	delete(o, "pull_requests")
 	return o
 }
 

@@ -52,7 +52,7 @@ func listAnnotations(c call) *answer {
 func listCheckRuns(c call) *answer {
 	jobs := c.jobs(func(j *job) bool { return j.run.sha == c.PathValue("sha") })
 	slices.Reverse(jobs)
-	return list(c, "check_runs", jobs, (*job).json)
+	return list(c, "check_runs", jobs, (*job).checkRunJSON)
 }
 
 // listStatuses leaves out the combined state, which loop does not read.
@@ -72,7 +72,7 @@ func listRuns(c call) *answer {
 func listJobs(c call) *answer {
 	for _, run := range c.runs {
 		if run.ID == c.id() && run.app == actionsApp {
-			return list(c, "jobs", run.jobs, (*job).json)
+			return list(c, "jobs", run.jobs, (*job).actionsJSON)
 		}
 	}
 	return notFound()

@@ -170,6 +170,10 @@ func (c *Comment) json() object {
 	if c.review.head != c.on.pull.Head {
 		o["line"], o["start_line"] = nil, nil // outdated
 	}
+	if at.Line == 0 { // on a whole file
+		delete(o, "line")
+		delete(o, "original_line")
+	}
 	if c.replyTo != 0 {
 		o["in_reply_to_id"] = c.replyTo
 	}
