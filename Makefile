@@ -2,13 +2,13 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 BUILD   := -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
 LINTER_VERSION := v2.15.0
 LINTER  := .bin/golangci-lint-$(LINTER_VERSION)/golangci-lint
-TAGS    := agents,chaos,bench,upgrade
+TAGS    := agents,chaos,bench,upgrade,github,browser
 RELEASED := 309fc97
 TARGETS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 # With -race, Go also checks every unsafe pointer, and SQLite's own code is made of those.
 NO_CHECKPTR := -gcflags=modernc.org/...=-d=checkptr=0
 
-.PHONY: build install demo test lint test-agents test-upgrade sim chaos fuzz bench dist clean
+.PHONY: build install demo test lint test-agents test-github test-browser test-upgrade sim chaos fuzz bench dist clean
 
 build: ## .bin/loop
 	CGO_ENABLED=0 go build $(BUILD) -o .bin/loop ./cmd/loop
@@ -38,6 +38,15 @@ $(LINTER):
 test-agents: ## the real Claude Code, Codex and Gemini against a stand-in model
 	@.ci/need tmux git npm
 	spec/scenarios/agents/run
+
+test-github: ## loop's requests and the fake against GitHub's own descriptions; the webhook story against an emulator
+	@.ci/need tmux git
+	spec/scenarios/github/install
+	go test -count 1 -tags github -v ./spec/scenarios/github
+
+test-browser: ## loop's pages in a real browser
+	@.ci/need chromium
+	go test -count 1 -tags browser ./spec/scenarios/browser/...
 
 test-upgrade: .bin/loop-$(RELEASED) ## today's loop takes over the released one's ledger, checkouts and live panes
 	@.ci/need tmux git
