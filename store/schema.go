@@ -57,7 +57,7 @@ func (r *Reader) version(ctx context.Context) (int, error) {
 	return version, nil
 }
 
-func (r *Reader) checkAtStart(ctx context.Context, version int) error {
+func (r *Reader) checkAtStart(ctx context.Context, version int, everyPage bool) error {
 	if version == 0 {
 		return nil
 	}
@@ -67,7 +67,7 @@ func (r *Reader) checkAtStart(ctx context.Context, version int) error {
 		(SELECT max(id) FROM decisions) + (SELECT max(event_seq) FROM decisions) + (SELECT max(event_seq) FROM payloads), 0)`); err != nil {
 		return damagedError(r.path, err)
 	}
-	if info, err := os.Stat(r.path); err == nil && info.Size() < fullCheckLimit {
+	if info, err := os.Stat(r.path); everyPage || err == nil && info.Size() < fullCheckLimit {
 		return r.Check(ctx)
 	}
 	return nil
@@ -87,7 +87,8 @@ func (r *Reader) Check(ctx context.Context) error {
 
 func damagedError(path string, cause error) error {
 	return fmt.Errorf("the ledger %s is damaged (%w), and was left untouched: "+
-		"restore a backup, salvage it with `sqlite3 ledger.db .recover`, or move it away to start anew", path, cause)
+		"restore a backup, salvage it with `sqlite3 ledger.db .recover`, or move it away to start anew; "+
+		"if it was just restored, move the former ledger's -wal and -shm files away", path, cause)
 }
 
 // addAdvice says what to do about the SQLite errors that a person can fix.

@@ -120,13 +120,21 @@ func Open(ctx context.Context, stateDir string) (_ *Store, err error) {
 			return nil, fmt.Errorf("create the ledger: %w", err)
 		}
 	}
+	doubtful, err := receiveRestored(path)
+	if err != nil {
+		return nil, err
+	}
+	if !doubtful { // else the mode must stay until the check has passed, so that the next start doubts it too
+		makePrivate(path)
+	}
 	version, err := s.version(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.checkAtStart(ctx, version); err != nil {
+	if err := s.checkAtStart(ctx, version, doubtful); err != nil {
 		return nil, err
 	}
+	makePrivate(path)
 	if version < latestVersion() {
 		if err := migrate(ctx, s.writes); err != nil {
 			return nil, fmt.Errorf("upgrade the ledger %s: %w", path, err)
