@@ -28,6 +28,8 @@ func (s *State) applySession(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		}
 		g := s.global()
 		g.Slots, g.SlotQueue = with(g.Slots, it.Ref), without(g.SlotQueue, it.Ref)
+	case spec.Is(d.Reason, spec.AgentAdopted):
+		s.applyAdoption(it, e)
 	case spec.Is(d.Reason, spec.Unparked):
 		session.End = ""
 	case spec.Is(d.Reason, spec.ResumeFailed):
@@ -38,6 +40,27 @@ func (s *State) applySession(it *spec.Item, e *spec.Event, d *spec.Decision) {
 			s.global().Slots = without(s.global().Slots, it.Ref)
 		}
 	}
+}
+
+// unknownStart is why the workspace of an item is kept whose agent was found and ended.
+const unknownStart = "its agent was ended, as the ledger lacks its start: start the item again to go on"
+
+func (s *State) applyAdoption(it *spec.Item, e *spec.Event) {
+	report := e.Data.Session
+	prompted := report.Adopted.Prompted
+	it.Session = spec.Session{
+		Process: report.Process, Adopted: report.Adopted, Launch: e.Seq, LaunchedAt: e.At, Phase: spec.PhaseStarting, Changed: e.At,
+		Resumed: report.Resumed, Resumable: report.Resumed || prompted && report.Confirms,
+		HasStandingRules: prompted, Ready: prompted, Prompted: prompted,
+	}
+	// A cleanup that was due is older than this agent's work.
+	it.Checkout, it.Workspace, it.Cleanup, it.Backoff, it.Offline = report.Checkout, true, "", spec.Wait{}, false
+	if !it.Active() && it.Status != spec.Closing {
+		it.Leftover = unknownStart
+	}
+	s.resetBlockers(it, spec.Blockers{})
+	g := s.global()
+	g.Slots, g.SlotQueue = with(g.Slots, it.Ref), without(g.SlotQueue, it.Ref)
 }
 
 func applyPhase(it *spec.Item, e *spec.Event, phase spec.Phase) {

@@ -115,6 +115,8 @@ func applyItemFact(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	case spec.TextNoted:
 		it.Title, it.Text = ticketOf(e).Title, textOf(ticketOf(e))
 		it.Text.EditorUnknown = d.Detail.Cause != ""
+	case spec.PastesMissed:
+		applyPastesMissed(it, e)
 	case spec.Answered:
 		it.Question = ""
 	case spec.DeathCounted:

@@ -1,7 +1,9 @@
 package dispatch
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"loop/spec"
 )
@@ -45,4 +47,44 @@ func (r *reducer) onPasteOutcome(it *spec.Item, report *spec.SessionReport) {
 	if r.e.Kind == spec.DeliveryRefused && report.Phase != it.Session.Phase && isLivePhase(report.Phase) {
 		r.enterPhase(it, report.Phase)
 	}
+}
+
+// onAhead decides the report of pastes that the ledger lacks, as it does after a restore.
+// The next receipt is above theirs, and what they may have held is marked from now on.
+func (r *reducer) onAhead(it *spec.Item, report *spec.SessionReport) {
+	r.emit(spec.Track(it.Ref, spec.PastesMissed, spec.Detail{}))
+	switch open := r.cancelDeleted(it, beingPasted(it)); {
+	case len(open) == 0:
+	case it.Status == spec.Stopped:
+		r.cancelForStop(it, open)
+	default:
+		r.emit(spec.Requeue(it.Ref, spec.Overtaken, spec.Detail{Deliveries: ids(open)}))
+	}
+	// The ledger lacks that text, so loop can neither submit it nor tell it from a person's draft.
+	if report.Unsent && it.Active() && it.Session.End == "" {
+		r.emit(spec.End(it.Ref, spec.Restart, spec.Detail{}))
+	}
+}
+
+func applyPastesMissed(it *spec.Item, e *spec.Event) {
+	report := e.Data.Session
+	it.Receipt = max(it.Receipt, report.Receipt)
+	if until := cmp.Or(report.Newest, e.At); until.After(it.HeardUntil) {
+		it.HeardUntil = until
+	}
+}
+
+// MayRepeat reports whether the item's agent may already have had a delivery, whose event is e.
+func MayRepeat(it *spec.Item, d spec.Delivery, e *spec.Event) bool {
+	return d.Repeat || !it.HeardUntil.IsZero() && !timeOf(e).Time.After(it.HeardUntil)
+}
+
+// Newest dates the latest of some events. It goes by GitHub's clock where it can, so it is the same in every history of a ledger.
+func Newest(events []spec.Event) (newest time.Time) {
+	for i := range events {
+		if at := timeOf(&events[i]).Time; at.After(newest) {
+			newest = at
+		}
+	}
+	return newest
 }

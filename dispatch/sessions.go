@@ -40,6 +40,8 @@ func (r *reducer) onSessionReport(it *spec.Item, report *spec.SessionReport) {
 	switch kind := r.e.Kind; {
 	case kind == spec.DeliveryConfirmed:
 		r.onConfirmed(it, report)
+	case kind == spec.SessionFound:
+		r.onFound(it, report)
 	case report.Launch != s.Launch || !s.HoldsSlot():
 		r.ignore(it.Ref, spec.Stale)
 	case kind == spec.SessionStarted && s.Phase == spec.PhaseLaunching:
@@ -60,6 +62,8 @@ func (r *reducer) onSessionReport(it *spec.Item, report *spec.SessionReport) {
 		if report.Signal == "stopped" { // it has finished a turn
 			r.clearDeaths(it)
 		}
+	case kind == spec.SessionAhead:
+		r.onAhead(it, report)
 	case kind == spec.DeliveryPrepared:
 		r.onPrepared(it, report)
 	case kind == spec.DeliveryPasted, kind == spec.DeliveryRefused, kind == spec.DeliveryFailed:
@@ -107,6 +111,21 @@ func (r *reducer) onStarted(it *spec.Item, report *spec.SessionReport) {
 			r.emit(spec.Track(it.Ref, spec.PullSeen, spec.Detail{Pull: pull.Ref}))
 			r.followHead(pull)
 		}
+	}
+}
+
+// onFound takes over an agent that was launched after the backup from which the ledger was restored.
+// An agent is no proof that its work is wanted, so one of an item that is not running is then ended.
+// The item keeps its workspace and its conversation for the next start.
+func (r *reducer) onFound(it *spec.Item, report *spec.SessionReport) {
+	if report.Adopted.Beside {
+		r.emit(spec.Track(it.Ref, spec.SecondAgent, spec.Detail{}))
+		return
+	}
+	r.requeueLost(it)
+	r.emit(spec.ChangeSession(it.Ref, spec.AgentAdopted, spec.Detail{}))
+	if !it.Active() && it.Status != spec.Closing {
+		r.stop(it, spec.StopUnknown, spec.Detail{})
 	}
 }
 

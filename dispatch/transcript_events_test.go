@@ -68,6 +68,8 @@ func (w *world) report(in input, ref spec.Ref) *spec.SessionReport {
 		r.Process = spec.Process{Profile: agent, Conversation: "c", Confirms: true, MidTurn: agent == "claude"}
 	}
 	r.Dir, r.Checkout.Branch, r.Fault = "/work", in.text("branch", ""), spec.FailureCause(in.text("fault", ""))
+	r.Adopted = spec.Adoption{Beside: in.is("beside"), Prompted: in.is("prompted")}
+	r.Unsent = in.is("unsent")
 	deliveries := it.Queue
 	if in.verb == string(spec.DeliveryPrepared) {
 		r.Receipt, deliveries = it.Receipt+1, dispatch.Waiting(it)

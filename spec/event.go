@@ -264,6 +264,10 @@ type SessionReport struct {
 	Receipt    int64   `json:"receipt,omitempty"`
 	Deliveries []int64 `json:"deliveries,omitempty"`
 	Prompt     string  `json:"prompt,omitempty"`
+	// Newest dates the latest event in Prompt, or with session.ahead in any paste, if that is known.
+	Newest  time.Time `json:"newest,omitzero"`
+	Unsent  bool      `json:"unsent,omitempty"` // with session.ahead: the last paste is still in the input box
+	Adopted Adoption  `json:"adopted,omitzero"` // with session.found
 }
 
 // PostReport is the outcome of one try at a post. Event.Item is the post's Item.

@@ -48,6 +48,9 @@ type Item struct {
 	Grace            Wait           `json:"grace,omitzero"`         // the time that the agent has left while Closing
 	WaitNoticePosted bool           `json:"told_waiting,omitempty"` // the ticket was told that it waits for a slot
 
+	// HeardUntil is set after a restore: an agent may have had any event up to then.
+	HeardUntil time.Time `json:"heard_until,omitzero"`
+
 	Question    string `json:"question,omitempty"`     // URL of the agent's unanswered question
 	QuestionID  int64  `json:"question_id,omitempty"`  // a conversation comment with a higher id answers it
 	LastComment int64  `json:"last_comment,omitempty"` // id of the newest accepted conversation comment
@@ -190,6 +193,7 @@ type Session struct {
 	Changed    time.Time `json:"changed,omitzero"`   // when Phase began
 	Attached   bool      `json:"attached,omitempty"` // a person is looking at it in tmux
 	End        EndReason `json:"end,omitempty"`      // why it is to be ended
+	Adopted    Adoption  `json:"adopted,omitzero"`   // set if this ledger did not launch it
 
 	Resumable        bool `json:"resumable,omitempty"` // Conversation has content, so the next launch can resume it
 	Resumed          bool `json:"resumed,omitempty"`   // this launch asked to resume Conversation

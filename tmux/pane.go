@@ -19,6 +19,7 @@ const (
 	optionMarked  = "@loop-marked"  // the agent was started with a process.Mark
 	optionClaimed = "@loop-claimed" // the highest receipt that was pasted or refused
 	optionPasted  = "@loop-pasted"  // the last receipt whose text went in
+	optionText    = "@loop-text"    // that receipt and a digest of its text; the first release did not set it
 	optionSent    = "@loop-sent"    // the last receipt whose CR went in
 	optionAgain   = "@loop-again"   // the receipt and number of the last extra CR
 )
@@ -57,6 +58,8 @@ type Pane struct {
 	Attached bool
 	// Pasted and Sent are the last receipts whose text, and whose CR, went in.
 	Pasted, Sent int64
+	Claimed      int64  // the highest receipt that was pasted or refused
+	PastedName   string // the Paste.Name of the last text that went in, if the pane has it
 
 	Title            string
 	CursorX, CursorY int
@@ -70,7 +73,7 @@ var paneFields = []string{
 	"pane_id", optionLaunch, optionItem, "s/[|]/_/:session_name", "pane_dead", "pane_dead_status", "pane_dead_signal",
 	"pane_input_off", "session_attached", optionPasted, optionSent, "cursor_x", "cursor_y",
 	"?pane_id,#{window_activity},", // asking a missing pane for it crashes tmux 3.2a
-	"pane_tty", "pane_pid", "pane_title",
+	"pane_tty", "pane_pid", optionClaimed, optionText, "pane_title",
 }
 
 var paneFormat = "#{" + strings.Join(paneFields, "}|#{") + "}"
@@ -87,7 +90,8 @@ func parsePane(line string) (Pane, error) {
 	p := Pane{
 		Target: Target{ID: f[0], Nonce: f[1]}, Item: spec.Ref(f[2]), Session: f[3], Dead: f[4] == "1",
 		InputOff: f[7] == "1", Attached: number(8) > 0, Pasted: int64(number(9)), Sent: int64(number(10)),
-		CursorX: number(11), CursorY: number(12), activity: f[13], tty: f[14], pid: number(15), Title: f[16],
+		CursorX: number(11), CursorY: number(12), activity: f[13], tty: f[14], pid: number(15),
+		Claimed: int64(number(16)), PastedName: f[17], Title: f[18],
 	}
 	if f[5] != "" {
 		p.Exit = "status " + f[5]

@@ -2,6 +2,7 @@ package tmux
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strconv"
@@ -30,6 +31,17 @@ type Paste struct {
 	Again int
 }
 
+// Name tells the paste from another with the same number, which a restored ledger can make.
+func (p Paste) Name() string {
+	sum := sha256.Sum256([]byte(p.Text))
+	return fmt.Sprintf("%d-%x", p.Receipt, sum[:8])
+}
+
+// HoldsOther reports that the pane took another text under the paste's number. A receipt without a name is taken on trust.
+func (p Pane) HoldsOther(paste Paste) bool {
+	return p.Pasted == paste.Receipt && strings.HasPrefix(p.PastedName, paste.number()+"-") && p.PastedName != paste.Name()
+}
+
 // Paste tests the pane, pastes the text and the CR, and leaves a receipt for
 // each, in one call. The returned Pane's Pasted and Sent say what went in.
 //
@@ -48,7 +60,7 @@ func (s *Server) Paste(ctx context.Context, p Paste) (Pane, error) {
 	n, buffer := p.number(), p.bufferNamePrefix()+"text"
 	loads := []command{{"load-buffer", "-b", buffer, text}}
 	claim := p.setOption(optionClaimed, n)
-	paste := []command{claim, p.leaveCopyMode(), {"paste-buffer", "-p", "-d", "-b", buffer, "-t", p.ID}, p.setOption(optionPasted, n)}
+	paste := []command{claim, p.leaveCopyMode(), {"paste-buffer", "-p", "-d", "-b", buffer, "-t", p.ID}, p.setOption(optionPasted, n), p.setOption(optionText, p.Name())}
 	if !p.TextOnly {
 		// The caller's guard cannot be tested again: the paste itself changes the screen.
 		load, submit, remove, err := s.submitCommands(p)

@@ -36,6 +36,7 @@ func TestDeliveryIsOneCallOfTheseCommands(t *testing.T) {
 			`copy-mode -q -t %0 ; ` +
 			`paste-buffer -p -d -b loop-NONCE-7-text -t %0 ; ` +
 			`set-option -p -t %0 @loop-pasted 7 ; ` +
+			`set-option -p -t %0 @loop-text 7-4e1e671bc47ca9c0 ; ` +
 			`load-buffer -b loop-NONCE-7-cr FILE ; ` +
 			`if-shell -F -t %0 "#{&&:#{&&:#{&&:` + ours + `,#{==:#{@loop-pasted},7}},#{e|<:#{@loop-sent},7}},` + takesInput + `}" ` +
 			`"paste-buffer -d -b loop-NONCE-7-cr -t %0 ; set-option -p -t %0 @loop-sent 7 ; display-message -p sent"`,

@@ -41,7 +41,8 @@ type settings struct {
 
 // Workers are the session workers of one daemon. The zero value needs Configure.
 type Workers struct {
-	settings atomic.Pointer[settings]
+	settings      atomic.Pointer[settings]
+	straysUnknown atomic.Bool // the Host has not yet said which agents run
 
 	mu      sync.Mutex
 	workers map[spec.Ref]*worker
@@ -99,6 +100,7 @@ type worker struct {
 
 	wake       spec.Wakeup
 	lookDue    atomic.Bool // something may have happened in the pane
+	strayDue   atomic.Bool // the item may have a stray
 	hasStepped atomic.Bool
 	running    bool // under all.mu
 }
@@ -106,10 +108,14 @@ type worker struct {
 // memory is what a worker remembers of one launch. It can do without any of it after a restart.
 type memory struct {
 	launchID  host.LaunchID
+	launchSeq int64      // Session.Launch, which for an adopted agent is not launchID.Seq
 	cursor    string     // of the Host's last observation that was recorded
 	seen      spec.Phase // at the last look
 	lookAgain bool
 	consumed  []int64 // deliveries that the agent took, until that is recorded
+	offered   int64   // the highest delivery that was seen in a paste
+
+	receiptsRead bool // the ledger has been told if the pane is ahead of it
 
 	failure *spec.Event // until it is recorded
 
@@ -128,11 +134,16 @@ func (w *worker) refresh(ctx context.Context) (*spec.Item, error) {
 }
 
 func (w *worker) step(ctx context.Context, it *spec.Item) error {
-	if id := LaunchID(it); id != w.launchID {
-		w.memory = memory{launchID: id}
+	if id := LaunchID(it); id != w.launchID || it.Session.Launch != w.launchSeq {
+		w.memory = memory{launchID: id, launchSeq: it.Session.Launch}
 	}
 	if w.failure != nil {
 		return w.reportFailure(ctx, *w.failure)
+	}
+	if w.strayDue.Load() {
+		if found, err := w.reportStray(ctx, it); found || err != nil {
+			return err
+		}
 	}
 	switch dispatch.Next(it) {
 	case dispatch.Launch:
@@ -156,6 +167,9 @@ func (w *worker) step(ctx context.Context, it *spec.Item) error {
 // daemon that died before it could report a start still finds the agent. The
 // time keeps it apart from the launches of an earlier ledger.
 func LaunchID(it *spec.Item) host.LaunchID {
+	if adopted := it.Session.Adopted; adopted.Nonce != "" {
+		return host.LaunchID{Item: it.Ref, Seq: adopted.Seq, Nonce: adopted.Nonce}
+	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %d", it.Ref, it.Session.Launch, it.Session.LaunchedAt.UnixMilli()))
 	return host.LaunchID{Item: it.Ref, Seq: it.Session.Launch, Nonce: fmt.Sprintf("%x", sum[:8])}
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"loop/dispatch"
-	"loop/dispatch/prompt"
 	"loop/spec"
 	"loop/spec/host"
 )
@@ -22,7 +21,7 @@ func (w *worker) ask(ctx context.Context, it *spec.Item, call func(context.Conte
 	s := &it.Session
 	agent := host.Agent{
 		LaunchID: w.launchID, Pane: s.Pane, Profile: s.Profile, Phase: s.Phase, Attached: s.Attached, Ready: s.Ready,
-		Limits: dispatch.WatchLimits(&w.Ledger.Global().Policy), Cursor: w.cursor,
+		Limits: dispatch.WatchLimits(&w.Ledger.Global().Policy), Receipt: it.Receipt, Cursor: w.cursor,
 	}
 	if p := it.Paste; p != nil {
 		if w.prepared.Seq != p.Seq {
@@ -32,7 +31,8 @@ func (w *worker) ask(ctx context.Context, it *spec.Item, call func(context.Conte
 			}
 			w.prepared, w.freshPrompt = events[0], false
 		}
-		agent.Prompt = &host.Prompt{Receipt: p.Receipt, Text: w.prepared.Data.Session.Prompt, Fresh: w.freshPrompt}
+		report := w.prepared.Data.Session
+		agent.Prompt = &host.Prompt{Receipt: p.Receipt, Text: report.Prompt, Newest: report.Newest, Fresh: w.freshPrompt}
 		w.freshPrompt = false
 	}
 	lookWasDue := w.lookDue.Swap(false)
@@ -46,6 +46,9 @@ func (w *worker) ask(ctx context.Context, it *spec.Item, call func(context.Conte
 		report := spec.SessionReport{Phase: spec.PhaseUnreachable, Attached: s.Attached, Error: err.Error()}
 		err = errors.Join(err, w.report(ctx, w.event(spec.SessionChanged, report)))
 	}
+	if err == nil {
+		err = w.noteConsumed(ctx, it, seen.Consumed)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +61,7 @@ func (w *worker) ask(ctx context.Context, it *spec.Item, call func(context.Conte
 	if err := w.report(ctx, events...); err != nil {
 		return nil, err
 	}
-	w.cursor = seen.Cursor
+	w.cursor, w.receiptsRead = seen.Cursor, w.receiptsRead || seen.Phase != ""
 	switch {
 	case seen.Gone:
 		return nil, w.Host.Release(ctx, agent) // only now: the Host may hold the only receipt
@@ -72,9 +75,6 @@ func (w *worker) ask(ctx context.Context, it *spec.Item, call func(context.Conte
 
 // eventsOf returns what is new in an observation: what was submitted and consumed, the agent's signals, and then its state.
 func (w *worker) eventsOf(it *spec.Item, seen host.Observation) (events []spec.Event) {
-	for _, text := range seen.Consumed {
-		w.consumed = append(w.consumed, prompt.Deliveries(text)...)
-	}
 	w.consumed = slices.DeleteFunc(w.consumed, func(id int64) bool {
 		return !slices.ContainsFunc(it.Queue, func(d spec.Delivery) bool { return d.ID == id })
 	})
@@ -92,6 +92,9 @@ func (w *worker) eventsOf(it *spec.Item, seen host.Observation) (events []spec.E
 	}
 	if confirmed := slices.DeleteFunc(sent, w.notConsumed); len(confirmed) > 0 {
 		events = append(events, w.event(spec.DeliveryConfirmed, spec.SessionReport{Deliveries: confirmed}))
+	}
+	if ahead := seen.Ahead; ahead.Receipt > 0 {
+		events = append(events, w.event(spec.SessionAhead, spec.SessionReport{Receipt: ahead.Receipt, Newest: ahead.Newest, Unsent: ahead.Unsent}))
 	}
 	for _, signal := range seen.Signals {
 		e := w.event(spec.AgentSignalled, spec.SessionReport{
@@ -123,7 +126,7 @@ func (w *worker) eventsOf(it *spec.Item, seen host.Observation) (events []spec.E
 func (w *worker) notConsumed(delivery int64) bool { return !slices.Contains(w.consumed, delivery) }
 
 func (w *worker) event(kind spec.Kind, report spec.SessionReport) spec.Event {
-	report.Launch, report.Error = w.launchID.Seq, w.Redact(report.Error)
+	report.Launch, report.Error = w.launchSeq, w.Redact(report.Error)
 	if len(report.Error) > maxError {
 		report.Error = strings.ToValidUTF8(report.Error[:maxError], "") + "…"
 	}

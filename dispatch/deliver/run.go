@@ -28,6 +28,8 @@ func (ws *Workers) Run(ctx context.Context) error {
 	ws.setStart(func(w *worker) { running.Go(func() { w.run(ctx) }) })
 	defer ws.setStart(nil)
 
+	ws.findStrays(ctx) // first, or an agent that a stray has replaced would count as having died
+
 	newHeads := make(spec.Wakeup, 1)
 	running.Go(func() { ws.watchPushes(ctx, newHeads) })
 
@@ -78,6 +80,9 @@ func (ws *Workers) survey(ctx context.Context) {
 	// tmux times output to the second, so a pane that has printed in the second
 	// of a listing needs a look after the next one too. Early in a second, few have.
 	for spec.Sleep(ctx, surveyEvery-time.Duration(time.Now().Nanosecond())) == nil {
+		if ws.straysUnknown.Load() {
+			ws.findStrays(ctx)
+		}
 		s := ws.settings.Load()
 		live := slices.DeleteFunc(slices.Clone(s.Ledger.OpenItems()), func(it *spec.Item) bool { return !it.Session.Live() })
 		if len(live) == 0 {
@@ -130,7 +135,7 @@ func (w *worker) run(ctx context.Context) {
 func (w *worker) retire() bool {
 	w.all.mu.Lock()
 	defer w.all.mu.Unlock()
-	if len(w.wake) > 0 {
+	if len(w.wake) > 0 || w.strayDue.Load() {
 		return false
 	}
 	delete(w.all.workers, w.ref)
@@ -140,7 +145,7 @@ func (w *worker) retire() bool {
 func (w *worker) stepIfDue(ctx context.Context, it *spec.Item) error {
 	switch dispatch.Next(it) {
 	case dispatch.Watch:
-		if !w.lookDue.Load() && w.seen == it.Session.Phase {
+		if !w.lookDue.Load() && !w.strayDue.Load() && w.seen == it.Session.Phase {
 			return nil // a look after every paste would halve the rate
 		}
 	case dispatch.Launch:
@@ -192,13 +197,15 @@ func (w *worker) pace(it *spec.Item) <-chan time.Time {
 // Settled reports that Run has nothing left to do but wait for a person, a
 // timer or an agent's turn. It is when `loop run --once` may exit.
 func (ws *Workers) Settled() bool {
+	strayWaits := false
 	stepped := map[spec.Ref]bool{} // read first, so that the items include what those steps reported
 	ws.mu.Lock()
 	for ref, w := range ws.workers {
 		stepped[ref] = w.hasStepped.Load()
+		strayWaits = strayWaits || !stepped[ref] && w.strayDue.Load()
 	}
 	ws.mu.Unlock()
-	return !slices.ContainsFunc(ws.settings.Load().Ledger.OpenItems(), func(it *spec.Item) bool {
+	return !strayWaits && !slices.ContainsFunc(ws.settings.Load().Ledger.OpenItems(), func(it *spec.Item) bool {
 		switch task, phase := dispatch.Next(it), it.Session.Phase; {
 		case task == dispatch.Rest:
 			return false

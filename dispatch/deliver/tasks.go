@@ -22,28 +22,27 @@ func (w *worker) prepare(ctx context.Context, it *spec.Item) error {
 	if w.pause.Left(w.Now()) > 0 {
 		return nil
 	}
-	if it.Session.Confirms { // of any other agent, a look could tell no more than the paste will
-		if seen, err := w.ask(ctx, it, w.Host.Look); seen == nil || !seen.TakesPrompt {
+	// Once the receipts are known to match, a look at an agent that does not confirm could tell no more than the paste will.
+	if it.Session.Confirms || !w.receiptsRead {
+		if seen, err := w.ask(ctx, it, w.Host.Look); seen == nil || it.Session.Confirms && !seen.TakesPrompt {
 			return err
 		}
 	}
 	waiting := dispatch.Waiting(it)
 	waiting = waiting[:min(len(waiting), maxParts)]
-	ids := make([]int64, len(waiting))
-	for i, d := range waiting {
-		ids[i] = d.ID
-	}
-	events, err := w.Ledger.Events(ctx, ids...)
+	events, err := w.eventsBehind(ctx, waiting)
 	if err != nil {
 		return err
 	}
 	request := prompt.Request{Item: w.ref, First: !it.Session.HasStandingRules, NewLaunch: !it.Session.Prompted, Checkout: it.Checkout, Allowed: w.Config.Agent.Allow}
 	request.Checkout.Branch = it.Session.Branch // which a session of an earlier release has too
 	for i, e := range events {
-		request.Parts = append(request.Parts, prompt.Part{Event: e, Repeat: waiting[i].Repeat, Advice: waiting[i].Advice})
+		request.Parts = append(request.Parts, prompt.Part{Event: e, Repeat: dispatch.MayRepeat(it, waiting[i], &e), Advice: waiting[i].Advice})
 	}
 	text, taken := w.renderer.Render(request)
-	entries, err := w.Ledger.Submit(ctx, w.event(spec.DeliveryPrepared, spec.SessionReport{Receipt: it.Receipt + 1, Deliveries: ids[:taken], Prompt: text}))
+	entries, err := w.Ledger.Submit(ctx, w.event(spec.DeliveryPrepared, spec.SessionReport{
+		Receipt: it.Receipt + 1, Deliveries: idsOf(waiting[:taken]), Prompt: text, Newest: dispatch.Newest(events[:taken]),
+	}))
 	if err == nil {
 		w.prepared, w.freshPrompt = entries[0].Event, true
 	}
@@ -70,6 +69,11 @@ func (w *worker) end(ctx context.Context, it *spec.Item) error {
 }
 
 func (w *worker) cleanup(ctx context.Context, it *spec.Item) error {
+	if w.all.straysUnknown.Load() { // one may be at work in it
+		if found, err := w.reportStray(ctx, it); found || err != nil {
+			return err
+		}
+	}
 	if err := w.Host.Remove(ctx, w.ref, it.Cleanup == spec.CleanupForced); err != nil {
 		return w.report(ctx, w.event(spec.WorkspaceKept, spec.SessionReport{Error: err.Error()}))
 	}
@@ -79,7 +83,7 @@ func (w *worker) cleanup(ctx context.Context, it *spec.Item) error {
 // launch starts the item's agent, or adopts it if a crash hid that it was started.
 func (w *worker) launch(ctx context.Context, it *spec.Item) error {
 	started, err := w.Host.Find(ctx, w.launchID)
-	if err != nil && !errors.Is(err, host.ErrNoAnswer) {
+	if err != nil && !errors.Is(err, host.ErrNoAnswer) && !errors.Is(err, host.ErrOtherAgent) {
 		w.findFailures++
 		return errors.Join(err, w.reportFailure(ctx, w.event(spec.SessionFailed, spec.SessionReport{Error: err.Error(), Tries: w.findFailures})))
 	}
@@ -100,6 +104,9 @@ func (w *worker) launch(ctx context.Context, it *spec.Item) error {
 			report.Head = started.Head
 		}
 		return w.report(ctx, w.event(spec.SessionStarted, report))
+	case errors.Is(err, host.ErrOtherAgent):
+		_, err = w.reportStray(ctx, it)
+		return err
 	case errors.Is(err, host.ErrNoAnswer):
 		return err // it may be running: a failure would launch a second agent
 	case host.IsDiskFull(err):

@@ -103,6 +103,52 @@ var checks = map[string]func(*suite){
 		s.check(s.host.Release(s.Context(), earlier))
 		s.equal("the other agent", s.ask(s.host.Look, other).Phase, spec.PhaseIdle)
 	},
+	"prompts that the caller does not know are told of, and never taken for its own": func(s *suite) {
+		a, noon := s.start(1), time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+		s.deliver(a, host.Prompt{Receipt: 1, Text: "one", Newest: noon})
+		s.deliver(a, host.Prompt{Receipt: 2, Text: "two", Newest: noon.Add(-time.Hour)})
+		ahead := host.Ahead{Receipt: 2, Newest: noon}
+		for _, p := range []host.Prompt{{Receipt: 1, Text: "one"}, {Receipt: 2, Text: "other"}, {Receipt: 2, Text: "other", Fresh: true}} {
+			s.host = s.Connect()
+			seen := s.deliver(a, p)
+			s.equal("the outcome", seen.Outcome, host.Outcome(""))
+			s.equal("what is ahead", seen.Ahead, ahead)
+		}
+		a.Receipt = 1
+		s.equal("what a look tells", s.ask(s.host.Look, a).Ahead, ahead)
+		a.Receipt = 2
+		s.equal("once that is known", s.ask(s.host.Look, a).Ahead, host.Ahead{})
+		s.deliver(a, host.Prompt{Receipt: 3, Text: "three"})
+		s.expectPrompts(a, "one", "two", "three")
+
+		s.ask(s.host.End, a)
+		s.check(s.host.Release(s.Context(), a))
+		s.host, a.Nonce = s.Connect(), "next"
+		s.equal("when the agent has gone", s.ask(s.host.Look, a).Ahead, host.Ahead{Receipt: 3, Newest: noon})
+	},
+	"an agent of another ledger is found, and none is launched beside it": func(s *suite) {
+		a, id := s.start(1), launchID(1)
+		s.deliver(a, host.Prompt{Receipt: 1, Text: "one"})
+		started := must[*host.Started](s)(s.host.Find(s.Context(), id))
+		s.host, id.Nonce = s.Connect(), "restored"
+		_, err := s.host.Find(s.Context(), id)
+		s.equal("Find gives ErrOtherAgent", errors.Is(err, host.ErrOtherAgent), true)
+		_, err = s.host.Launch(s.Context(), id, s.prepare(1), "")
+		s.equal("Launch gives ErrOtherAgent", errors.Is(err, host.ErrOtherAgent), true)
+		running := must[[]host.Found](s)(s.host.Running(s.Context()))
+		if len(running) != 1 {
+			s.Fatalf("the running agents: %+v", running)
+		}
+		found := running[0]
+		s.equal("the agent", found, host.Found{ID: host.LaunchID{Item: id.Item, Seq: found.ID.Seq, Nonce: a.Nonce}, Started: *started, Prompted: true})
+
+		a.LaunchID = found.ID
+		s.deliver(a, host.Prompt{Receipt: 2, Text: "two"})
+		s.expectPrompts(a, "one", "two")
+		s.tell(a, standin.Die, func(seen host.Observation) bool { return seen.Gone })
+		s.equal("the running agents", len(must[[]host.Found](s)(s.host.Running(s.Context()))), 0)
+		must[*host.Started](s)(s.host.Launch(s.Context(), id, s.prepare(1), ""))
+	},
 	"a workspace keeps unpushed work": func(s *suite) {
 		w := s.prepare(1)
 		s.equal("the checkout", w.Checkout, spec.Checkout{Branch: "loop/1", Base: "main"})
@@ -205,7 +251,7 @@ func (s *suite) deliver(a host.Agent, p host.Prompt) (seen host.Observation) {
 		if seen.Phase != "" {
 			a.Phase = seen.Phase
 		}
-		return seen.Outcome != "" || seen.Gone
+		return seen.Outcome != "" || seen.Gone || seen.Ahead.Receipt > 0
 	})
 	return seen
 }

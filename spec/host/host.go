@@ -16,12 +16,15 @@ type Host interface {
 	Workspaces
 
 	// Find returns the agent if it was launched, or nil if it certainly was not.
+	// While another agent of the item runs in its place, the error is ErrOtherAgent.
 	Find(ctx context.Context, id LaunchID) (*Started, error)
-	// Launch starts an agent in a prepared workspace, unless Find would return it.
+	// Launch starts an agent in a prepared workspace, unless Find would return it or fail.
 	// resume is the conversation that it is to go on with, if any.
 	Launch(ctx context.Context, id LaunchID, in Workspace, resume string) (*Started, error)
 	// List returns a value for each launch, by its nonce, that changes whenever the agent shows something new.
 	List(ctx context.Context) (map[string]string, error)
+	// Running returns every agent that runs, whichever ledger launched it.
+	Running(ctx context.Context) ([]Found, error)
 
 	// Look returns what an agent is doing, and what is new since its Cursor.
 	Look(ctx context.Context, a Agent) (Observation, error)
@@ -52,6 +55,7 @@ type Workspaces interface {
 // The errors that a caller can tell apart.
 var (
 	ErrNoAnswer    = errors.New("the agent's state is unknown") // the call may have taken effect
+	ErrOtherAgent  = errors.New("another agent of the item is running")
 	ErrOffline     = errors.New("git or GitHub is out of reach")
 	ErrBusy        = errors.New("another item's fetch of the repository is still under way")
 	ErrPullUnread  = errors.New("the pull request could not be read from GitHub")
@@ -96,6 +100,13 @@ type Started struct {
 	Checkout spec.Checkout `json:"checkout,omitzero"`
 }
 
+// Found is a running agent, as its Host knows it.
+type Found struct {
+	ID       LaunchID // its Seq is 0 if the Host keeps nothing under it
+	Started  Started
+	Prompted bool // it has been given a prompt
+}
+
 // Agent is a launch, with what the ledger knows of it.
 type Agent struct {
 	LaunchID
@@ -105,17 +116,27 @@ type Agent struct {
 	Ready         bool // it has been at its input box
 	Limits        spec.WatchLimits
 
-	Prompt *Prompt // the one whose outcome is not yet recorded
+	Receipt int64   // of the item's last prompt
+	Prompt  *Prompt // the one whose outcome is not yet recorded
 	// Cursor is that of the last Observation that was recorded. With any other, all the agent's news comes again.
 	Cursor string
 }
 
 // Prompt is text on its way to an agent.
 type Prompt struct {
-	Receipt int64 // above that of every earlier prompt
+	Receipt int64 // above that of every earlier prompt of the item
 	Text    string
+	Newest  time.Time // dates the latest event in it
 	// Fresh says that no earlier call has carried it, so that none of it can have gone in.
 	Fresh bool
+}
+
+// Ahead tells of prompts that the caller does not know, as after its ledger was restored:
+// one with a higher receipt than Agent.Receipt, or another text under that of Agent.Prompt.
+type Ahead struct {
+	Receipt int64     // the highest that was used
+	Newest  time.Time // the latest Prompt.Newest; zero if that is not known
+	Unsent  bool      // the last of them is still in the input box
 }
 
 // Outcome is what became of a Prompt. It is empty while that is not known, and stays so if the knowledge went with the agent.
@@ -132,6 +153,7 @@ type Observation struct {
 	Gone    bool // the agent's process has ended; Error says how, unless End did it
 	Outcome Outcome
 	Error   string
+	Ahead   Ahead // if it is set, the Prompt goes no further and has no Outcome
 
 	Phase       spec.Phase // empty if the call did not look
 	Attached    bool       // a person is watching

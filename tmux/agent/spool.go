@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -26,6 +27,17 @@ const spoolDir = "hooks"
 
 func spoolPath(stateDir string, item spec.Ref, launch int64) string {
 	return filepath.Join(itemDir(stateDir, item), strconv.FormatInt(launch, 10)+".jsonl")
+}
+
+// LastLaunch returns the launch that an item's spool belongs to, or 0. Each launch removes the spools before it.
+func LastLaunch(stateDir string, item spec.Ref) int64 {
+	files, _ := os.ReadDir(itemDir(stateDir, item)) // the generic profile has none
+	for _, file := range files {
+		if launch, err := strconv.ParseInt(strings.TrimSuffix(file.Name(), ".jsonl"), 10, 64); err == nil {
+			return launch
+		}
+	}
+	return 0
 }
 
 // record is one line of a spool. After the first two, the names are those of a hook's input.

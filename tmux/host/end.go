@@ -81,6 +81,7 @@ func (c *call) end(ctx context.Context) error {
 			c.settlePrompt(&panes[i])
 			return nil
 		}
+		c.checkAhead(panes[i])
 		var text string
 		if _, text, err = c.Terminal.Scrollback(ctx, panes[i].Target); err == nil {
 			c.keepScrollback(text)
@@ -121,7 +122,7 @@ func ScrollbackDir(stateDir string, item spec.Ref) string {
 func (c *call) keepScrollback(text string) {
 	dir := ScrollbackDir(c.Config.StateDir, c.agent.Item)
 	text = strings.TrimRight(c.Boundary.Redact(text), " \n") + "\n"
-	err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, fmt.Sprintf("%012d.txt", c.agent.Seq)), []byte(text), 0o600))
+	err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, c.scrollbackName(dir)), []byte(text), 0o600))
 	files, _ := os.ReadDir(dir) // without them, none is pruned
 	for _, old := range files[:max(0, len(files)-keptScrollbacks)] {
 		err = errors.Join(err, os.Remove(filepath.Join(dir, old.Name())))
@@ -129,6 +130,23 @@ func (c *call) keepScrollback(text string) {
 	if err != nil {
 		c.Log.Warn("cannot keep the scrollback", "item", c.agent.Item, "error", err)
 	}
+}
+
+// scrollbackName is the same for each try of a launch, and sorts after those of
+// earlier launches even if a restored ledger has given this one a lower seq.
+func (c *call) scrollbackName(dir string) string {
+	number, suffix := c.agent.Seq, "-"+c.agent.Nonce+".txt"
+	files, _ := os.ReadDir(dir) // there may be none yet
+	for _, file := range files {
+		if strings.HasSuffix(file.Name(), suffix) {
+			return file.Name()
+		}
+		var earlier int64
+		if _, err := fmt.Sscanf(file.Name(), "%12d", &earlier); err == nil {
+			number = max(number, earlier+1)
+		}
+	}
+	return fmt.Sprintf("%012d%s", number, suffix)
 }
 
 // lastLine is the last thing that a dead pane's program printed.

@@ -105,6 +105,8 @@ type pane struct {
 	echo  spec.Wait // in which text in the input box is still the last paste
 	paste progress
 	nonce string
+
+	handled host.Ahead // what the item's receipt file has
 }
 
 // call is one Look, Deliver or End.
@@ -131,18 +133,24 @@ func (h *Local) visit(ctx context.Context, a host.Agent, do func(*call, context.
 	defer c.mu.Unlock()
 	if c.nonce != a.Nonce {
 		c.nonce, c.spool, c.echo, c.paste = a.Nonce, nil, spec.Wait{}, progress{}
+		c.handled = c.loadHandled()
 	}
 	if c.spool == nil || c.spool.Cursor() != a.Cursor {
 		c.spool = c.profile.Spool(c.Config.StateDir, a.Item, a.Seq)
 	}
-	if p := a.Prompt; p != nil && p.Receipt != c.paste.receipt {
-		c.paste = progress{receipt: p.Receipt, untried: p.Fresh}
+	if p := a.Prompt; p != nil && (p.Receipt != c.paste.receipt || p.Text != c.paste.text) {
+		c.paste = progress{receipt: p.Receipt, text: p.Text, untried: p.Fresh}
+	}
+	if c.handled.Receipt > c.knownReceipt() {
+		c.seen.Ahead = c.handled
 	}
 
 	if err := do(c, ctx); err != nil {
 		return host.Observation{}, err
 	}
-	if a.Prompt != nil && c.paste.sent {
+	if c.isAhead() {
+		c.seen.Outcome, c.paste = "", progress{}
+	} else if a.Prompt != nil && c.paste.sent {
 		c.seen.Outcome = host.Submitted
 	}
 	c.seen.Cursor, c.seen.Wait, c.seen.LookAgain = c.spool.Cursor(), c.paste.gap.Left(c.Now()), c.echo.Left(c.Now()) > 0

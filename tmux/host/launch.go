@@ -47,11 +47,36 @@ func (h *Local) Find(ctx context.Context, id host.LaunchID) (*host.Started, erro
 			h.removeDeadPane(ctx, pane.Target)
 		}
 	}
+	if slices.ContainsFunc(panes, func(p tmux.Pane) bool { return p.Item == id.Item && !p.Dead }) {
+		return nil, host.ErrOtherAgent
+	}
 	return nil, err
 }
 
+func (h *Local) Running(ctx context.Context) ([]host.Found, error) {
+	panes, err := h.opts.Terminal.Panes(ctx)
+	panes = slices.DeleteFunc(panes, func(p tmux.Pane) bool { return p.Item == "" || p.Dead })
+	var notes map[string][]byte
+	if err == nil && len(panes) > 0 {
+		notes, err = h.opts.Terminal.Notes(ctx)
+	}
+	if err != nil {
+		return nil, noAnswer(err)
+	}
+	var running []host.Found
+	for _, pane := range panes {
+		var n note
+		_ = json.Unmarshal(notes[pane.Nonce], &n) // without it, the agent can still be watched and ended
+		id := host.LaunchID{Item: pane.Item, Seq: agent.LastLaunch(h.opts.Config.StateDir, pane.Item), Nonce: pane.Nonce}
+		running = append(running, host.Found{ID: id, Started: *n.startedIn(pane), Prompted: pane.Sent > 0})
+	}
+	return running, nil
+}
+
 func (h *Local) Launch(ctx context.Context, id host.LaunchID, in host.Workspace, resume string) (*host.Started, error) {
-	if started, err := h.Find(ctx, id); err != nil {
+	if started, err := h.Find(ctx, id); errors.Is(err, host.ErrOtherAgent) {
+		return nil, err
+	} else if err != nil {
 		return nil, noAnswer(err)
 	} else if started != nil {
 		return started, nil

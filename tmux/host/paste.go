@@ -20,6 +20,7 @@ const (
 // progress is how far one prompt has got. A CR is the carriage return that submits it.
 type progress struct {
 	receipt int64
+	text    string
 	untried bool // certainly nothing of it went in
 	sent    bool // it was seen to be submitted
 
@@ -45,7 +46,7 @@ func (c *call) deliver(ctx context.Context) error {
 		Target: c.target, Receipt: c.agent.Prompt.Receipt, Text: c.agent.Prompt.Text,
 		TextOnly: c.profile.Gap > 0, Together: c.profile.Confirms,
 	}
-	if c.paste.untried && !c.profile.Confirms { // this profile's guard is the same for every screen, so it needs no look
+	if c.paste.untried && !c.profile.Confirms && !c.isAhead() { // this profile's guard is the same for every screen, so it needs no look
 		p.Guard, _ = c.profile.PasteGuard(screenOf(tmux.View{}))
 	} else {
 		view, err := c.look(ctx)
@@ -58,9 +59,13 @@ func (c *call) deliver(ctx context.Context) error {
 		p.Guard = c.pasteGuard(*view)
 	}
 
+	c.noteHandled(c.agent.Prompt)
 	pane, err := c.Terminal.Paste(ctx, p)
 	if errors.Is(err, tmux.ErrMissing) {
 		return c.died(ctx)
+	}
+	if c.checkAhead(pane); c.isAhead() {
+		return nil
 	}
 	c.paste.untried = err == nil && pane.Pasted != p.Receipt
 	switch {
@@ -76,7 +81,7 @@ func (c *call) deliver(ctx context.Context) error {
 // sawNews reports something that the ledger must hear of before the paste goes on, as it may no longer be wanted.
 func (c *call) sawNews() bool {
 	changed := c.seen.Phase != c.agent.Phase || c.seen.Attached != c.agent.Attached
-	return changed || c.paste.sent || len(c.seen.Signals)+len(c.seen.Consumed) > 0
+	return changed || c.isAhead() || c.paste.sent || len(c.seen.Signals)+len(c.seen.Consumed) > 0
 }
 
 func (c *call) pasteGuard(view tmux.View) string {
@@ -118,6 +123,7 @@ func (c *call) notPasted(ctx context.Context, cause error) error {
 
 // readReceipt notes that the prompt was submitted, if its CR went in and it cannot still be in the box.
 func (c *call) readReceipt(pane tmux.Pane, mayBeInBox bool) {
+	c.checkAhead(pane)
 	if c.agent.Prompt != nil && pane.Sent == c.paste.receipt && (!mayBeInBox || c.profile.Gap == 0) {
 		c.paste.sent = true
 	}

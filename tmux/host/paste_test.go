@@ -16,7 +16,7 @@ import (
 
 const repeatMark = "repeat"
 
-// pasteOnly fails the test by a nil dereference at any other use of tmux.
+// pasteOnly fails the test by a nil dereference at any other use of tmux, once Terminal is nil.
 type pasteOnly struct {
 	host.Terminal
 	paste func(context.Context, tmux.Paste) (tmux.Pane, error)
@@ -32,13 +32,14 @@ func TestReadyAgentCostsOneCallBetweenTwoCommits(t *testing.T) {
 	r.expectReports("started changed:idle prepared pasted")
 
 	calls := 0
-	r.tweak = func(o *host.Options) {
-		o.Terminal = pasteOnly{paste: func(ctx context.Context, p tmux.Paste) (tmux.Pane, error) {
-			calls++
-			return r.tmux.Paste(ctx, p)
-		}}
-	}
+	terminal := &pasteOnly{Terminal: r.tmux, paste: func(ctx context.Context, p tmux.Paste) (tmux.Pane, error) {
+		calls++
+		return r.tmux.Paste(ctx, p)
+	}}
+	r.tweak = func(o *host.Options) { o.Terminal = terminal }
 	r.restart()
+	r.step() // a daemon reads each pane's receipts once
+	terminal.Terminal = nil
 	r.comment(item, "first")
 	r.comment(item, "second")
 	r.step()
