@@ -178,6 +178,10 @@ func (s *State) applyPost(e *spec.Event, d *spec.Decision) {
 		*post = *s.Post(id)
 		post.Failures, post.Backoff = post.Failures+1, waitUntil(e, d.Detail.RetryAt)
 	default:
+		sent := spec.Is(d.Reason, spec.PostSent) && !s.underRules1()
+		if sent && (s.Post(id).Reaction == "" || s.Global().Policy.RationReactions) {
+			s.global().Writes = tallied(s.Global().Writes, e.At)
+		}
 		post = nil
 	}
 	put(&s.Changed.Posts, id, post)
@@ -192,6 +196,14 @@ func (s *State) markNoticePosted(it *spec.Item, d *spec.Decision) {
 		it.Session.NoticePosted = true
 	case spec.NoticeCIMuted:
 		s.item(d.Detail.About.On).Pull.Muted = true
+	case spec.NoticeGaveUp:
+		for i := range it.GaveUp {
+			if given := &it.GaveUp[i]; slices.Contains(d.Detail.Deliveries, given.ID) {
+				given.Untold, given.GaveUpAt = "", time.Time{}
+			}
+		}
+	case spec.NoticePostLimit:
+		it.PostLimitTold = true
 	case spec.NoticeApproval:
 		s.head(d.Detail.Head).ApprovalTold = true
 	case spec.NoticeBlockedBy:

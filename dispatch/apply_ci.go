@@ -25,7 +25,7 @@ func (s *State) applyCI(h *spec.Head, e *spec.Event, d *spec.Decision) {
 			h.Pending, h.Counted = nil, false
 		}
 	case spec.CIReplaced:
-		applyReplaced(h, d.Detail.Result, check.Suite)
+		applyReplaced(h, d.Detail.Result, resultOf(e))
 	case spec.CIOutdated:
 		h.Outdated = with(h.Outdated, suiteGroup(check.Suite))
 	case spec.CIWorkflow:
@@ -51,8 +51,8 @@ func (s *State) keepResult(h *spec.Head, e *spec.Event) {
 
 func suiteGroup(suite int64) string { return "suite:" + strconv.FormatInt(suite, 10) }
 
-// applyReplaced forgets the result of an event, and the failures that rested on it. The new result is in newSuite.
-func applyReplaced(h *spec.Head, event, newSuite int64) {
+// applyReplaced forgets the result of an event, and the failures that rested on it.
+func applyReplaced(h *spec.Head, event int64, by spec.Result) {
 	old := h.Results[findResult(h.Results, event)]
 	group := suiteGroup(old.Suite)
 	if old.Kind == "status" {
@@ -61,11 +61,14 @@ func applyReplaced(h *spec.Head, event, newSuite int64) {
 	i, groupIsOver := findFailure(h, group), false
 	switch {
 	case i < 0:
-	case old.Kind == "workflow_run" && old.Suite != newSuite:
+	case old.Kind == "workflow_run" && old.Suite != by.Suite:
 		groupIsOver = true
 	case old.Kind != "workflow_run" && slices.Contains(h.Failing[i].Jobs, old.Name):
 		h.Failing[i].Jobs = without(slices.Clone(h.Failing[i].Jobs), old.Name)
-		groupIsOver = len(h.Failing[i].Jobs) == 0
+		laterAttemptFailed := slices.ContainsFunc(h.Results, func(s spec.Result) bool {
+			return isSummary(s) && s.Suite == old.Suite && s.Suite == by.Suite && s.Ended.Sub(old.Ended) > sameMoment && !s.Ended.Before(by.Ended)
+		})
+		groupIsOver = len(h.Failing[i].Jobs) == 0 && !laterAttemptFailed
 	}
 	if groupIsOver {
 		h.Failing = slices.Delete(h.Failing, i, i+1)
@@ -74,8 +77,7 @@ func applyReplaced(h *spec.Head, event, newSuite int64) {
 		h.Outdated = with(h.Outdated, group)
 	}
 	h.Results = slices.DeleteFunc(slices.Clone(h.Results), func(result spec.Result) bool {
-		sumsUpJobs := result.Kind == "check_suite" || result.Kind == "workflow_run"
-		dropped := result.Event == event || groupIsOver && result.Suite == old.Suite && (sumsUpJobs || old.Kind == "workflow_run")
+		dropped := result.Event == event || groupIsOver && result.Suite == old.Suite && (isSummary(result) || old.Kind == "workflow_run")
 		if dropped {
 			h.Pending = withoutPending(h.Pending, result.Event)
 		}

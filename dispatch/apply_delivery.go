@@ -97,7 +97,7 @@ func (s *State) advance(it *spec.Item, list []spec.Delivery, e *spec.Event, d *s
 			kept = append(kept, delivery)
 			continue
 		}
-		finished := setDeliveryState(it, &delivery, e, d)
+		finished := s.setDeliveryState(it, &delivery, e, d)
 		put(&s.Changed.Deliveries, delivery.ID, spec.DeliveryRow{
 			ID: delivery.ID, Item: it.Ref, State: delivery.State, Reason: d.Reason, Attempts: delivery.Attempts,
 			Error: cmp.Or(errorOf(e), s.Changed.Deliveries[delivery.ID].Error), At: e.At,
@@ -118,7 +118,7 @@ func (s *State) advance(it *spec.Item, list []spec.Delivery, e *spec.Event, d *s
 }
 
 // setDeliveryState applies d to one delivery, and reports whether that leaves the queue.
-func setDeliveryState(it *spec.Item, delivery *spec.Delivery, e *spec.Event, d *spec.Decision) (finished bool) {
+func (s *State) setDeliveryState(it *spec.Item, delivery *spec.Delivery, e *spec.Event, d *spec.Decision) (finished bool) {
 	delivery.State = spec.Queued
 	switch d.Kind {
 	case spec.DecideHold:
@@ -139,6 +139,9 @@ func setDeliveryState(it *spec.Item, delivery *spec.Delivery, e *spec.Event, d *
 		return true
 	case spec.DecideGaveUp:
 		delivery.State, delivery.Attempts = spec.GaveUp, d.Detail.Attempts
+		if !s.underRules1() {
+			delivery.Untold, delivery.GaveUpAt = spec.FailureCause(d.Reason), e.At
+		}
 		it.GaveUp = newest(append(it.GaveUp, *delivery), maxGaveUp)
 		return true
 	}

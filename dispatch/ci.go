@@ -3,6 +3,7 @@ package dispatch
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"loop/spec"
 )
@@ -57,13 +58,16 @@ func (r *reducer) onCheck(repo string) {
 			r.askAboutCancelled(h, pull)
 		}
 	case failed:
-		r.replaceResults(h, routedTo)
+		before := r.replaceResults(h, routedTo)
 		r.onCheckFailed(h, pull, routedTo)
+		if slices.ContainsFunc(r.decisions, func(d spec.Decision) bool { return d.Kind == spec.DecideDeliver }) { // else the older one must tell the agent
+			r.cancelReplaced(h, routedTo, before)
+		}
 	case pull == nil && len(h.Failing) == 0:
 		r.ignore("", spec.NotHead)
 	default:
 		wasFailing := len(h.Failing) > 0
-		r.replaceResults(h, routedTo)
+		r.cancelReplaced(h, routedTo, r.replaceResults(h, routedTo))
 		r.emit(spec.Track(routedTo, spec.CIPassed, spec.Detail{Head: h.Key}))
 		if pull != nil && wasFailing && len(h.Failing) == 0 {
 			r.endStreak(pull)
@@ -104,11 +108,15 @@ func repeatsFailure(h *spec.Head, e *spec.Event) bool {
 	if i < 0 {
 		return false
 	}
-	known := h.Failing[i]
-	if isJob {
-		return len(known.Jobs) == 0 // if the suite's failure was already sent, skip its first failed job
+	known, result := h.Failing[i], resultOf(e)
+	summaries := slices.DeleteFunc(slices.Clone(h.Results), func(s spec.Result) bool { return s.Suite != result.Suite || !isSummary(s) })
+	coversIt := func(summary spec.Result) bool { return result.Started.Sub(summary.Ended) <= time.Second }
+	if isJob { // if the suite's failure was already sent, skip its first failed job, unless that is from a later attempt
+		return len(known.Jobs) == 0 && (len(summaries) == 0 || slices.ContainsFunc(summaries, coversIt))
 	}
-	return len(known.Jobs) > 0 || e.Check().Attempt <= known.Attempt
+	// A check suite does not say which attempt it sums up.
+	toldAsSuite := slices.ContainsFunc(summaries, func(s spec.Result) bool { return s.Kind == "check_suite" && coversIt(s) })
+	return len(known.Jobs) > 0 || result.Attempt <= known.Attempt || toldAsSuite
 }
 
 func (r *reducer) onCheckFailed(h *spec.Head, pull *spec.Item, routedTo spec.Ref) {

@@ -57,10 +57,26 @@ func (r *reducer) isSuperseded(h *spec.Head, routedTo spec.Ref) bool {
 		}
 		return true
 	}
+	if slices.ContainsFunc(h.Results, func(known spec.Result) bool { return showsLaterRun(h, known, result) }) {
+		return true
+	}
 	if workflow := r.e.Check().Workflow; workflow != "" && !ranInOtherSuite(h, workflow, result.Suite) {
 		return false // its jobs were only taken for another workflow's
 	}
 	return !isJob && hasFailed(r.e) && slices.Contains(h.Outdated, group) && findFailure(h, group) < 0
+}
+
+func isSummary(result spec.Result) bool {
+	return result.Kind == "check_suite" || result.Kind == "workflow_run"
+}
+
+// showsLaterRun reports whether a known result, of any kind, is from a later attempt or run of the workflow that another is from.
+func showsLaterRun(h *spec.Head, known, result spec.Result) bool {
+	if known.Suite == result.Suite {
+		return isSummary(result) && (known.Started.After(result.Ended) || isSummary(known) && known.Ended.Sub(result.Ended) > sameMoment)
+	}
+	workflow := h.Workflows[known.Suite]
+	return known.Kind == "workflow_run" && workflow != "" && workflow == h.Workflows[result.Suite] && known.Started.After(result.Ended)
 }
 
 func ranInOtherSuite(h *spec.Head, workflow string, suite int64) bool {
@@ -72,12 +88,17 @@ func ranInOtherSuite(h *spec.Head, workflow string, suite int64) bool {
 	return false
 }
 
-// replaceResults drops the results that the event's replaces, and their deliveries if those still wait.
-func (r *reducer) replaceResults(h *spec.Head, routedTo spec.Ref) {
-	before := slices.Clone(h.Results)
+// replaceResults drops the results that the event's replaces, and returns the results as they were.
+func (r *reducer) replaceResults(h *spec.Head, routedTo spec.Ref) (before []spec.Result) {
+	before = slices.Clone(h.Results)
 	for _, old := range replacedBy(h, resultOf(r.e)) {
 		r.emit(spec.Track(routedTo, spec.CIReplaced, spec.Detail{Head: h.Key, Result: old.Event}))
 	}
+	return before
+}
+
+// cancelReplaced cancels the deliveries of the results that no longer count, if they still wait.
+func (r *reducer) cancelReplaced(h *spec.Head, routedTo spec.Ref, before []spec.Result) {
 	if routedTo == "" {
 		return
 	}

@@ -51,13 +51,6 @@ func (r *reducer) failAttempt(it *spec.Item, deliveries []spec.Delivery, cause s
 	}
 }
 
-func (r *reducer) giveUp(it *spec.Item, d spec.Delivery, cause spec.FailureCause, attempts int) {
-	r.emit(spec.GiveUp(it.Ref, cause, spec.Detail{Deliveries: []int64{d.ID}, Attempts: attempts}))
-	r.notice(it, spec.NoticeGaveUp, spec.Detail{Deliveries: []int64{d.ID}, About: d.About, Attempts: attempts, Cause: cause.Cause()})
-	r.react(it, spec.Confused, d.About)
-	r.clearDeaths(it)
-}
-
 func beingPasted(it *spec.Item) []spec.Delivery {
 	return slices.DeleteFunc(slices.Clone(it.Queue), func(d spec.Delivery) bool { return !isBeingPasted(it, d) })
 }

@@ -99,6 +99,7 @@ func (r *reducer) start(it *spec.Item, reason spec.StartCause, about spec.Object
 
 // stop ends work on an item now. Deliveries that are already in the pane are dealt with when its agent has ended.
 func (r *reducer) stop(it *spec.Item, reason spec.StopCause, detail spec.Detail) {
+	r.tellGaveUp(it)
 	r.emit(spec.Stop(it.Ref, reason, detail))
 	r.cancelForStop(it, Waiting(it))
 	if it.Session.HoldsSlot() {

@@ -25,26 +25,6 @@ const (
 	maxUnacknowledged = 100
 )
 
-// The order in which posts are sent, the most urgent first.
-const (
-	PriorityQuestion = iota
-	PriorityVerb
-	PriorityNotice
-	PriorityReaction
-)
-
-func Priority(post *spec.Post) int {
-	switch {
-	case post.Reaction != "":
-		return PriorityReaction
-	case post.Write == nil:
-		return PriorityNotice
-	case post.Write.Kind == spec.ControlAsk:
-		return PriorityQuestion
-	}
-	return PriorityVerb
-}
-
 // OutOfDate reports that it is too late to send a post. An earlier try may have reached GitHub all the same.
 func OutOfDate(post *spec.Post, now time.Time) bool {
 	return post.Write != nil && now.Sub(post.Created) > VerbDeadline
@@ -67,7 +47,9 @@ func (r *reducer) queueWrite(write *spec.Write) {
 		r.emit(spec.RecordPost(r.e.Item, spec.PostRepeated, spec.Detail{Post: earlier.ID, About: earlier.To}))
 		return
 	}
-	r.emit(spec.RecordPost(r.e.Item, spec.PostQueued, spec.Detail{Post: write.ID, About: write.To}))
+	if !r.refusePastLimit(r.item(r.e.Item)) {
+		r.emit(spec.RecordPost(r.e.Item, spec.PostQueued, spec.Detail{Post: write.ID, About: write.To}))
+	}
 }
 
 // newPostID includes the time, to differ from the ids that an earlier ledger left on the ticket.
@@ -84,6 +66,10 @@ func (r *reducer) postOutcome(report *spec.PostReport) {
 		r.emit(spec.RecordPost(r.e.Item, spec.PostForgotten, detail))
 	case post == nil:
 		r.ignore(r.e.Item, spec.Stale)
+	case r.e.Kind == spec.PostOutdated && IsOutdated(r.Global(), r.item(post.Item), post, r.e.At):
+		r.emit(spec.RecordPost(post.Item, spec.PostDropped, detail))
+	case r.e.Kind == spec.PostOutdated:
+		r.ignore(post.Item, spec.Stale)
 	case r.e.Kind == spec.PostDone:
 		r.emit(spec.RecordPost(post.Item, spec.PostSent, detail))
 	case report.Permanent && post.Write != nil: // GitHub has nothing that a repeated command could find
@@ -111,6 +97,12 @@ func IsLastTry(post *spec.Post) bool {
 // applyWrite fills in the post for a verb's write, and remembers a comment until it is acknowledged.
 func (s *State) applyWrite(post *spec.Post, e *spec.Event, d *spec.Decision) {
 	post.Write, post.Actor, post.Repeat = e.Data.Write, e.Actor, spec.Is(d.Reason, spec.PostRepeated)
+	if it := s.item(d.Item); !post.Repeat && countsAsAgentsPost(e) {
+		it.AgentWrites = tallied(it.AgentWrites, e.At)
+		if len(it.AgentWrites) == 1 && it.AgentWrites[0].Count == 1 { // after a quiet hour, reaching the limit is news again
+			it.PostLimitTold = false
+		}
+	}
 	if post.Write.Kind == spec.ControlEdit && post.About.On == d.Item {
 		applyOwnEdit(s.item(d.Item), &post.Write.Pull)
 	}

@@ -41,13 +41,25 @@ func MayChange(g *spec.Global, item *spec.Item, ref spec.Ref, pull spec.Ticket, 
 // CommandIn returns the command that a new comment would be taken to give, or "".
 // The poller asks, so that it spends requests only on comments that can have an effect.
 func CommandIn(policy *spec.Policy, author, body string) spec.Command {
-	if !policy.Authorized(author) || markdown.SelfAuthored(body) {
+	if !Steers(policy, author, body) {
 		return ""
 	}
 	if calls := markdown.Read(body).Calls; len(calls) == 1 {
 		return calls[0].Command
 	}
 	return ""
+}
+
+// Steers reports whether a new comment could reach an agent or give a command.
+func Steers(policy *spec.Policy, author, body string) bool {
+	return policy.Authorized(author) && !markdown.SelfAuthored(body)
+}
+
+// MayLink reports whether a pull request could be linked to an item, as far as that shows without the item.
+// isOwnBranch says whether its branch is one of an item's.
+func MayLink(policy *spec.Policy, repo string, pull *spec.Ticket, isOwnBranch bool) bool {
+	closesAnIssue := func() bool { return len(markdown.Closes(pull.Body, repo)) > 0 }
+	return isOwnBranch && !pull.Fork || policy.Authorized(pull.Author) && closesAnIssue()
 }
 
 // IsStartLabel reports whether a label is the one that starts an item.

@@ -10,6 +10,9 @@ import (
 // and have a slot, and records why any other delivery waits.
 func (r *reducer) updateSlotsAndHolds() {
 	for _, ref := range r.touched {
+		if untoldWait(&r.State, r.item(ref)).IsZero() {
+			r.tellGaveUp(r.item(ref))
+		}
 		r.assignSlot(r.item(ref))
 	}
 	r.endIdleOutages()

@@ -54,6 +54,7 @@ var timers = []timer{
 		probeWait,
 		func(r *reducer, it *spec.Item) { r.emit(spec.Track(it.Ref, spec.OutageProbeDue, spec.Detail{})) },
 	},
+	{untoldWait, (*reducer).tellGaveUp},
 	{outageNoticeWait, (*reducer).tellOfOutage},
 	{
 		parkWait,

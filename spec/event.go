@@ -94,6 +94,7 @@ const (
 	PostAcknowledged Kind = "post.acknowledged" // that caller has been told the result
 	PostDone         Kind = "post.done"
 	PostFailed       Kind = "post.failed"
+	PostOutdated     Kind = "post.outdated" // what it says may no longer be so
 )
 
 // Event is one row of the ledger.
@@ -129,12 +130,13 @@ func (e *Event) Check() *Check {
 	return nil
 }
 
-// Data is all that the reducer or a prompt needs of an event, with bodies uncut. Times are UTC.
+// Data is all that the reducer or a prompt needs of an event, with those bodies uncut. Times are UTC.
 type Data struct {
 	Repo      string    `json:"repo,omitempty"` // "owner/name", lower case
 	RepoID    int64     `json:"repo_id,omitempty"`
 	Time      time.Time `json:"time,omitzero"`       // when it happened, by GitHub's clock
 	Duplicate int64     `json:"duplicate,omitempty"` // set by the ledger: the seq of the same event from another source
+	Trimmed   int       `json:"trimmed,omitempty"`   // set by the ledger: how many bytes of text it has cut, since nothing would read them
 	Malformed string    `json:"malformed,omitempty"` // why a part that the kind needs could not be read
 
 	Comment     *Comment `json:"comment,omitempty"`

@@ -2,6 +2,9 @@ package spec
 
 import "time"
 
+// AgentActor starts the actor of an event that an agent caused.
+const AgentActor = "agent:"
+
 // Post is a notice, a reaction or a verb's write that GitHub does not have yet. Only
 // a write holds free text, so nothing that a commenter or an error said can reach a notice.
 type Post struct {

@@ -55,6 +55,7 @@ var (
 	NothingToClean = declare(Ignore, "nothing-to-clean", Noted, "there was no workspace to remove")
 	StillRunning   = declare(Ignore, "still-running", Waiting, "the item has to be stopped first")
 	NoSession      = declare(Ignore, "no-session", Noted, "there was no agent to restart")
+	TooManyPosts   = declare(Ignore, "too-many-posts", Waiting, "the agent has reached ticket.maxPosts for this hour")
 	MayBeRunning   = declare(Ignore, "may-be-running", Waiting, "the agent may have started all the same, so it is looked for again")
 )
 
@@ -285,6 +286,7 @@ var (
 	NoticeCancelled   = declare(Notify, "cancelled", Noted, "tell the ticket which comments were not delivered")
 	NoticeReopened    = declare(Notify, "reopened", Noted, "tell the ticket how to start the work again")
 	NoticeOutage      = declare(Notify, "outage", Waiting, "tell the ticket that git or GitHub has long been out of reach")
+	NoticePostLimit   = declare(Notify, "post-limit", Waiting, "tell the ticket that the agent's posts are refused")
 	NoticeHelp        = declare(Notify, "help", Noted, "tell the ticket which commands there are")
 	// NoticeStatus has a Situation as its cause, and the number of events that wait.
 	NoticeStatus = declare(Notify, "status", Noted, "tell the ticket what the item is doing")
@@ -308,6 +310,7 @@ var (
 	PostForgotten = declare(RecordPost, "settled", Routine, "the same command would now make a new post")
 	PostSent      = declare(RecordPost, "sent", Routine, "GitHub has the post")
 	PostRetried   = declare(RecordPost, "will-retry", Waiting, "GitHub did not take a post")
+	PostDropped   = declare(RecordPost, "dropped", Routine, "a post is out of date, and is not sent")
 	PostAbandoned = declare(RecordPost, "abandoned", Bad, "a post will not be tried again")
 )
 

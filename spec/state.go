@@ -62,6 +62,9 @@ type Item struct {
 	// Unacknowledged has the comments whose callers have not been told the result.
 	Unacknowledged []UnacknowledgedPost `json:"unacknowledged,omitempty"`
 
+	AgentWrites   []Tally `json:"agent_writes,omitempty"`    // what its agent has asked for in the last hour
+	PostLimitTold bool    `json:"post_limit_told,omitempty"` // the ticket was told that those reached ticket.maxPosts
+
 	Session   Session     `json:"session,omitzero"`
 	Checkout  Checkout    `json:"checkout,omitzero"`   // as the last launch found it
 	Workspace bool        `json:"workspace,omitempty"` // it may have one; even a failed launch can leave one
@@ -129,6 +132,10 @@ type Delivery struct {
 	NoticePosted bool          `json:"told,omitempty"`    // the ticket was told that it is unconfirmed
 	Deleted      bool          `json:"deleted,omitempty"` // its comment was deleted after the paste began; it is never pasted again
 	Advice       bool          `json:"advice,omitempty"`  // a reviewer wrote it, who is not authorized
+
+	// These are set from when it is given up until a notice has been decided.
+	Untold   FailureCause `json:"untold,omitempty"`
+	GaveUpAt time.Time    `json:"gave_up_at,omitzero"`
 }
 
 // PendingEvent is an authorized comment, or a CI failure, that arrived before the start,
@@ -221,6 +228,13 @@ type Global struct {
 	Blocked   []Ref  `json:"blocked,omitempty"` // items that wait for a blocking issue
 
 	Outages []Outage `json:"outages,omitempty"`
+	Writes  []Tally  `json:"writes,omitempty"` // to GitHub, in the last hour
+}
+
+// Tally counts what happened within one minute.
+type Tally struct {
+	Last  time.Time `json:"last"` // when the last of it did
+	Count int       `json:"count"`
 }
 
 // Outage is a time in which a repository's new checkouts cannot be made, through no fault of any one item.

@@ -167,6 +167,11 @@ func (e *Engine) record(tx *store.Tx, state *dispatch.State, position *store.Pos
 	event.Seq, event.At, event.Data.Duplicate = position.Seq+1, e.now(), original
 	position.Advance(event)
 	entry.Decisions = e.opts.Decide(state, event)
+	if trimmed, differs := dispatch.Trimmed(state, event, entry.Decisions); differs {
+		if trimmed.Data.Trimmed == 0 || dispatch.SameDecisions(entry.Decisions, e.opts.Decide(state, &trimmed)) {
+			*event = trimmed
+		}
+	}
 	tx.Append(event, entry.Decisions)
 	return state.Apply(event, entry.Decisions)
 }

@@ -34,6 +34,10 @@ type GitHub interface {
 	Refused(error) bool
 	// Permanent reports that GitHub will never take the request.
 	Permanent(error) bool
+	// Limited reports that a rate limit kept the request from having any effect.
+	Limited(error) bool
+	// WriteWait is how long a post, or a reaction, would now wait for its turn and for the rate limits.
+	WriteWait(isReaction bool) time.Duration
 }
 
 // Options are an outbox's collaborators. Now and Log may be nil.
@@ -59,6 +63,8 @@ type Outbox struct {
 	unreported map[string]Result
 	// waiting has the callers of Write, each with the key of its write.
 	waiting map[chan Result]string
+	// troubles has the repositories whose last writes have failed.
+	troubles map[string]trouble
 }
 
 // New returns an outbox that has sent nothing.
@@ -71,7 +77,10 @@ func New(o Options) *Outbox {
 	for _, post := range o.Ledger.Posts() {
 		maybeSent[post.ID] = true
 	}
-	return &Outbox{Options: o, maybeSent: maybeSent, unrecorded: map[string]string{}, unreported: map[string]Result{}, waiting: map[chan Result]string{}}
+	return &Outbox{
+		Options: o, maybeSent: maybeSent, unrecorded: map[string]string{}, unreported: map[string]Result{},
+		waiting: map[chan Result]string{}, troubles: map[string]trouble{},
+	}
 }
 
 // send tries a post, unless an earlier try has yet to be reported, and reports the outcome.
@@ -87,6 +96,13 @@ func (o *Outbox) send(ctx context.Context, post *spec.Post) error {
 		if result.Err != nil && ctx.Err() != nil {
 			return ctx.Err()
 		}
+		if post.Write == nil && o.GitHub.Limited(result.Err) && !spec.MayWait(ctx, 0) { // it is put off, and has not failed
+			o.mu.Lock()
+			defer o.mu.Unlock()
+			o.maybeSent[post.ID] = lookFirst
+			return nil
+		}
+		o.noteOutcome(post, result.Err)
 	}
 	entries, err := o.Ledger.Submit(context.WithoutCancel(ctx), o.report(post, result)...)
 
@@ -133,6 +149,8 @@ type Result struct {
 	Comment spec.Comment // the comment or reply that GitHub has
 	Pull    spec.Ticket  // the pull request that is open for the branch
 	Created bool         // it was not open before
+
+	RefusedUntil time.Time // set if nothing was queued, as the agent has reached ticket.maxPosts
 
 	Err    error
 	Unsure bool // in spite of Err, GitHub may have the post

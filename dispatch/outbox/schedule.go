@@ -15,17 +15,22 @@ const (
 	ledgerPause = time.Second
 	// maxSleep bounds how late a post is after the clock jumps or the machine sleeps.
 	maxSleep = time.Minute
+
+	// After this many failures in a row, a repository's notices and reactions are tried
+	// one at a time, with a pause that doubles. An outage then costs few requests and events.
+	failuresBeforePause = 3
+	minPause, maxPause  = 500 * time.Millisecond, 30 * time.Second
 )
 
 // Run sends posts as they fall due until ctx ends.
-func (o *Outbox) Run(ctx context.Context) error { return o.run(ctx, dispatch.PriorityReaction) }
+func (o *Outbox) Run(ctx context.Context) error { return o.run(ctx, false) }
 
 // RunVerbs is Run for the verbs' writes alone.
-func (o *Outbox) RunVerbs(ctx context.Context) error { return o.run(ctx, dispatch.PriorityVerb) }
+func (o *Outbox) RunVerbs(ctx context.Context) error { return o.run(ctx, true) }
 
-// run sends the posts whose priority is leastUrgent or more urgent. A post waits only for one in its own
-// repository that is at least as urgent, so a repository that hangs holds up no other, and a notice no question.
-func (o *Outbox) run(ctx context.Context, leastUrgent int) error {
+// run sends posts. One waits only for another in its own repository that is at least as
+// urgent, so a repository that hangs holds up no other, and a notice no question.
+func (o *Outbox) run(ctx context.Context, onlyVerbs bool) error {
 	changed := make(spec.Wakeup, 1)
 	defer o.Ledger.Subscribe(func(c spec.Change) {
 		if c.Posts {
@@ -36,20 +41,37 @@ func (o *Outbox) run(ctx context.Context, leastUrgent int) error {
 	defer senders.Wait()
 
 	underWay, finished := map[*spec.Post]bool{}, make(chan *spec.Post)
-	mustWait := func(post *spec.Post) bool {
+	mustWait := func(post *spec.Post) time.Duration {
 		for other := range underWay {
-			if other.Item.Repo() == post.Item.Repo() && dispatch.Priority(other) <= dispatch.Priority(post) {
-				return true
+			bothVerbsOrNeither := (other.Write == nil) == (post.Write == nil)
+			outranked := dispatch.Priority(other) <= dispatch.Priority(post) && (bothVerbsOrNeither || other.Write != nil)
+			if other.ID == post.ID || other.Item.Repo() == post.Item.Repo() && outranked {
+				return maxSleep
 			}
 		}
-		return dispatch.Priority(post) > leastUrgent
+		switch {
+		case post.Write != nil:
+			return 0
+		case onlyVerbs:
+			return maxSleep
+		}
+		// It waits here and not in the client, where it could go out of date unseen.
+		return max(o.GitHub.WriteWait(post.Reaction != ""), o.pauseOf(post))
 	}
 	for ctx.Err() == nil {
+		if err := o.dropOutdated(ctx, underWay); err != nil && ctx.Err() == nil {
+			o.Log.Warn("waiting for the ledger", "error", err)
+			_ = spec.Sleep(ctx, ledgerPause)
+		}
 		post, sleep := o.next(mustWait)
 		if post != nil {
 			underWay[post] = true
+			sending := ctx
+			if post.Write == nil {
+				sending = spec.WithoutWaiting(ctx)
+			}
 			senders.Go(func() {
-				if err := o.send(ctx, post); err != nil && ctx.Err() == nil {
+				if err := o.send(sending, post); err != nil && ctx.Err() == nil {
 					o.Log.Warn("waiting for the ledger", "error", err)
 					_ = spec.Sleep(ctx, ledgerPause)
 				}
@@ -74,7 +96,10 @@ func (o *Outbox) run(ctx context.Context, leastUrgent int) error {
 // Step tries the most urgent post that is due, and reports whether there was
 // one. An error means that the outcome is not recorded yet: step again later.
 func (o *Outbox) Step(ctx context.Context) (bool, error) {
-	post, _ := o.next(func(*spec.Post) bool { return false })
+	if err := o.dropOutdated(ctx, nil); err != nil {
+		return false, err
+	}
+	post, _ := o.next(func(*spec.Post) time.Duration { return 0 })
 	if post == nil {
 		return false, nil
 	}
@@ -86,7 +111,15 @@ func (o *Outbox) Step(ctx context.Context) (bool, error) {
 func (o *Outbox) Drain(ctx context.Context) error {
 	tried := map[string]bool{}
 	for {
-		post, _ := o.next(func(p *spec.Post) bool { return tried[p.ID] || p.Write != nil })
+		if err := o.dropOutdated(ctx, nil); err != nil {
+			return err
+		}
+		post, _ := o.next(func(p *spec.Post) time.Duration {
+			if tried[p.ID] || p.Write != nil {
+				return maxSleep
+			}
+			return 0
+		})
 		if post == nil {
 			return nil
 		}
@@ -97,16 +130,78 @@ func (o *Outbox) Drain(ctx context.Context) error {
 	}
 }
 
-// next returns the most urgent post that is due and not skipped, or else how long to sleep.
-func (o *Outbox) next(skip func(*spec.Post) bool) (best *spec.Post, sleep time.Duration) {
-	posts, now := o.Ledger.Posts(), o.Now()
+// dropOutdated reports the notices and reactions that are no longer wanted, other than those under way.
+func (o *Outbox) dropOutdated(ctx context.Context, underWay map[*spec.Post]bool) error {
+	var events []spec.Event
+	global, now := o.Ledger.Global(), o.Now()
+	for _, post := range o.Ledger.Posts() {
+		o.mu.Lock()
+		_, unreported := o.unreported[post.ID]
+		o.mu.Unlock()
+		if post.Write != nil || underWay[post] || unreported {
+			continue
+		}
+		it := new(spec.Item) // a reaction goes out of date by its age alone
+		if post.Notice != "" {
+			var err error
+			if it, err = o.Ledger.Item(ctx, post.Item); err != nil {
+				return err
+			}
+		}
+		if dispatch.IsOutdated(global, it, post, now) {
+			events = append(events, spec.Event{Source: spec.SourceLoop, Kind: spec.PostOutdated, Item: post.Item, Data: spec.Data{Post: &spec.PostReport{ID: post.ID}}})
+		}
+	}
+	if len(events) == 0 {
+		return nil
+	}
+	_, err := o.Ledger.Submit(ctx, events...)
+	return err
+}
+
+// trouble is a run of failed writes in one repository.
+type trouble struct {
+	failures int
+	pause    spec.Wait
+}
+
+func (o *Outbox) noteOutcome(post *spec.Post, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	repo := post.Item.Repo()
+	if err == nil || o.GitHub.Permanent(err) {
+		delete(o.troubles, repo)
+		return
+	}
+	t := trouble{failures: o.troubles[repo].failures + 1}
+	if t.failures >= failuresBeforePause {
+		t.pause = spec.WaitFor(o.Now(), spec.Backoff(minPause, maxPause, 1+t.failures-failuresBeforePause))
+	}
+	o.troubles[repo] = t
+}
+
+func (o *Outbox) pauseOf(post *spec.Post) time.Duration {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.troubles[post.Item.Repo()].pause.Left(o.Now())
+}
+
+// next returns the most urgent post that is due, or else how long to sleep. mustWait adds a wait of the caller's.
+func (o *Outbox) next(mustWait func(*spec.Post) time.Duration) (best *spec.Post, sleep time.Duration) {
+	posts, global, now := o.Ledger.Posts(), o.Ledger.Global(), o.Now()
+	var forBudget [dispatch.PriorityReaction + 1]time.Duration
+	for priority := range forBudget {
+		forBudget[priority] = dispatch.BudgetWait(global, priority, now)
+	}
 	sleep = maxSleep
 	for _, post := range posts {
-		switch left := post.Backoff.Left(now); {
-		case skip(post):
+		if best != nil && !outranks(post, best) {
+			continue
+		}
+		switch left := max(post.Backoff.Left(now), forBudget[dispatch.Priority(post)], mustWait(post)); {
 		case left > 0:
 			sleep = min(sleep, left)
-		case best == nil || outranks(post, best):
+		default:
 			best = post
 		}
 	}

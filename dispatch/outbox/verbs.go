@@ -34,6 +34,9 @@ func (o *Outbox) Write(ctx context.Context, item spec.Ref, actor string, write s
 		result.Unrecorded = err.Error()
 		return result
 	}
+	if d := entries[0].Decisions[0]; d.Kind == spec.DecideIgnore && spec.Is(d.Reason, spec.TooManyPosts) {
+		return Result{RefusedUntil: d.Detail.RetryAt}
+	}
 	for {
 		select {
 		case result := <-done:

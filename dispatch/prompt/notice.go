@@ -65,6 +65,9 @@ func noticeText(post spec.Post, webRoot string) string {
 	attach := fmt.Sprintf("run `loop sessions attach %s` on the machine where loop runs", post.Item)
 	switch post.Notice {
 	case spec.NoticeGaveUp:
+		if len(post.Others) > 0 {
+			about = spec.Count(1+len(post.Others), "update") + " (" + numbered(append([]spec.Object{post.About}, post.Others...), webRoot) + ")"
+		}
 		if text, ok := faults[spec.FailureCause(post.Cause)]; ok {
 			return fmt.Sprintf("No agent was started for %s: %s Then comment `/loop retry`. "+
 				"The operator can see the names with `loop ledger show %s`.", about, text, post.Item)
@@ -119,6 +122,9 @@ func noticeText(post spec.Post, webRoot string) string {
 		return "No agent can be started in this repository, because git or GitHub has been out of reach for a while. That may be an outage, " +
 			"an expired token or a wrong `workspace.cloneURL`: the operator can see which with `loop status`. loop keeps trying, " +
 			"and this and the other items that wait go on by themselves. Comments are kept until then."
+	case spec.NoticePostLimit:
+		return fmt.Sprintf("The agent has written to GitHub %s within an hour, which is all that `ticket.maxPosts` allows, so its further posts "+
+			"are refused for now. It may be stuck in a loop: comment to steer it, or comment `/loop stop`.", spec.Count(post.Attempts, "time"))
 	case spec.NoticeHelp:
 		return helpText
 	case spec.NoticeStatus:
@@ -135,8 +141,17 @@ func because[C ~string](texts map[C]string, cause spec.Cause) string {
 	return ""
 }
 
-// maxLinks keeps a list readable, and far within the length of a comment.
-const maxLinks = 50
+// maxLinks keeps a list within the length of a comment.
+const maxLinks = 200
+
+// numbered links each object by its place in the list.
+func numbered(objects []spec.Object, webRoot string) string {
+	links := make([]string, len(objects))
+	for i, object := range objects {
+		links[i] = fmt.Sprintf("[%d](%s)", i+1, object.URL(webRoot))
+	}
+	return strings.Join(links, ", ")
+}
 
 // list links comments, and tickets by their number: "A, B and C".
 func list(objects []spec.Object, item spec.Ref, webRoot string) string {

@@ -15,9 +15,6 @@ import (
 	"loop/spec/api"
 )
 
-// agentActor starts the actor of an event that an agent caused.
-const agentActor = "agent:"
-
 // call is a request whose item and caller are known.
 type call struct {
 	opts   *Options
@@ -46,7 +43,7 @@ func (s *Server) begin(ctx context.Context, target api.Target, allowFormerRepo b
 		if err != nil {
 			return nil, fail(api.BadRequest, "correct or unset THE_LOOP_WORK_ITEM", "the calling agent's item %q is not owner/repo#N", target.Agent)
 		}
-		c.actor, c.agent = agentActor+string(agent), c.global.Canonical(agent)
+		c.actor, c.agent = spec.AgentActor+string(agent), c.global.Canonical(agent)
 	}
 	if caller.pid != 0 {
 		c.actor += fmt.Sprintf(" (pid %d)", caller.pid)

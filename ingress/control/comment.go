@@ -129,7 +129,12 @@ func (c *call) write(ctx context.Context, write spec.Write, request any) (outbox
 	}
 	identity, _ := json.Marshal([]any{write.Kind, c.item, request}) // requests are plain data
 	write.Key = fmt.Sprintf("%.12x", sha256.Sum256(identity))
-	return c.opts.Outbox.Write(ctx, c.item, c.actor, write), nil
+	result := c.opts.Outbox.Write(ctx, c.item, c.actor, write)
+	if until := result.RefusedUntil; !until.IsZero() {
+		return outbox.Result{}, fail(api.TooManyPosts, "do not try again before "+until.UTC().Format("15:04 UTC")+"; a person has been told",
+			"nothing was posted, as this item's agent has written to GitHub %s within an hour (ticket.maxPosts)", spec.Count(c.global.Policy.MaxPosts, "time"))
+	}
+	return result, nil
 }
 
 // post puts text on a ticket or in a review thread. named is the place as the caller gave it. That, and not the

@@ -23,6 +23,7 @@ var statuses = map[api.Code]int{
 	api.NotFound:     http.StatusNotFound,
 	api.NotYours:     http.StatusForbidden,
 	api.NotPushed:    http.StatusConflict,
+	api.TooManyPosts: http.StatusTooManyRequests,
 	api.GitHubFailed: http.StatusBadGateway,
 	api.Unsure:       http.StatusGatewayTimeout,
 	api.Unchecked:    http.StatusServiceUnavailable,

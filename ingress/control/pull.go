@@ -174,7 +174,7 @@ func (c *call) checkMayChange(ctx context.Context, ref spec.Ref, pull spec.Ticke
 		return err
 	}
 	links, err := c.opts.Ledger.Events(ctx, state.Linked)
-	if err == nil && !dispatch.MayChange(c.global, item, ref, pull, strings.HasPrefix(links[0].Actor, agentActor)) {
+	if err == nil && !dispatch.MayChange(c.global, item, ref, pull, strings.HasPrefix(links[0].Actor, spec.AgentActor)) {
 		return fail(api.NotYours, fix, "%s is somebody else's pull request, which an agent has only linked to %s", ref, c.agent)
 	}
 	return err

@@ -198,5 +198,6 @@ func (s *Server) gitHub(ctx context.Context, _ api.Empty) (state api.GitHub, _ e
 	if _, err := s.opts.Load().GitHub.Get(ctx, "rate_limit", ""); github.Status(err) == http.StatusUnauthorized {
 		state.TokenError = err.Error()
 	}
+	state.Limits = s.opts.Load().GitHub.Limits()
 	return state, nil
 }

@@ -42,6 +42,11 @@ type entry struct {
 	id       int64
 	number   int // the ticket that it concerns
 	payloads []payload
+
+	// These are for a row of a feed.
+	from   *feed
+	steers bool // it may reach an agent, or change its item
+	stops  bool // a person wants its item stopped or paused, so it is never kept back
 }
 
 // payload is a webhook's body, made from REST objects.
@@ -104,8 +109,8 @@ func (c *cycle) sort() {
 	})
 }
 
-// commit submits the batch, and the cursor with its last part.
-func (c *cycle) commit(ctx context.Context, position spec.Poll) error {
+// commit submits the batch, and with its last part what the cycle has changed in the cursor.
+func (c *cycle) commit(ctx context.Context) error {
 	c.sort()
 	events := c.repoEvents
 	for _, e := range c.batch {
@@ -121,8 +126,39 @@ func (c *cycle) commit(ctx context.Context, position spec.Poll) error {
 		}
 		events = append(events, more...)
 	}
-	_, err := c.Ledger.SubmitPoll(ctx, position, events...)
-	return err
+
+	c.commits.Lock()
+	defer c.commits.Unlock()
+	last, err := c.Ledger.Poll(ctx, c.repo)
+	if err != nil {
+		return err
+	}
+	stored, next := decodeCursor(last.Cursor), spec.Poll{Repo: c.repo, At: c.Now().UTC(), Quota: c.Client.Quota()}
+	cyclesFail := last.Error != stored.problems()
+	switch sameRepo := stored.ID == c.cursor.ID; {
+	case c.forDetails && !sameRepo:
+		return nil
+	case c.forDetails:
+		stored.Details = c.cursor.Details
+		c.cursor, next.At = stored, last.At
+	case sameRepo:
+		c.cursor.Details = stored.Details
+	}
+	next.Cursor, next.Error = string(marshal(c.cursor)), c.cursor.problems()
+	if c.forDetails && cyclesFail {
+		next.Error = last.Error
+	}
+	if _, err := c.Ledger.SubmitPoll(ctx, next, events...); err != nil {
+		return err
+	}
+	switch next.Error {
+	case last.Error:
+	case "":
+		c.Log.Info("polling works again", "repo", c.repo)
+	default:
+		c.Log.Warn("polling is incomplete", "repo", c.repo, "why", next.Error)
+	}
+	return nil
 }
 
 func (e entry) events() (events []spec.Event, err error) {

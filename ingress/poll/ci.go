@@ -41,14 +41,15 @@ func (c *cycle) readCI(ctx context.Context, number int) error {
 	if p.Head == "" {
 		return nil
 	}
-	if p.CI.Head != p.Head {
-		p.CI = ci{Head: p.Head, Active: earlier(p.Updated, c.cutoff)}
+	d := c.detailsOf(number)
+	if d.CI.Head != p.Head {
+		d.CI = ci{Head: p.Head, Active: earlier(p.Updated, c.cutoff)}
 	}
-	head := &p.CI
+	head := &d.CI
 	before := head.Checks.ETag
 	err := c.readResults(ctx, number, checkRuns, &head.Checks)
 	// Workflow runs say which workflow a job is in, and show those that have no job. Fine-grained tokens can read only these.
-	if err == nil && (!head.Settled || c.sweep || head.Checks.ETag != before || c.cursor.Refused[checkRuns.list] != "") {
+	if err == nil && (!head.Settled || !d.Swept.Equal(c.cursor.LastSweep) || head.Checks.ETag != before || c.cursor.Details.Refused[checkRuns.list] != "") {
 		err = c.readResults(ctx, number, workflowRuns, &head.Runs)
 	}
 	if err == nil {
@@ -63,14 +64,14 @@ func (c *cycle) readCI(ctx context.Context, number int) error {
 }
 
 func (c *cycle) readResults(ctx context.Context, number int, source ciSource, seen *results) error {
-	if c.cursor.Refused[source.list] != "" {
+	if c.cursor.Details.Refused[source.list] != "" {
 		return nil
 	}
-	head := &c.pull(number).CI
+	head := &c.detailsOf(number).CI
 	l, err := c.listOfTicket(ctx, query{address: c.path(source.address, url.PathEscape(head.Head)), etag: seen.ETag, field: source.list})
 	switch status := github.Status(err); {
 	case status == http.StatusForbidden: // a missing permission must not hold up comments
-		c.cursor.Refused[source.list] = errors.Unwrap(err).Error()
+		c.cursor.Details.Refused[source.list] = errors.Unwrap(err).Error()
 		return nil
 	case status == http.StatusUnprocessableEntity: // the commit is no longer there
 		return nil
@@ -88,7 +89,7 @@ func (c *cycle) readResults(ctx context.Context, number int, source ciSource, se
 			seen.ETag = ""
 		}
 		seen.Pending = seen.Pending || !done
-		hasJobsInChecks := source == workflowRuns && c.cursor.Refused[checkRuns.list] == "" && row.Get("conclusion").Str != "startup_failure"
+		hasJobsInChecks := source == workflowRuns && c.cursor.Details.Refused[checkRuns.list] == "" && row.Get("conclusion").Str != "startup_failure"
 		if !done || hasJobsInChecks {
 			continue
 		}

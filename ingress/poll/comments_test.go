@@ -67,7 +67,7 @@ func TestManyCommentsWhileTheListShifts(t *testing.T) {
 		},
 		"a read one is deleted": func(comments []*fake.Comment, bodies []string) []string {
 			comments[240].Delete(owner)
-			return slices.Delete(bodies, 240, 241)
+			return bodies
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

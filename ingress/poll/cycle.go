@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,27 +17,102 @@ import (
 // minSkew is the smallest difference from GitHub's clock that counts. Less may be only rounding and latency.
 const minSkew = 2 * time.Second
 
-// cycle is one reading of one repository. It changes its own copy of the cursor.
+// cycle is one reading of a repository's lists, or of some of its details. It changes its own copy of the cursor.
 type cycle struct {
-	*Poller
-	repo          string // as configured
-	ledgerName    string // the name that its items keep in the ledger
-	waitOutLimits bool
-	cursor        *cursor
-	policy        *spec.Policy // as the ledger had it when the cycle began
+	*watcher
+	forDetails bool
+	early      bool // a quick look started it
+	cursor     *cursor
+
+	// What the ledger had when the cycle began.
+	policy     *spec.Policy
+	ledgerName string           // the name that the repository's items keep
+	owners     map[int]spec.Ref // the open item that each ticket is, or belongs to
+	tracked    []int            // in order
+	heads      map[int]string   // of the tracked pull requests
+	branches   map[string]bool  // of the open items
 
 	// cutoff is GitHub's time at the start. Anything later waits for the next
 	// cycle, because a list that was read earlier may lack the events that led to it.
-	cutoff time.Time
-	sweep  bool
+	cutoff          time.Time
+	sweep           bool
+	moreBacklog     bool // it has read a part, and there is more
+	requests, spent int  // how many it has made, and how many of those cost quota
 
 	repoEvents       []spec.Event
 	batch            []entry
 	pullObjects      map[int]gjson.Result // the pull requests that were read
 	mayBecomeTracked map[int]bool         // the pull requests that may be tracked after this batch
+	releasing        map[int]bool         // the tickets on which this batch may release comments that wait
+	failures         map[int]error        // the tickets of which something could not be read
+	incomplete       map[int]bool         // those of them whose events must wait for that
 	issuesOff        bool                 // the repository has issues turned off
 	pullsOff         bool                 // the repository has pull requests turned off
-	releasing        map[int]bool         // the tickets on which this batch may release comments that wait
+}
+
+// begin returns a cycle that starts from the ledger's cursor.
+func (w *watcher) begin(ctx context.Context) (*cycle, error) {
+	last, err := w.Ledger.Poll(ctx, w.repo)
+	if err != nil {
+		return nil, err
+	}
+	c := w.newCycle(decodeCursor(last.Cursor))
+	return c, c.learnWork(ctx)
+}
+
+func (w *watcher) newCycle(from *cursor) *cycle {
+	return &cycle{
+		watcher: w, cursor: from, policy: &w.Ledger.Global().Policy,
+		owners: map[int]spec.Ref{}, heads: map[int]string{}, branches: map[string]bool{}, pullObjects: map[int]gjson.Result{},
+		mayBecomeTracked: map[int]bool{}, releasing: map[int]bool{}, failures: map[int]error{}, incomplete: map[int]bool{},
+	}
+}
+
+// learnWork reads from the ledger which of the repository's tickets have work.
+func (c *cycle) learnWork(ctx context.Context) error {
+	known := c.Ledger.Global().FindRepo(c.repo)
+	if known == nil {
+		return errors.New("the ledger's policy does not list it yet")
+	}
+	c.ledgerName = known.Name
+	for _, it := range c.Ledger.OpenItems() {
+		c.branches[it.OwnBranch()] = true
+		isPull := it.Via == it.Ref || it.Pull.Head != "" || c.cursor.Pulls[it.Ref.Number()] != nil
+		for _, ref := range append(slices.Clip(it.Pulls), it.Ref) {
+			if ref.Repo() != c.ledgerName {
+				continue
+			}
+			if c.owners[ref.Number()] = it.Ref; ref == it.Ref && !isPull {
+				continue
+			}
+			pull, err := c.Ledger.Item(ctx, ref)
+			if err != nil {
+				return err
+			}
+			if pull.Closed.IsZero() {
+				c.tracked, c.heads[ref.Number()] = append(c.tracked, ref.Number()), pull.Pull.Head
+			}
+		}
+	}
+	slices.Sort(c.tracked)
+	return nil
+}
+
+func (c *cycle) isTracked(number int) bool {
+	_, tracked := c.heads[number]
+	return tracked
+}
+
+// runCycle reads the lists and commits what they show. It reports whether more of the backlog can be read now.
+func runCycle(ctx context.Context, c *cycle) (more bool, err error) {
+	if err := c.read(ctx); err != nil {
+		return false, errors.Join(err, c.commitStops(ctx))
+	}
+	c.withholdIncomplete()
+	if err := c.commit(ctx); err != nil {
+		return false, fmt.Errorf("record its events: %w", err)
+	}
+	return c.moreBacklog, nil
 }
 
 // read fills the batch. Comments are read first, so that the label and the
@@ -46,21 +122,23 @@ func (c *cycle) read(ctx context.Context) error {
 		return err
 	}
 	every := c.Config.Poll.Sweep.Duration
-	c.sweep = every > 0 && spec.WaitFor(c.cursor.LastSweep, every).Left(c.cutoff) == 0
-	if c.sweep {
-		clear(c.cursor.Refused)
-	}
+	c.sweep = every > 0 && !c.early && spec.WaitFor(c.cursor.LastSweep, every).Left(c.cutoff) == 0
 	for _, source := range []func(context.Context) error{
-		c.readComments, c.readInlineComments, c.readPulls, c.readIssues, c.readEvents, c.readExisting, c.followPulls, c.readDeletions,
+		c.readComments, c.readInlineComments, c.readPulls, c.readEvents, c.readBacklog,
+		c.readConversations, c.readIssueList, c.readForOrder, c.readBeforeRelease,
 	} {
 		if err := source(ctx); err != nil {
 			return err
 		}
 	}
+	c.forgetFinished()
 	if c.sweep {
 		c.cursor.LastSweep = c.cutoff
 	}
-	c.cursor.Cutoff = c.cutoff
+	if !c.early {
+		c.cursor.Turns++
+	}
+	c.cursor.Cutoff, c.cursor.IssuesOff, c.cursor.PullsOff = c.cutoff, c.issuesOff, c.pullsOff
 	c.cursor.Cycles++
 	return nil
 }
@@ -69,10 +147,6 @@ func (c *cycle) read(ctx context.Context) error {
 func (c *cycle) readRepo(ctx context.Context) error {
 	global := c.Ledger.Global()
 	known := global.FindRepo(c.repo)
-	if known == nil {
-		return errors.New("the ledger's policy does not list it yet")
-	}
-	c.ledgerName = known.Name
 	last := cmp.Or(c.cursor.Name, global.Remote(c.repo))
 	page, err := c.repoPage(ctx, last)
 	if isGone(err) && last != c.repo { // it is gone from its new name, and the configured one may be in use again
@@ -121,21 +195,4 @@ func (c *cycle) readRepo(ctx context.Context) error {
 	}
 	c.cursor.ID, c.cursor.Name, c.cursor.ETag = id, name, page.ETag
 	return nil
-}
-
-// unreadSources says what a cycle that succeeded could not read.
-func (c *cycle) unreadSources() string {
-	var parts []string
-	if c.issuesOff {
-		parts = append(parts, "issues are turned off, so only pull requests are followed")
-	}
-	if c.pullsOff {
-		parts = append(parts, "pull requests are turned off, so only issues are followed")
-	}
-	for _, source := range []ciSource{workflowRuns, statuses} {
-		if why := c.cursor.Refused[source.list]; why != "" {
-			parts = append(parts, fmt.Sprintf("%s cannot be read: %s", source.words, why))
-		}
-	}
-	return strings.Join(parts, "; ")
 }

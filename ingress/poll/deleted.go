@@ -33,40 +33,42 @@ func (c *cycle) held() (held []spec.Delivery) {
 	return held
 }
 
-// noteRelease marks a ticket on which a new comment or review has a command that can release comments.
-func (c *cycle) noteRelease(comment gjson.Result, number int, at time.Time) {
-	switch dispatch.CommandIn(c.policy, comment.Get("user.login").Str, comment.Get("body").Str) {
+// noteRelease marks a ticket on which a command can release comments.
+func (c *cycle) noteRelease(command spec.Command, number int) {
+	switch command {
 	case spec.CommandStart, spec.CommandResume, spec.CommandRetry, spec.CommandRestart:
-		c.releasing[number] = c.releasing[number] || !at.Before(c.cursor.Cutoff)
+		c.releasing[number] = true
 	}
 }
 
-// readDeletions checks held comments, because no list shows that a comment was
-// deleted: a few in turn, and all of an item's if this batch may release them.
-func (c *cycle) readDeletions(ctx context.Context) error {
+// readHeldInTurn checks a few held comments, because no list shows that a comment was deleted.
+func (c *cycle) readHeldInTurn(ctx context.Context) error {
 	held := c.held()
-	maps.DeleteFunc(c.cursor.Held, func(key, _ string) bool {
+	maps.DeleteFunc(c.cursor.Details.Held, func(key, _ string) bool {
 		return !slices.ContainsFunc(held, func(d spec.Delivery) bool { return d.About.Key() == key })
 	})
-	due := map[int64]spec.Delivery{}
 	for i := range min(heldPerCycle, len(held)) {
-		d := held[(c.cursor.Cycles*heldPerCycle+i)%len(held)]
-		due[d.ID] = d
-	}
-	for number, releases := range c.releasing {
-		if !releases {
-			continue
+		d := held[(c.cursor.Turns*heldPerCycle+i)%len(held)]
+		if err := c.forTicket(ctx, d.About.On.Number(), c.checkDeleted(ctx, d)); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// readBeforeRelease checks all the held comments that this batch may release.
+func (c *cycle) readBeforeRelease(ctx context.Context) error {
+	for _, number := range slices.Sorted(maps.Keys(c.releasing)) {
 		it, err := c.owner(ctx, spec.NewRef(c.ledgerName, number))
 		if err != nil {
 			return err
 		}
 		for _, d := range c.heldOf(it) {
-			due[d.ID] = d
+			if err = c.checkDeleted(ctx, d); err != nil {
+				break
+			}
 		}
-	}
-	for _, id := range slices.Sorted(maps.Keys(due)) {
-		if err := c.checkDeleted(ctx, due[id]); err != nil {
+		if err := c.neededFor(ctx, number, err); err != nil {
 			return err
 		}
 	}
@@ -89,8 +91,8 @@ func (p *Poller) FindDeletions(ctx context.Context, ticket spec.Ref) error {
 		return err
 	}
 	for _, d := range dispatch.HeldComments(it) {
-		c := &cycle{Poller: p, cursor: newCursor(), cutoff: p.Now().UTC().Truncate(time.Second)}
-		c.cursor.Name = p.Ledger.Global().Remote(d.About.On.Repo())
+		c := (&watcher{Poller: p, repo: d.About.On.Repo()}).newCycle(newCursor())
+		c.cutoff, c.cursor.Name = p.Now().UTC().Truncate(time.Second), p.Ledger.Global().Remote(c.repo)
 		if err := c.checkDeleted(ctx, d); err != nil {
 			return err
 		}
@@ -112,12 +114,12 @@ func (c *cycle) checkDeleted(ctx context.Context, d spec.Delivery) error {
 	if d.About.Kind == spec.ObjectInlineComment {
 		section, container = "pulls", "pull_request"
 	}
-	page, err := c.get(ctx, c.path("%s/comments/%d", section, d.About.ID), c.cursor.Held[d.About.Key()])
+	page, err := c.get(ctx, c.path("%s/comments/%d", section, d.About.ID), c.cursor.Details.Held[d.About.Key()])
 	if github.Status(err) != http.StatusNotFound {
 		if github.Permanent(err) {
 			return nil // it may or may not be deleted, and the rest of the cycle can go on
 		}
-		c.cursor.Held[d.About.Key()] = page.ETag
+		c.cursor.Details.Held[d.About.Key()] = page.ETag
 		return err
 	}
 	if err := c.checkAccess(ctx); err != nil {

@@ -1,9 +1,10 @@
 package poll
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"time"
 
@@ -19,7 +20,7 @@ const mergeSlack = 2 * time.Second
 
 // readEvents reads labels, closes, merges, reopens and removals from the merge queue.
 func (c *cycle) readEvents(ctx context.Context) error {
-	rows, err := c.readFeed(ctx, &c.cursor.Events, c.path("issues/events"), "created_at")
+	rows, err := c.readUnseen(ctx, &c.cursor.Events, c.path("issues/events"), "created_at")
 	if err != nil {
 		return c.ignoreIfIssuesOff(err)
 	}
@@ -35,7 +36,19 @@ func (c *cycle) ignoreIfIssuesOff(err error) error {
 	return nil
 }
 
-// readConversation reads one pull request's comments and events. With issues turned off, no repository-wide list has them.
+// readConversations reads the pull requests' comments and events if issues are turned off, as no repository-wide list has them then.
+func (c *cycle) readConversations(ctx context.Context) error {
+	for _, number := range slices.Sorted(maps.Keys(c.cursor.Pulls)) {
+		changed := !c.cursor.Cutoff.After(c.pull(number).ActiveUntil) || c.cursor.Failing[number].Error != ""
+		if c.issuesOff && (changed || c.sweep && c.isTracked(number)) {
+			if err := c.neededFor(ctx, number, c.readConversation(ctx, number)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func (c *cycle) readConversation(ctx context.Context, number int) error {
 	comments, err := c.listOfTicket(ctx, query{address: c.path("issues/%d/comments?%s", number, c.sinceWatch())})
 	if err != nil {
@@ -56,32 +69,32 @@ func (c *cycle) readConversation(ctx context.Context, number int) error {
 	return c.addEvents(ctx, slices.DeleteFunc(events, before), ticket)
 }
 
-// eventsOf returns one ticket's events, newest first.
+// eventsOf returns one ticket's events.
 func (c *cycle) eventsOf(ctx context.Context, number int) ([]gjson.Result, error) {
 	l, err := c.listOfTicket(ctx, query{address: c.path("issues/%d/events", number)})
-	slices.Reverse(l.rows)
 	return l.rows, err
 }
 
-// addEvents adds rows, given newest first. ticket is the issue or pull request of rows that do not name their own.
+// addEvents adds rows. ticket is the issue or pull request of rows that do not name their own.
 func (c *cycle) addEvents(ctx context.Context, rows []gjson.Result, ticket gjson.Result) error {
 	type moment struct {
 		number int
 		at     int64
 	}
 	started := map[moment]bool{}
-	for _, row := range rows {
+	for _, row := range newestEventFirst(rows) {
 		issue := ticket
 		if !issue.Exists() {
 			issue = row.Get("issue")
 		}
 		e := entry{at: row.Get("created_at").Time(), rank: rankIssueStart, id: row.Get("id").Int(), number: int(issue.Get("number").Int())}
+		e.from, e.steers = &c.cursor.Events, !row.Get("label").Exists() || c.isStartLabel(row.Get("label"))
 		switch now := (moment{e.number, e.at.Unix()}); row.Get("event").Str {
 		case "labeled", "reopened":
 			started[now] = true
 		case "unlabeled", "closed", "merged":
 			if !started[now] { // if a start follows in the same second, the stop must stay before it
-				e.rank = rankStop
+				e.rank, e.stops = rankStop, e.steers && row.Get("label").Exists()
 			}
 		case "removed_from_merge_queue":
 			if err := c.addEjection(ctx, e, row); err != nil {
@@ -98,12 +111,24 @@ func (c *cycle) addEvents(ctx context.Context, rows []gjson.Result, ticket gjson
 	return nil
 }
 
-func (c *cycle) addEvent(ctx context.Context, e entry, row, ticket gjson.Result) (err error) {
+func newestEventFirst(rows []gjson.Result) []gjson.Result {
+	return slices.SortedStableFunc(slices.Values(rows), func(a, b gjson.Result) int {
+		return cmp.Or(b.Get("created_at").Time().Compare(a.Get("created_at").Time()), cmp.Compare(b.Get("id").Int(), a.Get("id").Int()))
+	})
+}
+
+func (c *cycle) addEvent(ctx context.Context, e entry, row, ticket gjson.Result) error {
 	name, container := "issues", "issue"
 	isPull := ticket.Get("pull_request").IsObject() || ticket.Get("head").IsObject()
 	if isPull {
 		name, container, e.rank = "pull_request", "pull_request", max(e.rank, rankPullStart)
-		if ticket, err = c.pullObject(ctx, e.number); err != nil {
+		if _, read := c.pullObjects[e.number]; !read && !e.steers {
+			return nil // another label is not worth a request
+		}
+		pull, err := c.pullObject(ctx, e.number)
+		if err == nil {
+			ticket = pull
+		} else if err := c.neededFor(ctx, e.number, err); err != nil {
 			return err
 		}
 	}
@@ -131,8 +156,7 @@ func (c *cycle) addEvent(ctx context.Context, e entry, row, ticket gjson.Result)
 	}
 	body[container] = with(ticket, atTheTime)
 	if c.addsStartLabel(row) {
-		c.mayBecomeTracked[e.number], c.releasing[e.number] = true, c.releasing[e.number] || !e.at.Before(c.cursor.Cutoff)
-		c.noteIssueExists(e.number)
+		c.mayBecomeTracked[e.number], c.releasing[e.number], c.cursor.Exists[e.number] = true, true, true
 	}
 	c.add(e, c.newPayload(spec.Kind(name+"."+action), row.Get("actor"), body))
 	return nil
@@ -145,40 +169,4 @@ func (c *cycle) addsStartLabel(event gjson.Result) bool {
 
 func (c *cycle) isStartLabel(label gjson.Result) bool {
 	return dispatch.IsStartLabel(c.policy, label.Get("name").Str)
-}
-
-// readExisting finds what was there before the watch, or before the label was
-// configured: open pull requests, and who put the label on each open item.
-func (c *cycle) readExisting(ctx context.Context) error {
-	if c.cursor.Label == c.policy.Label {
-		return nil
-	}
-	open, err := c.list(ctx, query{address: c.path("pulls?state=open")})
-	if err = c.ignoreIfPullsOff(ctx, err); err != nil {
-		return err
-	}
-	for _, row := range open.rows {
-		c.comparePull(row)
-	}
-	if !c.issuesOff {
-		if open, err = c.list(ctx, query{address: c.path("issues?state=open&labels=%s", url.QueryEscape(c.policy.Label))}); err != nil {
-			return err
-		}
-	}
-	for _, ticket := range open.rows {
-		if !slices.ContainsFunc(ticket.Get("labels").Array(), c.isStartLabel) {
-			continue
-		}
-		events, err := c.eventsOf(ctx, int(ticket.Get("number").Int()))
-		if err != nil {
-			return err
-		}
-		if last := slices.IndexFunc(events, c.addsStartLabel); last >= 0 {
-			if err := c.addEvents(ctx, events[last:last+1], ticket); err != nil {
-				return err
-			}
-		}
-	}
-	c.cursor.Label = c.policy.Label
-	return nil
 }

@@ -27,18 +27,16 @@ func (w *world) story(pr *fake.Issue) []string {
 	return []string{"one", "two", "three", "four", "five", "six"}
 }
 
-func TestAFailureAtAnyRequestRecordsNothing(t *testing.T) {
+func TestAFailureAtAnyRequestKeepsTheOrder(t *testing.T) {
 	bothWays(t, func(t *testing.T, w *world) {
 		want := w.story(w.linked())
-		before := w.health("octo/app")
 		failures := 0
 		for ; ; failures++ {
 			w.hub.Fail(fake.Fault{Skip: failures, Status: []int{503, 0, 401}[failures%3]})
 			if w.poller().Once(t.Context()) == nil {
 				break
 			}
-			w.wantRecorded()
-			if after := w.health("octo/app"); after.Error == "" || after.Cursor != before.Cursor || !after.At.Equal(before.At) {
+			if after := w.health("octo/app"); after.Error == "" {
 				t.Fatalf("after a failure at request %d: %+v", failures, after)
 			}
 		}
@@ -199,5 +197,73 @@ func TestAPageThatGitHubCannotBuildInTimeIsAskedForInSmallerOnes(t *testing.T) {
 		w.hub.Fail(fake.Fault{Query: "per_page=100", Status: status, Times: -1})
 		w.poll()
 		w.wantDelivered(want...)
+	}
+}
+
+func TestAFailingPullRequestHoldsUpOnlyItsOwnItemAndNoStop(t *testing.T) {
+	bothWays(t, func(t *testing.T, w *world) {
+		pr, other := w.linked(), w.started()
+		issue := w.repo.Issue(1)
+		w.hub.Fail(fake.Fault{Path: "pulls/2/reviews", Status: 500, Times: -1})
+		w.inTurn(func() { pr.Comment(owner, "first") }, func() { pr.Review(owner, fake.Commented, "second") },
+			func() { issue.Comment(owner, "third") }, func() { other.Comment(owner, "elsewhere") })
+		w.pollFails("octo/app#2", "500")
+		w.pollFails("octo/app#2", "500")
+		w.wantDelivered("elsewhere")
+		if health := w.health("octo/app"); !strings.Contains(health.Error, "#2: list pulls/2/reviews") || !health.At.Equal(w.now()) {
+			t.Errorf("its health is %q at %v", health.Error, health.At)
+		}
+		w.hub.Heal()
+		w.poll()
+		w.wantDelivered("first", "second", "third")
+
+		w.hub.Fail(fake.Fault{Path: "pulls/2/reviews", Status: 500, Times: -1})
+		w.inTurn(func() { pr.Comment(owner, "late, but not never") })
+		for range 12 {
+			w.pollFails("octo/app#2")
+		}
+		w.wantDelivered("late, but not never")
+		w.inTurn(func() { pr.Comment(owner, "/loop stop") })
+		w.pollFails("octo/app#2")
+		w.wantStatus(issue, spec.Stopped)
+	})
+}
+
+func TestAStopIsSeenWhileAnotherListFailsOrWritesAreLimited(t *testing.T) {
+	w := newWorld(t, fake.Quirks{}).watch()
+	issue, other := w.started(), w.started()
+	w.hub.Fail(fake.Fault{Method: "POST", Status: 403, Message: fake.SecondaryLimit, RetryAfter: 3600})
+	if _, err := w.client.Comment(spec.WithoutWaiting(t.Context()), issue.Ref(), "hello"); err == nil {
+		t.Fatal("the write was not limited")
+	}
+	w.hub.Fail(fake.Fault{Path: "issues/events", Status: 500, Times: -1})
+	w.inTurn(func() { issue.Comment(owner, "/loop stop") }, func() { other.Comment(owner, "later") })
+	before := w.now()
+	w.pollFails("issues/events")
+	w.wantStatus(issue, spec.Stopped)
+	w.hub.Heal()
+	w.poll()
+	w.wantDelivered("later")
+	if waited := w.now().Sub(before); waited > time.Minute {
+		t.Errorf("two polls took %v", waited)
+	}
+}
+
+func TestABacklogIsReadInPartsAndOneFailingIssueHoldsUpNoOther(t *testing.T) {
+	w := newWorld(t, fake.Quirks{})
+	for range 130 {
+		w.repo.OpenIssue(owner, "Crash", "").Label(owner, "loop")
+	}
+	w.pass(time.Hour)
+	w.hub.Fail(fake.Fault{Path: "issues/7/events", Status: 500, Times: -1})
+	w.hub.Fail(fake.Fault{Path: "issues/100/events", Status: 401})
+	w.watch().pollFails("401")
+	if started := len(w.OpenItems()); started != 49 {
+		t.Errorf("%d were started before the failure", started)
+	}
+	w.pollFails("octo/app#7")
+	w.hub.Heal()
+	if requests, _ := w.cost(w.poll); len(w.OpenItems()) != 130 || requests > 15 {
+		t.Errorf("%d are started, the last with %d requests", len(w.OpenItems()), requests)
 	}
 }

@@ -26,12 +26,15 @@ const (
 	inquiryGap = 500 * time.Millisecond
 	// pullsPerInquiry is how many tracked pull requests are read in their turn.
 	pullsPerInquiry = 2
+	// After maxCostly reads in a row have spent quota for nothing, pull requests get only every third turn.
+	maxCostly = 6
 )
 
 // inquiries is what the poller remembers between inquiries. It can do without any of it after a restart.
 type inquiries struct {
 	turn      int
 	etags     map[question]string
+	costly    int        // how many pull requests in a row had changed, and had nothing to say
 	undecided []spec.Ref // pull requests whose mergeability GitHub was still working out
 }
 
@@ -74,11 +77,19 @@ func (p *Poller) Inquire(ctx context.Context) error {
 	if blocked := p.Ledger.Global().Blocked; len(blocked) > 0 {
 		failures = append(failures, p.readBlockersIfChanged(ctx, blocked[p.turn%len(blocked)]))
 	}
+	// In a busy repository every push changes every pull request's answer.
+	turn := p.turn
+	if p.costly > maxCostly && p.Config.Poll.Interval.Duration > 0 {
+		if turn%3 != 0 {
+			return errors.Join(failures...)
+		}
+		turn /= 3
+	}
 	pulls, err := p.activePulls(ctx)
 	due := p.undecided
 	p.undecided = nil
 	for i, pull := range pulls {
-		if inTurn := (i+p.turn*pullsPerInquiry)%len(pulls) < pullsPerInquiry; inTurn || slices.Contains(due, pull.Ref) {
+		if inTurn := (i+turn*pullsPerInquiry)%len(pulls) < pullsPerInquiry; inTurn || slices.Contains(due, pull.Ref) {
 			failures = append(failures, p.readMergeability(ctx, pull, inTurn))
 		}
 	}
@@ -167,6 +178,7 @@ func (p *Poller) readBlockers(ctx context.Context, it *spec.Item) error {
 func (p *Poller) readMergeability(ctx context.Context, pull *spec.Item, inTurn bool) error {
 	page, remember, err := p.readIfChanged(ctx, pull, "pulls/%d")
 	if err != nil || page.Unchanged {
+		p.costly = 0
 		return err
 	}
 	ticket, mergeable := ingress.Ticket(page.Body), gjson.GetBytes(page.Body, "mergeable")
@@ -182,6 +194,9 @@ func (p *Poller) readMergeability(ctx context.Context, pull *spec.Item, inTurn b
 		p.undecided = append(p.undecided, pull.Ref)
 	}
 	if e.Kind == "" {
+		if p.etags[question{pull.Ref, pull.Pull.Conflict}] != "" {
+			p.costly++
+		}
 		remember()
 		return nil
 	}

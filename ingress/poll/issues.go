@@ -2,9 +2,11 @@ package poll
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -17,6 +19,9 @@ import (
 // missingOnce stands in for the ETag of an issue that was answered 404, which can be a passing fault.
 const missingOnce = `"missing"`
 
+// waitingGap is the least time between reads of issues that have no agent. There can be thousands, and one that is gone takes no slot.
+const waitingGap = 2 * time.Second
+
 // activeIssues returns the repository's active items that are issues.
 func (c *cycle) activeIssues() []*spec.Item {
 	return slices.DeleteFunc(c.Ledger.OpenItems(), func(it *spec.Item) bool {
@@ -24,37 +29,50 @@ func (c *cycle) activeIssues() []*spec.Item {
 	})
 }
 
-// readIssues finds what became of the active issues themselves: an edit, a deletion or a transfer. No list
-// shows the last two, so each cycle reads one issue that has an agent, and one that has none, in turn.
-func (c *cycle) readIssues(ctx context.Context) error {
-	active := c.activeIssues()
-	known := c.cursor.Issues
-	c.cursor.Issues = map[int]string{}
-	for _, it := range active {
-		if etag, seen := known[it.Ref.Number()]; seen {
-			c.cursor.Issues[it.Ref.Number()] = etag
-		}
-	}
+// readIssueList finds the edits of active issues. In a busy repository it is read in every other cycle, and with a comment.
+func (c *cycle) readIssueList(ctx context.Context) error {
+	active, list := c.activeIssues(), &c.cursor.IssueList
 	if len(active) == 0 || c.issuesOff {
-		c.cursor.IssueList = feed{Newest: c.cutoff}
+		*list = feed{Newest: c.cutoff}
 		return nil
 	}
-	rows, err := c.readFeed(ctx, &c.cursor.IssueList, c.path("issues?state=open&%s", newestFirst), "updated_at")
+	if list.Busy && c.cursor.Turns%2 == 1 && !slices.ContainsFunc(c.batch, func(e entry) bool { return e.steers && c.owners[e.number] != "" }) {
+		return nil
+	}
+	rows, err := c.readFeed(ctx, list, c.path("issues?state=open&%s", newestFirst), "updated_at")
 	if err != nil {
 		return c.ignoreIfIssuesOff(err)
 	}
+	others := 0
 	for _, row := range rows {
 		number := int(row.Get("number").Int())
 		if i := slices.IndexFunc(active, func(it *spec.Item) bool { return it.Ref.Number() == number }); i >= 0 {
+			c.cursor.Exists[number] = true
 			c.compareIssue(active[i], row)
+		} else if c.owners[number] == "" {
+			others++
 		}
 	}
+	list.Busy = others > quietPulls
+	return nil
+}
+
+// readIssuesInTurn finds a deletion or a transfer, which no list shows. It reads one active issue that has an agent, and one that has none.
+func (c *cycle) readIssuesInTurn(ctx context.Context) error {
+	d := &c.cursor.Details
+	maps.DeleteFunc(d.Issues, func(number int, _ string) bool { return c.owners[number] == "" })
 	for _, hasAgent := range []bool{true, false} {
-		group := slices.DeleteFunc(slices.Clone(active), func(it *spec.Item) bool { return it.Session.HoldsSlot() != hasAgent })
-		if len(group) == 0 {
+		group := slices.DeleteFunc(c.activeIssues(), func(it *spec.Item) bool { return it.Session.HoldsSlot() != hasAgent })
+		if len(group) == 0 || c.issuesOff || !hasAgent && spec.WaitFor(d.WaitingRead, waitingGap).Left(c.cutoff) > 0 {
 			continue
 		}
-		if err := c.readIssue(ctx, group[c.cursor.Cycles%len(group)]); err != nil {
+		turn := c.cursor.Turns
+		if !hasAgent {
+			d.WaitingRead, d.WaitingTurn = c.cutoff, d.WaitingTurn+1
+			turn = d.WaitingTurn
+		}
+		it := group[turn%len(group)]
+		if err := c.forTicket(ctx, it.Ref.Number(), c.readIssue(ctx, it)); err != nil {
 			return err
 		}
 	}
@@ -63,23 +81,16 @@ func (c *cycle) readIssues(ctx context.Context) error {
 
 // compareIssue adds an edit, if the issue shows one. REST does not say who edited, so the author is given as the sender.
 func (c *cycle) compareIssue(it *spec.Item, issue gjson.Result) {
-	c.noteIssueExists(it.Ref.Number())
 	if t := ingress.Ticket([]byte(issue.Raw)); dispatch.IsEdited(it, &t) {
 		e := entry{at: earlier(t.Updated, c.cutoff), rank: rankPush, number: t.Number}
 		c.add(e, c.newPayload("issues.edited", issue.Get("user"), fields{"issue": raw(issue)}))
 	}
 }
 
-// noteIssueExists records that the token could see an issue, which gives a later 404 its meaning.
-func (c *cycle) noteIssueExists(number int) {
-	if _, seen := c.cursor.Issues[number]; !seen {
-		c.cursor.Issues[number] = ""
-	}
-}
-
 func (c *cycle) readIssue(ctx context.Context, it *spec.Item) error {
 	number := it.Ref.Number()
-	etag, seen := c.cursor.Issues[number]
+	etag := c.cursor.Details.Issues[number]
+	seen := etag != "" || c.cursor.Exists[number]
 	page, err := c.get(ctx, c.path("issues/%d", number), etag)
 	issue := gjson.ParseBytes(page.Body)
 	ref, unreadable := spec.ParseRef(issue.Get("html_url").Str, nil)
@@ -87,7 +98,7 @@ func (c *cycle) readIssue(ctx context.Context, it *spec.Item) error {
 	case status == http.StatusGone:
 		return c.addIfGone(ctx, "issues.deleted", number)
 	case status == http.StatusNotFound && seen && etag != missingOnce:
-		c.cursor.Issues[number] = missingOnce
+		c.cursor.Details.Issues[number] = missingOnce
 		return nil
 	case status == http.StatusNotFound && seen: // it has moved to where the token cannot see it
 		return c.addIfGone(ctx, "issues.transferred", number)
@@ -98,7 +109,7 @@ func (c *cycle) readIssue(ctx context.Context, it *spec.Item) error {
 	case unreadable == nil && ref != spec.NewRef(c.cursor.Name, number): // GitHub has redirected to its new place
 		return c.addIfGone(ctx, "issues.transferred", number)
 	}
-	c.cursor.Issues[number] = page.ETag
+	c.cursor.Details.Issues[number] = page.ETag
 	c.compareIssue(it, issue)
 	return nil
 }

@@ -169,7 +169,7 @@ func TestARenamedRepositoryKeepsItsSessions(t *testing.T) {
 		w.poll()
 		w.wantRecorded("repo.watched: repo", "one: comment", "two: review")
 		w.settle()
-		w.wantIdle(11)
+		w.wantIdle(12)
 
 		w.cfg.Repos = []string{"octo/new"}
 		w.must(w.SetPolicy(t.Context(), w.cfg.Policy(owner)))

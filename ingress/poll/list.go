@@ -1,10 +1,11 @@
 package poll
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -21,56 +22,12 @@ const (
 	smallPageSize = 20
 	// overlap is how far before the newest known row a list is read, since rows can appear late.
 	overlap = 2 * time.Minute
-	// requestTimeout lets a request wait out the usual minute of a secondary rate limit without reporting a failure.
-	requestTimeout = 2 * time.Minute
-	// maxReadings limits how often a list that keeps changing is read again. A row is
-	// missed only if every reading skipped it, and the sweep reads it again.
+	// maxReadings limits how often a page of a list that keeps changing is read. A row
+	// is missed only if every reading skipped it, and the sweep reads it again.
 	maxReadings = 3
+	// maxSeen bounds the rows that a feed remembers. One that it has forgotten is only submitted again.
+	maxSeen = 1000
 )
-
-// request makes one call. A long rate limit fails it, unless the cycle waits out limits: then it records the failure and waits.
-func (c *cycle) request(ctx context.Context, call func(context.Context) (github.Page, error)) (github.Page, error) {
-	limited, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	page, err := call(limited)
-	if c.waitOutLimits && errors.As(err, new(*github.LimitError)) {
-		c.recordFailure(ctx, c.repo, err)
-		return call(ctx)
-	}
-	return page, err
-}
-
-func (c *cycle) get(ctx context.Context, address, etag string) (github.Page, error) {
-	return c.request(ctx, func(ctx context.Context) (github.Page, error) { return c.Client.Get(ctx, address, etag) })
-}
-
-// path is an address under the repository.
-func (c *cycle) path(format string, args ...any) string {
-	return "repos/" + c.cursor.Name + "/" + fmt.Sprintf(format, args...)
-}
-
-func isGone(err error) bool {
-	return github.Status(err) == http.StatusNotFound || github.Status(err) == http.StatusGone
-}
-
-// object reads one thing. If it is gone, the result is empty and there is no error.
-func (c *cycle) object(ctx context.Context, address string) (gjson.Result, error) {
-	page, err := c.get(ctx, address, "")
-	if isGone(err) {
-		return gjson.Result{}, c.checkAccess(ctx)
-	}
-	return gjson.ParseBytes(page.Body), err
-}
-
-// checkAccess follows a 404, which can mean "deleted" or "no access". It fails if the repository cannot be read.
-func (c *cycle) checkAccess(ctx context.Context) error {
-	_, err := c.repoPage(ctx, c.cursor.Name)
-	return err
-}
-
-func (c *cycle) repoPage(ctx context.Context, name string) (github.Page, error) {
-	return c.request(ctx, func(ctx context.Context) (github.Page, error) { return c.Client.RepoPage(ctx, name, c.cursor.ETag) })
-}
 
 type query struct {
 	address      string
@@ -79,10 +36,14 @@ type query struct {
 	isLastWanted func(row gjson.Result) bool // no row after this one is wanted
 }
 
+// firstPage is the isLastWanted of a query for one page.
+func firstPage(gjson.Result) bool { return true }
+
 type listing struct {
 	unchanged bool
-	rows      []gjson.Result
-	etag      string // of the first page
+	rows      []gjson.Result // each once, and in the list's order unless that changed meanwhile
+	etag      string         // of the first page
+	hasMore   bool           // there are pages that were not wanted
 }
 
 // wholeETag is the ETag if it covers the whole list: a full page stays the same while the next one grows.
@@ -93,74 +54,127 @@ func (l listing) wholeETag() string {
 	return l.etag
 }
 
+func withPageSize(address string, size int) string {
+	separator := "?"
+	if strings.Contains(address, "?") {
+		separator = "&"
+	}
+	return fmt.Sprintf("%s%sper_page=%d", address, separator, size)
+}
+
 // list reads all pages. A heavy page can time out every time, which would
 // fail every cycle, so after a timeout it asks for small pages.
 func (c *cycle) list(ctx context.Context, q query) (listing, error) {
-	l, err := c.listWithPageSize(ctx, q, pageSize)
-	if status := github.Status(err); status == http.StatusBadGateway || status == http.StatusGatewayTimeout {
+	l, err := c.readPages(ctx, q, pageSize)
+	if isTimeout(err) {
 		q.etag = "" // an ETag is valid only for its own address
-		l, err = c.listWithPageSize(ctx, q, smallPageSize)
+		l, err = c.readPages(ctx, q, smallPageSize)
 		l.etag = ""
 	}
-	return l, err
+	if err != nil {
+		what, _, _ := strings.Cut(strings.TrimPrefix(q.address, c.path("")), "?")
+		return listing{}, fmt.Errorf("list %s: %w", what, err)
+	}
+	return l, nil
 }
 
-// listWithPageSize reads pages of one size. Pages are offsets into the list, so an edit or a
-// deletion meanwhile can hide a row. It reads again until no page has changed.
-func (c *cycle) listWithPageSize(ctx context.Context, q query, size int) (listing, error) {
-	separator := "?"
-	if strings.Contains(q.address, "?") {
-		separator = "&"
-	}
-	q.address += fmt.Sprintf("%sper_page=%d", separator, size)
-	var allRows []gjson.Result
-	for range maxReadings {
-		l, stable, err := c.readPages(ctx, q)
-		if err != nil {
-			what, _, _ := strings.Cut(strings.TrimPrefix(q.address, c.path("")), "?")
-			return listing{}, fmt.Errorf("list %s: %w", what, err)
-		}
-		if stable {
-			return l, nil
-		}
-		allRows = slices.Concat(l.rows, allRows)
-	}
-	return listing{rows: allRows}, nil
+// scan is one reading of a list's pages.
+type scan struct {
+	*cycle
+	listing
+	field   string
+	pages   []visit
+	places  map[int64]int // of each row in rows, by id
+	changed bool          // a page was found to have changed
 }
 
-// readPages reads the list once. It is stable if every page but the last is still the same afterwards.
-func (c *cycle) readPages(ctx context.Context, q query) (l listing, stable bool, err error) {
-	type visit struct{ address, etag string }
-	var visits []visit
-	for address, etag := q.address, q.etag; address != ""; etag = "" {
-		if slices.ContainsFunc(visits, func(v visit) bool { return v.address == address }) {
-			return l, false, errors.New("its pages go round in a circle")
+type visit struct {
+	github.Page // without its body
+	address     string
+	last        gjson.Result
+}
+
+// readPages reads a list in pages of one size. Those are offsets, so a deletion meanwhile moves a row back to the page
+// before, and an edit moves one to the first. Asking whether a page has changed is free, so that is done after each next one.
+func (c *cycle) readPages(ctx context.Context, q query, size int) (listing, error) {
+	s := &scan{cycle: c, field: q.field, places: map[int64]int{}}
+	for next := (visit{address: withPageSize(q.address, size), Page: github.Page{ETag: q.etag}}); next.address != ""; {
+		if slices.ContainsFunc(s.pages, func(v visit) bool { return v.address == next.address }) {
+			return listing{}, errors.New("its pages go round in a circle")
 		}
-		page, err := c.get(ctx, address, etag)
-		if err != nil || page.Unchanged {
-			return listing{unchanged: true, etag: etag}, true, err
+		if changed, _, err := s.read(ctx, &next); err != nil || !changed {
+			return listing{unchanged: true, etag: q.etag}, err
 		}
-		rows := gjson.ParseBytes(page.Body)
-		if q.field != "" {
-			rows = rows.Get(q.field)
+		for range maxReadings - 1 {
+			moved, err := s.readBack(ctx)
+			if err == nil && moved {
+				_, _, err = s.read(ctx, &next)
+			}
+			if err != nil {
+				return listing{}, err
+			} else if !moved {
+				break
+			}
 		}
-		if !rows.IsArray() {
-			return l, false, errors.New("the answer is not a list: check github.baseURL and any proxy")
-		}
-		l.rows = append(l.rows, rows.Array()...)
-		visits = append(visits, visit{address, page.ETag})
-		address = page.Next
-		if q.isLastWanted != nil && len(l.rows) > 0 && q.isLastWanted(l.rows[len(l.rows)-1]) {
+		s.pages = append(s.pages, next)
+		if q.isLastWanted != nil && next.last.Exists() && q.isLastWanted(next.last) {
+			s.hasMore = next.Next != ""
 			break
 		}
+		next = visit{address: next.Next}
 	}
-	l.etag = visits[0].etag
-	for _, v := range visits[:len(visits)-1] {
-		if page, err := c.get(ctx, v.address, v.etag); err != nil || page.ETag != v.etag {
-			return l, false, err
+	if len(s.pages) > 2 {
+		changed, _, err := s.read(ctx, &s.pages[0])
+		if s.changed = s.changed || changed; err != nil {
+			return listing{}, err
 		}
 	}
-	return l, true, nil
+	if !s.changed {
+		s.etag = s.pages[0].ETag
+	}
+	return s.listing, nil
+}
+
+// readBack reads the last page again, and reports whether it had changed. It goes further back while all that it finds is new.
+func (s *scan) readBack(ctx context.Context) (moved bool, err error) {
+	for i := range slices.Backward(s.pages) {
+		changed, allNew, err := s.read(ctx, &s.pages[i])
+		moved, s.changed = moved || changed, s.changed || changed
+		if err != nil || !allNew {
+			return moved, err
+		}
+	}
+	return moved, nil
+}
+
+// read adds a page's rows, unless it is as it was at the last visit. allNew says that the page had changed beyond recognition.
+func (s *scan) read(ctx context.Context, v *visit) (changed, allNew bool, err error) {
+	page, err := s.get(ctx, v.address, v.ETag)
+	if err != nil || page.Unchanged {
+		return false, false, err
+	}
+	answer := gjson.ParseBytes(page.Body)
+	if s.field != "" {
+		answer = answer.Get(s.field)
+	}
+	if !answer.IsArray() {
+		return false, false, errors.New("the answer is not a list: check github.baseURL and any proxy")
+	}
+	revisit, lastID := v.last.Exists(), v.last.Get("id").Int()
+	changed, allNew = !revisit, revisit
+	for _, row := range answer.Array() {
+		id := row.Get("id").Int()
+		if place, known := s.places[id]; known {
+			s.rows[place], allNew = row, allNew && place > s.places[lastID]
+		} else {
+			s.places[id], s.rows, changed = len(s.rows), append(s.rows, row), true
+		}
+		v.last = row
+	}
+	changed = changed || page.ETag != v.ETag
+	page.Body = nil
+	v.Page = page
+	return changed, changed && allNew, nil
 }
 
 // listOfTicket is list for what belongs to one ticket, which is empty once the ticket is gone.
@@ -194,6 +208,27 @@ func (c *cycle) readFeed(ctx context.Context, f *feed, address, timeField string
 		f.Newest, f.ETag = c.cutoff, ""
 	}
 	return rows, nil
+}
+
+// readUnseen is readFeed without the rows that an earlier cycle has committed as they are.
+func (c *cycle) readUnseen(ctx context.Context, f *feed, address, timeField string) ([]gjson.Result, error) {
+	rows, err := c.readFeed(ctx, f, address, timeField)
+	rows = slices.DeleteFunc(rows, func(row gjson.Result) bool { return f.hasSeen(row, timeField) })
+	if f.Seen == nil {
+		f.Seen = map[int64]int64{}
+	}
+	for _, row := range rows {
+		if at := row.Get(timeField).Time(); !at.After(c.cutoff) {
+			f.Seen[row.Get("id").Int()] = at.Unix()
+		}
+	}
+	oldest := f.Newest.Add(-overlap - 2*c.Config.Poll.Sweep.Duration).Unix() // that a sweep can read
+	maps.DeleteFunc(f.Seen, func(_, at int64) bool { return at < oldest })
+	ids := slices.SortedFunc(maps.Keys(f.Seen), func(a, b int64) int { return cmp.Or(cmp.Compare(f.Seen[b], f.Seen[a]), cmp.Compare(b, a)) })
+	for _, id := range ids[min(len(ids), maxSeen):] {
+		delete(f.Seen, id)
+	}
+	return rows, err
 }
 
 // sinceWatch is the since parameter, a second early in case it means "after".

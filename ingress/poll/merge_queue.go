@@ -2,7 +2,7 @@ package poll
 
 import (
 	"context"
-	"slices"
+	"errors"
 
 	"github.com/tidwall/gjson"
 
@@ -13,24 +13,33 @@ import (
 // addEjection adds a tracked pull request's removal from the merge queue, and before it the
 // workflow runs that failed there. The issue event names neither those nor the reason.
 func (c *cycle) addEjection(ctx context.Context, e entry, event gjson.Result) error {
-	tracked, err := c.tracked(ctx)
-	if err != nil || !slices.Contains(tracked, e.number) && !c.mayBecomeTracked[e.number] {
-		return err
+	if !c.isTracked(e.number) && !c.mayBecomeTracked[e.number] {
+		return nil
 	}
+	body := fields{"id": e.id, "created_at": e.at, "pull_request": raw(minimalPull(e.number))}
+	open, err := c.readEjection(ctx, e, body)
+	if e.rank = rankStop; open || err != nil {
+		c.add(e, c.newPayload("pull_request.dequeued", event.Get("actor"), body))
+	}
+	return c.neededFor(ctx, e.number, err)
+}
+
+// readEjection fills in the body of that event, if the pull request is still open.
+func (c *cycle) readEjection(ctx context.Context, e entry, body fields) (open bool, err error) {
 	pull, err := c.pullObject(ctx, e.number)
 	if err != nil || pull.Get("state").Str != "open" {
-		return err
+		return false, err
 	}
+	body["pull_request"] = raw(pull)
 	limited, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	reason, err := c.Client.DequeueReason(limited, spec.NewRef(c.cursor.Name, e.number))
-	if err != nil {
-		c.Log.Debug("cannot read why a pull request left the merge queue", "why", err)
+	body["reason"], err = c.Client.DequeueReason(limited, spec.NewRef(c.cursor.Name, e.number))
+	if err != nil && !github.Permanent(err) && !errors.As(err, new(*github.GraphQLError)) {
+		return true, err
 	}
-	firstPage := func(gjson.Result) bool { return true }
 	runs, err := c.list(ctx, query{address: c.path("actions/runs?event=merge_group"), field: workflowRuns.list, isLastWanted: firstPage})
 	if err != nil && !github.Permanent(err) {
-		return err
+		return true, err
 	}
 	var commit string // the newest that the queue made for this pull request
 	for _, run := range runs.rows {
@@ -44,7 +53,5 @@ func (c *cycle) addEjection(ctx context.Context, e entry, event gjson.Result) er
 				c.newPayload(workflowRuns.kind, gjson.Result{}, fields{"workflow_run": raw(run)}))
 		}
 	}
-	e.rank = rankStop
-	c.add(e, c.newPayload("pull_request.dequeued", event.Get("actor"), fields{"id": e.id, "created_at": e.at, "pull_request": raw(pull), "reason": reason}))
-	return nil
+	return true, nil
 }

@@ -1,11 +1,13 @@
 // Package poll reads GitHub's REST API into the same events as its webhooks.
 //
-// A cycle is one reading of one repository. It notes GitHub's time (the cutoff),
-// reads every list, and commits what happened up to that time, in order, with the
-// new cursor. If a read fails, it commits nothing. Each cycle also reads a little of
-// what the last one read, and the ledger drops the events that it already has.
+// A cycle is one reading of a repository's lists. It notes GitHub's time (the cutoff), and commits what happened
+// up to that time, in order, with the new cursor. If a list cannot be read, it commits nothing but a stop.
+// Each cycle also reads a little of what the last one read, and the ledger drops the events that it already has.
 //
-// A sweep is an occasional cycle that reads further back and asks again for everything.
+// The details are what no list shows, such as a pull request's reviews and CI. They are read beside the
+// cycles, so that no comment waits for them. A quick look, between cycles, starts the next one early.
+//
+// A sweep is an occasional cycle that reads further back, after which all details are read again.
 // A pull request is tracked while it is open and belongs to an item that has work.
 package poll
 
@@ -15,7 +17,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
@@ -26,8 +27,8 @@ import (
 	"loop/spec/config"
 )
 
-// maxBackoff is the longest wait, in poll intervals, after GitHub has refused to show a repository.
-const maxBackoff = 8
+// reposAtOnce is how many repositories Once polls at the same time.
+const reposAtOnce = 4
 
 type Options struct {
 	Ledger spec.Ledger
@@ -41,6 +42,7 @@ type Options struct {
 type Poller struct {
 	Options
 	inquiries
+	allowance allowance
 }
 
 // New builds a poller. The ledger must have the policy before it is used.
@@ -49,48 +51,35 @@ func New(o Options) *Poller {
 		o.Now = time.Now
 	}
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	return &Poller{o, inquiries{etags: map[question]string{}}}
+	return &Poller{Options: o, inquiries: inquiries{etags: map[question]string{}}}
 }
 
-// Run polls each repository at its own pace until ctx ends. Failures are recorded and tried again.
-func (p *Poller) Run(ctx context.Context) error {
-	var all sync.WaitGroup
-	if p.Config.Poll.Interval.Duration > 0 {
-		for _, repo := range p.Config.Repos {
-			all.Go(func() { p.watch(ctx, repo) })
-		}
-	}
-	p.keepInquiring(ctx)
-	all.Wait()
-	return nil
+// watcher polls one repository. It can do without all that it remembers after a restart.
+type watcher struct {
+	*Poller
+	repo string // as configured
+	// waitOutLimits has a request wait for a long rate limit to end, so that a catch-up that needs more than an hour's quota can finish.
+	waitOutLimits bool
+	commits       sync.Mutex // the cycles and the details each write their part of one cursor
+
+	// The rest belongs to the goroutine that runs the cycles.
+	last     *cursor                // as the last cycle committed it; nil if that failed
+	looked   map[string]github.Page // what the quick look has read since, by address
+	labelled map[int]gjson.Result   // the issues in the backlog
 }
 
-func (p *Poller) watch(ctx context.Context, repo string) {
-	interval, refusals := p.Config.Poll.Interval.Duration, 0
-	for {
-		err := p.step(ctx, repo, true)
-		if github.Status(err)/100 == 4 {
-			refusals++
-		} else {
-			refusals = 0
-		}
-		if spec.Sleep(ctx, spec.Backoff(interval, maxBackoff*interval, 1+refusals)) != nil { // the first refusal already doubles it
-			return
-		}
-	}
-}
-
-// Once polls every repository once, all at the same time. Its error has a line for each that failed.
+// Once polls every repository once. Its error has a line for each that failed.
 func (p *Poller) Once(ctx context.Context) error {
-	failures := make([]error, len(p.Config.Repos))
+	failures, turns := make([]error, len(p.Config.Repos)), make(chan struct{}, reposAtOnce)
 	var all sync.WaitGroup
 	for i, repo := range p.Config.Repos {
-		all.Go(func() { failures[i] = p.Step(ctx, repo) })
+		turns <- struct{}{}
+		all.Go(func() { failures[i] = p.Step(ctx, repo); <-turns })
 	}
 	all.Wait()
-	if len(p.Config.Repos) > 0 { // each run is a new process, so the count of cycles says whose turn it is
+	if len(p.Config.Repos) > 0 { // each run is a new process, so the cursor says whose turn it is
 		last, _ := p.Ledger.Poll(ctx, p.Config.Repos[0])
-		p.turn = decodeCursor(last.Cursor).Cycles
+		p.turn = decodeCursor(last.Cursor).Turns
 	}
 	if err := p.Inquire(ctx); err != nil {
 		p.Log.Warn("an inquiry failed, and is left to the next run", "why", err)
@@ -98,64 +87,44 @@ func (p *Poller) Once(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
-// Step polls one configured repository once, on the caller's goroutine.
-func (p *Poller) Step(ctx context.Context, repo string) error { return p.step(ctx, repo, false) }
-
-// step is Step. With waitOutLimits, a request waits for a long rate limit to end and the
-// cycle then goes on, so that a catch-up that needs more than an hour's quota can finish.
-func (p *Poller) step(ctx context.Context, repo string, waitOutLimits bool) error {
-	newlyTracked, err := p.runCycle(ctx, repo, waitOutLimits)
-	if err == nil && newlyTracked {
-		_, err = p.runCycle(ctx, repo, waitOutLimits)
+// Step polls one configured repository once, with its backlog and its details, on the caller's goroutine.
+func (p *Poller) Step(ctx context.Context, repo string) error {
+	w := &watcher{Poller: p, repo: repo}
+	var failures []error
+	for _, read := range []func(context.Context, *cycle) (more bool, err error){runCycle, readDetails} {
+		for more := true; more; {
+			c, err := w.begin(ctx)
+			if err == nil {
+				more, err = read(ctx, c)
+			}
+			if err != nil {
+				w.recordFailure(ctx, err)
+				return fmt.Errorf("poll %s: %w", repo, err)
+			}
+			for number, err := range c.failures {
+				failures = append(failures, fmt.Errorf("poll %s#%d: %w", repo, number, err))
+			}
+		}
 	}
-	if err == nil {
-		return nil
-	}
-	if ctx.Err() == nil {
-		p.recordFailure(ctx, repo, err)
-	}
-	return fmt.Errorf("poll %s: %w", repo, err)
-}
-
-// runCycle runs one cycle, and reports whether a pull request is now tracked that has not been read in full.
-func (p *Poller) runCycle(ctx context.Context, repo string, waitOutLimits bool) (newlyTracked bool, err error) {
-	last, err := p.Ledger.Poll(ctx, repo)
-	if err != nil {
-		return false, err
-	}
-	c := &cycle{
-		Poller: p, repo: repo, waitOutLimits: waitOutLimits, cursor: decodeCursor(last.Cursor), policy: &p.Ledger.Global().Policy,
-		pullObjects: map[int]gjson.Result{}, mayBecomeTracked: map[int]bool{}, releasing: map[int]bool{},
-	}
-	if err := c.read(ctx); err != nil {
-		return false, err
-	}
-	next := spec.Poll{Repo: repo, Cursor: string(marshal(c.cursor)), At: p.Now().UTC(), Error: c.unreadSources(), Quota: p.Client.Quota()}
-	if err := c.commit(ctx, next); err != nil {
-		return false, fmt.Errorf("record its events: %w", err)
-	}
-	switch next.Error {
-	case last.Error:
-	case "":
-		p.Log.Info("polling works again", "repo", repo)
-	default:
-		p.Log.Warn("polling is incomplete", "repo", repo, "why", next.Error)
-	}
-	tracked, err := c.tracked(ctx)
-	return slices.ContainsFunc(tracked, func(number int) bool { return !c.pull(number).ReadInFull }), err
+	return errors.Join(failures...)
 }
 
 // recordFailure leaves the cursor where it was. A failure is logged once, however long it lasts.
-func (p *Poller) recordFailure(ctx context.Context, repo string, failure error) {
-	poll, err := p.Ledger.Poll(ctx, repo)
+func (w *watcher) recordFailure(ctx context.Context, failure error) {
+	if ctx.Err() != nil {
+		return
+	}
+	w.commits.Lock()
+	defer w.commits.Unlock()
+	poll, err := w.Ledger.Poll(ctx, w.repo)
 	if poll.Error != failure.Error() {
-		p.Log.Warn("polling failed", "repo", repo, "why", failure)
+		w.Log.Warn("polling failed", "repo", w.repo, "why", failure)
 	}
 	if err == nil {
-		poll.Repo, poll.Error, poll.Quota = repo, failure.Error(), p.Client.Quota()
-		_, err = p.Ledger.SubmitPoll(ctx, poll)
+		poll.Repo, poll.Error, poll.Quota = w.repo, failure.Error(), w.Client.Quota()
+		_, err = w.Ledger.SubmitPoll(ctx, poll)
 	}
 	if err != nil && ctx.Err() == nil {
-		p.Log.Warn("could not record that polling failed", "repo", repo, "why", err)
+		w.Log.Warn("could not record that polling failed", "repo", w.repo, "why", err)
 	}
 }

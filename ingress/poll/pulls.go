@@ -5,11 +5,13 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
-	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"loop/dispatch"
 	"loop/ingress"
 	"loop/spec"
 )
@@ -26,10 +28,13 @@ func (c *cycle) pull(number int) *pull {
 }
 
 func (p *pull) markActive(at time.Time) { p.ActiveUntil = later(p.ActiveUntil, at.Add(activeFor)) }
-func (p *pull) isActive() bool          { return !p.ActiveUntil.IsZero() }
+
+func (p *pull) isActive(now time.Time) bool { return !now.After(p.ActiveUntil) }
+
+func (c *cycle) pullsAddress() string { return c.path("pulls?state=all&%s", newestFirst) }
 
 func (c *cycle) readPulls(ctx context.Context) error {
-	rows, err := c.readFeed(ctx, &c.cursor.PullList, c.path("pulls?state=all&%s", newestFirst), "updated_at")
+	rows, err := c.readFeed(ctx, &c.cursor.PullList, c.pullsAddress(), "updated_at")
 	for _, row := range rows {
 		c.comparePull(row)
 	}
@@ -51,8 +56,10 @@ func (c *cycle) pullObject(ctx context.Context, number int) (gjson.Result, error
 		return object, nil
 	}
 	object, err := c.object(ctx, c.path("pulls/%d", number))
-	c.pullObjects[number] = object
-	if object.Exists() {
+	if err == nil {
+		c.pullObjects[number] = object
+	}
+	if object.Exists() && !c.forDetails {
 		c.comparePull(object)
 	}
 	return object, err
@@ -71,24 +78,33 @@ func (c *cycle) comparePull(object gjson.Result) {
 		return // from a server that lags
 	}
 	text := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q%q", t.Title, t.Body)))
+	changed := t.Head != p.Head || text != p.Text
+	mayLink := changed && !c.isTracked(t.Number) && dispatch.MayLink(c.policy, c.ledgerName, &t, c.branches[t.Branch] || c.isNewBranch(t.Branch))
 	switch {
-	case p.Head != "":
+	case p.Head != "" && (mayLink || c.owners[t.Number] != ""): // what happens to any other is of no use
 		if t.Head != p.Head {
 			c.addChange("pull_request.synchronize", object, fields{"before": p.Head, "after": t.Head})
 		}
 		if text != p.Text {
-			c.mayBecomeTracked[t.Number] = true
+			c.mayBecomeTracked[t.Number] = mayLink
 			c.addChange("pull_request.edited", object, fields{})
 		}
-	case t.State == "open" || !object.Get("closed_at").Time().Before(c.cursor.Since):
+	case p.Head == "" && (t.State == "open" || !object.Get("closed_at").Time().Before(c.cursor.Since)):
 		c.add(entry{at: t.Created, rank: rankOpened, id: int64(t.Number), number: t.Number},
 			c.newPayload("pull_request.opened", object.Get("user"), fields{"pull_request": raw(object), "created_at": t.Created}))
-		c.mayBecomeTracked[t.Number] = c.mayBecomeTracked[t.Number] || !t.Created.Before(c.cursor.Since)
+		c.mayBecomeTracked[t.Number] = c.mayBecomeTracked[t.Number] || mayLink && !t.Created.Before(c.cursor.Since)
 	}
 	if t.Updated.After(p.Updated) && !t.Updated.Before(c.cursor.Since) {
-		p.markActive(t.Updated)
+		p.markActive(later(t.Updated, c.cutoff.Add(-activeFor))) // however old the change is, its reviews are read once
 	}
 	p.Head, p.Text, p.Updated, p.Closed = t.Head, text, t.Updated, t.State != "open"
+}
+
+// isNewBranch reports whether a branch is named as an item's would be, though the ledger has no such item open yet.
+func (c *cycle) isNewBranch(branch string) bool {
+	before, after, _ := strings.Cut(c.Config.Workspace.Branch, "{number}")
+	_, err := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(branch, before), after))
+	return err == nil
 }
 
 func (c *cycle) addChange(kind spec.Kind, object gjson.Result, body fields) {
@@ -97,90 +113,10 @@ func (c *cycle) addChange(kind spec.Kind, object gjson.Result, body fields) {
 	c.add(e, c.newPayload(kind, object.Get("user"), body))
 }
 
-// tracked returns, in order, the numbers of the repository's tracked pull requests.
-func (c *cycle) tracked(ctx context.Context) ([]int, error) {
-	var numbers []int
-	for _, it := range c.Ledger.OpenItems() {
-		refs := it.Pulls
-		isPull := it.Via == it.Ref || it.Pull.Head != "" || c.cursor.Pulls[it.Ref.Number()] != nil
-		if isPull {
-			refs = append(slices.Clip(refs), it.Ref)
-		}
-		for _, ref := range refs {
-			if ref.Repo() != c.ledgerName {
-				continue
-			}
-			item, err := c.Ledger.Item(ctx, ref)
-			if err != nil {
-				return nil, err
-			}
-			if item.Closed.IsZero() {
-				numbers = append(numbers, ref.Number())
-			}
-		}
-	}
-	slices.Sort(numbers)
-	return slices.Compact(numbers), nil
-}
-
-// followPulls reads what no repository-wide list shows: reviews and CI.
-func (c *cycle) followPulls(ctx context.Context) error {
-	tracked, err := c.tracked(ctx)
-	if err != nil {
-		return err
-	}
-	for _, number := range tracked {
-		if !c.pull(number).ReadInFull {
-			if err := c.recordHead(ctx, number); err != nil {
-				return err
-			}
-		}
-	}
-	// A CI re-run, and sometimes a review, shows in no repository-wide list. So each cycle reads
-	// the reviews of one pull request in turn, and its CI too if no held comment needs the requests.
-	inTurn, requestsToSpare := 0, len(c.held()) == 0
-	if len(tracked) > 0 {
-		inTurn = tracked[c.cursor.Cycles%len(tracked)]
-	}
-	for _, number := range slices.Sorted(maps.Keys(c.cursor.Pulls)) {
-		p := c.cursor.Pulls[number]
-		isTracked := slices.Contains(tracked, number)
-		inFull := isTracked && (c.sweep || !p.ReadInFull)
-		if c.issuesOff && (inFull || p.isActive()) {
-			err = c.readConversation(ctx, number)
-		}
-		if err == nil && (inFull || p.isActive() || isTracked && number == inTurn) {
-			err = c.readReviews(ctx, number)
-		}
-		unsettled := p.isActive() || p.CI.Head != p.Head || !p.CI.Settled
-		ciDue := isTracked && (unsettled || number == inTurn && requestsToSpare)
-		mayJoin := c.mayBecomeTracked[number] && !p.Closed // its CI is read now, to be in order with the rest of this batch
-		if err == nil && (inFull || ciDue || mayJoin) {
-			err = c.readCI(ctx, number)
-		}
-		if err != nil {
-			return err
-		}
-		p.ReadInFull = isTracked
-		if c.cutoff.After(p.ActiveUntil) {
-			p.ActiveUntil = time.Time{}
-		}
-		if (p.Closed || p.Head == "") && !isTracked && !p.isActive() {
-			delete(c.cursor.Pulls, number)
-		}
-	}
-	return nil
-}
-
-// recordHead makes sure that the ledger has the head of a pull request that has just become tracked.
-func (c *cycle) recordHead(ctx context.Context, number int) error {
-	item, err := c.Ledger.Item(ctx, spec.NewRef(c.ledgerName, number))
-	if head := c.pull(number).Head; err != nil || head != "" && head == item.Pull.Head {
-		return err
-	}
-	object, err := c.pullObject(ctx, number)
-	if head := object.Get("head.sha").Str; head != "" && head != item.Pull.Head {
-		c.addChange("pull_request.synchronize", object, fields{"before": item.Pull.Head, "after": head})
-	}
-	return err
+// forgetFinished drops from the cursor the pull requests that are closed and the issues that are not active.
+func (c *cycle) forgetFinished() {
+	maps.DeleteFunc(c.cursor.Pulls, func(number int, p *pull) bool {
+		return (p.Closed || p.Head == "") && !c.isTracked(number) && !p.isActive(c.cutoff)
+	})
+	maps.DeleteFunc(c.cursor.Exists, func(number int, _ bool) bool { return c.owners[number] == "" && !c.mayBecomeTracked[number] })
 }

@@ -55,11 +55,11 @@ func TestCostWithFiftyPullRequests(t *testing.T) {
 		w.wantIdle(13)
 
 		w.chatter(w.repo.Issue(1), 2) // held, since no agent is running
-		if requests, spent := w.cost(w.poll); requests != 13 || spent != 3 {
+		if requests, spent := w.cost(w.poll); requests != 16 || spent != 5 {
 			t.Errorf("two comments cost %d requests, %d of them not answered 304", requests, spent)
 		}
 		w.poll()
-		w.wantIdle(13)
+		w.wantIdle(15)
 
 		w.take()
 		w.repo.Issue(60).Review(owner, fake.Approved, "on a quiet pull request")
@@ -269,9 +269,34 @@ func TestCostOfTheFirstRunDoesNotGrowWithHistory(t *testing.T) {
 	}
 	w.repo.OpenIssue(owner, "Crash", "").Label(owner, "loop")
 	w.pass(time.Hour)
-	// The repository, four feeds, two pages of open pull requests and the first again, the labelled items and one's events.
-	if requests, _ := w.cost(w.watch().poll); requests != 10 {
+	// The repository, four feeds, two pages of open pull requests and the first again, the labelled items, one's events and that one.
+	if requests, _ := w.cost(w.watch().poll); requests != 11 {
 		t.Errorf("the first run made %d requests", requests)
 	}
 	w.wantDelivered("issues.labeled")
+}
+
+func TestUntrackedPullRequestsOfABusyRepositoryCostNothingButTheirLists(t *testing.T) {
+	w := newWorld(t, fake.Quirks{}).watch()
+	var pulls []*fake.Issue
+	for range 10 {
+		pulls = append(pulls, w.repo.OpenPull(stranger, fake.Pull{Body: strings.Repeat("long ", 6000)}))
+	}
+	w.settle()
+	for _, entry := range w.take()[1:] {
+		if d := entry.Event.Data; len(d.PullRequest.Body) > 500 || d.Trimmed == 0 || entry.Event.Payload != nil {
+			t.Fatalf("%s keeps %d bytes of text, and a payload of %d", entry.Event.Kind, len(d.PullRequest.Body), len(entry.Event.Payload))
+		}
+	}
+	for _, pr := range pulls {
+		pr.Push(stranger, "")
+		pr.Review(owner, fake.Commented, "", fake.Inline{Path: "a.go", Line: 1, Body: "A remark."})
+	}
+	if requests, _ := w.cost(w.poll); requests != 5 {
+		t.Errorf("the cycle made %d requests", requests)
+	}
+	w.wantRecorded()
+	pulls[3].Review(owner, fake.Commented, "", fake.Inline{Path: "a.go", Line: 1, Body: "/loop start"})
+	w.poll()
+	w.wantStatus(pulls[3], spec.Running)
 }

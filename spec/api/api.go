@@ -56,7 +56,8 @@ type Health struct {
 
 // GitHub says what keeps the daemon from using GitHub now.
 type GitHub struct {
-	TokenError string `json:"token_error,omitempty"` // set if GitHub refuses the token
+	TokenError string       `json:"token_error,omitempty"` // set if GitHub refuses the token
+	Limits     []spec.Limit `json:"limits,omitempty"`      // GitHub's rate limits that are in force
 }
 
 // Stale is the sessions that a restart would give another environment.
@@ -109,6 +110,7 @@ const (
 	NotFound     Code = "not-found"
 	NotYours     Code = "not-yours" // the ticket is not the calling agent's to change, or the route is the operator's
 	NotPushed    Code = "not-pushed"
+	TooManyPosts Code = "too-many-posts" // the agent has reached ticket.maxPosts
 	GitHubFailed Code = "github"
 	Unsure       Code = "unsure" // GitHub may or may not have the post
 	LedgerFailed Code = "ledger"

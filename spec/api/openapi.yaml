@@ -379,6 +379,14 @@ components:
       additionalProperties: false
       properties:
         token_error: {type: string, description: Set if GitHub refuses the token.}
+        limits:
+          type: array
+          description: GitHub's rate limits that are in force.
+          items:
+            type: object
+            additionalProperties: false
+            required: [what, until]
+            properties: {what: {type: string}, until: {type: string, format: date-time}}
     Stale:
       type: object
       additionalProperties: false
@@ -547,6 +555,6 @@ components:
       additionalProperties: false
       required: [code, cause, fix]
       properties:
-        code: {type: string, enum: [bad-request, too-large, unknown-route, unknown-field, unknown-repo, not-found, not-yours, not-pushed, github, unsure, ledger, unchecked]}
+        code: {type: string, enum: [bad-request, too-large, unknown-route, unknown-field, unknown-repo, not-found, not-yours, not-pushed, too-many-posts, github, unsure, ledger, unchecked]}
         cause: {type: string}
         fix: {type: string}

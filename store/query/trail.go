@@ -108,7 +108,7 @@ func (t *Trail) trackNotice(d *spec.Decision) {
 // NoticeOutcome returns the worst outcome among the notices about the comment, or "" if there are none.
 func (t *Trail) NoticeOutcome() spec.PostOutcome {
 	outcomes := slices.Collect(maps.Values(t.notices))
-	for _, outcome := range []spec.PostOutcome{spec.PostRetried, spec.PostAbandoned, spec.PostSent} {
+	for _, outcome := range []spec.PostOutcome{spec.PostRetried, spec.PostAbandoned, spec.PostSent, spec.PostDropped} {
 		if slices.Contains(outcomes, outcome) {
 			return outcome
 		}

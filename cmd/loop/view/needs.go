@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"loop/dispatch"
 	"loop/spec"
 	"loop/spec/api"
 	"loop/store/query"
@@ -42,6 +43,9 @@ func (s *Status) addNeeds(q *query.Status) {
 		if row := it.LastGaveUp; row != nil {
 			cause := cmp.Or(snippet(row.Error), meaningOf(spec.DecideGaveUp, row.Reason).Words)
 			s.need(it.Ref, "gave-up", spec.Count(len(it.GaveUp), "event")+" not delivered: "+cause, "Fix the cause, then run `loop retry ITEM`.")
+		}
+		if it.PostLimitTold && dispatch.PostLimitWait(&q.Global.Policy, it.Item, time.Now()) > 0 {
+			s.need(it.Ref, "post-limit", "the agent has reached ticket.maxPosts, and may be stuck in a loop", "Look with "+attachCommand+", or stop it.")
 		}
 		if len(it.Advice.Held) > 0 {
 			s.need(it.Ref, "advice-muted", "reviewers have had too many rounds, so their advice is held back", "Run `loop retry ITEM` to send it, or comment to drop it.")
@@ -96,8 +100,9 @@ func (s *Status) AddStale(stale []spec.Drift, err error) {
 	}
 }
 
-// AddGitHub adds what the daemon says of its token.
+// AddGitHub adds what the daemon says of its token and its rate limits.
 func (s *Status) AddGitHub(state api.GitHub) {
+	s.Limits = append(s.Limits, state.Limits...)
 	if state.TokenError != "" {
 		s.need("", "token", state.TokenError, "Put the new one in env.file and send the daemon SIGHUP, or restart the daemon with it.")
 	}

@@ -3,8 +3,10 @@ package view
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
+	"loop/dispatch"
 	"loop/spec"
 	"loop/spec/api"
 	"loop/store/query"
@@ -15,6 +17,7 @@ type Status struct {
 	Attention   []Need          `json:"attention"`
 	Daemon      Daemon          `json:"daemon"`
 	Repos       []spec.Poll     `json:"repos"`
+	Limits      []spec.Limit    `json:"limits,omitempty"`
 	Outages     []spec.Outage   `json:"outages,omitempty"`
 	Polling     bool            `json:"polling"`
 	Listen      string          `json:"webhook_listen,omitempty"`
@@ -48,6 +51,11 @@ func (s *Status) AddLedger(q *query.Status) {
 	s.Slots, s.MaxSessions, s.Sessions = len(q.Global.Slots), q.Global.Policy.MaxSessions, q.Sessions
 	s.Repos = orEmpty(q.Polls) // the daemon's own list counts, because it may have been given --repo
 	s.Outages = q.Global.Outages
+	var items []*spec.Item
+	for _, it := range q.Active {
+		items = append(items, it.Item)
+	}
+	s.Limits = append(s.Limits, dispatch.Limits(q.Global, items, time.Now())...)
 	s.addNeeds(q)
 }
 
@@ -114,6 +122,9 @@ func (s *Status) facts(now time.Time) (rows [][]span) {
 		add("Quota", red, "all %d requests used, renewed in %s", q.Limit, age(q.Reset.Sub(now)))
 	default:
 		add("Quota", plain, "%d of %d requests left, renewed in %s", q.Remaining, q.Limit, age(q.Reset.Sub(now)))
+	}
+	for _, limit := range s.Limits {
+		add("Limit", yellow, "%s, until %s (in %s)", strings.TrimSpace(string(limit.Item)+" "+limit.What), fullTime(limit.Until), age(limit.Until.Sub(now)))
 	}
 	for _, outage := range s.Outages {
 		add("Waiting", yellow, "%s, since %s: %s", outage.Repo, ago(outage.Since, now), snippet(outage.Error))

@@ -255,6 +255,7 @@ func (w *Why) explainUnseen(cfg *config.Config) {
 var noticeNotes = map[spec.PostOutcome]string{
 	spec.PostSent:      "A notice on the ticket says so.",
 	spec.PostRetried:   "A notice for the ticket is still to be posted.",
+	spec.PostDropped:   "The notice was out of date before it could be posted.",
 	spec.PostAbandoned: "GitHub refused the notice, so the ticket was not told.",
 }
 

@@ -1,0 +1,106 @@
+package poll
+
+import (
+	"context"
+	"maps"
+	"net/url"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"loop/spec"
+)
+
+// The backlog is the open tickets that had the label before the watch, or before the label was configured. Who
+// labelled each takes a request to learn, so a large backlog is read in parts, oldest first, each with its own commit.
+
+const (
+	smallBacklog = 20 // is read in one part
+	firstPart    = 4
+	laterParts   = 50
+)
+
+// readBacklog reads the next part. Before the first, it also finds the open pull requests.
+func (c *cycle) readBacklog(ctx context.Context) (err error) {
+	part := laterParts
+	switch {
+	case c.cursor.Label != c.policy.Label:
+		if err = c.beginBacklog(ctx); len(c.cursor.Backlog) > smallBacklog {
+			part = firstPart
+		}
+	case c.cursor.ListAgain:
+		err = c.listLabelled(ctx, false)
+		c.cursor.Backlog, c.cursor.ListAgain = slices.Sorted(maps.Keys(c.labelled)), false
+	case len(c.cursor.Backlog) == 0:
+		c.labelled = nil
+	case c.labelled == nil: // after a restart
+		err = c.listLabelled(ctx, false)
+	}
+	if err != nil {
+		return err
+	}
+	part = min(part, len(c.cursor.Backlog))
+	numbers, rest := c.cursor.Backlog[:part], c.cursor.Backlog[part:]
+	for _, number := range numbers {
+		if err := c.forTicket(ctx, number, c.readLabel(ctx, number)); err != nil {
+			return err
+		}
+		if c.failures[number] != nil {
+			rest = append(rest, number)
+			c.batch = slices.DeleteFunc(c.batch, func(e entry) bool { return e.number == number && e.at.Before(c.cursor.Since) && e.steers })
+		}
+	}
+	c.moreBacklog = c.cursor.ListAgain || len(rest) > 0 && len(rest) < len(c.cursor.Backlog)
+	c.cursor.Backlog = rest
+	return nil
+}
+
+func (c *cycle) beginBacklog(ctx context.Context) error {
+	open, err := c.list(ctx, query{address: c.path("pulls?state=open")})
+	if err = c.ignoreIfPullsOff(ctx, err); err != nil {
+		return err
+	}
+	for _, row := range open.rows {
+		c.comparePull(row)
+	}
+	err = c.listLabelled(ctx, !c.issuesOff)
+	c.cursor.Label, c.cursor.Backlog = c.policy.Label, slices.Sorted(maps.Keys(c.labelled))
+	return err
+}
+
+// listLabelled fills c.labelled.
+func (c *cycle) listLabelled(ctx context.Context, onlyFirstPage bool) error {
+	q := query{address: c.path("issues?state=open&labels=%s&sort=created&direction=asc", url.QueryEscape(c.policy.Label))}
+	if c.issuesOff {
+		q.address = c.path("pulls?state=open")
+	}
+	if onlyFirstPage {
+		q.isLastWanted = firstPage
+	}
+	open, err := c.list(ctx, q)
+	if err != nil && (!c.issuesOff || !c.pullsOff) {
+		return err
+	}
+	c.labelled, c.cursor.ListAgain = map[int]gjson.Result{}, open.hasMore
+	for _, ticket := range open.rows {
+		if slices.ContainsFunc(ticket.Get("labels").Array(), c.isStartLabel) {
+			c.labelled[int(ticket.Get("number").Int())] = ticket
+		}
+	}
+	return nil
+}
+
+// readLabel adds the event that last put the label on a ticket, unless the ticket has lost it or is running.
+func (c *cycle) readLabel(ctx context.Context, number int) error {
+	it, err := c.Ledger.Item(ctx, spec.NewRef(c.ledgerName, number))
+	ticket, listed := c.labelled[number]
+	if err != nil || !listed || it.Active() && !it.Labelled.IsZero() {
+		return err
+	}
+	events, err := c.eventsOf(ctx, number)
+	events = newestEventFirst(events)
+	if last := slices.IndexFunc(events, c.addsStartLabel); last >= 0 {
+		return c.addEvents(ctx, events[last:last+1], ticket)
+	}
+	return err
+}

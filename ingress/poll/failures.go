@@ -1,0 +1,102 @@
+package poll
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"loop/ingress/github"
+	"loop/spec"
+)
+
+// A ticket that cannot be read holds up only its own item, whose events are kept back so that they stay in order.
+
+// maxWithheld is how long that may last. After it, a comment out of order is better than none.
+const maxWithheld = 5 * time.Minute
+
+// forTicket notes the failure of a read about one ticket. It returns only an error that any other read would meet too.
+func (c *cycle) forTicket(ctx context.Context, number int, err error) error {
+	if err == nil || ctx.Err() != nil || errors.As(err, new(*github.LimitError)) || github.Status(err) == http.StatusUnauthorized {
+		return err
+	}
+	c.failures[number] = err
+	return nil
+}
+
+// neededFor is forTicket for a read without which the ticket's item would get its events out of order, or in part.
+func (c *cycle) neededFor(ctx context.Context, number int, err error) error {
+	c.incomplete[number] = c.incomplete[number] || err != nil
+	return c.forTicket(ctx, number, err)
+}
+
+// itemOf returns the open item that a ticket belongs to, or else the ticket.
+func (c *cycle) itemOf(number int) spec.Ref {
+	if owner := c.owners[number]; owner != "" {
+		return owner
+	}
+	return spec.NewRef(c.ledgerName, number)
+}
+
+// itemsWith returns the items that have such an entry in the batch.
+func (c *cycle) itemsWith(match func(entry) bool) map[spec.Ref]bool {
+	items := map[spec.Ref]bool{}
+	for _, e := range c.batch {
+		if match(e) {
+			items[c.itemOf(e.number)] = true
+		}
+	}
+	return items
+}
+
+// withholdIncomplete takes the comments and changes of incomplete items out of the batch, and sets their feeds back to read them again.
+func (c *cycle) withholdIncomplete() {
+	before, withheld, stopping := c.cursor.Failing, map[spec.Ref]bool{}, c.itemsWith(func(e entry) bool { return e.stops })
+	c.cursor.Failing = map[int]failing{}
+	for number, f := range before {
+		if c.cursor.Details.Troubles[number] != "" {
+			c.cursor.Failing[number] = failing{Since: f.Since}
+		}
+	}
+	for number, err := range c.failures {
+		f := failing{Since: c.cutoff, Error: err.Error()}
+		if old, ok := before[number]; ok {
+			f.Since = old.Since
+		}
+		f.Withheld = c.incomplete[number] && !stopping[c.itemOf(number)] && spec.WaitFor(f.Since, maxWithheld).Left(c.cutoff) > 0
+		c.cursor.Failing[number], withheld[c.itemOf(number)] = f, withheld[c.itemOf(number)] || f.Withheld
+	}
+	c.batch = slices.DeleteFunc(c.batch, func(e entry) bool {
+		if !withheld[c.itemOf(e.number)] || e.from == nil && e.rank < rankReview {
+			return false
+		}
+		if f := e.from; f != nil {
+			delete(f.Seen, e.id)
+			f.Newest, f.ETag = earlier(f.Newest, e.at), ""
+		}
+		return true
+	})
+}
+
+// commitStops follows a cycle that failed half way. It commits what was read of the items that are to stop, and leaves the cursor.
+func (c *cycle) commitStops(ctx context.Context) error {
+	stopping := c.itemsWith(func(e entry) bool { return e.stops && c.owners[e.number] != "" })
+	c.sort()
+	var events []spec.Event
+	for _, e := range c.batch {
+		if !stopping[c.itemOf(e.number)] {
+			continue
+		}
+		more, err := e.events()
+		if err != nil {
+			return err
+		}
+		events = append(events, more...)
+	}
+	if len(events) == 0 || len(c.repoEvents) > 0 || ctx.Err() != nil { // after a rename, the ledger must hear of that first
+		return nil
+	}
+	_, err := c.Ledger.Submit(ctx, events...)
+	return err
+}
