@@ -129,8 +129,11 @@ func (r *reducer) refusePastLimit(it *spec.Item) bool {
 	return true
 }
 
-// IsOutdated reports whether what a notice says is no longer so, or a reaction has waited too long. it is the post's item.
+// IsOutdated reports whether what a notice says is no longer so, or a reaction has waited too long. it is a notice's item.
 func IsOutdated(g *spec.Global, it *spec.Item, post *spec.Post, now time.Time) bool {
+	if post.Notice == "" {
+		return post.Reaction != "" && now.Sub(post.Created) > reactionLife
+	}
 	sameWork := it.Active() && it.Start <= post.Seq
 	switch post.Notice {
 	case spec.NoticeWaiting:
@@ -152,5 +155,5 @@ func IsOutdated(g *spec.Global, it *spec.Item, post *spec.Post, now time.Time) b
 	case spec.NoticeReopened:
 		return it.Active()
 	}
-	return post.Reaction != "" && now.Sub(post.Created) > reactionLife
+	return false
 }

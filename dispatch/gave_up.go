@@ -42,14 +42,14 @@ func isReviewPart(d spec.Delivery) bool {
 // untoldWait is the longest that the notice waits for the rest of a review. It is zero if no more is expected.
 func untoldWait(s Source, it *spec.Item) spec.Wait {
 	given := untold(it)
-	if !it.Active() || !slices.ContainsFunc(given, isReviewPart) {
+	if !it.Active() || len(given) >= maxListed || !slices.ContainsFunc(given, isReviewPart) {
 		return spec.Wait{}
 	}
 	switch {
 	case slices.ContainsFunc(it.Queue, func(d spec.Delivery) bool { return isReviewPart(d) && d.Attempts > 0 && notPasted(d) }):
 		return spec.WaitFor(given[0].GaveUpAt, maxBackoff)
 	case given[0].Attempts <= 1: // there was no backoff in which the rest could have come
-		return spec.WaitFor(given[0].GaveUpAt, max(s.Global().Policy.Gather, minUntoldWait))
+		return spec.WaitFor(given[len(given)-1].GaveUpAt, max(s.Global().Policy.Gather, minUntoldWait))
 	}
 	return spec.Wait{}
 }

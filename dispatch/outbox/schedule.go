@@ -41,6 +41,7 @@ func (o *Outbox) run(ctx context.Context, onlyVerbs bool) error {
 	defer senders.Wait()
 
 	underWay, finished := map[*spec.Post]bool{}, make(chan *spec.Post)
+	var writeWait map[bool]time.Duration // by whether it is for a reaction
 	mustWait := func(post *spec.Post) time.Duration {
 		for other := range underWay {
 			bothVerbsOrNeither := (other.Write == nil) == (post.Write == nil)
@@ -56,13 +57,17 @@ func (o *Outbox) run(ctx context.Context, onlyVerbs bool) error {
 			return maxSleep
 		}
 		// It waits here and not in the client, where it could go out of date unseen.
-		return max(o.GitHub.WriteWait(post.Reaction != ""), o.pauseOf(post))
+		if wait := writeWait[post.Reaction != ""]; wait > 0 {
+			return wait
+		}
+		return o.pauseOf(post)
 	}
 	for ctx.Err() == nil {
 		if err := o.dropOutdated(ctx, underWay); err != nil && ctx.Err() == nil {
 			o.Log.Warn("waiting for the ledger", "error", err)
 			_ = spec.Sleep(ctx, ledgerPause)
 		}
+		writeWait = map[bool]time.Duration{false: o.GitHub.WriteWait(false), true: o.GitHub.WriteWait(true)}
 		post, sleep := o.next(mustWait)
 		if post != nil {
 			underWay[post] = true
@@ -135,20 +140,20 @@ func (o *Outbox) dropOutdated(ctx context.Context, underWay map[*spec.Post]bool)
 	var events []spec.Event
 	global, now := o.Ledger.Global(), o.Now()
 	for _, post := range o.Ledger.Posts() {
-		o.mu.Lock()
-		_, unreported := o.unreported[post.ID]
-		o.mu.Unlock()
-		if post.Write != nil || underWay[post] || unreported {
-			continue
-		}
-		it := new(spec.Item) // a reaction goes out of date by its age alone
+		var it *spec.Item // only a notice's matters
 		if post.Notice != "" {
 			var err error
 			if it, err = o.Ledger.Item(ctx, post.Item); err != nil {
 				return err
 			}
 		}
-		if dispatch.IsOutdated(global, it, post, now) {
+		if !dispatch.IsOutdated(global, it, post, now) || underWay[post] {
+			continue
+		}
+		o.mu.Lock()
+		_, unreported := o.unreported[post.ID]
+		o.mu.Unlock()
+		if !unreported {
 			events = append(events, spec.Event{Source: spec.SourceLoop, Kind: spec.PostOutdated, Item: post.Item, Data: spec.Data{Post: &spec.PostReport{ID: post.ID}}})
 		}
 	}
@@ -198,7 +203,11 @@ func (o *Outbox) next(mustWait func(*spec.Post) time.Duration) (best *spec.Post,
 		if best != nil && !outranks(post, best) {
 			continue
 		}
-		switch left := max(post.Backoff.Left(now), forBudget[dispatch.Priority(post)], mustWait(post)); {
+		left := max(post.Backoff.Left(now), forBudget[dispatch.Priority(post)])
+		if left == 0 {
+			left = mustWait(post)
+		}
+		switch {
 		case left > 0:
 			sleep = min(sleep, left)
 		default:

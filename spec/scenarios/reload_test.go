@@ -152,12 +152,12 @@ func TestAReloadKeepsToRetryAfter(t *testing.T) {
 	w.Start()
 	issue := w.Repo.OpenIssue(user, "Fix the login", "")
 	w.GitHub.Fail(fake.Fault{Method: "POST", Status: http.StatusTooManyRequests, RetryAfter: 3000})
-	expectRefusal(w, "comment --item 1 Hello", 1, "secondary rate limit holds until")
-	asked := len(w.GitHub.Requests())
+	expectRefusal(w, "comment --item 1 Hello", 1, "secondary rate limit on writes holds until")
+	w.GitHub.TakeRequests()
 
 	expect(w, "the reload", w.Reload(), true)
-	expectRefusal(w, "comment --item 1 Hello", 1, "secondary rate limit holds until")
-	expect(w, "the requests", len(w.GitHub.Requests()), asked)
+	expectRefusal(w, "comment --item 1 Hello", 1, "secondary rate limit on writes holds until")
+	expect(w, "a write was sent", slices.ContainsFunc(w.GitHub.Requests(), func(r fake.Request) bool { return r.Method == "POST" }), false)
 	expect(w, "the comments", len(issue.Comments()), 0)
 }
 
