@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [agents, chaos, bench, upgrade]
+  build-tags: [agents, chaos, bench, upgrade, browser]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, errorlint, forbidigo, misspell, nolintlint, rowserrcheck, unconvert, unparam, usestdlibvars, wastedassign]
@@ -54,7 +54,7 @@ linters:
         ingresses:
           list-mode: strict
           files: ['${base-path}/ingress/*/*.go', '!${base-path}/ingress/poll/*.go', '!$test']
-          allow: [$gostd, loop/spec$, loop/spec/api, loop/spec/config, loop/ingress$, loop/ingress/github$, loop/dispatch$, loop/dispatch/outbox, loop/dispatch/markdown, loop/dispatch/prompt, github.com/google/go-github, github.com/google/renameio, github.com/tidwall, golang.org/x]
+          allow: [$gostd, loop/spec$, loop/spec/api, loop/spec/config, loop/ingress$, loop/ingress/github$, loop/dispatch$, loop/dispatch/outbox, loop/dispatch/markdown, loop/dispatch/prompt, github.com/bradleyfalzon/ghinstallation, github.com/golang-jwt, github.com/google/go-github, github.com/google/renameio, github.com/tidwall, golang.org/x]
         poll:
           list-mode: strict
           files: ['${base-path}/ingress/poll/*.go', '!$test']

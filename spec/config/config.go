@@ -21,7 +21,7 @@ type Config struct {
 	Instance string   `json:"instance"`
 	StateDir string   `json:"stateDir"`
 	Repos    []string `json:"repos"`
-	// AuthorizedUsers may steer an agent. Nil means the token's own login, and an empty list means nobody.
+	// AuthorizedUsers may steer an agent. Nil means the token's own login, unless that is a bot's, and an empty list means nobody.
 	AuthorizedUsers []string  `json:"authorizedUsers,omitzero"`
 	Reviewers       []string  `json:"reviewers,omitempty"` // their reviews reach an agent as advice
 	Label           string    `json:"label"`
@@ -43,6 +43,7 @@ type Config struct {
 type GitHub struct {
 	BaseURL       string   `json:"baseURL"`
 	TokenEnv      []string `json:"tokenEnv"`
+	App           *App     `json:"app,omitempty"` // nil if loop uses a token
 	Reactions     bool     `json:"reactions"`
 	WriteInterval Duration `json:"writeInterval"`
 }
@@ -127,10 +128,10 @@ type Ledger struct {
 	KeepPayloads Duration `json:"keepPayloads"` // zero keeps them for ever
 }
 
-// Policy returns the settings that affect decisions. self is the token's login, if known.
+// Policy returns the settings that affect decisions. self is the login that loop posts as, if known.
 func (c *Config) Policy(self string) spec.Policy {
 	users := c.AuthorizedUsers
-	if users == nil && self != "" {
+	if users == nil && self != "" && !spec.IsBot(self) {
 		users = []string{self}
 	}
 	return spec.Policy{

@@ -50,8 +50,8 @@ func TestLoaderKeepsTheSchemasLimits(t *testing.T) {
 	eachKey(gjson.Parse(Schema), "", func(section, name string, schema gjson.Result) {
 		expect := func(value string, valid bool) {
 			text := fmt.Sprintf("%s: %s", name, value)
-			if section != "" {
-				text = fmt.Sprintf("%s: {%s}", section, text)
+			for _, outer := range slices.Backward(strings.FieldsFunc(section, func(c rune) bool { return c == '.' })) {
+				text = fmt.Sprintf("%s: {%s}", outer, text)
 			}
 			_, err := Parse([]byte(text), "c.yaml")
 			refused := strings.Contains(fmt.Sprint(err), ": must be") || strings.Contains(fmt.Sprint(err), ": is empty")

@@ -23,6 +23,7 @@ func (c *Config) validate(p *problems) {
 	p.applyToName("label", &c.Label, func(label string) (string, error) { return label, nil })
 	p.applyToName("github.baseURL", &c.GitHub.BaseURL, baseURL)
 	p.applyToList("github.tokenEnv", &c.GitHub.TokenEnv, endsWord, variableName)
+	c.validateIdentity(p)
 	p.applyToList("repos", &c.Repos, endsWord, c.Repo)
 	p.applyToList("authorizedUsers", &c.AuthorizedUsers, endsWord, login)
 	p.applyToList("reviewers", &c.Reviewers, endsWord, login)

@@ -32,6 +32,7 @@ type Boundary struct {
 	credentials []string
 	process     variables
 	file        variables // as it was when the daemon loaded its configuration
+	appKey      string    // in lines of base64; empty if there is none
 	*Secrets
 }
 
@@ -48,6 +49,11 @@ func (s *Secrets) With(cfg *config.Config, processEnv []string, log *slog.Logger
 		if name, value, ok := strings.Cut(entry, "="); ok && name != "" {
 			b.process[name] = value
 		}
+	}
+	if app := cfg.GitHub.App; app != nil {
+		key, _ := app.ReadKey() // whoever signs with it reports a bad one
+		b.appKey = key.Text
+		b.AddSecrets(key.Text)
 	}
 	var err error
 	if b.file, err = b.readFile(); err != nil {
@@ -117,7 +123,7 @@ func (b *Boundary) paneVariables(file variables) (env variables, absent []string
 	}
 	for name, value := range env {
 		isCopy := func(credential string) bool { return value == file[credential] || value == b.process[credential] }
-		if len(value) >= minSecret && slices.ContainsFunc(b.credentials, isCopy) {
+		if len(value) >= minSecret && slices.ContainsFunc(b.credentials, isCopy) || b.holdsAppKey(value) {
 			absent = append(absent, name)
 		}
 	}
@@ -130,6 +136,14 @@ func (b *Boundary) paneVariables(file variables) (env variables, absent []string
 	}
 	slices.Sort(absent)
 	return env, slices.Compact(absent)
+}
+
+// holdsAppKey reports whether value has a whole line of the App's key in it, however the lines are joined.
+func (b *Boundary) holdsAppKey(value string) bool {
+	const pemLine = 64
+	return slices.ContainsFunc(strings.Fields(b.appKey), func(line string) bool {
+		return len(line) >= pemLine && strings.Contains(value, line[:pemLine])
+	})
 }
 
 // readFile returns what env.file holds now, and remembers its secrets for Redact.

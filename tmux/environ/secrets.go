@@ -11,8 +11,9 @@ import (
 // appears. Shorter ones, such as "1" or "true", are everywhere.
 const minSecret = 8
 
-// githubToken finds a token that loop was never told of.
-var githubToken = regexp.MustCompile(`\b(gh[pousr]|github_pat)_[A-Za-z0-9_]{16,}`)
+// githubToken finds a token that loop was never told of: an installation's in the form
+// ghs_APPID_JWT, one of the older forms, or a JWT such as an App signs for each request.
+var githubToken = regexp.MustCompile(`\bghs_\d+_[\w-]{8,}(\.[\w-]+){0,2}|\b(gh[pousr]|github_pat)_\w{16,}|\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+`)
 
 // Secrets is every secret that the process has seen. It is safe for concurrent use.
 type Secrets struct {
