@@ -50,6 +50,10 @@ func (c *configValidateCmd) Run(a *app) error {
 	if err == nil {
 		_, envErr := environ.New(cfg, os.Environ(), slog.New(slog.NewTextHandler(a.stderr, nil)))
 		err = errors.Join(checkSettings(cfg), envErr)
+		if app := cfg.GitHub.App; app != nil {
+			_, keyErr := app.ReadKey()
+			err = errors.Join(err, config.InFile(cfg.Path, keyErr))
+		}
 	}
 	if err != nil {
 		return errors.Join(usageError{err}, a.print(c.JSON, result{false, strings.Split(err.Error(), "\n")}, ""))

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"strings"
 
+	"loop/cmd/loop/daemon"
 	"loop/ingress/github"
 	"loop/spec/host"
 	"loop/tmux/workspace"
@@ -20,16 +22,18 @@ const (
 )
 
 func (d *doctor) checkGitHub() {
-	token, err := github.Token(d.ctx, d.cfg, d.boundary.Getenv)
-	if d.failIf("token", err) {
+	check, app := "token", d.cfg.GitHub.App
+	if app != nil {
+		check = "app"
+		if key, _ := app.ReadKey(); key.Exposed { // Connect reports a bad one
+			d.note(checkWarn, check, app.PrivateKeyFile+" is open to other users", "chmod 600 "+initQuote(app.PrivateKeyFile))
+		}
+	}
+	if _, err := d.boundary.Transport(); d.failIf("env file", err) {
 		return
 	}
-	transport, err := d.boundary.Transport()
-	if d.failIf("env file", err) {
-		return
-	}
-	client, err := github.New(github.Options{BaseURL: d.cfg.GitHub.BaseURL, Token: token, Transport: transport})
-	if d.failIf("token", err) {
+	client, err := daemon.Connect(d.ctx, d.cfg, d.boundary, nil, slog.New(slog.DiscardHandler))
+	if d.failIf(check, err) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(d.ctx, checkLimit)
@@ -37,15 +41,20 @@ func (d *doctor) checkGitHub() {
 	login, err := client.Login(ctx)
 	switch {
 	case err != nil:
-		d.failRequest("token", err)
+		d.failRequest(check, err)
 		return
-	case login == "" && d.cfg.AuthorizedUsers == nil:
-		d.fail("token", "it is an app's, so nobody is authorized by default", "list the people who may steer agents in authorizedUsers")
+	case d.cfg.Policy(login).AuthorizedUsers == nil:
+		d.fail(check, "loop posts as an app, so nobody is authorized by default", "list the people who may steer agents in authorizedUsers")
+	case app != nil:
+		d.pass(check, "loop posts as "+login)
 	default:
-		d.pass("token", "belongs to "+cmp.Or(login, "an app"))
+		d.pass(check, "belongs to "+cmp.Or(login, "an app"))
+	}
+	if d.cfg.OnlySelfCanAnswer(login) {
+		d.note(checkWarn, "users", daemon.SelfAnswers(login), daemon.FixSelfAnswers)
 	}
 	for _, repo := range d.cfg.Repos {
-		d.checkRepo(client, token, repo)
+		d.checkRepo(client, repo)
 	}
 }
 
@@ -57,7 +66,7 @@ func (d *doctor) failRequest(name string, err error) {
 	d.fail(name, err.Error(), fixReachGitHub)
 }
 
-func (d *doctor) checkRepo(client *github.Client, token, name string) {
+func (d *doctor) checkRepo(client *github.Client, name string) {
 	ctx, cancel := context.WithTimeout(d.ctx, checkLimit)
 	defer cancel()
 	repo, err := client.Repo(ctx, name)
@@ -70,7 +79,7 @@ func (d *doctor) checkRepo(client *github.Client, token, name string) {
 		return
 	case repo.GetArchived():
 		d.fail("repo", name+" is archived, so nothing can be posted", "unarchive it, or remove it from repos")
-	case repo.Permissions["pull"] && !repo.Permissions["push"]: // an app's token reports neither
+	case d.cfg.GitHub.App == nil && repo.Permissions["pull"] && !repo.Permissions["push"]: // an app's token reports neither
 		d.note(checkWarn, "repo", name+" is read-only for the token, so agents cannot open pull requests from its branches", fixTokenAccess)
 	case !strings.EqualFold(repo.GetFullName(), name):
 		d.note(checkWarn, "repo", name+" is now "+repo.GetFullName(), "change it in repos")
@@ -81,6 +90,11 @@ func (d *doctor) checkRepo(client *github.Client, token, name string) {
 	}
 
 	name = cmp.Or(strings.ToLower(repo.GetFullName()), name)
+	if access, err := client.Access(ctx, repo); err != nil {
+		d.failRequest("access", err)
+	} else {
+		d.reportAccess(name, access)
+	}
 	switch _, err := client.Get(ctx, "repos/"+name+"/labels/"+url.PathEscape(d.cfg.Label), ""); {
 	case github.Status(err) == http.StatusNotFound:
 		d.note(checkWarn, "label", fmt.Sprintf("%s has no label %q", name, d.cfg.Label),
@@ -91,12 +105,35 @@ func (d *doctor) checkRepo(client *github.Client, token, name string) {
 		d.pass("label", fmt.Sprintf("%s has %q", name, d.cfg.Label))
 	}
 	if d.cfg.Workspace.Mode == "worktree" {
-		d.checkClone(ctx, token, name)
+		d.checkClone(ctx, client, name)
 	}
 }
 
-func (d *doctor) checkClone(ctx context.Context, token, repo string) {
-	workspaces := workspace.New(workspace.Options{Config: d.cfg, Env: d.boundary.ForGit(), Token: func() string { return token }})
+func (d *doctor) reportAccess(repo string, access github.Access) {
+	for _, p := range access.Missing {
+		status, fix := checkFail, "give the token that permission"
+		if p.Optional {
+			status = checkWarn
+		}
+		if d.cfg.GitHub.App != nil {
+			fix = "add it under Permissions in the App's settings, then accept the change at " + access.Page
+		}
+		d.note(status, "access", fmt.Sprintf("%s: loop lacks %s, which is for %s", repo, p, p.For), fix)
+	}
+	switch {
+	case access.MissingScope:
+		d.fail("access", repo+": the token lacks the scope repo", "add it to the token, or run `gh auth refresh --scopes repo`")
+	case len(access.Missing) > 0:
+	case access.WritesUnseen:
+		d.pass("access", repo+": loop may read all that it needs; GitHub does not say whether this token may write")
+	default:
+		d.pass("access", repo+": loop has the permissions that it needs")
+	}
+}
+
+func (d *doctor) checkClone(ctx context.Context, client *github.Client, repo string) {
+	token := func(repo string) (string, error) { return client.TokenFor(ctx, repo) }
+	workspaces := workspace.New(workspace.Options{Config: d.cfg, Env: d.boundary.ForGit(), Token: token})
 	switch branch, err := workspaces.Check(ctx, repo); {
 	case errors.Is(err, workspace.ErrEmpty):
 		d.fail("clone", repo+" is empty", "push a first commit to its default branch")

@@ -28,7 +28,7 @@ func setupHealthy(t *testing.T) (setupHome, *fake.Server) {
 	h.exec("git", "-C", "octo/app", "commit", "--allow-empty", "-m", "First")
 	h.write("bin/claude", "")
 	h.write("loop.env", "GH_TOKEN=dummy-token\nTHE_LOOP_GH_WEBHOOK_SECRET=dummy-secret\n")
-	h.write(setupConfigFile, "stateDir: ~/state\nrepos: octo/app\nlabel: for loop?\nwebhook:\nenv: {file: ~/loop.env}\n"+
+	h.write(setupConfigFile, "stateDir: ~/state\nauthorizedUsers: [hubot]\nrepos: octo/app\nlabel: for loop?\nwebhook:\nenv: {file: ~/loop.env}\n"+
 		"workspace: {cloneURL: '~/{repo}'}\ngithub: {baseURL: '"+hub.URL()+"'}\n")
 	return h, hub
 }
@@ -135,9 +135,11 @@ func TestDoctorNamesEachFaultAndItsFix(t *testing.T) {
 		{"warn env file", "chmod 600", func(setupHome, *fake.Server) { _ = os.Chmod("loop.env", 0o644) }},
 		{"fail webhook", "SECRET is not set", write("loop.env", "GH_TOKEN=dummy-token")},
 		{"fail events", "set poll.interval", edit("webhook:", "poll: {interval: 0}")},
-		{"warn users", "list your login", edit("webhook:", "authorizedUsers: []")},
+		{"warn users", "list your login", edit("[hubot]", "[]")},
+		{"warn users", "loop init --app", edit("[hubot]", "")},
+		{"fail access", "lacks the scope repo", func(_ setupHome, hub *fake.Server) { hub.SetScopes("public_repo, gist") }},
 		{"fail repos", "loop init", edit("octo/app", "")},
-		{"fail token", "set GH_TOKEN", write("loop.env", secret)},
+		{"fail token", "GH_TOKEN or GITHUB_TOKEN", write("loop.env", secret)},
 		{"fail token", "wrong, expired or revoked", write("loop.env", "GH_TOKEN=dummy-wrong"+secret)},
 		{"fail token", "check the network", func(_ setupHome, hub *fake.Server) { hub.SetDown(true) }},
 		{"fail repo", "cannot see it", func(_ setupHome, hub *fake.Server) { hub.Repo("octo/app").SetHidden(true) }},

@@ -195,7 +195,7 @@ const tokenCheck = 2 * time.Second
 func (s *Server) gitHub(ctx context.Context, _ api.Empty) (state api.GitHub, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, tokenCheck)
 	defer cancel()
-	if _, err := s.opts.Load().GitHub.Get(ctx, "rate_limit", ""); github.Status(err) == http.StatusUnauthorized {
+	if err := s.opts.Load().GitHub.CheckToken(ctx); github.Status(err) == http.StatusUnauthorized {
 		state.TokenError = err.Error()
 	}
 	state.Limits = s.opts.Load().GitHub.Limits()

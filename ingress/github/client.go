@@ -25,9 +25,11 @@ import (
 type Options struct {
 	BaseURL string // used as given
 	Token   string
+	App     *App // in place of Token
 	// WriteInterval is the least time between two posts. 0 turns off all pacing.
 	WriteInterval time.Duration
-	// Previous is the client that this one may replace. On the same server they share their rate limits.
+	// Previous is the client that this one may replace. On the same server they share their rate limits,
+	// and the tokens of the same App.
 	Previous *Client
 	Log      *slog.Logger
 
@@ -50,12 +52,29 @@ type account struct {
 
 // New builds a client. It makes no request.
 func New(o Options) (*Client, error) {
+	t, err := newTransport(o)
+	if err != nil {
+		return nil, err
+	}
+	if o.App == nil && (o.Token == "" || strings.ContainsFunc(o.Token, func(r rune) bool { return r <= ' ' || r > '~' })) {
+		return nil, errors.New("the GitHub token is empty or has a space or an unprintable character in it: set it again")
+	}
+	var previousApp *app
+	if o.Previous != nil && o.Previous.transport().isOwnHost(t.base) {
+		t.pace, previousApp = o.Previous.transport().pace, o.Previous.transport().app
+	}
+	if o.App != nil {
+		t.app = newApp(*o.App, t, previousApp)
+	}
+	c := new(Client)
+	c.current.Store(&account{api: newAPI(t.base, t), transport: t})
+	return c, nil
+}
+
+func newTransport(o Options) (*transport, error) {
 	base, err := url.Parse(strings.TrimSuffix(o.BaseURL, "/") + "/")
 	if err != nil || base.Host == "" || base.User != nil || base.Scheme != "https" && base.Scheme != "http" {
 		return nil, errors.New("github.baseURL must look like https://api.github.com/ or https://HOST/api/v3/")
-	}
-	if o.Token == "" || strings.ContainsFunc(o.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, errors.New("the GitHub token is empty or has a space or an unprintable character in it: set it again")
 	}
 	if o.Now == nil {
 		o.Now = time.Now
@@ -63,18 +82,18 @@ func New(o Options) (*Client, error) {
 	if o.Sleep == nil {
 		o.Sleep = spec.Sleep
 	}
-	t := &transport{
+	return &transport{
 		base: base, token: o.Token, writeInterval: o.WriteInterval, next: cmp.Or(o.Transport, http.DefaultTransport),
 		pace: &pacer{now: o.Now, sleep: o.Sleep, log: cmp.Or(o.Log, slog.New(slog.DiscardHandler))},
-	}
-	if o.Previous != nil && o.Previous.transport().isOwnHost(base) {
-		t.pace = o.Previous.transport().pace
-	}
-	api := gh.NewClient(&http.Client{Transport: t})
-	api.BaseURL, api.UserAgent = base, "loop"
-	c := new(Client)
-	c.current.Store(&account{api: api, transport: t})
-	return c, nil
+	}, nil
+}
+
+const userAgent = "loop"
+
+func newAPI(base *url.URL, transport http.RoundTripper) *gh.Client {
+	api := gh.NewClient(&http.Client{Transport: transport})
+	api.BaseURL, api.UserAgent = base, userAgent
+	return api
 }
 
 // SwitchTo gives c the server and the token of next. Requests that are under way finish as they began.
@@ -83,31 +102,47 @@ func (c *Client) SwitchTo(next *Client) { c.current.Store(next.current.Load()) }
 func (c *Client) api() *gh.Client       { return c.current.Load().api }
 func (c *Client) transport() *transport { return c.current.Load().transport }
 
+// Token is the one token for every repository. An App has none.
 func (c *Client) Token() string { return c.transport().token }
 
-// Quota is the primary limit as last seen; zero if the server has none.
-func (c *Client) Quota() spec.Quota {
-	p := c.transport().pace
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.quota
+// TokenFor returns the token for a repository, now. An App's is good for some minutes at least.
+func (c *Client) TokenFor(ctx context.Context, repo string) (string, error) {
+	t := c.transport()
+	if t.app == nil {
+		return t.token, nil
+	}
+	_, token, err := t.app.tokenAt(ctx, repoAddress(repo))
+	return token, err
+}
+
+// CheckToken asks GitHub whether it still takes the token, or the App's key. It costs no quota.
+func (c *Client) CheckToken(ctx context.Context) (err error) {
+	if app := c.transport().app; app != nil {
+		_, err = app.describe(ctx)
+	} else {
+		_, err = c.Get(ctx, "rate_limit", "")
+	}
+	return err
 }
 
 // Clock is GitHub's time, if it has answered yet: that of its last answer, plus
 // what has passed since. Setting the machine's clock does not move it, and after
 // a suspend it is behind until the next answer.
-func (c *Client) Clock() (now time.Time, known bool) {
-	p := c.transport().pace
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.githubTime.Add(p.now().Sub(p.answeredAt)), !p.githubTime.IsZero()
-}
+func (c *Client) Clock() (now time.Time, known bool) { return c.transport().pace.clock() }
 
-// Login returns the token's user, or "" for an App's or an Actions token, which has none.
+// Login returns whom loop posts as: the token's user, or an App's "slug[bot]". It
+// returns "" for an installation or Actions token, of which GitHub does not say.
 func (c *Client) Login(ctx context.Context) (string, error) {
 	account := c.current.Load()
 	if known := account.login.Load(); known != nil {
 		return *known, nil
+	}
+	if app := account.transport.app; app != nil {
+		about, err := app.identity(ctx)
+		if err != nil {
+			return "", fmt.Errorf("ask GitHub which App this is: %w", err)
+		}
+		return about.GetSlug() + "[bot]", nil
 	}
 	user, _, err := account.api.Users.Get(ctx, "")
 	if err != nil && !lacksPermission(err) {

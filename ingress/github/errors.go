@@ -47,7 +47,7 @@ func explain(err error) error {
 		return &explained{err, "the answer is not JSON: check github.baseURL and any proxy"}
 	}
 	refusal := refusalIn(err)
-	if refusal == nil {
+	if refusal == nil || errors.As(err, new(*explained)) {
 		return err
 	}
 	status, header := refusal.Response.StatusCode, refusal.Response.Header

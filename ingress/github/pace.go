@@ -48,12 +48,19 @@ type pacer struct {
 	log   *slog.Logger
 
 	mu           sync.Mutex
-	quota        spec.Quota
 	githubTime   time.Time // the date of GitHub's last answer
 	answeredAt   time.Time // the same moment by this machine's clock
-	all, writes  rateLimit // the last that held every request, and the last that only a write met
+	user         allowance // of a token; an App has one for each installation
+	writes       rateLimit // the last that only a write met
 	postWait     spec.Wait // holds back posts; a reaction never sets it
 	reactionWait spec.Wait // holds back reactions
+}
+
+// allowance is what GitHub counts apart for each user and each installation. The pacer's lock guards it.
+type allowance struct {
+	whose string // added to a limit's name
+	quota spec.Quota
+	all   rateLimit // the last that held every request
 }
 
 type rateLimit struct {
@@ -63,11 +70,11 @@ type rateLimit struct {
 }
 
 // longestLimit returns the rate limit that holds a kind of request for longest, even if it has ended. The caller holds p.mu.
-func (p *pacer) longestLimit(kind requestKind, now time.Time) *rateLimit {
-	if kind != read && p.writes.wait.Left(now) > p.all.wait.Left(now) {
+func (p *pacer) longestLimit(a *allowance, kind requestKind, now time.Time) *rateLimit {
+	if kind != read && p.writes.wait.Left(now) > a.all.wait.Left(now) {
 		return &p.writes
 	}
-	return &p.all
+	return &a.all
 }
 
 // turnOf returns the wait that spaces out a kind of write. The caller holds p.mu.
@@ -79,33 +86,81 @@ func (p *pacer) turnOf(kind requestKind) spec.Wait {
 }
 
 // WriteWait is how long a post, or a reaction, would now wait for its turn and for the rate limits.
+// Of an App's installations, it speaks for the one that is free first.
 func (c *Client) WriteWait(isReaction bool) time.Duration {
-	p, kind := c.transport().pace, post
+	t, kind := c.transport(), post
 	if isReaction {
 		kind = reaction
 	}
+	p, allowances := t.pace, t.allowances()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return max(p.longestLimit(kind, p.now()).wait.Left(p.now()), p.turnOf(kind).Left(p.now()))
+	limited := longestWait
+	for _, a := range allowances {
+		limited = min(limited, p.longestLimit(a, kind, p.now()).wait.Left(p.now()))
+	}
+	return max(limited, p.turnOf(kind).Left(p.now()))
 }
 
 // Limits returns GitHub's rate limits that are in force.
 func (c *Client) Limits() (limits []spec.Limit) {
-	p := c.transport().pace
+	t := c.transport()
+	p, allowances := t.pace, t.allowances()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, limit := range []rateLimit{p.all, p.writes} {
+	add := func(limit rateLimit) {
 		if limit.wait.Left(p.now()) > 0 {
 			limits = append(limits, spec.Limit{What: limit.name, Until: limit.wait.Until})
 		}
 	}
+	for _, a := range allowances {
+		add(a.all)
+	}
+	add(p.writes)
 	return limits
 }
 
+// Quota is the primary limit as last seen; zero if the server has none.
+// Of an App's installations, it is that of the one with the least left.
+func (c *Client) Quota() (least spec.Quota) {
+	t := c.transport()
+	allowances := t.allowances()
+	t.pace.mu.Lock()
+	defer t.pace.mu.Unlock()
+	for _, a := range allowances {
+		if least.Limit == 0 || a.quota.Limit > 0 && a.quota.Remaining < least.Remaining {
+			least = a.quota
+		}
+	}
+	return least
+}
+
+// QuotaOf is the primary limit that a repository's requests count against, as last seen.
+func (c *Client) QuotaOf(repo string) spec.Quota {
+	t := c.transport()
+	if t.app == nil {
+		return c.Quota()
+	}
+	in := t.app.known.at(repoAddress(repo)).installation
+	if in == nil {
+		return spec.Quota{}
+	}
+	t.pace.mu.Lock()
+	defer t.pace.mu.Unlock()
+	return in.allowance.quota
+}
+
+// clock is Client.Clock.
+func (p *pacer) clock() (now time.Time, known bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.githubTime.Add(p.now().Sub(p.answeredAt)), !p.githubTime.IsZero()
+}
+
 // waitTurn returns when the request may be sent. interval is the least time between two posts.
-func (p *pacer) waitTurn(ctx context.Context, kind requestKind, interval time.Duration) error {
+func (p *pacer) waitTurn(ctx context.Context, a *allowance, kind requestKind, interval time.Duration) error {
 	for {
-		wait, err := p.claimTurn(ctx, kind, interval)
+		wait, err := p.claimTurn(ctx, a, kind, interval)
 		if wait == 0 || err != nil {
 			return err
 		}
@@ -116,11 +171,11 @@ func (p *pacer) waitTurn(ctx context.Context, kind requestKind, interval time.Du
 }
 
 // claimTurn lets the request go, or says how long to wait before asking again.
-func (p *pacer) claimTurn(ctx context.Context, kind requestKind, interval time.Duration) (time.Duration, error) {
+func (p *pacer) claimTurn(ctx context.Context, a *allowance, kind requestKind, interval time.Duration) (time.Duration, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := p.now()
-	if limit := p.longestLimit(kind, now); limit.wait.Left(now) > 0 {
+	if limit := p.longestLimit(a, kind, now); limit.wait.Left(now) > 0 {
 		if !spec.MayWait(ctx, limit.wait.Left(now)) {
 			return 0, &LimitError{limit.name, limit.wait.Until}
 		}
@@ -140,7 +195,7 @@ func (p *pacer) claimTurn(ctx context.Context, kind requestKind, interval time.D
 }
 
 // observe reads the quota, the time and any rate limit from an answer. It returns an error if a limit refused the request.
-func (p *pacer) observe(kind requestKind, status int, header http.Header, refusal string) *LimitError {
+func (p *pacer) observe(a *allowance, kind requestKind, status int, header http.Header, refusal string) *LimitError {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := p.now()
@@ -152,7 +207,7 @@ func (p *pacer) observe(kind requestKind, status int, header http.Header, refusa
 	epoch, hasReset := number("X-RateLimit-Reset")
 	reset := time.Unix(int64(epoch), 0).UTC()
 	if limit, _ := number("X-RateLimit-Limit"); hasRemaining && hasReset {
-		p.quota = spec.Quota{Limit: limit, Remaining: remaining, Reset: reset}
+		a.quota = spec.Quota{Limit: limit, Remaining: remaining, Reset: reset}
 	}
 	// The reset is on GitHub's clock, which need not be ours, and in whole seconds.
 	date, _ := http.ParseTime(header.Get("Date"))
@@ -167,7 +222,7 @@ func (p *pacer) observe(kind requestKind, status int, header http.Header, refusa
 	refused := status == http.StatusTooManyRequests || status == http.StatusForbidden && namesLimit
 
 	// GitHub limits content apart from requests, so a write's refusal holds no read: comments must still come in.
-	limit, name, wait := &p.all, "GitHub's secondary rate limit", time.Duration(0)
+	limit, name, wait := &a.all, "GitHub's secondary rate limit"+a.whose, time.Duration(0)
 	if kind != read && !spent {
 		limit, name = &p.writes, "GitHub's secondary rate limit on writes"
 	}
@@ -175,7 +230,7 @@ func (p *pacer) observe(kind requestKind, status int, header http.Header, refusa
 	case refused && hasRetryAfter:
 		wait = time.Duration(min(max(retryAfter, 1), int(longestWait.Seconds()))) * time.Second
 	case spent && hasReset && untilReset > 0:
-		name, wait = "GitHub's hourly rate limit", min(untilReset, longestWait)
+		name, wait = "GitHub's hourly rate limit"+a.whose, min(untilReset, longestWait)
 	case refused && limit.wait.Left(now) > 0: // sent before another request met the limit
 	case refused:
 		limit.backoffs++

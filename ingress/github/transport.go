@@ -26,6 +26,7 @@ const (
 type transport struct {
 	base          *url.URL
 	token         string
+	app           *app // if it is set, there is no token
 	writeInterval time.Duration
 	next          http.RoundTripper
 	pace          *pacer
@@ -47,13 +48,34 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.Body != nil {
 		defer req.Body.Close()
 	}
-	kind := classify(req)
-	if !t.isOwnHost(req.URL) {
-		if kind != read {
-			return nil, fmt.Errorf("refused to follow a write to %s, which is not github.baseURL", req.URL.Host)
-		}
-		return t.send(req, false, downloadTimeout)
+	switch own := t.isOwnHost(req.URL); {
+	case !own && classify(req) != read:
+		return nil, fmt.Errorf("refused to follow a write to %s, which is not github.baseURL", req.URL.Host)
+	case !own:
+		return t.send(req, "", downloadTimeout)
+	case t.app != nil:
+		return t.app.roundTrip(req)
 	}
+	return t.sendInTurn(req, t.token, &t.pace.user)
+}
+
+// allowances returns those that requests count against. There is at least one.
+func (t *transport) allowances() (all []*allowance) {
+	if t.app == nil {
+		return []*allowance{&t.pace.user}
+	}
+	for _, in := range t.app.known.all() {
+		all = append(all, &in.allowance)
+	}
+	if all == nil {
+		return []*allowance{&t.app.known.own}
+	}
+	return all
+}
+
+// sendInTurn sends a request to GitHub itself, when the rate limits let it.
+func (t *transport) sendInTurn(req *http.Request, token string, a *allowance) (*http.Response, error) {
+	kind := classify(req)
 	pacedAs := kind
 	if req.Context().Value(onlyReads{}) != nil {
 		pacedAs = read
@@ -63,17 +85,17 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		if try > 1 || req.Response != nil {
 			interval = 0 // a second try or a redirect has had its turn
 		}
-		if err := t.pace.waitTurn(req.Context(), pacedAs, interval); err != nil {
+		if err := t.pace.waitTurn(req.Context(), a, pacedAs, interval); err != nil {
 			return nil, err
 		}
-		resp, err := t.send(req, true, requestTimeout)
+		resp, err := t.send(req, token, requestTimeout)
 		if err != nil {
 			return nil, err
 		}
 		if resp.Header.Get("X-RateLimit-Resource") == "graphql" { // a quota of its own, which must not hold up REST
 			resp.Header.Del("X-RateLimit-Remaining")
 		}
-		if limit := t.pace.observe(pacedAs, resp.StatusCode, resp.Header, peekRefusal(resp)); limit != nil {
+		if limit := t.pace.observe(a, pacedAs, resp.StatusCode, resp.Header, peekRefusal(resp)); limit != nil {
 			resp.Body.Close()
 			if try == limitTries {
 				return nil, limit
@@ -90,11 +112,11 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 }
 
-func (t *transport) send(original *http.Request, withToken bool, timeout time.Duration) (*http.Response, error) {
+func (t *transport) send(original *http.Request, token string, timeout time.Duration) (*http.Response, error) {
 	ctx, cancel := context.WithTimeout(original.Context(), timeout)
 	req := original.Clone(ctx)
-	if withToken {
-		req.Header.Set("Authorization", "Bearer "+t.token)
+	if token != "" {
+		req.Header.Set("Authorization", "Bearer "+token)
 	}
 	if original.GetBody != nil {
 		var err error
@@ -129,8 +151,15 @@ func peekRefusal(resp *http.Response) string {
 	if resp.StatusCode != http.StatusForbidden {
 		return ""
 	}
+	return peek(resp)
+}
+
+// peek returns the start of an answer's text, and leaves all of it to be read.
+func peek(resp *http.Response) string {
 	text, _ := io.ReadAll(io.LimitReader(resp.Body, maxRefusal)) // what came is enough to classify
-	resp.Body.Close()
-	resp.Body = io.NopCloser(bytes.NewReader(text))
+	resp.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(bytes.NewReader(text), resp.Body), resp.Body}
 	return string(text)
 }

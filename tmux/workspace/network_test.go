@@ -66,7 +66,7 @@ func (w *world) elsewhere() (url string, requests *atomic.Int32) {
 func (w *world) connect(github, cloneFrom string) {
 	w.with(func(o *workspace.Options) {
 		o.Config.GitHub.BaseURL, o.Config.Workspace.CloneURL = github+"/", cloneFrom+"/{repo}.git"
-		o.Token = func() string { return token }
+		o.Token = func(string) (string, error) { return token, nil }
 	})
 }
 

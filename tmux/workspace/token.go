@@ -7,6 +7,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"loop/spec"
 )
 
 // withToken lets g sign in to GitHub, if the repository at url is there.
@@ -14,16 +16,24 @@ func (m *Manager) withToken(g git, url string) git {
 	g.online = true
 	g.flags = append(g.flags, "-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=300") // ends a transfer that has stalled
 	web := m.opts.Config.WebURL()
-	if m.opts.Token != nil && strings.HasPrefix(url, web+"/") {
-		g.token = m.opts.Token()
+	path, onGitHub := strings.CutPrefix(url, web+"/")
+	if m.opts.Token == nil || !onGitHub {
+		return g
 	}
-	if g.token != "" {
-		// Git asks this helper for that host only, also after a redirect. The
-		// empty one drops the operator's helpers, which would store the token.
-		helper := "credential." + web + ".helper="
-		ask := fmt.Sprintf(`!f() { test "$1" != get || { echo >&3; dd bs=%d count=1 <&3 2>/dev/null; }; }; f`, len(credential(g.token)))
-		g.flags = append(g.flags, "-c", helper, "-c", helper+ask)
+	var answer string
+	switch token, err := m.opts.Token(strings.TrimSuffix(strings.TrimRight(path, "/"), ".git")); {
+	case err != nil: // git may need none; if it does, its complaint gives the reason
+		answer = "printf '%s\\n' " + spec.ShellQuote("loop has no token: "+spec.PrintableLine(err.Error())) + " >&2"
+	case token == "":
+		return g
+	default:
+		g.token = token
+		answer = fmt.Sprintf("echo >&3; dd bs=%d count=1 <&3 2>/dev/null", len(credential(token)))
 	}
+	// Git asks this helper for that host only, also after a redirect. The
+	// empty one drops the operator's helpers, which would store the token.
+	helper := "credential." + web + ".helper="
+	g.flags = append(g.flags, "-c", helper, "-c", helper+`!f() { test "$1" != get || { `+answer+`; }; }; f`)
 	return g
 }
 

@@ -23,9 +23,9 @@ var ErrEmpty = errors.New("is empty: push a first commit to its default branch")
 // Options is what a Manager is built from. Only Config and Env are required.
 type Options struct {
 	Config *config.Config
-	Env    []string                 // git's environment, without secrets
-	Remote func(repo string) string // a repository's present name on GitHub
-	Token  func() string
+	Env    []string                          // git's environment, without secrets
+	Remote func(repo string) string          // a repository's present name on GitHub
+	Token  func(repo string) (string, error) // the token for a repository, now
 	Log    *slog.Logger
 }
 

@@ -211,12 +211,15 @@ func (d *daemon) apply(settings *settings) error {
 
 func (d *daemon) announce(s *services) {
 	p := d.engine.Global().Policy
-	attrs := []any{"repos", strings.Join(p.Repos, ","), "label", p.Label, "users", strings.Join(p.AuthorizedUsers, ","), "poll", s.config.Poll.Interval.Duration}
+	attrs := []any{"repos", strings.Join(p.Repos, ","), "label", p.Label, "users", strings.Join(p.AuthorizedUsers, ","), "poll", s.config.Poll.Interval.Duration, "as", p.Self}
 	if d.webhook != nil {
 		attrs = append(attrs, "webhook", "http://"+d.webhook.Addr().String()+"/webhook")
 	}
 	if _, err := exec.LookPath(s.config.Agent.Command[0]); err != nil {
 		d.Log.Warn("no agent can start: install it, or choose another with `loop init`", "err", err)
+	}
+	if s.config.GitHub.App == nil && s.config.OnlySelfCanAnswer(p.Self) {
+		d.Log.Warn(SelfAnswers(p.Self), "fix", FixSelfAnswers)
 	}
 	d.Log.Info("ready", attrs...)
 	if len(p.AuthorizedUsers) == 0 {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"os"
 	"strings"
@@ -67,6 +66,9 @@ func (d *daemon) loadSettings() (*settings, error) {
 				cfg.Webhook.SecretEnv, cfg.Path)}
 		}
 	}
+	if cfg.GitHub.App != nil && cfg.AuthorizedUsers == nil {
+		return nil, SetupError{fmt.Errorf("loop posts as an App, so nobody may steer it by default: list your login under authorizedUsers in %s", cfg.Path)}
+	}
 	s.github, err = Connect(d.ctx, cfg, s.boundary, d.github, d.Log)
 	if err != nil && d.keepToken(s, err) {
 		return s, nil
@@ -95,26 +97,6 @@ func (d *daemon) readPull(ctx context.Context, pull spec.Ref) (spec.Ticket, erro
 	return ticket, err
 }
 
-// Connect finds the token and builds a client, which keeps to the rate limits of previous if that is not nil. It makes no request.
-func Connect(ctx context.Context, cfg *config.Config, boundary *environ.Boundary, previous *github.Client, log *slog.Logger) (*github.Client, error) {
-	token, err := github.Token(ctx, cfg, boundary.Getenv)
-	if err != nil {
-		return nil, SetupError{err}
-	}
-	boundary.AddSecrets(token) // one from gh is in no variable
-	transport, err := boundary.Transport()
-	if err != nil {
-		return nil, SetupError{err}
-	}
-	client, err := github.New(github.Options{
-		BaseURL: cfg.GitHub.BaseURL, Token: token, WriteInterval: cfg.GitHub.WriteInterval.Duration, Previous: previous, Log: log, Transport: transport,
-	})
-	if err != nil {
-		return nil, SetupError{err}
-	}
-	return client, nil
-}
-
 // build makes the services of a configuration. They take over what those before them remember, if there were any.
 func (d *daemon) build(s *settings) (*services, error) {
 	executable, err := os.Executable()
@@ -128,7 +110,7 @@ func (d *daemon) build(s *settings) (*services, error) {
 	workspaces := newWorkspaces(workspace.Options{
 		Config: s.config, Env: s.boundary.ForGit(), Log: d.Log,
 		Remote: func(repo string) string { return d.engine.Global().Remote(repo) },
-		Token:  d.github.Token,
+		Token:  d.tokenFor,
 	})
 	local, err := newHost(localhost.Options{Config: s.config, Boundary: s.boundary, Workspaces: workspaces, Executable: executable, Log: d.Log})
 	if err != nil {
@@ -162,13 +144,13 @@ func (d *daemon) policy(s *settings) (spec.Policy, error) {
 	}
 	if err != nil {
 		self = d.engine.Global().Policy.Self
-		if self == "" && s.config.AuthorizedUsers == nil {
+		if s.config.Policy(self).AuthorizedUsers == nil {
 			return spec.Policy{}, fmt.Errorf("%w: try again, or list authorizedUsers in the configuration", err)
 		}
 		d.Log.Warn("GitHub cannot be asked now; carrying on", "err", err)
 		return s.config.Policy(self), nil
 	}
-	if self == "" && s.config.AuthorizedUsers == nil {
+	if s.config.Policy(self).AuthorizedUsers == nil {
 		return spec.Policy{}, SetupError{errors.New("this token has no login of its own (an App's): list authorizedUsers in the configuration")}
 	}
 	return s.config.Policy(self), d.checkRepos(ctx, s)

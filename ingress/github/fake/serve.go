@@ -209,6 +209,12 @@ func (s *Server) spoil(req *http.Request, token string) (a *answer, hang bool) {
 
 // meter checks the token and the quota around the answer proper.
 func (s *Server) meter(req *http.Request, token string) *answer {
+	if a := s.serveApps(req, token); a != nil {
+		return a
+	}
+	if in := s.installationOf(token); in != nil {
+		defer in.actAs(token)()
+	}
 	switch {
 	case strings.HasPrefix(req.URL.Path, logPath):
 		return s.download(req)
@@ -234,6 +240,9 @@ func (s *Server) meter(req *http.Request, token string) *answer {
 		if a.status != http.StatusNotModified {
 			s.used++
 		}
+	}
+	if s.grant.scopes != nil {
+		a.header.Set("X-OAuth-Scopes", *s.grant.scopes)
 	}
 	s.stampQuota(a)
 	return a
@@ -282,6 +291,9 @@ func (s *Server) locate(req *http.Request) *answer {
 	}
 	if repo == nil || repo.hidden || strings.HasSuffix(path, "/") {
 		return notFound()
+	}
+	if a := s.grant.check(req.Method, rest); a != nil {
+		return a
 	}
 	inner := req.Clone(context.WithValue(req.Context(), repoKey{}, repo))
 	inner.URL.Path, inner.URL.RawPath = "/"+strings.Join(rest, "/"), ""

@@ -68,6 +68,8 @@ type Server struct {
 	used     int
 	reset    time.Time
 	hooks    hooks
+	apps     []*App
+	grant    grant // of the token
 
 	attachments map[string]Attachment // by id
 }
