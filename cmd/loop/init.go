@@ -21,12 +21,13 @@ import (
 type initCmd struct {
 	Repo    []string `help:"A repository to watch, as owner/name or its URL. Default: this directory's git remote." placeholder:"REPO"`
 	Agent   string   `enum:",claude,codex,gemini" default:"" help:"claude, codex or gemini. Default: the first that is installed." placeholder:"NAME"`
+	App     bool     `help:"Create a GitHub App for loop to post as, in your browser. An existing configuration is extended."`
 	Service string   `enum:",systemd,launchd" default:"" help:"Write a systemd or launchd user service. An existing configuration is kept." placeholder:"KIND"`
 	Force   bool     `help:"Overwrite the configuration or, with --service, the service."`
 }
 
 func (initCmd) Help() string {
-	return "Examples:\n\n\tloop init\n\tloop init --repo octo/app --agent codex\n\tloop init --service systemd"
+	return "Examples:\n\n\tloop init\n\tloop init --repo octo/app --agent codex\n\tloop init --app\n\tloop init --service systemd"
 }
 
 func (c *initCmd) Run(a *app) error {
@@ -34,13 +35,19 @@ func (c *initCmd) Run(a *app) error {
 	if err != nil {
 		return usageError{err}
 	}
-	if _, err := os.Lstat(path); err == nil && c.Service != "" {
-		if len(c.Repo) > 0 || c.Agent != "" {
-			return usageError{fmt.Errorf("%s exists, and --service keeps it: leave out --repo and --agent, and edit the file", path)}
-		}
+	_, err = os.Lstat(path)
+	keep := err == nil && (c.App || c.Service != "")
+	switch {
+	case keep && (len(c.Repo) > 0 || c.Agent != ""):
+		return usageError{fmt.Errorf("%s exists, and --app and --service keep it: leave out --repo and --agent, and edit the file", path)}
+	case c.App:
+		err = c.createApp(a, path, keep)
+	case keep:
 		return c.writeService(a)
+	default:
+		err = c.writeConfig(a, path)
 	}
-	if err := c.writeConfig(a, path); err != nil || c.Service == "" {
+	if err != nil || c.Service == "" {
 		return err
 	}
 	fmt.Fprintln(a.stdout)
@@ -51,6 +58,7 @@ type starter struct {
 	Repos, Allow                []string
 	Profile, BaseURL, CloneURL  string
 	AllowsEdits, AllowsAnything string
+	ForApp                      bool
 }
 
 // starters holds, in order of preference, each agent's flags for working with fewer questions.
@@ -69,7 +77,7 @@ repos:
 # Applying this label to an issue starts an agent on it.
 label: loop
 
-# Who may start and steer agents. Without this: only the token's own login.
+# Who may start and steer agents.{{if not .ForApp}} Without this: only the token's own login.{{end}}
 # authorizedUsers: [octocat]
 
 agent:
@@ -100,46 +108,66 @@ github:
 workspace:
   cloneURL: {{printf "%q" .}}
 {{end}}
-# The token is $GH_TOKEN, $GITHUB_TOKEN or that of ` + "`gh auth login`" + `.
+{{- if not .ForApp}}
+# The token is {{if .EnterpriseServer}}$GH_ENTERPRISE_TOKEN, {{end}}$GH_TOKEN, $GITHUB_TOKEN or that of ` + "`gh auth login`" + `.
 # To keep it in a file, which agents are not given:
 # env:
 #   file: loop.env
-`))
+{{end}}`))
 
-func (c *initCmd) writeConfig(a *app, path string) error {
+func (s starter) EnterpriseServer() bool { return strings.HasSuffix(s.BaseURL, "/api/v3/") }
+
+// starterConfig returns a first configuration file, and what to tell of it once it is written.
+func (c *initCmd) starterConfig(a *app, path string) (text, summary string, err error) {
 	s := starters[max(0, slices.IndexFunc(starters, func(s starter) bool {
 		_, err := exec.LookPath(s.Profile)
 		return s.Profile == c.Agent || c.Agent == "" && err == nil
 	}))]
 	if err := c.chooseRepos(a, &s); err != nil {
-		return usageError{err}
+		return "", "", usageError{err}
 	}
-	s.Allow = proposeAllow(a, s.Repos)
-	var text strings.Builder
-	if err := starterTemplate.Execute(&text, s); err != nil {
-		return err
+	s.Allow, s.ForApp = proposeAllow(a, s.Repos), c.App
+	var file strings.Builder
+	if err := starterTemplate.Execute(&file, s); err != nil {
+		return "", "", err
 	}
-	if _, err := config.Parse([]byte(text.String()), path); err != nil {
-		return usageError{err}
+	if _, err := config.Parse([]byte(file.String()), path); err != nil {
+		return "", "", usageError{err}
 	}
-	if err := c.write(path, text.String()); err != nil {
-		return err
-	}
-	loop := "loop"
-	if a.configFlag != "" {
-		loop += " --config " + initQuote(path)
-	}
-	_, err := fmt.Fprintf(a.stdout, `Wrote %[1]s, for %[2]s with %[3]s.
+	return file.String(), fmt.Sprintf(`Wrote %[1]s, for %[2]s with %[3]s.
 
 Without asking, %[3]s may edit files, use git and push the item's own branch.
-%[5]s
+%[4]s
+`, path, strings.Join(s.Repos, ", "), s.Profile, describeAllow(s.Allow)), nil
+}
+
+func (c *initCmd) writeConfig(a *app, path string) error {
+	text, summary, err := c.starterConfig(a, path)
+	if err != nil {
+		return err
+	}
+	if err := c.write(path, text); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(a.stdout, `%[1]s
+loop will post as you, and GitHub notifies nobody of their own comment. So an agent's
+question will not reach your phone, and you cannot approve its pull request. To change
+that, run `+"`%[2]s init --app`"+`, or use a bot account's token and list yourself in authorizedUsers.
 
 Next:
-  1. %[4]s doctor
-  2. %[4]s run
+  1. %[2]s doctor
+  2. %[2]s run
   3. Put the label "loop" on an issue.
-`, path, strings.Join(s.Repos, ", "), s.Profile, loop, describeAllow(s.Allow))
+`, summary, a.commandFor(path))
 	return err
+}
+
+// commandFor is how the user runs loop with the configuration at path.
+func (a *app) commandFor(path string) string {
+	if a.configFlag == "" {
+		return "loop"
+	}
+	return "loop --config " + initQuote(path)
 }
 
 // sshRemote matches an ssh address up to the repository's name.

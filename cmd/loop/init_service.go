@@ -121,7 +121,7 @@ func (c *initCmd) writeService(a *app) error {
 		return err
 	}
 	fmt.Fprintf(a.stdout, "Wrote %s. Stopping the service leaves the agents running.\n"+
-		"It has this shell's PATH but none of its secrets: use `gh auth login`, or put the token in env.file.\n", s.File)
+		"It has this shell's PATH but none of its secrets: use an App or `gh auth login`, or put the token in env.file.\n", s.File)
 	for _, note := range notes {
 		fmt.Fprintln(a.stdout, note)
 	}
