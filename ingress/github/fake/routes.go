@@ -44,12 +44,15 @@ var repoRoutes = map[string]func(call) *answer{
 	"GET /actions/jobs/{id}/logs":      jobLog,
 }
 
-// rootRoutes are those that are not under a repository's name, which locate serves.
-var rootRoutes = []string{"GET /user", "GET /repositories/{id}", "POST /graphql"}
+// otherRoutes are those that locate and serveApps answer themselves.
+var otherRoutes = []string{
+	"GET /user", "GET /repositories/{id}", "POST /graphql",
+	"GET /app", "GET /repos/{owner}/{repo}/installation", "POST /app/installations/{id}/access_tokens", "POST /app-manifests/{code}/conversions",
+}
 
 // Routes returns the method and path of all that the API serves, such as "GET /repos/{owner}/{repo}/pulls/{n}".
 func Routes() []string {
-	routes := slices.Clone(rootRoutes)
+	routes := slices.Clone(otherRoutes)
 	for pattern := range repoRoutes {
 		routes = append(routes, strings.TrimSuffix(strings.Replace(pattern, " ", " /repos/{owner}/{repo}", 1), "/{$}"))
 	}

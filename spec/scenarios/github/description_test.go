@@ -112,6 +112,9 @@ func checkRequest(e exchange, route *routers.Route, values map[string]string) (f
 		}
 	}
 	body := e.request
+	if route.Operation.OperationID == "apps/create-installation-access-token" && string(bytes.TrimSpace(body)) == "null" {
+		body = nil // which is how ghinstallation says that it has no options
+	}
 	if described := route.Operation.RequestBody; described != nil && len(body) > 0 {
 		schema := described.Value.Content.Get("application/json").Schema
 		faults = append(faults, checkJSON("request", body, schema)...)
@@ -119,10 +122,12 @@ func checkRequest(e exchange, route *routers.Route, values map[string]string) (f
 	} else if len(body) > 0 {
 		faults = append(faults, "the route takes no body")
 	}
+	// To learn what a token may write, doctor sends writes that are empty on purpose, and must be refused.
+	isProbe := string(bytes.TrimSpace(body)) == "{}" && (e.status == http.StatusForbidden || e.status == http.StatusUnprocessableEntity)
 	err := openapi3filter.ValidateRequest(context.Background(), &openapi3filter.RequestValidationInput{
 		Request: &http.Request{Method: e.method, URL: e.url, Header: e.header, Body: io.NopCloser(bytes.NewReader(body))},
 		Route:   route, PathParams: values,
-		Options: &openapi3filter.Options{SkipSettingDefaults: true, AuthenticationFunc: openapi3filter.NoopAuthenticationFunc},
+		Options: &openapi3filter.Options{ExcludeRequestBody: isProbe, SkipSettingDefaults: true, AuthenticationFunc: openapi3filter.NoopAuthenticationFunc},
 	})
 	if err != nil {
 		faults = append(faults, firstLine(err))

@@ -12,7 +12,7 @@ import (
 	"loop/ingress/github/fake"
 )
 
-// These tests show that the checks can fail. In each table, the first row is right and the others differ from a right one in one way.
+// These tests show that the checks can fail. In each table, the first row is right, and each of the others has a mistake.
 
 func exchangeOf(request, body string, status int, answer string) exchange {
 	method, address, _ := strings.Cut(request, " ")
@@ -31,6 +31,8 @@ func TestAWrongRequestIsCaught(t *testing.T) {
 		{"POST /repos/o/r/pulls", `{"head":"a","base":"b","draft":true}`, ""},
 		{"POST /repos/o/r/pull", `{"head":"a","base":"b"}`, "no such route"},
 		{"PUT /repos/o/r/pulls", `{"head":"a","base":"b"}`, "no such route"},
+		{"POST /repos/o/r/pulls", `{}`, "is missing"},
+		{"POST /repos/o/r/pulls", `null`, "request cannot be null"},
 		{"POST /repos/o/r/pulls", `{"head":"a"}`, `"base" is missing`},
 		{"POST /repos/o/r/pulls", `{"head":"a","base":"b","draft":"yes"}`, `request.draft cannot be "yes"`},
 		{"POST /repos/o/r/pulls", `{"head":"a","base":"b","labels":[]}`, "request.labels is not described"},

@@ -5,6 +5,10 @@ package github
 import (
 	"context"
 	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +16,7 @@ import (
 	"loop/ingress/github"
 	"loop/ingress/github/fake"
 	"loop/spec"
+	"loop/spec/config"
 	"loop/spec/scenarios/harness"
 )
 
@@ -33,6 +38,8 @@ func tellEveryRequest(w *harness.World, r *recorder) {
 	s.failChecks()
 	s.waitForABlocker()
 	s.reactToTheIssue()
+	s.probeAFineGrainedToken()
+	s.becomeAnApp()
 	s.rename()
 }
 
@@ -57,6 +64,7 @@ func (s *story) screenshot() string {
 
 // start finds an issue that was labelled before loop first ran.
 func (s *story) start() {
+	s.GitHub.Advance(-time.Hour)
 	s.issue = s.Repo.OpenIssue(user, "Paint the shed", s.screenshot())
 	s.issue.Label(user, "loop")
 	s.GitHub.Advance(time.Hour)
@@ -139,15 +147,46 @@ func (s *story) reactToTheIssue() {
 	s.Check(client.React(context.Background(), spec.Object{Kind: spec.ObjectTicket, On: item}, "eyes"))
 }
 
+func (s *story) probeAFineGrainedToken() {
+	const token = "github_pat_dummy"
+	s.restart(func() {
+		s.GitHub.SetToken(token)
+		s.GitHub.SetPermissions(map[string]string{"issues": "write", "pull_requests": "write", "contents": "read"})
+		s.Unsetenv("GH_TOKEN")
+		s.Env = append(s.Env, "GH_TOKEN="+token)
+		expectIn(s.World, "the doctor's report", s.Try("doctor").Stdout, "Contents: write")
+	})
+}
+
+// becomeAnApp plays the browser's part of `loop init --app`, and calls loop's client for the one request that the command sends.
+func (s *story) becomeAnApp() {
+	manifest := github.Manifest("painter", s.GitHub.URL(), s.GitHub.URL(), true)
+	resp, err := http.PostForm(s.GitHub.URL()+"organizations/octo/settings/apps/new", url.Values{"manifest": {manifest}})
+	s.Check(err)
+	defer resp.Body.Close()
+	code := regexp.MustCompile(`code=(\w+)`).FindSubmatch(must(io.ReadAll(resp.Body)))[1]
+	app, err := github.FinishManifest(context.Background(), github.Options{BaseURL: s.Config.GitHub.BaseURL}, string(code))
+	s.Check(err)
+	s.GitHub.Apps()[0].Install(s.Repo)
+	s.restart(func() { s.Config.GitHub.App = &config.App{ID: app.ID, PrivateKeyFile: s.Write("app.pem", app.PEM)} })
+	expectIn(s.World, "the doctor's report", s.Try("doctor").Stdout, "painter[bot]")
+}
+
+func (s *story) restart(meanwhile func()) {
+	s.Stop()
+	s.GitHub.OnWebhook(s.recorder.keep) // which stopping turns off
+	meanwhile()
+	s.Start()
+}
+
 // rename makes loop follow redirects, and then find the repository by its id, as another has taken its name.
 func (s *story) rename() {
 	s.Repo.Rename(user, "octo/shed")
 	s.agentRuns(`loop comment 'Still here.'`)
-	s.Stop()
-	s.GitHub.OnWebhook(s.recorder.keep)
-	s.Repo.Rename(user, "octo/barn")
-	s.GitHub.AddRepo("octo/shed")
-	s.Start()
+	s.restart(func() {
+		s.Repo.Rename(user, "octo/barn")
+		s.GitHub.Apps()[0].Install(s.GitHub.AddRepo("octo/shed"))
+	})
 	s.issue.Comment(user, "In the barn now.")
 	s.hears("In the barn now.")
 }
