@@ -46,7 +46,7 @@ test-github: ## loop's requests and the fake against GitHub's own descriptions; 
 
 test-browser: ## loop's pages in a real browser
 	@.ci/need chromium
-	go test -count 1 -tags browser ./spec/scenarios/browser/...
+	go test -count 1 -tags browser -run TestBrowser ./cmd/loop
 
 test-upgrade: .bin/loop-$(RELEASED) ## today's loop takes over the released one's ledger, checkouts and live panes
 	@.ci/need tmux git
