@@ -79,6 +79,28 @@ func without[R ~string](kind spec.DecisionKind, reason R) breakage {
 	}}
 }
 
+// dropping is a reducer that drops one kind of notice instead of trying it again.
+func dropping(notice spec.Notice) breakage {
+	return breakage{odds: map[fault]float64{githubFails: 0.5}, decide: func(s dispatch.Source, e *spec.Event) []spec.Decision {
+		if e.Kind == spec.PostFailed {
+			if post := s.Post(e.Data.Post.ID); post != nil && post.Notice == notice {
+				return []spec.Decision{spec.RecordPost(post.Item, spec.PostDropped, spec.Detail{Post: post.ID})}
+			}
+		}
+		return dispatch.Decide(s, e)
+	}}
+}
+
+func linksOnlyFirst(s dispatch.Source, e *spec.Event) []spec.Decision {
+	decisions := dispatch.Decide(s, e)
+	for i := range decisions {
+		if spec.Is(decisions[i].Reason, spec.NoticeGaveUp) {
+			decisions[i].Detail.Others = nil
+		}
+	}
+	return decisions
+}
+
 // miscounted is the state with another number of slots.
 type miscounted struct {
 	dispatch.Source
@@ -150,6 +172,9 @@ func TestBrokenRulesAreCaught(t *testing.T) {
 		{"a terminal that forgets receipts", breakage{forgetsReceipts: true, odds: map[fault]float64{tmuxSilentDone: 0.4}}, once},
 		{"a terminal that ignores guards", breakage{ignoresGuards: true, odds: map[fault]float64{dialogOpens: 0.8, interleaved: 0.5}}, dialogs},
 		{"an outbox that cannot look first", breakage{neverLooksFirst: true, odds: map[fault]float64{githubSilentDone: 0.8}}, noticed},
+		{"a reducer that drops a notice at its first failure", dropping(spec.NoticeWaiting), noticed},
+		{"a reducer that drops the notice of a gaveUp", dropping(spec.NoticeGaveUp), gaveUpTold},
+		{"a reducer that links only the first of several gaveUps", breakage{decide: linksOnlyFirst}, gaveUpTold},
 		{"a ledger that acknowledges a failed commit", breakage{hidesFailedCommits: true, odds: map[fault]float64{commitFails: 0.2}}, decided},
 		{"a reducer that takes a timeout for a cancellation", concluding(timesOut, cancelled), failureTold},
 		{"a reducer that mutes CI in silence", without(spec.DecideNotice, spec.NoticeCIMuted), failureTold},

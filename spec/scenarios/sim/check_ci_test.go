@@ -65,7 +65,7 @@ func (a *audit) checkResultsHeard() {
 			}
 		}
 		// A suite and its workflow run may stand in for a job, but add nothing to it.
-		if prompts[j.of]++; prompts[j.of] > count(j.of.jobs, (*job).failed) && !a.rerunSummedUpTwice(d.event) && !a.forgottenAtPass(d.event, j.of) {
+		if prompts[j.of]++; prompts[j.of] > count(j.of.jobs, (*job).failed) {
 			a.violate(resultOnce, "delivery %d is one more than the jobs that failed with job %d", d.event.Seq, j.id)
 		}
 	}
@@ -84,7 +84,6 @@ func (a *audit) checkFailuresTold() {
 			case a.told(func(e *spec.Event) bool { return slices.Contains(a.failuresIn(e), j) }):
 			case a.muted():
 				a.counts[failuresMuted]++
-			case a.timedOutEarly(j), a.takenForEarlierAttempt(j):
 			default:
 				a.violate(failureTold, "%s/%s, job %d, on %.7s was not", at.workflow, j.name, j.id, at.head)
 			}
@@ -126,7 +125,7 @@ func (a *audit) checkMerging() {
 			a.violate(conflictTold, "the last was not")
 		}
 	}
-	if n := heard(func(e *spec.Event) bool { return isEjection(e) && !a.lostItsReason(e) }); n > 1 || n > 0 && b.ejected == nil {
+	if n := heard(isEjection); n > 1 || n > 0 && b.ejected == nil {
 		a.violate(ejectionTold, "%d were heard, and it was ejected: %t", n, b.ejected != nil)
 	}
 	// An ejection is not kept for a start or a link that it overtakes.

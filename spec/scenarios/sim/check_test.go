@@ -2,8 +2,6 @@ package sim
 
 import (
 	"fmt"
-	"maps"
-	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -25,7 +23,8 @@ const (
 	ordered    rule = "deliveries keep their order"
 	whole      rule = "a comment reaches its own item's agent, whole"
 	authorized rule = "only maintainers steer"
-	noticed    rule = "each notice is posted exactly once, and each gaveUp has one"
+	noticed    rule = "each notice is posted exactly once, unless what it says has ceased to be so"
+	gaveUpTold rule = "each gaveUp is linked by exactly one notice, unless it is retried, deleted or superseded first"
 	dialogs    rule = "no input meets a dialog or a draft"
 	slots      rule = "slots are never exceeded"
 	quiesces   rule = "the run quiesces"
@@ -64,13 +63,15 @@ func describePanic(cause any) string {
 
 // The outcomes that the default seeds must reach, beside the faults.
 const (
-	guardRefusals = "pastes refused by a guard"
-	resumes       = "conversations resumed"
-	repeats       = "deliveries heard again, marked"
-	gaveUps       = "deliveries given up"
-	cancellations = "deliveries cancelled"
-	owed          = "comments that had to be accepted"
-	kept          = "outsiders' and own comments kept out"
+	guardRefusals  = "pastes refused by a guard"
+	resumes        = "conversations resumed"
+	repeats        = "deliveries heard again, marked"
+	gaveUps        = "deliveries given up"
+	cancellations  = "deliveries cancelled"
+	sharedNotices  = "notices that link several gaveUps"
+	droppedNotices = "notices dropped as out of date"
+	owed           = "comments that had to be accepted"
+	kept           = "outsiders' and own comments kept out"
 
 	failuresOwed     = "CI failures that had to be told"
 	failuresHeard    = "CI failures heard"
@@ -89,6 +90,7 @@ const (
 type audit struct {
 	*world
 	entries    []spec.Entry
+	steps      []step
 	byTag      map[string]*remark
 	deliveries []*delivery // in the order in which they were accepted
 	byID       map[int64]*delivery
@@ -167,8 +169,10 @@ func (a *audit) checkDecided() {
 
 // gather follows each delivery through the recorded decisions.
 func (a *audit) gather() {
-	for _, entry := range a.entries {
-		for _, decision := range entry.Decisions {
+	for i := range a.entries {
+		entry := &a.entries[i]
+		for j, decision := range entry.Decisions {
+			a.steps = append(a.steps, step{&entry.Decisions[j], &entry.Event, len(a.steps)})
 			if decision.Kind == spec.DecideNotice {
 				continue
 			}
@@ -270,7 +274,7 @@ func (a *audit) justified(d *delivery) bool {
 	case spec.Deleted:
 		return d.remark != nil && d.remark.deleted && !slices.ContainsFunc(d.heard, func(h hearing) bool { return h.seq >= d.lastSeq })
 	case spec.NewerResult:
-		if a.counts[failuresReplaced]++; !a.hadNewerResult(d) && !a.cancelledByOwnJob(d) {
+		if a.counts[failuresReplaced]++; !a.hadNewerResult(d) {
 			a.violate(superseded, "delivery %d was cancelled by event %d", d.event.Seq, d.lastSeq)
 		}
 		return true
@@ -358,49 +362,3 @@ func writes(tag string) func(*spec.Event) bool {
 }
 
 func opensPull(e *spec.Event) bool { return e.Kind == "pull_request.opened" }
-
-var (
-	noticeID     = regexp.MustCompile(`<!-- the-loop:notice (\S+) `)
-	gaveUpNotice = regexp.MustCompile(`Could not deliver \[[^]]*\]\([^#)]*#?([^)]*)\)`)
-)
-
-// checkNotices compares what GitHub has with what was decided.
-func (a *audit) checkNotices() {
-	missing := map[string]int{}
-	for _, entry := range a.entries {
-		for _, d := range entry.Decisions {
-			if d.Kind == spec.DecideNotice {
-				missing["notice "+d.Detail.Post]++
-			}
-		}
-	}
-	about := func(on spec.Ref, anchor string) string {
-		return fmt.Sprintf("the gaveUp notice on %s about %q", on, anchor)
-	}
-	for _, d := range a.deliveries {
-		switch {
-		case d.remark != nil:
-			missing[about(d.remark.on.ref, d.remark.anchor)] += d.gaveUps
-		case d.event.Check() != nil:
-			missing[about(a.people.pull.ref, "")] += d.gaveUps
-		default:
-			missing[about(d.event.Item, "")] += d.gaveUps
-		}
-	}
-	for _, t := range a.people.tickets {
-		for _, c := range t.Comments() {
-			if id := noticeID.FindStringSubmatch(c.Body()); id != nil {
-				a.counts["notices"]++
-				missing["notice "+id[1]]--
-			}
-			if link := gaveUpNotice.FindStringSubmatch(c.Body()); link != nil {
-				missing[about(t.ref, link[1])]--
-			}
-		}
-	}
-	for _, what := range slices.Sorted(maps.Keys(missing)) {
-		if n := missing[what]; n != 0 {
-			a.violate(noticed, "%s: GitHub's count is off by %+d", what, -n)
-		}
-	}
-}

@@ -49,6 +49,7 @@ type ticket struct {
 	labelled, closed, wasClosed bool
 	blocker                     *fake.Issue // nil unless it is open
 	overridden                  bool        // a maintainer has written a command that starts it in spite of that
+	freed                       int64       // where the ledger stood when it was first overridden or its blocker closed
 	changes                     []change
 }
 
@@ -154,6 +155,7 @@ func (p *people) closeBlocker(t *ticket) {
 	if t.blocker != nil {
 		p.w.logf("what blocks %s is closed", t.ref)
 		t.blocker.Close(operator)
+		t.freed = cmp.Or(t.freed, p.w.seq)
 		if t.blocker = nil; t.running() && !t.overridden {
 			p.w.counts[unblocked]++
 		}
@@ -216,7 +218,7 @@ func (p *people) write(t *ticket, by, what, command string) *remark {
 	r := &remark{tag: fmt.Sprintf("remark-%d", len(p.remarks)), on: t, command: command != "", changes: len(t.item.changes)}
 	r.steers, r.advice = by != outsider && by != reviewer, by == reviewer
 	if r.steers && (command == "start" || command == "restart") {
-		t.item.overridden = true
+		t.item.overridden, t.item.freed = true, cmp.Or(t.item.freed, p.w.seq)
 	}
 	body := r.tag + pick(p.w, flourishes...)
 	if r.command {

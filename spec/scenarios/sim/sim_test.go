@@ -84,7 +84,7 @@ func TestSeeds(t *testing.T) {
 	must(runs.Wait())
 
 	wanted := []string{
-		guardRefusals, resumes, repeats, gaveUps, cancellations, owed, kept,
+		guardRefusals, resumes, repeats, gaveUps, cancellations, sharedNotices, droppedNotices, owed, kept,
 		failuresOwed, failuresHeard, timeoutsHeard, failuresMuted, failuresReplaced, conflictsHeard, ejectionsHeard,
 		adviceHeard, repliesGiven, editsHeard, unblocked,
 	}
