@@ -21,7 +21,7 @@ type Host interface {
 	// Launch starts an agent in a prepared workspace, unless Find would return it or fail.
 	// resume is the conversation that it is to go on with, if any.
 	Launch(ctx context.Context, id LaunchID, in Workspace, resume string) (*Started, error)
-	// List returns a value for each launch, by its nonce, that changes whenever the agent shows something new.
+	// List returns a value for each launch, by its nonce, that changes whenever a Look could tell something new.
 	List(ctx context.Context) (map[string]string, error)
 	// Running returns every agent that runs, whichever ledger launched it.
 	Running(ctx context.Context) ([]Found, error)

@@ -50,6 +50,9 @@ func (p *Profile) Phase(s Screen, turn Turn, ready bool) spec.Phase {
 	return spec.PhaseIdle
 }
 
+// ReadsScreen reports whether anything that the agent shows can change its phase, once it has been ready.
+func (p *Profile) ReadsScreen() bool { return p.box != nil || p.blocked != nil || p.dialogTitle != nil }
+
 func (p *Profile) started(s Screen, lines []string) bool {
 	if p.ready != nil {
 		return p.ready.matchesAny(lines)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"loop/spec"
@@ -92,9 +93,17 @@ func (h *Local) List(ctx context.Context) (map[string]string, error) {
 	panes, err := h.opts.Terminal.Panes(ctx)
 	states := make(map[string]string, len(panes))
 	for _, pane := range panes {
-		states[pane.Nonce] = fmt.Sprint(pane)
+		states[pane.Nonce] = h.stateOf(pane)
 	}
 	return states, err
+}
+
+// stateOf leaves out what the pane has printed, if that can mean nothing. Each change costs a look.
+func (h *Local) stateOf(p tmux.Pane) string {
+	if known, ok := h.panes.Load(p.Item); ok && known.(*pane).screenIsMute.Load() {
+		return fmt.Sprint(p.Target, p.Dead, p.InputOff, p.Attached)
+	}
+	return fmt.Sprint(p)
 }
 
 // pane is what the host remembers of one launch. Losing it costs nothing but
@@ -107,6 +116,8 @@ type pane struct {
 	nonce string
 
 	handled host.Ahead // what the item's receipt file has
+
+	screenIsMute atomic.Bool // as of the last call
 }
 
 // call is one Look, Deliver or End.
@@ -129,6 +140,7 @@ func (h *Local) visit(ctx context.Context, a host.Agent, do func(*call, context.
 	}
 	known, _ := h.panes.LoadOrStore(a.Item, new(pane))
 	c.pane = known.(*pane)
+	c.screenIsMute.Store(a.Ready && !c.profile.ReadsScreen())
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.nonce != a.Nonce {
