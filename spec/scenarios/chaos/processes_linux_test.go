@@ -152,7 +152,7 @@ func TestTheProcessesOfAReleasedPaneEnd(t *testing.T) {
 		t.Skip("LOOP_TEST_RELEASED does not name the released loop")
 	}
 	r := newDetachingRig(t, released, 2)
-	r.UnknownKeys, r.Config.Workspace.CloseGrace.Duration = []string{"allowGit", "allow", "branch", "base"}, 0
+	r.Config.Workspace.CloseGrace.Duration = 0
 	r.begin()
 	th := r.threads[0]
 	before, neighbours, bystanders := r.leftBy(th), r.leftBy(r.threads[1]), r.bystanders(th)

@@ -56,10 +56,6 @@ type World struct {
 	GitHub *fake.Server
 	Repo   *fake.Repo // octo/app
 
-	// UnknownKeys are left out of the configuration file, for a Binary from before they were added.
-	// They start as the words of $LOOP_TEST_UNKNOWN_KEYS.
-	UnknownKeys []string
-
 	daemon  *process
 	webhook string
 	db      *sqlx.DB
@@ -70,7 +66,7 @@ type World struct {
 func New(t T, binary string, github fake.Options) *World {
 	t.Helper()
 	home, err := os.MkdirTemp("", "loop")
-	w := &World{T: t, Binary: binary, Home: home, Config: config.Default(), UnknownKeys: strings.Fields(os.Getenv("LOOP_TEST_UNKNOWN_KEYS"))}
+	w := &World{T: t, Binary: binary, Home: home, Config: config.Default()}
 	w.Check(err)
 	t.Cleanup(w.cleanUp)
 	github.Token = cmp.Or(github.Token, Token)
@@ -125,11 +121,11 @@ func (w *World) WriteConfig() {
 	}
 	text, err := yaml.Marshal(&c)
 	w.Check(err)
-	for _, key := range w.UnknownKeys {
-		text = regexp.MustCompile(`(?m)^ +`+key+`: .*\n`).ReplaceAll(text, nil)
-	}
-	w.Check(os.WriteFile(c.Path, text, 0o600))
+	w.Check(os.WriteFile(c.Path, newerDefaults.ReplaceAll(text, nil), 0o600))
 }
+
+// newerDefaults matches the keys that the released loop would refuse, while they have their defaults, so that any test can run against it.
+var newerDefaults = regexp.MustCompile(`(?m)^( +(allowGit: true|allow: \[\]|branch: .?loop/\{number\}.?|base: ""|quick: 5s)|ticket:\n +maxPosts: 60)\n`)
 
 // Command is loop with these arguments, in the world's environment.
 func (w *World) Command(args ...string) *exec.Cmd {

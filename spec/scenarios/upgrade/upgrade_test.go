@@ -33,7 +33,6 @@ func TestAReleasedWorktreeAndLivePaneAreAdoptedUsedAndRemoved(t *testing.T) {
 		t.Fatal("LOOP_TEST_RELEASED must name the released loop: run `make test-upgrade`")
 	}
 	w := harness.New(t, released, fake.Options{})
-	w.UnknownKeys = []string{"allowGit", "allow", "branch", "base"}
 	w.Config.Workspace.Mode, w.Config.Workspace.Dir, w.Config.Workspace.CloseGrace.Duration = "worktree", "", 100*time.Millisecond
 	w.Agent.Script = script
 	remote := w.AddRemote("octo/app")
