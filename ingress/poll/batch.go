@@ -133,7 +133,7 @@ func (c *cycle) commit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	stored, next := decodeCursor(last.Cursor), spec.Poll{Repo: c.repo, At: c.Now().UTC(), Quota: c.Client.Quota()}
+	stored, next := decodeCursor(last.Cursor), spec.Poll{Repo: c.repo, At: c.Now().UTC(), Quota: c.Client.QuotaOf(c.cursor.Name)}
 	cyclesFail := last.Error != stored.problems()
 	switch sameRepo := stored.ID == c.cursor.ID; {
 	case c.forDetails && !sameRepo:

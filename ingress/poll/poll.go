@@ -121,7 +121,7 @@ func (w *watcher) recordFailure(ctx context.Context, failure error) {
 		w.Log.Warn("polling failed", "repo", w.repo, "why", failure)
 	}
 	if err == nil {
-		poll.Repo, poll.Error, poll.Quota = w.repo, failure.Error(), w.Client.Quota()
+		poll.Repo, poll.Error, poll.Quota = w.repo, failure.Error(), w.Client.QuotaOf(w.Ledger.Global().Remote(w.repo))
 		_, err = w.Ledger.SubmitPoll(ctx, poll)
 	}
 	if err != nil && ctx.Err() == nil {

@@ -104,6 +104,6 @@ func (s *Status) AddStale(stale []spec.Drift, err error) {
 func (s *Status) AddGitHub(state api.GitHub) {
 	s.Limits = append(s.Limits, state.Limits...)
 	if state.TokenError != "" {
-		s.need("", "token", state.TokenError, "Put the new one in env.file and send the daemon SIGHUP, or restart the daemon with it.")
+		s.need("", "token", state.TokenError, "Replace the token in env.file, or the App's key, and send the daemon SIGHUP. A token in its environment needs a restart.")
 	}
 }
