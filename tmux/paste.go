@@ -23,9 +23,6 @@ type Paste struct {
 	Guard string
 	// TextOnly pastes the text without the CR, which Submit sends later.
 	TextOnly bool
-	// Together loads the CR before the text is pasted, so that there is no pause between the two.
-	// It is for an agent that may open a dialog at any moment, which a late CR would answer.
-	Together bool
 	// Again, if not 0, makes Submit send an extra CR, for an agent that took the last one
 	// for a new line. It numbers the extra CRs, and a pane accepts each number only once.
 	Again int
@@ -46,7 +43,7 @@ func (p Pane) HoldsOther(paste Paste) bool {
 // each, in one call. The returned Pane's Pasted and Sent say what went in.
 //
 // While load-buffer waits for its file, the pane can die, or a client left by a killed
-// daemon can make the same paste. So the pane is tested after each load, not before.
+// daemon can make the same paste. So the pane is tested after the load, not before.
 func (s *Server) Paste(ctx context.Context, p Paste) (Pane, error) {
 	if i := strings.IndexFunc(p.Text, isControlKey); i >= 0 {
 		return Pane{}, fmt.Errorf("the prompt has a control character at byte %d, which a terminal would take for a key", i)
@@ -58,54 +55,34 @@ func (s *Server) Paste(ctx context.Context, p Paste) (Pane, error) {
 	defer remove()
 
 	n, buffer := p.number(), p.bufferNamePrefix()+"text"
-	loads := []command{{"load-buffer", "-b", buffer, text}}
 	claim := p.setOption(optionClaimed, n)
 	paste := []command{claim, p.leaveCopyMode(), {"paste-buffer", "-p", "-d", "-b", buffer, "-t", p.ID}, p.setOption(optionPasted, n), p.setOption(optionText, p.Name())}
 	if !p.TextOnly {
-		// The caller's guard cannot be tested again: the paste itself changes the screen.
-		load, submit, remove, err := s.submitCommands(p)
-		if err != nil {
-			return Pane{}, err
-		}
-		defer remove()
-		if p.Together {
-			loads = append(loads, load)
-		} else {
-			paste = append(paste, load)
-		}
-		paste = append(paste, submit)
+		// Nothing waits between the text and the CR, which could otherwise answer a dialog that has just opened.
+		paste = append(paste, p.sendCR(p.setOption(optionSent, n))...)
 	}
 	unclaimed := AllOf(p.hasNonce(), lessThan(optionClaimed, n))
 	guarded := append(p.onlyIf(AllOf(unclaimed, takesInput, p.Guard), paste...), script(p.onlyIf(unclaimed, claim)))
-	return s.runPaste(ctx, p, append(loads, guarded)...)
+	return s.runPaste(ctx, p, command{"load-buffer", "-b", buffer, text}, guarded)
 }
 
 // Submit sends the CR of a paste whose text is in, if p.Guard holds and it has not been sent.
 func (s *Server) Submit(ctx context.Context, p Paste) (Pane, error) {
-	load, submit, remove, err := s.submitCommands(p, p.Guard)
-	if err != nil {
-		return Pane{}, err
-	}
-	defer remove()
-	return s.runPaste(ctx, p, load, submit)
-}
-
-// submitCommands returns the commands that load and paste a CR. It does not use
-// send-keys, which fails while a read-only client is attached.
-func (s *Server) submitCommands(p Paste, guards ...string) (load, submit command, remove func(), err error) {
-	file, remove, err := s.writeScratchFile("\r")
-	if err != nil {
-		return nil, nil, nil, fmt.Errorf("write the CR for tmux: %w", err)
-	}
-	n, buffer := p.number(), p.bufferNamePrefix()+"cr"
+	n := p.number()
 	unsent, receipt := lessThan(optionSent, n), p.setOption(optionSent, n)
 	if p.Again > 0 {
 		again := n + "-" + strconv.Itoa(p.Again)
 		unsent, receipt = "#{!=:#{"+optionAgain+"},"+again+"}", p.setOption(optionAgain, again)
 	}
 	needsCR := AllOf(p.hasNonce(), equals(optionPasted, n), unsent, takesInput)
-	submit = p.onlyIf(AllOf(append([]string{needsCR}, guards...)...), command{"paste-buffer", "-d", "-b", buffer, "-t", p.ID}, receipt, printSent)
-	return command{"load-buffer", "-b", buffer, file}, submit, remove, nil
+	return s.runPaste(ctx, p, p.onlyIf(AllOf(needsCR, p.Guard), p.sendCR(receipt)...))
+}
+
+// sendCR returns the commands that paste a CR and leave a receipt. It does not use
+// send-keys, which fails while a read-only client is attached.
+func (p Paste) sendCR(receipt command) []command {
+	buffer := p.bufferNamePrefix() + "cr"
+	return []command{{"set-buffer", "-b", buffer, "\r"}, {"paste-buffer", "-d", "-b", buffer, "-t", p.ID}, receipt, printSent}
 }
 
 // printSent runs only in the call that sent the CR. That call has used up its buffers, so none needs deleting.

@@ -26,7 +26,7 @@ func TestDeliveryIsOneCallOfTheseCommands(t *testing.T) {
 	p.Guard = "#{==:GUARD,GUARD}"
 	r.expect(7, 7)(r.Paste(t.Context(), p))
 
-	const ours, unclaimed = `#{==:#{@loop-launch},NONCE}`, `#{&&:#{==:#{@loop-launch},NONCE},#{e|<:#{@loop-claimed},7}}`
+	const unclaimed = `#{&&:#{==:#{@loop-launch},NONCE},#{e|<:#{@loop-claimed},7}}`
 	const takesInput = `#{&&:#{==:#{pane_dead},0},#{==:#{pane_input_off},0}}`
 	want := []string{
 		"CALL", "-u", "-f", "/dev/null", "-S", "SOCKET",
@@ -37,9 +37,7 @@ func TestDeliveryIsOneCallOfTheseCommands(t *testing.T) {
 			`paste-buffer -p -d -b loop-NONCE-7-text -t %0 ; ` +
 			`set-option -p -t %0 @loop-pasted 7 ; ` +
 			`set-option -p -t %0 @loop-text 7-4e1e671bc47ca9c0 ; ` +
-			`load-buffer -b loop-NONCE-7-cr FILE ; ` +
-			`if-shell -F -t %0 "#{&&:#{&&:#{&&:` + ours + `,#{==:#{@loop-pasted},7}},#{e|<:#{@loop-sent},7}},` + takesInput + `}" ` +
-			`"paste-buffer -d -b loop-NONCE-7-cr -t %0 ; set-option -p -t %0 @loop-sent 7 ; display-message -p sent"`,
+			`set-buffer -b loop-NONCE-7-cr "\015" ; paste-buffer -d -b loop-NONCE-7-cr -t %0 ; set-option -p -t %0 @loop-sent 7 ; display-message -p sent`,
 		`if-shell -F -t %0 "` + unclaimed + `" "set-option -p -t %0 @loop-claimed 7"`, ";",
 		"display-message", "-p", "-t", "%0", "STATE",
 	}
@@ -48,19 +46,6 @@ func TestDeliveryIsOneCallOfTheseCommands(t *testing.T) {
 		got = regexp.MustCompile(pattern).ReplaceAllString(got, name)
 	}
 	if diff := cmp.Diff(want, strings.Split(strings.TrimSpace(got), "\n")); diff != "" {
-		t.Error(diff)
-	}
-}
-
-func TestTogetherNothingWaitsBetweenTheTextAndItsCR(t *testing.T) {
-	r := newRig(t)
-	pane := r.startAs(r.launchOf("octo/app#1"))
-	calls := r.spy()
-	p := pasteOf(pane, 7, "words")
-	p.Together = true
-	r.expect(7, 7)(r.Paste(t.Context(), p))
-	got := regexp.MustCompile(`(?:load|paste)-buffer`).FindAllString(calls(), -1)
-	if diff := cmp.Diff([]string{"load-buffer", "load-buffer", "paste-buffer", "paste-buffer"}, got); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -44,7 +44,7 @@ func (c *call) deliver(ctx context.Context) error {
 	}
 	p := tmux.Paste{
 		Target: c.target, Receipt: c.agent.Prompt.Receipt, Text: c.agent.Prompt.Text,
-		TextOnly: c.profile.Gap > 0, Together: c.profile.Confirms,
+		TextOnly: c.profile.Gap > 0,
 	}
 	if c.paste.untried && !c.profile.Confirms && !c.isAhead() { // this profile's guard is the same for every screen, so it needs no look
 		p.Guard, _ = c.profile.PasteGuard(screenOf(tmux.View{}))
