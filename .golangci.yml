@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [agents, chaos, bench, upgrade, browser]
+  build-tags: [agents, chaos, bench, upgrade, github, browser]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, errorlint, forbidigo, misspell, nolintlint, rowserrcheck, unconvert, unparam, usestdlibvars, wastedassign]

@@ -74,7 +74,7 @@ fuzz: ## each fuzz target for FUZZTIME
 
 bench: build ## the figures, each beside its baseline
 	@.ci/need tmux
-	LOOP_TEST_BINARY=$(abspath .bin/loop) go test -tags bench -timeout 60m -run '^$$' -bench . -benchtime 1x ./spec/scenarios/bench
+	LOOP_TEST_BINARY=$(abspath .bin/loop) go test -tags bench -timeout 60m -run Polling -v -bench . -benchtime 1x ./spec/scenarios/bench
 
 dist: ## static archives and their checksums, in .dist
 	rm -rf .dist

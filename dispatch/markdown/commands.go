@@ -33,7 +33,7 @@ const maxSignature = 4
 func Read(body string) Reading {
 	var (
 		reading   Reading
-		d         = parse(body)
+		d         = parseReply(body)
 		said      []line // the first two lines that say something
 		signature int    // lines of it that may still come
 	)

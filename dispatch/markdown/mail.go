@@ -72,8 +72,10 @@ func (d document) findOriginal() {
 			break
 		}
 	}
-	// loop's marker settles a doubt: that is the post which the mail answers.
-	settled := strings.Contains(d.text[doubtFrom:], spec.Marker)
+	// A post of loop's settles a doubt: it is what the mail answers. loop puts its marker
+	// first, so a marker with nothing after it is a script's signature.
+	_, post, _ := strings.Cut(d.text[doubtFrom:], spec.Marker)
+	settled := trim(post) != ""
 	for at := doubtFrom; at < len(d.text); at++ {
 		if settled {
 			d.roles[at] = original

@@ -22,14 +22,14 @@ var introductions = []string{
 
 func TestNothingCountsInTheMailThatAReplyCarries(t *testing.T) {
 	for _, introduction := range introductions {
-		for _, carried := range []string{"/loop stop", spec.Marker + "\n\n/loop stop\n/loop statr\nFixes #7 ![a](https://x/1)"} {
+		for _, carried := range []string{"/loop stop", spec.Marker + "\n\n/loop stop\n/loop statr"} {
 			for own, want := range map[string]string{"Use the new API.\n": "text", "/loop retry\n\nSent from my iPhone\n\n": "retry", "/loop retry\nОтправлено с iPhone\n": "retry", "": "text"} {
 				for _, lineEnd := range []string{"\n", "\r\n"} {
 					body := strings.ReplaceAll(own+introduction+"\n\n"+carried, "\n", lineEnd)
 					if got := summary(Read(body)); got != want {
 						t.Errorf("%q: got %q, want %q", body, got, want)
 					}
-					if SelfAuthored(body) || len(Closes(body, "a/b"))+len(Mentions(body, "a/b", "x"))+len(Images(body)) > 0 {
+					if SelfAuthored(body) {
 						t.Errorf("%q: the original counts", body)
 					}
 				}
@@ -59,6 +59,19 @@ func TestWhatOnlyLooksLikeMailHidesNoCommandInSilence(t *testing.T) {
 	}
 	if body := "Yes.\n" + outlookRule + "\n" + spec.Marker + "\n/loop stop"; SelfAuthored(body) || summary(Read(body)) != "text" {
 		t.Errorf("%q: the original counts", body)
+	}
+}
+
+func TestAPastedPatchOrLogHidesNoReferenceAndNoSignature(t *testing.T) {
+	const patch = "From: Al <al@example.com>\nDate: Mon, 5 Jan 2026\nSubject: fix login"
+	for _, top := range []string{patch, "On 5 Jan 2026 at 10:00 the job wrote:\nout of memory", "-----Original Message-----"} {
+		body := "See this:\n\n" + top + "\n\nFixes #7 ![a](https://x/1)"
+		if len(Closes(body, "a/b")) != 1 || len(Mentions(body, "a/b", "x")) != 1 || len(Images(body)) != 1 {
+			t.Errorf("%q hides its last line", body)
+		}
+	}
+	if body := "I applied:\n\n" + patch + "\n\n" + spec.Marker + "\n"; !SelfAuthored(body) {
+		t.Errorf("%q comes back", body)
 	}
 }
 

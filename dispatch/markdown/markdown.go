@@ -39,6 +39,12 @@ var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 func parse(body string) document {
 	d := scanBlocks(strings.TrimPrefix(body, "\ufeff")).document
 	d.findHTML()
+	return d
+}
+
+// parseReply is parse for a comment, which may have come by mail.
+func parseReply(body string) document {
+	d := parse(body)
 	if !startsWithMarker(body) {
 		d.findOriginal()
 	}
@@ -98,7 +104,7 @@ func SelfAuthored(body string) bool {
 	if startsWithMarker(body) {
 		return true
 	}
-	return strings.Contains(body, spec.Marker) && strings.Contains(parse(body).words(hidden), spec.Marker)
+	return strings.Contains(body, spec.Marker) && strings.Contains(parseReply(body).words(hidden), spec.Marker)
 }
 
 // startsWithMarker reports whether body begins as loop's posts do. No indentation makes code of such a post.
