@@ -61,7 +61,7 @@ func (c *Config) OnlySelfCanAnswer(self string) bool {
 // Key is an App's private key.
 type Key struct {
 	RSA     *rsa.PrivateKey
-	Text    string // in base64, in the lines that the file has
+	Text    string // lines of base64: those of the file, and those of the key as PKCS#1 and as PKCS#8
 	Exposed bool   // other users may read the file
 }
 
@@ -78,6 +78,17 @@ func (a *App) ReadKey() (Key, error) {
 		return Key{}, fmt.Errorf("github.app.privateKeyFile: %s %w", a.PrivateKeyFile, err)
 	}
 	return key, nil
+}
+
+// pemLines returns a key as GitHub and as openssl write it, since a copy need not have the form of loop's file.
+func pemLines(key *rsa.PrivateKey) (lines []string) {
+	pkcs8, _ := x509.MarshalPKCS8PrivateKey(key) // it has been parsed
+	for _, der := range [][]byte{x509.MarshalPKCS1PrivateKey(key), pkcs8} {
+		for line := range slices.Chunk(der, 48) { // 64 characters
+			lines = append(lines, base64.StdEncoding.EncodeToString(line))
+		}
+	}
+	return lines
 }
 
 func readKey(path string) (Key, error) {
@@ -105,7 +116,7 @@ func readKey(path string) (Key, error) {
 		key, isRSA := parsed.(*rsa.PrivateKey)
 		switch {
 		case err == nil && isRSA:
-			return Key{RSA: key, Text: strings.Join(lines, "\n"), Exposed: info.Mode()&0o077 != 0}, nil
+			return Key{RSA: key, Text: strings.Join(append(lines, pemLines(key)...), "\n"), Exposed: info.Mode()&0o077 != 0}, nil
 		case strings.Contains(label, "ENCRYPTED") || slices.Contains(lines, "Proc-Type:"):
 			problem = "has a passphrase, which loop cannot ask for: save a copy without one, with `openssl rsa`"
 		case err != nil && (label == "RSA PRIVATE KEY" || label == "PRIVATE KEY"):

@@ -3,6 +3,7 @@
 package environ
 
 import (
+	"encoding/base64"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -139,8 +140,11 @@ func (b *Boundary) paneVariables(file variables) (env variables, absent []string
 }
 
 // holdsAppKey reports whether value has a whole line of the App's key in it, however the lines are joined.
+// The whole file may be in base64, which is the usual way to fit it in a variable.
 func (b *Boundary) holdsAppKey(value string) bool {
 	const pemLine = 64
+	decoded, _ := base64.StdEncoding.DecodeString(value) // as far as it is base64
+	value += string(decoded)
 	return slices.ContainsFunc(strings.Fields(b.appKey), func(line string) bool {
 		return len(line) >= pemLine && strings.Contains(value, line[:pemLine])
 	})
