@@ -10,6 +10,7 @@ import (
 	"html/template"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -85,8 +86,9 @@ func (s *appSetup) newPage(root string) *appPage {
 	}
 	p.Manifest = github.Manifest(name[:min(len(name), maxAppName)], homepage, root+"/created", p.Public)
 	form := "/settings/apps/new?state=" + p.state
+	people := append([]string{s.login}, s.cfg.AuthorizedUsers...)
 	for _, owner := range owners {
-		if !strings.EqualFold(owner, s.login) {
+		if !slices.ContainsFunc(people, func(login string) bool { return strings.EqualFold(owner, login) }) {
 			p.Choices = append(p.Choices, ownerChoice{"Create it for the organization " + owner, web + "/organizations/" + owner + form})
 		}
 	}

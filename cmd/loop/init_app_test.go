@@ -144,6 +144,18 @@ func TestInitAppAuthorizesThePersonWhoRanIt(t *testing.T) {
 	}
 }
 
+func TestInitAppDoesNotTakeAPersonForAnOrganization(t *testing.T) {
+	h, hub := setupHealthy(t)
+	h.write(setupConfigFile, "repos: octocat/app acme/api\nauthorizedUsers: [Octocat]\ngithub:\n  baseURL: "+hub.URL())
+	address, wait := startInitApp(h)
+	page := browse(h, http.StatusOK, address, nil)
+	if h.has(page, "the organization acme"); strings.Contains(page, "/organizations/octocat/") {
+		t.Errorf("a button leads to a page that GitHub does not have:\n%s", page)
+	}
+	browse(h, http.StatusOK, submitManifest(h, address, "my own account"), nil)
+	wait(0)
+}
+
 func TestInitAppKeepsTheKeyIfTheConfigurationBreaksMeanwhile(t *testing.T) {
 	h, hub := setupHealthy(t)
 	address, wait := startInitApp(h)
