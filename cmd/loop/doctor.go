@@ -212,6 +212,8 @@ func (d *doctor) checkIngress() {
 	}
 	if users := d.cfg.AuthorizedUsers; users != nil && len(users) == 0 {
 		d.note(checkWarn, "users", "authorizedUsers is empty, so nobody can start or steer an agent from GitHub", "list your login, or remove the key")
+	} else if users != nil && !slices.ContainsFunc(users, func(login string) bool { return !spec.IsBot(login) }) {
+		d.note(checkWarn, "users", "authorizedUsers lists only bots, so no person can answer an agent's question", "list your login")
 	}
 	if len(d.cfg.Repos) == 0 {
 		d.fail("repos", "there is no repository to watch", "run `loop init` in a clone, set repos, or add --repo owner/name")

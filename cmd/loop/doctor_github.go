@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"loop/cmd/loop/daemon"
@@ -40,6 +41,9 @@ func (d *doctor) checkGitHub() {
 	defer cancel()
 	login, err := client.Login(ctx)
 	switch {
+	case app == nil && github.Status(err) == http.StatusUnauthorized:
+		d.fail(check, err.Error(), d.fixTokenVariable())
+		return
 	case err != nil:
 		d.failRequest(check, err)
 		return
@@ -55,6 +59,20 @@ func (d *doctor) checkGitHub() {
 	}
 	for _, repo := range d.cfg.Repos {
 		d.checkRepo(client, repo)
+	}
+}
+
+// fixTokenVariable names the variable that a refused token came from, since `gh auth login` cannot help while it is set.
+// On an Enterprise Server it is often the one that holds github.com's token.
+func (d *doctor) fixTokenVariable() string {
+	names := d.cfg.GitHub.TokenEnv
+	switch i := slices.IndexFunc(names, func(name string) bool { return strings.TrimSpace(d.boundary.Getenv(name)) != "" }); {
+	case i < 0:
+		return "" // it is gh's
+	case i == 0:
+		return fmt.Sprintf("it came from %s, which comes before gh's sign-in: correct that, or unset it", names[0])
+	default:
+		return fmt.Sprintf("it came from %s, which comes before gh's sign-in: unset that, or put a token for %s in %s", names[i], d.cfg.WebURL(), names[0])
 	}
 }
 
@@ -134,13 +152,17 @@ func (d *doctor) reportAccess(repo string, access github.Access) {
 func (d *doctor) checkClone(ctx context.Context, client *github.Client, repo string) {
 	token := func(repo string) (string, error) { return client.TokenFor(ctx, repo) }
 	workspaces := workspace.New(workspace.Options{Config: d.cfg, Env: d.boundary.ForGit(), Token: token})
+	reader := "the token"
+	if d.cfg.GitHub.App != nil {
+		reader = "the App"
+	}
 	switch branch, err := workspaces.Check(ctx, repo); {
 	case errors.Is(err, workspace.ErrEmpty):
 		d.fail("clone", repo+" is empty", "push a first commit to its default branch")
 	case errors.Is(err, host.ErrBranchClash), errors.Is(err, host.ErrNoBase):
 		d.failIf("branch", err)
 	case err != nil:
-		d.fail("clone", err.Error(), "give the token read access to its contents, or correct workspace.cloneURL")
+		d.fail("clone", err.Error(), "give "+reader+" read access to its contents, or correct workspace.cloneURL")
 	case d.lacksPushCredentials(repo):
 		d.note(checkWarn, "clone", "git has no credential helper for "+repo+", and agents push without loop's token",
 			"run `gh auth setup-git`, or set workspace.cloneURL to an ssh address")

@@ -48,6 +48,30 @@ func TestDoctorChecksAnApp(t *testing.T) {
 	h.has(h.loop(2, "config", "validate"), "config.yaml:8: github.app.privateKeyFile", "holds no private key")
 }
 
+func TestDoctorAdvisesNoTokenWhenAnAppCannotFetch(t *testing.T) {
+	h, _, _ := setupApp(t)
+	h.write(setupConfigFile, strings.Replace(h.read(setupConfigFile), "~/{repo}", "~/nowhere/{repo}", 1))
+	h.has(h.loop(1, "doctor"), "fail  clone", "give the App read access")
+}
+
+func TestDoctorWarnsWhenNoPersonMayAnswer(t *testing.T) {
+	h, _, _ := setupApp(t)
+	h.write(setupConfigFile, strings.Replace(h.read(setupConfigFile), "[hubot]", "['helper[bot]']", 1))
+	h.has(h.loop(0, "doctor"), "warn  users", "lists only bots", "list your login")
+}
+
+func TestDoctorNamesTheVariableOfARefusedToken(t *testing.T) {
+	h, hub := setupHealthy(t)
+	h.write(setupConfigFile, strings.Replace(h.read(setupConfigFile), hub.URL(), hub.URL()+"api/v3/", 1))
+	others := strings.Replace(h.read("loop.env"), "dummy-token", "dummy-of-github-com", 1) + "GITHUB_ENTERPRISE_TOKEN=\nGH_ENTERPRISE_TOKEN="
+	h.write("loop.env", others)
+	h.has(h.loop(1, "doctor"), "refused the token", "came from GH_TOKEN", "in GH_ENTERPRISE_TOKEN")
+	h.write("loop.env", others+"dummy-revoked")
+	h.has(h.loop(1, "doctor"), "came from GH_ENTERPRISE_TOKEN")
+	h.write("loop.env", others+"dummy-token")
+	h.has(h.loop(0, "doctor"), "belongs to octocat")
+}
+
 func TestDoctorNamesEachMissingPermission(t *testing.T) {
 	for _, p := range github.Permissions {
 		less, status, says := map[string]string{"write": "read"}[p.Level], 1, "fail  access     octo/app: loop lacks "+p.String()
