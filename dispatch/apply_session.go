@@ -55,6 +55,7 @@ func (s *State) applyAdoption(it *spec.Item, e *spec.Event) {
 	}
 	// A cleanup that was due is older than this agent's work.
 	it.Checkout, it.Workspace, it.Cleanup, it.Backoff, it.Offline = report.Checkout, true, "", spec.Wait{}, false
+	it.Restored = e.At
 	if !it.Active() && it.Status != spec.Closing {
 		it.Leftover = unknownStart
 	}

@@ -94,7 +94,11 @@ func (r *reducer) runCommand(it *spec.Item, req commandRequest) spec.IgnoreReaso
 		if it.Status == spec.Closing {
 			r.stop(it, spec.StopRequested, spec.Detail{})
 		}
-		r.emit(spec.Cleanup(it.Ref, spec.CleanupForced, spec.Detail{}))
+		mode := spec.CleanupForced
+		if req.comment != nil && predatesRestore(it, req.at.Time) {
+			mode = spec.CleanupLate
+		}
+		r.emit(spec.Cleanup(it.Ref, mode, spec.Detail{}))
 	}
 	return ""
 }

@@ -53,6 +53,9 @@ func (r *reducer) onPasteOutcome(it *spec.Item, report *spec.SessionReport) {
 // The next receipt is above theirs, and what they may have held is marked from now on.
 func (r *reducer) onAhead(it *spec.Item, report *spec.SessionReport) {
 	r.emit(spec.Track(it.Ref, spec.PastesMissed, spec.Detail{}))
+	if it.Cleanup == spec.CleanupForced {
+		r.emit(spec.Cleanup(it.Ref, spec.CleanupLate, spec.Detail{}))
+	}
 	switch open := r.cancelDeleted(it, beingPasted(it)); {
 	case len(open) == 0:
 	case it.Status == spec.Stopped:
@@ -72,6 +75,12 @@ func applyPastesMissed(it *spec.Item, e *spec.Event) {
 	if until := cmp.Or(report.Newest, e.At); until.After(it.HeardUntil) {
 		it.HeardUntil = until
 	}
+	it.Restored = e.At
+}
+
+// predatesRestore reports whether the item may have been started or worked on after t, in a history that the ledger lacks.
+func predatesRestore(it *spec.Item, t time.Time) bool {
+	return !it.Restored.IsZero() && (!t.After(it.Restored) || !t.After(it.HeardUntil)) // the two go by different clocks
 }
 
 // MayRepeat reports whether the item's agent may already have had a delivery, whose event is e.

@@ -42,6 +42,8 @@ func (r *reducer) onSessionReport(it *spec.Item, report *spec.SessionReport) {
 		r.onConfirmed(it, report)
 	case kind == spec.SessionFound:
 		r.onFound(it, report)
+	case kind == spec.SessionAhead && it.Cleanup != "": // it need not have an agent
+		r.onAhead(it, report)
 	case report.Launch != s.Launch || !s.HoldsSlot():
 		r.ignore(it.Ref, spec.Stale)
 	case kind == spec.SessionStarted && s.Phase == spec.PhaseLaunching:

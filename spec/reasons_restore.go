@@ -14,6 +14,7 @@ var (
 	AgentAdopted = declare(ChangeSession, "adopted", Noted, "an agent that this ledger did not launch is taken over")
 	Overtaken    = declare(Requeue, "overtaken", Waiting, "later pastes hide what became of this one: it goes again, marked as a repeat")
 	StopUnknown  = declare(Stop, "unknown-start", Waiting, "work stops, as this ledger lacks the start of its agent")
+	CleanupLate  = declare(Cleanup, "before-restore", Noted, "the workspace is to go only if nothing would be lost, as its work may be newer than the request")
 )
 
 // Adoption is how a Host knows an agent that another history of the ledger launched.

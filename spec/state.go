@@ -50,6 +50,8 @@ type Item struct {
 
 	// HeardUntil is set after a restore: an agent may have had any event up to then.
 	HeardUntil time.Time `json:"heard_until,omitzero"`
+	// Restored is when the ledger was found to lack some of the item's past. A start at the terminal may be lost up to then.
+	Restored time.Time `json:"restored,omitzero"`
 
 	Question    string `json:"question,omitempty"`     // URL of the agent's unanswered question
 	QuestionID  int64  `json:"question_id,omitempty"`  // a conversation comment with a higher id answers it

@@ -74,6 +74,18 @@ func (w *worker) cleanup(ctx context.Context, it *spec.Item) error {
 			return err
 		}
 	}
+	// The last agent has ended, but only the Host knows if a restored ledger lacks a later one.
+	last := host.Agent{LaunchID: w.launchID, Profile: it.Session.Profile, Receipt: it.Receipt}
+	seen, err := w.Host.End(ctx, last)
+	if err == nil {
+		err = w.Host.Release(ctx, last)
+	}
+	if err != nil {
+		return err
+	}
+	if ahead := seen.Ahead; ahead.Receipt > 0 {
+		return w.report(ctx, w.event(spec.SessionAhead, spec.SessionReport{Receipt: ahead.Receipt, Newest: ahead.Newest}))
+	}
 	if err := w.Host.Remove(ctx, w.ref, it.Cleanup == spec.CleanupForced); err != nil {
 		return w.report(ctx, w.event(spec.WorkspaceKept, spec.SessionReport{Error: err.Error()}))
 	}

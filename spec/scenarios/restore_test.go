@@ -354,3 +354,52 @@ func TestABackupCopiedOverACrashedLedger(t *testing.T) {
 		}
 	})
 }
+
+func TestAnOldCleanupKeepsLaterWork(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		name                    string
+		stoppedInBackup, killed bool
+	}{
+		{"the agent runs", false, false},
+		{"the agent has gone", false, true},
+		{"the backup has no agent either", true, true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			r := newRestoring(t, "generic")
+			r.Config.Workspace.Mode, r.Config.Workspace.Dir = "worktree", ""
+			r.AddRemote("octo/app")
+			r.poll()
+			r.Start()
+			r.startIssue()
+			if !c.stoppedInBackup {
+				r.backUp()
+			}
+			r.issue.Comment(user, "/loop stop")
+			r.WaitFor(`SELECT 1 FROM events WHERE kind = 'session.ended'`)
+			if c.stoppedInBackup {
+				r.backUp()
+			}
+			r.issue.Comment(user, "/loop cleanup")
+			r.WaitFor(`SELECT 1 FROM events WHERE kind = 'workspace.removed'`)
+			r.Loop("sessions", "start", "1")
+			r.say("second")
+			dir := r.Item(r.issue.Ref()).Session.Dir
+			draft := filepath.Join(dir, "draft.txt")
+			r.Check(os.WriteFile(draft, []byte("unsaved"), 0o600))
+			r.Run("git", "-C", dir, "commit", "--allow-empty", "-m", "unpushed")
+			r.restore(func() {
+				if c.killed {
+					r.killTmux()
+				}
+			})
+			r.WaitFor(`SELECT 1 FROM decisions WHERE kind = 'cleanup'`)
+			r.WaitFor(`SELECT 1 FROM state WHERE kind = 'item' AND key = 'octo/app#1' AND NOT open`)
+			expect(r.World, "the draft", r.Run("cat", draft), "unsaved")
+			expectIn(r.World, "the last commit", r.Run("git", "-C", dir, "log", "-1"), "unpushed")
+
+			r.Loop("sessions", "cleanup", "1")
+			r.WaitFor(`SELECT 1 FROM events WHERE kind = 'workspace.removed'`)
+		})
+	}
+}
