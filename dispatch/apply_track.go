@@ -170,6 +170,7 @@ func (s *State) applyForgotten(it *spec.Item) {
 	s.dropLinks(it)
 	it.Start, it.Linked, it.Pending, it.Gone, it.Reopening = 0, 0, nil, false, spec.Reopening{}
 	it.Control, it.Labelled, it.Closed = spec.SourcedTime{}, spec.SourcedTime{}, spec.SourcedTime{}
+	it.Restored = time.Time{}
 }
 
 func (s *State) dropLinks(it *spec.Item) {

@@ -80,19 +80,33 @@ func (r *reducer) onReopened(ticket, owner *spec.Item) {
 	r.tellHowToRestart(ticket)
 }
 
-// tellHowToRestart replies once when an item that a close stopped is open again and has been written to, in either order.
+// tellHowToRestart replies once when an open item has been written to, and a close or a restore has left it without an agent.
+// They may come in either order.
 func (r *reducer) tellHowToRestart(it *spec.Item) {
-	if kept := keptForRestart(it, spec.SourcedTime{}); len(kept) > 0 && it.Reopening.Reopened && !it.Reopening.Told {
+	switch kept := keptForRestart(it, spec.SourcedTime{}); {
+	case len(kept) == 0 || it.Reopening.Told:
+	case it.Reopening.Reopened:
 		r.notice(it, spec.NoticeReopened, spec.Detail{About: kept[len(kept)-1].About})
+	case startMayBeLost(it) && it.Closed.IsZero():
+		r.notice(it, spec.NoticeReopened, spec.Detail{About: kept[len(kept)-1].About, Cause: spec.StartLost})
 	}
 }
 
-// keptForRestart returns, in order, the comments that were written after a close stopped the item, and before its new start.
+// keptForRestart returns, in order, the comments that were written before an item's new start, and after
+// a close stopped it. If a restore may have lost a start, they are all those since its last known stop.
 func keptForRestart(it *spec.Item, start spec.SourcedTime) []spec.PendingEvent {
-	closed := it.Reopening.Closed
+	since := it.Reopening.Closed
+	foundAgain := start.Source == spec.SourcePoll && !start.Time.After(it.HeardUntil) // this is the start that was lost
+	switch {
+	case !since.IsZero():
+	case startMayBeLost(it) && !foundAgain:
+		since = it.Control.Time
+	default:
+		return nil
+	}
 	return slices.DeleteFunc(inOrder(it.Pending), func(message spec.PendingEvent) bool {
 		afterStart := !start.IsZero() && !message.Time.Before(start.Time) // catchUp has those
-		return closed.IsZero() || !message.HasText || message.Time.Before(closed) || afterStart
+		return !message.HasText || message.Time.Before(since) || afterStart
 	})
 }
 

@@ -67,6 +67,7 @@ func (r *reducer) onAhead(it *spec.Item, report *spec.SessionReport) {
 	if report.Unsent && it.Active() && it.Session.End == "" {
 		r.emit(spec.End(it.Ref, spec.Restart, spec.Detail{}))
 	}
+	r.tellHowToRestart(it)
 }
 
 func applyPastesMissed(it *spec.Item, e *spec.Event) {
@@ -82,6 +83,9 @@ func applyPastesMissed(it *spec.Item, e *spec.Event) {
 func predatesRestore(it *spec.Item, t time.Time) bool {
 	return !it.Restored.IsZero() && (!t.After(it.Restored) || !t.After(it.HeardUntil)) // the two go by different clocks
 }
+
+// startMayBeLost reports whether an item that is not running may have been started since its last known stop.
+func startMayBeLost(it *spec.Item) bool { return !it.Active() && predatesRestore(it, it.Control.Time) }
 
 // MayRepeat reports whether the item's agent may already have had a delivery, whose event is e.
 func MayRepeat(it *spec.Item, d spec.Delivery, e *spec.Event) bool {

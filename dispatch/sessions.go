@@ -128,6 +128,7 @@ func (r *reducer) onFound(it *spec.Item, report *spec.SessionReport) {
 	r.emit(spec.ChangeSession(it.Ref, spec.AgentAdopted, spec.Detail{}))
 	if !it.Active() && it.Status != spec.Closing {
 		r.stop(it, spec.StopUnknown, spec.Detail{})
+		r.tellHowToRestart(it)
 	}
 }
 

@@ -163,7 +163,7 @@ var (
 	NewConflict    = declare(Deliver, "conflict", Good, "news of the conflict is queued for the agent")
 	Ejected        = declare(Deliver, "ejected", Good, "the merge queue's reason is queued for the agent")
 	TicketEdited   = declare(Deliver, "edited", Good, "the ticket's new title or description is queued for the agent")
-	KeptForRestart = declare(Deliver, "kept", Good, "queued after all: it was written between the close and the new start")
+	KeptForRestart = declare(Deliver, "kept", Good, "queued after all: it was kept for a new start after a close or a restore")
 	CameEarly      = declare(Deliver, "came-early", Good, "queued after all: it had overtaken the start or link")
 	Interrupted    = declare(Deliver, "interrupted", Good, "the agent was cut off, and is told to carry on")
 	RetryRequested = declare(Deliver, "requested", Good, "queued again, as asked")

@@ -17,6 +17,9 @@ var (
 	CleanupLate  = declare(Cleanup, "before-restore", Noted, "the workspace is to go only if nothing would be lost, as its work may be newer than the request")
 )
 
+// StartLost goes with NoticeReopened when it is a restore, not a close, that has left the item without an agent.
+const StartLost Cause = "unknown-start"
+
 // Adoption is how a Host knows an agent that another history of the ledger launched.
 type Adoption struct {
 	Nonce    string `json:"nonce"`

@@ -116,6 +116,10 @@ func noticeText(post spec.Post, webRoot string) string {
 		return "The work was stopped before the agent had taken " + list(post.Others, post.Item, webRoot) + ". What was not delivered " +
 			"is not kept for a later start: if it still matters, post it again once the work has been started."
 	case spec.NoticeReopened:
+		if post.Cause == spec.StartLost {
+			return "No agent is working on this. loop's records were restored from a backup, which may lack the start of this work. " +
+				"Comment `/loop start` to go on: the agent gets " + about + " and any others that wait."
+		}
 		return "No agent has been working on this since it was closed, and reopening does not start one. Comment `/loop start` to go on: " +
 			"the agent gets " + about + " and any others that were written since the close."
 	case spec.NoticeOutage:

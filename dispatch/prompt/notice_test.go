@@ -40,8 +40,9 @@ func TestEveryNoticeHasItsOwnWordsAndNoCommand(t *testing.T) {
 	// The empty reason and causes stand for the fallbacks, which no known one may use.
 	for reason, causes := range map[spec.Notice][]spec.Cause{
 		"": {""}, spec.NoticeWaiting: {""}, spec.NoticeUnconfirmed: {""}, spec.NoticeCIMuted: {""}, spec.NoticeUnhandled: {""},
-		spec.NoticeBlocked: {"", spec.StuckLaunching, spec.StuckUnreachable},
-		spec.NoticeGaveUp:  {"", spec.SpawnFailed.Cause(), spec.PasteFailed.Cause(), spec.AgentDied.Cause(), spec.QueueFull.Cause()},
+		spec.NoticeReopened: {"", spec.StartLost},
+		spec.NoticeBlocked:  {"", spec.StuckLaunching, spec.StuckUnreachable},
+		spec.NoticeGaveUp:   {"", spec.SpawnFailed.Cause(), spec.PasteFailed.Cause(), spec.AgentDied.Cause(), spec.QueueFull.Cause()},
 		spec.NoticeRefused: {
 			"", spec.Ambiguous.Cause(), spec.NotStarted.Cause(), spec.AlreadyRunning.Cause(), spec.AlreadyPaused.Cause(),
 			spec.NothingToResume.Cause(), spec.NothingToRetry.Cause(), spec.NothingToClean.Cause(), spec.StillRunning.Cause(), spec.Stale.Cause(),

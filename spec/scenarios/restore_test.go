@@ -403,3 +403,56 @@ func TestAnOldCleanupKeepsLaterWork(t *testing.T) {
 		})
 	}
 }
+
+func (r *restoring) awaitLostStartNotice() {
+	r.T.Helper()
+	r.Wait("a notice", func() bool { return strings.Contains(strings.Join(notices(r.issue), ""), "restored from a backup") })
+}
+
+func TestACommentThatWaitedOutlastsALostStart(t *testing.T) {
+	r := newRestoring(t, "generic")
+	r.poll()
+	r.Start()
+	awaitPoll(r.World)
+	r.backUp()
+	r.issue = r.Repo.OpenIssue(user, "Fix the login", "")
+	r.Loop("sessions", "start", "1")
+	r.say("first")
+	r.Loop("sessions", "pause", "1")
+	r.GitHub.Advance(2 * time.Second)
+	r.issue.Comment(user, tagged("waiting"))
+	r.restore()
+	r.awaitLostStartNotice()
+	r.Loop("sessions", "start", "1")
+	r.say("new")
+	r.expectHeard("first", "first again", "waiting", "new")
+}
+
+func TestACommentAfterALostLabelIsAnsweredAndKept(t *testing.T) {
+	withEachAgent(t, func(r *restoring) {
+		r.Start()
+		r.backUp()
+		r.startIssue()
+		r.restore()
+		r.WaitFor(`SELECT 1 FROM events WHERE kind = 'session.ended'`)
+		r.issue.Comment(user, tagged("new"))
+		r.awaitLostStartNotice()
+		r.GitHub.Advance(2 * time.Second)
+		r.issue.Comment(user, "/loop start")
+		r.await("new")
+		r.expectHeard("first", "new")
+	})
+}
+
+func TestALinkThatARestoreLostCanBeMadeAgain(t *testing.T) {
+	r := newRestoring(t, "generic")
+	r.Start()
+	r.startIssue()
+	pull := r.Repo.OpenPull(user, fake.Pull{Title: "A fix"})
+	r.backUp()
+	r.Loop("pr", "link", "2", "--item", "1")
+	r.restore()
+	r.Loop("pr", "link", "2", "--item", "1")
+	pull.Comment(user, tagged("new"))
+	r.await("new")
+}

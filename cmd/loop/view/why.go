@@ -276,7 +276,7 @@ func (w *Why) addNotes() {
 		note(spec.Is(d.Reason, spec.Ambiguous) && t.Delivery != nil, "It has different commands, so none was run (ambiguous).")
 	}
 	note(t.HasReason(spec.Reason(spec.CameEarly)), "It came early, before the start or link that it needed, and was queued when that arrived.")
-	note(t.HasReason(spec.Reason(spec.KeptForRestart)), "It was written after the item was closed, and was queued when the item was started again.")
+	note(t.HasReason(spec.Reason(spec.KeptForRestart)), "It was written after the item was closed, or its start was lost in a restore, and was queued when the item was started again.")
 	note(t.HasReason(spec.Reason(spec.NewAdvice)), "Its author is in reviewers, so it is marked as advice, and no command in it is run.")
 	note(t.HasReason(spec.Reason(spec.Mistyped)) && t.Delivery != nil, "A line of it looks like a command but is not one, so none was run (mistyped).")
 	note(w.Outcome == Held && len(t.Item.Blockers.Open) > 0, "It is blocked by %s.", joined(t.Item.Blockers.Open))
