@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"loop/spec"
 	"loop/tmux/environ"
 	"loop/tmux/process"
 )
@@ -59,11 +60,20 @@ func (p Pane) signal(sig syscall.Signal) {
 	}
 }
 
-// EndProcesses ends all that a launch has left running, and keeps its pane if it has one. It needs only the nonce.
-func (s *Server) EndProcesses(ctx context.Context, t Target) error {
-	family, err := s.family(ctx, t)
+// EndProcesses ends all that a launch has left running, unless its agent still runs. It keeps a dead pane.
+// marked says that the launch is known to have had a mark, which a pane that has gone cannot tell.
+func (s *Server) EndProcesses(ctx context.Context, item spec.Ref, nonce string, marked bool) error {
+	panes, err := s.Panes(ctx)
+	agents := slices.DeleteFunc(panes, func(p Pane) bool { return p.Item != item || p.Dead })
+	if err != nil || slices.ContainsFunc(agents, func(p Pane) bool { return p.Nonce == nonce }) {
+		return err
+	}
+	family, err := s.family(ctx, Target{Nonce: nonce})
 	if err != nil {
 		return err
+	}
+	if !marked && len(agents) == 0 { // an environment names only the item, so another agent's would match too
+		family.Owns = func(env []string) bool { return s.isAgentsEnvironment(env, string(item)) }
 	}
 	return s.endFamily(ctx, family)
 }

@@ -23,7 +23,7 @@ func (c *call) died(ctx context.Context) error {
 	pane, text, err := c.Terminal.Scrollback(ctx, c.target)
 	missing := errors.Is(err, tmux.ErrMissing)
 	if err == nil || missing {
-		err = c.endProcesses(ctx)
+		err = c.endProcesses(ctx, c.agent.LaunchID) // before the report, after which a crash would forget them
 	}
 	if err != nil {
 		return noAnswer(err)
@@ -42,14 +42,6 @@ func (c *call) died(ctx context.Context) error {
 		c.seen.Error += " while starting: " + line
 	}
 	c.settlePrompt(&pane)
-	return nil
-}
-
-// endProcesses ends what an agent that is gone has left running. It comes before the report, after which a crash would forget them.
-func (c *call) endProcesses(ctx context.Context) error {
-	if ender, ok := c.Terminal.(processEnder); ok {
-		return ender.EndProcesses(ctx, c.target)
-	}
 	return nil
 }
 
@@ -89,7 +81,7 @@ func (c *call) end(ctx context.Context) error {
 		}
 	}
 	if errors.Is(err, tmux.ErrMissing) {
-		err = c.endProcesses(ctx)
+		err = c.endProcesses(ctx, c.agent.LaunchID)
 	}
 	if err != nil {
 		return noAnswer(err)

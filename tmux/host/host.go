@@ -34,7 +34,7 @@ type Terminal interface {
 
 // processEnder is a Terminal whose agents are real processes, which can leave others behind.
 type processEnder interface {
-	EndProcesses(ctx context.Context, t tmux.Target) error
+	EndProcesses(ctx context.Context, item spec.Ref, nonce string, marked bool) error
 }
 
 var _ processEnder = (*tmux.Server)(nil)

@@ -85,6 +85,9 @@ func (h *Local) Launch(ctx context.Context, id host.LaunchID, in host.Workspace,
 	if err != nil {
 		return nil, err
 	}
+	if err := h.opts.noteLaunch(ctx, id); err != nil {
+		return nil, noAnswer(err)
+	}
 	pane, err := h.opts.Terminal.Launch(ctx, launch)
 	if errors.Is(err, tmux.ErrNoAnswer) {
 		err = noAnswer(err)

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"loop/spec/scenarios/standin"
+	"loop/store"
 )
 
 // detach starts a process in each way of getting out of reach. Each writes its pid to a file, and then waits.
@@ -146,12 +147,68 @@ func TestASessionsProcessesEndAfterItsTmuxServer(t *testing.T) {
 	own.expect(t, "the session's", false)
 }
 
-func TestTheProcessesOfAReleasedPaneEnd(t *testing.T) {
+func TestTheProcessesOfALaunchThatARestoreLostEnd(t *testing.T) {
+	for name, launchedInBackup := range map[string]bool{"the first launch": false, "a restart": true} {
+		t.Run(name, func(t *testing.T) {
+			r := newDetachingRig(t, binary, 1)
+			th := r.threads[0]
+			if launchedInBackup {
+				r.begin()
+				r.leftBy(th)
+				r.Loop("ledger", "backup", r.Path("backup.db"))
+				r.Loop("sessions", "restart", string(th.ref))
+				r.awaitEnd(th)
+				r.Check(os.RemoveAll(r.Path("pids/1")))
+				r.accept(r.comment(th))
+			} else {
+				r.Start()
+				r.Loop("ledger", "backup", r.Path("backup.db"))
+				r.deliver(th.label)
+			}
+			own, bystanders := r.leftBy(th), r.bystanders(th)
+			r.restart(func() {
+				r.Tmux("kill-pane", "-t", r.Item(th.ref).Session.Pane)
+				r.Check(os.RemoveAll(store.Path(r.Config.StateDir) + "-wal"))
+				r.Check(os.Rename(r.Path("backup.db"), store.Path(r.Config.StateDir)))
+			})
+			if launchedInBackup {
+				r.awaitEnd(th)
+			} else {
+				r.deliver(th.label)
+				r.WaitFor(`SELECT seq FROM events WHERE kind = 'session.started'`)
+			}
+			own.expect(t, "the lost launch's", false)
+			bystanders.expect(t, "the", true)
+		})
+	}
+}
+
+func newReleasedRig(t *testing.T) *rig {
 	released := os.Getenv("LOOP_TEST_RELEASED")
 	if released == "" {
 		t.Skip("LOOP_TEST_RELEASED does not name the released loop")
 	}
-	r := newDetachingRig(t, released, 2)
+	return newDetachingRig(t, released, 2)
+}
+
+func TestTheProcessesOfAReleasedPaneThatHasGoneEnd(t *testing.T) {
+	r := newReleasedRig(t)
+	r.begin()
+	th := r.threads[0]
+	own, neighbours, bystanders := r.leftBy(th), r.leftBy(r.threads[1]), r.bystanders(th)
+	delete(own, "no-environment") // nothing is left to tell whose it is
+	r.restart(func() {
+		r.Tmux("kill-pane", "-t", r.Item(th.ref).Session.Pane)
+		r.Binary = binary
+	})
+	r.awaitEnd(th)
+	own.expect(t, "the session's", false)
+	neighbours.expect(t, "another item's", true)
+	bystanders.expect(t, "the", true)
+}
+
+func TestTheProcessesOfAReleasedPaneEnd(t *testing.T) {
+	r := newReleasedRig(t)
 	r.Config.Workspace.CloseGrace.Duration = 0
 	r.begin()
 	th := r.threads[0]
