@@ -13,7 +13,7 @@ func (s *State) applyCI(h *spec.Head, e *spec.Event, d *spec.Decision) {
 	check := e.Check()
 	switch spec.Fact(d.Reason) {
 	case spec.CIFailed:
-		applyFailure(h, e)
+		s.applyFailure(h, e)
 		s.keepResult(h, e)
 		if d.Detail.Pull != "" {
 			s.item(d.Detail.Pull).Pull.QueueCommit = check.Head
@@ -65,15 +65,15 @@ func applyReplaced(h *spec.Head, event int64, by spec.Result) {
 		groupIsOver = true
 	case old.Kind != "workflow_run" && slices.Contains(h.Failing[i].Jobs, old.Name):
 		h.Failing[i].Jobs = without(slices.Clone(h.Failing[i].Jobs), old.Name)
-		laterAttemptFailed := slices.ContainsFunc(h.Results, func(s spec.Result) bool {
+		laterAttemptTold := h.Failing[i].Attempt > 0 && slices.ContainsFunc(h.Results, func(s spec.Result) bool {
 			return isSummary(s) && s.Suite == old.Suite && s.Suite == by.Suite && s.Ended.Sub(old.Ended) > sameMoment && !s.Ended.Before(by.Ended)
 		})
-		groupIsOver = len(h.Failing[i].Jobs) == 0 && !laterAttemptFailed
+		groupIsOver = len(h.Failing[i].Jobs) == 0 && !laterAttemptTold
 	}
 	if groupIsOver {
 		h.Failing = slices.Delete(h.Failing, i, i+1)
 	}
-	if groupIsOver && old.Kind == "check_run" {
+	if groupIsOver && old.Kind != "status" {
 		h.Outdated = with(h.Outdated, group)
 	}
 	h.Results = slices.DeleteFunc(slices.Clone(h.Results), func(result spec.Result) bool {
@@ -85,16 +85,23 @@ func applyReplaced(h *spec.Head, event int64, by spec.Result) {
 	})
 }
 
-func applyFailure(h *spec.Head, e *spec.Event) {
+func (s *State) applyFailure(h *spec.Head, e *spec.Event) {
 	group, isJob := failureGroup(e)
 	if findFailure(h, group) < 0 {
 		h.Failing = append(h.Failing, spec.Failure{Group: group})
 	}
 	failure := &h.Failing[findFailure(h, group)]
-	if isJob {
+	result := resultOf(e)
+	sameAttempt := slices.ContainsFunc(h.Results, func(known spec.Result) bool {
+		return isSummary(known) && known.Suite == result.Suite && known.Ended.Sub(result.Ended).Abs() <= sameMoment
+	})
+	switch {
+	case isJob:
 		failure.Jobs = with(failure.Jobs, e.Check().Name)
-	} else {
+	case len(failure.Jobs) == 0, sameAttempt && failure.Attempt > 0, s.underRules1():
 		failure.Attempt = max(failure.Attempt, e.Check().Attempt, 1)
+	default: // it is not sent, so it cannot stand in for a job that is yet to come
+		failure.Attempt = 0
 	}
 }
 

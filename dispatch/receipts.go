@@ -89,7 +89,12 @@ func startMayBeLost(it *spec.Item) bool { return !it.Active() && predatesRestore
 
 // MayRepeat reports whether the item's agent may already have had a delivery, whose event is e.
 func MayRepeat(it *spec.Item, d spec.Delivery, e *spec.Event) bool {
-	return d.Repeat || !it.HeardUntil.IsZero() && !timeOf(e).Time.After(it.HeardUntil)
+	return d.Repeat || !it.HeardUntil.IsZero() && (isUndated(e) || !timeOf(e).Time.After(it.HeardUntil))
+}
+
+// isUndated reports news whose time is only a bound: a conflict has that of the look that found it, and a polled edit that of the ticket's last change.
+func isUndated(e *spec.Event) bool {
+	return e.Kind == spec.PullConflicted || e.Source == spec.SourcePoll && e.Kind.Action() == "edited"
 }
 
 // Newest dates the latest of some events. It goes by GitHub's clock where it can, so it is the same in every history of a ledger.
