@@ -58,11 +58,18 @@ type program struct {
 	item spec.Ref
 
 	state, behind state // behind is what a dialog has interrupted
-	box           string
+	box           input
 	draft         bool // a person is attached, and has typed in the box
-	queue         []string
+	queue         []input
 
 	spool, conversation, source string
+}
+
+// input is pasted text.
+type input struct {
+	text    string
+	former  bool // the ledger that wrote it has been replaced by a backup
+	covered bool // since then, loop has seen a dialog in its place
 }
 
 func newProgram(w *world, pane string, l tmux.Launch) *program {
@@ -88,6 +95,7 @@ func (p *program) draw(view *tmux.View) {
 	case dead:
 		view.Dead, view.Exit = true, "status 1"
 	case asking:
+		p.box.covered = p.box.former
 		view.Text, view.Title, view.CursorY = "Run this command?\n"+p.option+"\n", p.asking, 2
 	default:
 		status, line := "", p.marker
@@ -96,7 +104,7 @@ func (p *program) draw(view *tmux.View) {
 		}
 		if p.draft {
 			line += "wait"
-		} else if p.box != "" {
+		} else if p.box.text != "" {
 			line += p.folded
 		}
 		view.Text, view.CursorX, view.CursorY = status+"\n───\n"+line+"\n───\n", utf8.RuneCountInString(line), 2
@@ -112,7 +120,7 @@ func (p *program) stir() {
 	case (p.state == working || p.state == idle && !p.confirms()) && w.happens(dialogOpens):
 		p.state, p.behind = asking, p.state
 		p.hook(host.SignalDialog, "")
-	case p.state == idle && p.confirms() && p.box == "" && w.happens(personTypes):
+	case p.state == idle && p.confirms() && p.box.text == "" && w.happens(personTypes):
 		p.draft = true
 	case p.state != asking && !p.draft || w.chance(0.4):
 		p.move()
@@ -151,47 +159,47 @@ func (p *program) exit() {
 }
 
 // accepts reports whether input reaches the box.
-func (p *program) accepts(input string) bool {
+func (p *program) accepts(what string) bool {
 	switch {
 	case p.state == asking:
-		p.w.violate(dialogs, "a %s answered the dialog in pane %s", input, p.pane)
+		p.w.violate(dialogs, "a %s answered the dialog in pane %s", what, p.pane)
 		p.state = p.behind
 		return false
 	case p.draft:
-		p.w.violate(dialogs, "a %s went into a person's draft in pane %s", input, p.pane)
+		p.w.violate(dialogs, "a %s went into a person's draft in pane %s", what, p.pane)
 	}
 	return p.state != starting
 }
 
 func (p *program) paste(text string) {
 	if p.accepts("paste") {
-		p.box += text
+		p.box.text += text
 	}
 }
 
 func (p *program) enter() {
-	if !p.accepts("CR") || p.box == "" {
+	if !p.accepts("CR") || p.box.text == "" {
 		return
 	}
 	if !p.confirms() {
 		p.w.hear(p, p.box)
 	} else if p.queue = append(p.queue, p.box); p.queues {
-		p.hook(host.SignalPrompt, p.box)
+		p.hook(host.SignalPrompt, p.box.text)
 	}
-	p.box = ""
+	p.box = input{}
 }
 
 func (p *program) take() {
-	text := p.queue[0]
+	prompt := p.queue[0]
 	if p.state, p.queue = working, p.queue[1:]; !p.queues {
-		p.hook(host.SignalPrompt, text)
+		p.hook(host.SignalPrompt, prompt.text)
 	}
 	file, err := os.OpenFile(p.transcript(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	must(err)
 	defer file.Close()
-	_, err = fmt.Fprintf(file, p.said+"\n", encode(text))
+	_, err = fmt.Fprintf(file, p.said+"\n", encode(prompt.text))
 	must(err)
-	p.w.hear(p, text)
+	p.w.hear(p, prompt)
 }
 
 func (p *program) transcript() string {
@@ -201,8 +209,8 @@ func (p *program) transcript() string {
 // hook does what `loop hook` does. Like that, it does not mind a spool that is gone.
 func (p *program) hook(signal, prompt string) {
 	if p.confirms() {
-		input := encode(map[string]string{"session_id": p.conversation, "transcript_path": p.transcript(), "source": p.source, "prompt": prompt})
-		_, _ = agent.Record(p.spool, signal, bytes.NewReader(input))
+		payload := encode(map[string]string{"session_id": p.conversation, "transcript_path": p.transcript(), "source": p.source, "prompt": prompt})
+		_, _ = agent.Record(p.spool, signal, bytes.NewReader(payload))
 	}
 }
 
@@ -214,23 +222,27 @@ func encode(value any) []byte {
 
 // hearing is one delivery as an agent took it.
 type hearing struct {
-	id     int64
-	by     *program
-	text   string // all that the prompt says of it
-	marked bool   // as a possible repeat
-	seq    int64  // where the ledger stood
+	id      int64
+	by      *program
+	heading string
+	former  bool   // its id is that of a ledger which a restore has replaced
+	text    string // all that the prompt says of it
+	marked  bool   // as a possible repeat
+	seq     int64  // where the ledger stood
 }
 
 // hear reads a prompt without the code that wrote it.
-func (w *world) hear(by *program, prompt string) {
-	for _, part := range strings.Split("\n"+prompt, "\nUpdate from loop, delivery ")[1:] {
+func (w *world) hear(by *program, prompt input) {
+	for _, part := range strings.Split("\n"+prompt.text, "\nUpdate from loop, delivery ")[1:] {
 		heading, text, _ := strings.Cut(part, "\n")
-		h := hearing{by: by, text: text, marked: strings.Contains(heading, "possible repeat"), seq: w.seq}
+		h := hearing{by: by, heading: heading, former: prompt.former, text: text, marked: strings.Contains(heading, "possible repeat"), seq: w.seq}
 		_, err := fmt.Sscanf(heading, `"%d"`, &h.id)
 		must(err)
 		w.logf("agent %s: hears delivery %d %s, marked %t", by.pane, h.id, tagPattern.FindString(text), h.marked)
 		for _, earlier := range w.heard {
-			if earlier.id == h.id && (!h.marked || earlier.by.state != dead) {
+			if earlier.former != h.former {
+				w.checkRepeat(earlier, h)
+			} else if earlier.id == h.id && (!h.marked || earlier.by.state != dead) {
 				w.violate(once, "pane %s heard delivery %d after pane %s did; marked: %t", by.pane, h.id, earlier.by.pane, h.marked)
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"testing"
+	"time"
 
 	"loop/dispatch"
 	"loop/dispatch/outbox"
@@ -13,6 +14,9 @@ import (
 // breakage is a rule broken on purpose. The zero value breaks none.
 type breakage struct {
 	decide             func(dispatch.Source, *spec.Event) []spec.Decision
+	alter              func(*spec.Event) // before it is recorded
+	bareReceipts       bool              // only the pane has them, and only as numbers
+	hidesStrays        bool
 	forgetsReceipts    bool
 	ignoresGuards      bool
 	readsBackwards     bool
@@ -128,6 +132,29 @@ func passEndsAll(s dispatch.Source, e *spec.Event) []spec.Decision {
 	return decisions
 }
 
+// allProbe is the reducer, but a probe takes with it all that wait.
+func allProbe(s dispatch.Source, e *spec.Event) []spec.Decision {
+	decisions, g := dispatch.Decide(s, e), s.Global()
+	if i := slices.IndexFunc(decisions, func(d spec.Decision) bool { return d.Kind == spec.DecideSpawn }); i >= 0 && e.Kind == spec.TimerDue && len(g.Outages) > 0 {
+		for _, ref := range g.SlotQueue {
+			if ref != decisions[i].Item {
+				decisions = append(decisions, spec.Spawn(ref, spec.NewConversation, spec.Detail{}))
+			}
+		}
+	}
+	return decisions
+}
+
+func probesHourly(s dispatch.Source, e *spec.Event) []spec.Decision {
+	decisions := dispatch.Decide(s, e)
+	for i := range decisions {
+		if spec.Is(decisions[i].Reason, spec.OutageMet) {
+			decisions[i].Detail.RetryAt = e.At.Add(time.Hour)
+		}
+	}
+	return decisions
+}
+
 func withSlots(n int) breakage {
 	return breakage{decide: func(s dispatch.Source, e *spec.Event) []spec.Decision { return dispatch.Decide(miscounted{s, n}, e) }}
 }
@@ -192,11 +219,33 @@ func TestBrokenRulesAreCaught(t *testing.T) {
 		{"a reducer that passes on anybody's edit", trustsAll, edits},
 		{"a reducer that forgets edits", without(spec.DecideTrack, spec.TextNoted), edits},
 		{"a worker that does not ask for blockers", breakage{hidesBlockers: true}, waits},
+		{"a reducer that takes an outage for a failed launch", breakage{decide: altered(func(e *spec.Event) {
+			if e.Kind == spec.SessionFailed {
+				shown := *e.Data.Session
+				shown.Offline, shown.Busy, e.Data.Session = false, false, &shown
+			}
+		})}, outageIsFree},
+		{"a reducer that lets all probe at once", breakage{decide: allProbe}, oneProbe},
+		{"a reducer that probes once an hour", breakage{decide: probesHourly}, outageEnds},
+		{"a reducer that keeps an outage to itself", without(spec.DecideNotice, spec.NoticeOutage), outageTold},
+		{"a terminal whose receipts do not name their text", breakage{bareReceipts: true}, reallyHeard},
+		{"a terminal that hides the agents which a backup lacks", breakage{hidesStrays: true}, oneAgent},
+		{"a worker that dates missed pastes too early", breakage{alter: func(e *spec.Event) {
+			if e.Kind == spec.SessionAhead {
+				e.Data.Session.Newest = epoch.Add(-time.Hour)
+			}
+		}}, repeatMarked},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
 			if slices.Contains([]rule{failureTold, onlyFailures, resultOnce, superseded, conflictTold, ejectionTold}, test.want) {
 				test.broken.ciShare = 0.9
+			}
+			switch test.want {
+			case outageIsFree, oneProbe, outageEnds, outageTold:
+				test.broken.odds = map[fault]float64{gitOutage: 0.02}
+			case reallyHeard, oneAgent, repeatMarked:
+				test.broken.odds = map[fault]float64{restored: 0.03}
 			}
 			for seed := range uint64(tries) {
 				r := simulate(t.Context(), seed+1, false, test.broken)

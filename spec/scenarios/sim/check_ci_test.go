@@ -116,7 +116,11 @@ func (a *audit) checkMerging() {
 		return count(a.deliveries, func(d *delivery) bool { return is(d.event) && len(d.heard) > 0 })
 	}
 	a.counts[conflictsHeard], a.counts[ejectionsHeard] = heard(isConflict), heard(isEjection)
-	if n := heard(isConflict); n > len(b.conflicts) {
+	allowed := len(b.conflicts)
+	if allowed > 0 { // the agent of a later start hears of it again
+		allowed += count(b.pull.item.changes, func(c change) bool { return !c.start })
+	}
+	if n := heard(isConflict); n > allowed {
 		a.violate(conflictTold, "%d were heard, of %d", n, len(b.conflicts))
 	}
 	if b.conflict {
@@ -125,7 +129,12 @@ func (a *audit) checkMerging() {
 			a.violate(conflictTold, "the last was not")
 		}
 	}
-	if n := heard(isEjection); n > 1 || n > 0 && b.ejected == nil {
+	// The poller passes a removal on without its reason if GitHub fails to give that, and a person's then looks like an ejection.
+	unexplained := heard(func(e *spec.Event) bool {
+		return isEjection(e) && b.ejected == nil && e.Source == spec.SourcePoll && e.Data.Reason == ""
+	})
+	a.counts["KNOWN FAULT: a person's removal from the merge queue, heard without its reason"] += unexplained
+	if n := heard(isEjection); n > 1 || n > unexplained && b.ejected == nil {
 		a.violate(ejectionTold, "%d were heard, and it was ejected: %t", n, b.ejected != nil)
 	}
 	// An ejection is not kept for a start or a link that it overtakes.
@@ -149,7 +158,7 @@ func (a *audit) runsSince(m moment) bool {
 // told reports whether the agent heard such an event, or else loop gave it up, which checkNotices sees said on the ticket.
 func (a *audit) told(match func(*spec.Event) bool) bool {
 	return slices.ContainsFunc(a.deliveries, func(d *delivery) bool {
-		return match(d.event) && (len(d.heard) > 0 || d.last.Kind == spec.DecideGaveUp)
+		return match(d.event) && (d.reached() || d.last.Kind == spec.DecideGaveUp)
 	})
 }
 

@@ -48,7 +48,7 @@ func (a *audit) checkNotices() {
 	for _, t := range a.people.tickets {
 		for _, c := range t.Comments() {
 			switch id := noticeID.FindStringSubmatch(c.Body()); {
-			case id == nil:
+			case id == nil, byID[id[1]] == nil && a.restored && a.backup.notices[id[1]]:
 			case byID[id[1]] == nil:
 				a.violate(noticed, "%s has notice %s, which was never decided", t.ref, id[1])
 			default:

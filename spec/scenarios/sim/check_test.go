@@ -27,6 +27,7 @@ const (
 	gaveUpTold rule = "each gaveUp is linked by exactly one notice, unless it is retried, deleted or superseded first"
 	dialogs    rule = "no input meets a dialog or a draft"
 	slots      rule = "slots are never exceeded"
+	oneAgent   rule = "no item has two living agents"
 	quiesces   rule = "the run quiesces"
 	replays    rule = "replay agrees"
 	sound      rule = "nothing panics"
@@ -41,6 +42,13 @@ const (
 	answered     rule = "a maintainer's help, status or mistyped command gets one reply and no more, and an outsider's none"
 	edits        rule = "only a maintainer's edit is heard, and at most once"
 	waits        rule = "a blocked issue gets no agent without a command"
+
+	outageIsFree rule = "an outage spends no attempt and gives nothing up"
+	oneProbe     rule = "one item at a time probes a known outage, after a wait"
+	outageEnds   rule = "an outage ends by itself"
+	outageTold   rule = "a long outage is told"
+	reallyHeard  rule = "what a restored ledger records as delivered has reached an agent"
+	repeatMarked rule = "what is heard again after a restore is marked"
 )
 
 type violation struct {
@@ -84,6 +92,13 @@ const (
 	repliesGiven     = "replies to help, status and mistyped commands"
 	editsHeard       = "edits heard"
 	unblocked        = "waits for a blocker ended"
+
+	probes          = "outages probed"
+	longOutages     = "outages that had to be told"
+	straysFound     = "agents found after a restore"
+	pastesMissed    = "pastes found after a restore"
+	restoredRepeats = "heard again after a restore, marked"
+	restoredHeard   = "deliveries heard after a restore"
 )
 
 // audit is the ledger as it is on disk, beside the people's record.
@@ -97,16 +112,19 @@ type audit struct {
 }
 
 type delivery struct {
-	event   *spec.Event
-	remark  *remark // nil for what is no comment or review
-	item    spec.Ref
-	last    spec.Decision
-	lastSeq int64
-	gaveUps int
-	retries int  // that a person asked for
-	revived bool // by the start that followed a late stop
-	heard   []hearing
+	event       *spec.Event
+	remark      *remark // nil for what is no comment or review
+	item        spec.Ref
+	last        spec.Decision
+	lastSeq     int64
+	gaveUps     int
+	retries     int  // that a person asked for
+	revived     bool // by the start that followed a late stop
+	heard       []hearing
+	heardBefore bool // from the ledger that a restore has replaced
 }
+
+func (d *delivery) reached() bool { return len(d.heard) > 0 || d.heardBefore }
 
 func (w *world) check() {
 	a := &audit{world: w, byTag: map[string]*remark{}, byID: map[int64]*delivery{}}
@@ -134,6 +152,8 @@ func (w *world) check() {
 	a.checkMerging()
 	a.checkCommands()
 	a.checkEdits()
+	a.checkOutages()
+	a.countFinds()
 }
 
 // readWhole reads past the point where replay stopped.
@@ -204,6 +224,12 @@ func (a *audit) checkHeard() {
 	heardAs := map[*remark]int64{}
 	for _, h := range a.heard {
 		d := a.byID[h.id]
+		if h.former {
+			if d != nil && a.isAbout(h, d) {
+				d.heardBefore = true
+			}
+			continue
+		}
 		if d == nil {
 			a.violate(authorized, "pane %s heard delivery %d, which was never accepted", h.by.pane, h.id)
 			continue
@@ -247,8 +273,13 @@ func (a *audit) checkSettled() {
 		var ok bool
 		switch d.last.Kind {
 		case spec.DecidePasted, spec.DecideConfirm:
-			ok = len(d.heard) > 0
+			ok = d.reached()
 			a.counts["deliveries heard"]++
+			if a.restored && d.lastSeq > a.backup.seq {
+				if a.counts[restoredHeard]++; !ok {
+					a.violate(reallyHeard, "delivery %d is recorded as %s by event %d", d.event.Seq, d.last.Kind, d.lastSeq)
+				}
+			}
 		case spec.DecideCancel:
 			ok = a.justified(d)
 			a.counts[cancellations]++
@@ -289,7 +320,7 @@ func (a *audit) checkOrder() {
 	latest, written := map[spec.Ref]int{}, map[spec.Ref]int{}
 	for _, h := range a.heard {
 		d := a.byID[h.id]
-		if d == nil || d.retries > 0 || d.revived || d.heard[0] != h {
+		if d == nil || h.former || d.retries > 0 || d.revived || d.heard[0] != h {
 			continue
 		}
 		place := slices.Index(a.deliveries, d)

@@ -46,7 +46,7 @@ func (a *audit) checkEdits() {
 	heardAs := map[string]int64{}
 	for _, h := range a.heard {
 		tag := editPattern.FindString(h.text)
-		if tag == "" {
+		if tag == "" || h.former {
 			continue
 		}
 		a.counts[editsHeard]++
@@ -59,7 +59,7 @@ func (a *audit) checkEdits() {
 
 // checkLaunch is called as an agent starts.
 func (w *world) checkLaunch(item spec.Ref) {
-	if t := w.people.tickets[item.Number()-1]; t.blocker != nil && !t.overridden {
+	if t := w.people.tickets[item.Number()-1]; t.blocker != nil && !t.overridden && !t.unread {
 		w.violate(waits, "the agent of %s was started", item)
 	}
 }

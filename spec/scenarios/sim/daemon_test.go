@@ -32,6 +32,7 @@ type daemon struct {
 	workers *deliver.Workers
 	outbox  *outbox.Outbox
 	poller  *poll.Poller
+	host    *surveyed
 }
 
 // killed is the panic that stops the daemon where it stands.
@@ -57,13 +58,19 @@ func (w *world) boot() {
 		Config: w.cfg, Boundary: boundary, Workspaces: workspaces{w}, Executable: "loop", Terminal: w.tmux, Now: w.clock,
 	})
 	must(err)
-	blockers := client.OpenBlockers
+	blockers := func(ctx context.Context, issue spec.Ref) ([]spec.Ref, error) {
+		open, err := client.OpenBlockers(ctx, issue)
+		if err != nil {
+			w.people.tickets[issue.Number()-1].unread = true
+		}
+		return open, err
+	}
 	if w.broken.hidesBlockers {
 		blockers = nil
 	}
-	workers := new(deliver.Workers)
+	workers, machine := new(deliver.Workers), &surveyed{Host: local}
 	must(workers.Configure(deliver.Options{
-		Ledger: l, Host: local, Config: w.cfg, Redact: boundary.Redact, Now: w.clock,
+		Ledger: l, Host: machine, Config: w.cfg, Redact: boundary.Redact, Now: w.clock,
 		Blockers: blockers,
 		Pull:     func(context.Context, spec.Ref) (spec.Ticket, error) { return spec.Ticket{}, nil },
 	}))
@@ -72,10 +79,11 @@ func (w *world) boot() {
 		hub = blind{client}
 	}
 	w.daemon = &daemon{
-		ledger: l, workers: workers,
+		ledger: l, workers: workers, host: machine,
 		outbox: outbox.New(outbox.Options{Ledger: l, GitHub: hub, WebURL: w.cfg.WebURL, Now: w.clock}),
 		poller: poll.New(poll.Options{Ledger: l, Client: client, Config: w.cfg, Now: w.clock}),
 	}
+	w.survey()
 }
 
 // run does something in the daemon, and reports whether that came to a good end.
@@ -122,8 +130,8 @@ func (w *world) work() {
 	}
 }
 
-func (w *world) serve(item spec.Ref) {
-	w.run(func(d *daemon) error { return d.workers.Step(w.ctx, item) })
+func (w *world) serve(item spec.Ref) bool {
+	return w.run(func(d *daemon) error { return d.workers.Step(w.ctx, item) })
 }
 
 func (w *world) post() {
@@ -237,6 +245,11 @@ func (l *ledger) decide(s dispatch.Source, e *spec.Event) []spec.Decision {
 }
 
 func (l *ledger) Submit(ctx context.Context, events ...spec.Event) ([]spec.Entry, error) {
+	if l.w.broken.alter != nil {
+		for i := range events {
+			l.w.broken.alter(&events[i])
+		}
+	}
 	return l.commit(func(e *engine.Engine) ([]spec.Entry, error) { return e.Submit(ctx, events...) })
 }
 
@@ -301,6 +314,10 @@ func (n network) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.Method != http.MethodGet {
 		w.logf("GitHub: %s %s", req.Method, req.URL.Path)
 	}
+	if w.outage.of(w.now) == githubOutage {
+		w.hub.Fail(fake.Fault{Status: w.outage.status})
+		return w.hub.Transport().RoundTrip(req)
+	}
 	switch f := w.strikes(scale, githubFails, githubFailsDone, githubSilent, githubSilentDone, githubRateLimited); f {
 	case githubFails, githubFailsDone:
 		w.hub.Fail(fake.Fault{Status: http.StatusBadGateway, Stored: f == githubFailsDone})
@@ -319,12 +336,16 @@ type workspaces struct{ w *world }
 
 func (s workspaces) Prepare(_ context.Context, plan spec.CheckoutPlan) (host.Workspace, error) {
 	s.w.interlude(crashAnywhere)
+	if err := s.w.reachGit(plan.Item); err != nil {
+		return host.Workspace{}, err
+	}
 	switch s.w.strikes(1, cloneFails, offline) {
 	case cloneFails:
 		return host.Workspace{}, errors.New("git clone failed")
 	case offline:
 		return host.Workspace{}, host.ErrOffline
 	}
+	s.w.checkouts[plan.Item] = true
 	return host.Workspace{Dir: s.w.cfg.StateDir, Checkout: spec.Checkout{Branch: plan.Branch}}, nil
 }
 
@@ -334,7 +355,8 @@ func (workspaces) Pushes(context.Context, map[spec.Ref]string) ([]host.Push, err
 	return nil, nil
 }
 
-func (s workspaces) Remove(context.Context, spec.Ref, bool) error {
+func (s workspaces) Remove(_ context.Context, item spec.Ref, _ bool) error {
+	delete(s.w.checkouts, item)
 	s.w.interlude(crashAfterEffect)
 	return nil
 }

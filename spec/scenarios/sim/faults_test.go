@@ -39,6 +39,11 @@ const (
 	offline     fault = "no network for the workspace"
 	dialogOpens fault = "dialog opens"
 	personTypes fault = "person types in the pane"
+
+	gitOutage    fault = "outage of git"
+	githubOutage fault = "outage of all of GitHub"
+	fetchStalls  fault = "outage of a stalled fetch"
+	restored     fault = "backup restored"
 )
 
 // faults gives each its chance at one opportunity. It is a list, since a map's order would differ between runs.
@@ -53,6 +58,7 @@ var faults = []struct {
 	{tmuxFails, 0.1}, {tmuxFailsDone, 0.08}, {tmuxSilent, 0.05}, {tmuxSilentDone, 0.1}, {tmuxSilentLate, 0.1},
 	{tmuxHalfPaste, 0.2}, {tmuxDiesInCall, 0.05}, {tmuxLost, 0.03},
 	{agentDies, 0.1}, {startFails, 0.3}, {cloneFails, 0.25}, {offline, 0.1}, {dialogOpens, 0.3}, {personTypes, 0.2},
+	{gitOutage, 0.002}, {githubOutage, 0.002}, {fetchStalls, 0.001}, {restored, 0.01},
 }
 
 // readShare scales the odds of a call that changes nothing. Most calls are such, and they would take most faults.

@@ -49,6 +49,7 @@ type ticket struct {
 	labelled, closed, wasClosed bool
 	blocker                     *fake.Issue // nil unless it is open
 	overridden                  bool        // a maintainer has written a command that starts it in spite of that
+	unread                      bool        // GitHub has failed to say what blocks it, and then loop goes ahead
 	freed                       int64       // where the ledger stood when it was first overridden or its blocker closed
 	changes                     []change
 }

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -26,6 +27,8 @@ const (
 	progressEvery = 500
 	// maxReported keeps a fault that every seed meets from flooding the output.
 	maxReported = 20
+	// gcPercent is high because the heap is tiny, and would be collected many times in each run.
+	gcPercent = 1000
 )
 
 var (
@@ -48,6 +51,7 @@ func TestMain(m *testing.M) {
 	must(st.Close())
 	emptyLedger, err = os.ReadFile(store.Path(scratch))
 	must(err)
+	debug.SetGCPercent(gcPercent)
 	m.Run()
 }
 
@@ -87,6 +91,7 @@ func TestSeeds(t *testing.T) {
 		guardRefusals, resumes, repeats, gaveUps, cancellations, sharedNotices, droppedNotices, owed, kept,
 		failuresOwed, failuresHeard, timeoutsHeard, failuresMuted, failuresReplaced, conflictsHeard, ejectionsHeard,
 		adviceHeard, repliesGiven, editsHeard, unblocked,
+		probes, longOutages, straysFound, pastesMissed, restoredRepeats, restoredHeard,
 	}
 	for _, f := range faults {
 		wanted = append(wanted, string(f.fault))

@@ -23,9 +23,9 @@ type terminal struct {
 
 type pane struct {
 	tmux.Pane
-	claimed int64
-	note    []byte
-	agent   *program
+	note  []byte
+	stray bool // it was started between the backup and the restore
+	agent *program
 }
 
 var errTmux = errors.New("tmux: lost server")
@@ -119,6 +119,9 @@ func (t *terminal) on(target tmux.Target, changes, overtakes bool, effect func(*
 
 func (p *pane) view() tmux.View {
 	view := tmux.View{Pane: p.Pane}
+	if p.agent.w.broken.bareReceipts {
+		view.Claimed, view.PastedName = 0, ""
+	}
 	p.agent.draw(&view)
 	return view
 }
@@ -129,7 +132,9 @@ func (t *terminal) Panes(context.Context) ([]tmux.Pane, error) {
 	var panes []tmux.Pane
 	if err := t.call(false, false, func() {
 		for _, p := range t.panes {
-			panes = append(panes, p.view().Pane)
+			if !t.w.broken.hidesStrays || !p.stray || !t.w.restored {
+				panes = append(panes, p.view().Pane)
+			}
 		}
 	}); err != nil {
 		return nil, err
@@ -166,14 +171,16 @@ func (t *terminal) Launch(_ context.Context, l tmux.Launch) (tmux.Pane, error) {
 func (t *terminal) spawn(l tmux.Launch) *pane {
 	w := t.w
 	p := &pane{Pane: tmux.Pane{Target: tmux.Target{ID: fmt.Sprintf("%%%d", t.nextID), Nonce: l.Nonce}, Item: l.Item, Session: l.Nonce}, note: l.Note}
+	p.stray = w.backup != nil && !w.restored
 	w.logf("tmux: pane %s starts for %s", p.ID, l.Item)
 	if other := t.live(l.Item); other != nil {
-		w.violate(slots, "%s has agents in %s and %s", l.Item, other.ID, p.ID)
+		w.violate(oneAgent, "%s has agents in %s and %s", l.Item, other.ID, p.ID)
 	}
 	p.agent = newProgram(w, p.ID, l)
 	t.panes, t.nextID = append(t.panes, p), t.nextID+1
-	if live := slices.DeleteFunc(slices.Clone(t.panes), func(p *pane) bool { return p.agent.state == dead }); len(live) > w.cfg.Agent.MaxSessions {
-		w.violate(slots, "%d agents run in %d slots", len(live), w.cfg.Agent.MaxSessions)
+	// A restored ledger may have given a stray's slot away.
+	if live := count(t.panes, func(p *pane) bool { return p.agent.state != dead && (!p.stray || !w.restored) }); live > w.cfg.Agent.MaxSessions {
+		w.violate(slots, "%d agents run in %d slots", live, w.cfg.Agent.MaxSessions)
 	}
 	return p
 }
@@ -205,10 +212,10 @@ func (t *terminal) Paste(_ context.Context, paste tmux.Paste) (tmux.Pane, error)
 	}
 	cut := false
 	view, err := t.on(paste.Target, true, true, func(p *pane) {
-		if p.claimed >= paste.Receipt {
+		if p.Claimed >= paste.Receipt {
 			return
 		}
-		if p.claimed = paste.Receipt; !t.admits(p, paste.Guard) {
+		if p.Claimed = paste.Receipt; !t.admits(p, paste.Guard) {
 			t.w.logf("tmux: pane %s refuses paste %d", p.ID, paste.Receipt)
 			t.w.counts[guardRefusals]++
 			return
@@ -219,7 +226,7 @@ func (t *terminal) Paste(_ context.Context, paste tmux.Paste) (tmux.Pane, error)
 		}
 		t.w.counts["pastes"]++
 		p.agent.paste(paste.Text)
-		if p.Pasted = paste.Receipt; !paste.TextOnly {
+		if p.Pasted, p.PastedName = paste.Receipt, paste.Name(); !paste.TextOnly {
 			if cut = t.w.happens(tmuxHalfPaste); !cut {
 				t.enter(p)
 			}
@@ -229,7 +236,7 @@ func (t *terminal) Paste(_ context.Context, paste tmux.Paste) (tmux.Pane, error)
 		return tmux.Pane{}, tmux.ErrNoAnswer
 	}
 	if p := t.find(func(p *pane) bool { return p.Target == paste.Target }); p != nil && t.w.broken.forgetsReceipts {
-		p.claimed, p.Pasted, p.Sent = 0, 0, 0
+		p.Claimed, p.Pasted, p.Sent = 0, 0, 0
 	}
 	return view.Pane, err
 }

@@ -23,6 +23,8 @@ const (
 	lastSteps = 60
 	// drainRounds is several times what the longest sound run needs.
 	drainRounds = 400
+	// idleWait passes after a round in which nothing could move.
+	idleWait = 5 * time.Second
 )
 
 var epoch = time.Date(2030, 1, 1, 0, 0, 0, 400e6, time.UTC)
@@ -46,6 +48,11 @@ type world struct {
 	daemon   *daemon // nil while it is down
 	nested   bool    // in an interlude
 
+	checkouts map[spec.Ref]bool
+	outage    outage
+	backup    *backup // nil until one is taken
+	restored  bool
+
 	seq          int64 // of the last event known to be committed
 	acknowledged []spec.Event
 	heard        []hearing
@@ -64,7 +71,7 @@ type result struct {
 // simulate runs one seed in a directory of its own under root.
 func simulate(ctx context.Context, seed uint64, tracing bool, broken breakage) (r result) {
 	w := &world{ctx: ctx, rand: rand.New(rand.NewPCG(seed, 0)), now: epoch, tracing: tracing, broken: broken}
-	w.counts = map[string]int{}
+	w.counts, w.checkouts = map[string]int{}, map[spec.Ref]bool{}
 	defer func() {
 		if cause := recover(); cause != nil {
 			w.violate(sound, "%s", describePanic(cause))
@@ -81,6 +88,7 @@ func simulate(ctx context.Context, seed uint64, tracing bool, broken breakage) (
 
 	w.choose(dir)
 	w.boot()
+	w.mayBeginOutage(earlyOutage)
 	acts := shortActs
 	if seed > defaultSeeds {
 		acts = longActs
@@ -137,9 +145,12 @@ func (w *world) choose(dir string) {
 // step lets one party move, other than the people.
 func (w *world) step() {
 	w.pass(time.Duration(w.rand.IntN(1000)) * time.Millisecond)
+	w.mayBeginOutage(1)
+	w.mayRestore()
 	if w.daemon == nil && w.chance(0.4) {
 		w.boot()
 	}
+	w.survey()
 	switch n := w.rand.IntN(100); {
 	case n < 16:
 		w.nextWebhook()
@@ -186,6 +197,7 @@ func (w *world) drain() {
 	for len(w.webhooks) > 0 {
 		w.nextWebhook()
 	}
+	w.outlast()
 	w.poll()
 	w.inquire()
 	w.submit(spec.Event{Source: spec.SourceLoop, Kind: spec.TimerDue, Item: w.people.tickets[0].ref}) // reveals a commit that was reported as failed
@@ -197,7 +209,8 @@ func (w *world) drain() {
 			quiet = false
 		case w.unfinished() != "":
 			w.unblock()
-			w.pass(5 * time.Second)
+			w.pass(idleWait)
+			w.checkRecovery()
 		case quiet:
 			return
 		default:
@@ -215,6 +228,7 @@ func (w *world) round() bool {
 	before, moved := w.seq, false
 	w.pass(100 * time.Millisecond)
 	w.tick()
+	w.survey()
 	for _, it := range w.daemon.engine.OpenItems() {
 		w.serve(it.Ref)
 	}
@@ -243,6 +257,11 @@ func (w *world) unblock() {
 		}
 		if it.Blockers.Waiting || len(it.Cancelled) > 0 {
 			w.inquire()
+		}
+		// The Host does not restart an agent for a lost prompt that a dialog has hidden, and takes it for a draft. The ticket is told.
+		if p := w.tmux.live(it.Ref); p != nil && p.agent.box.covered && it.Session.NoticePosted {
+			w.counts["KNOWN FAULT: a person erases a prompt that a restore left in the box"]++
+			p.agent.box = input{}
 		}
 		if p := w.tmux.live(it.Ref); waiting && p != nil && !it.Session.Confirms && len(it.Queue) == 0 {
 			p.agent.exit()
