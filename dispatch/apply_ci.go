@@ -62,7 +62,10 @@ func applyReplaced(h *spec.Head, event int64, by spec.Result) {
 	switch {
 	case i < 0:
 	case old.Kind == "workflow_run" && old.Suite != by.Suite:
-		groupIsOver = true
+		ranAgain := slices.ContainsFunc(h.Results, func(s spec.Result) bool {
+			return s.Suite == old.Suite && s.Ended.Sub(old.Ended) > sameMoment && s.Ended.After(by.Ended)
+		})
+		groupIsOver = !ranAgain
 	case old.Kind != "workflow_run" && slices.Contains(h.Failing[i].Jobs, old.Name):
 		h.Failing[i].Jobs = without(slices.Clone(h.Failing[i].Jobs), old.Name)
 		laterAttemptTold := h.Failing[i].Attempt > 0 && slices.ContainsFunc(h.Results, func(s spec.Result) bool {
