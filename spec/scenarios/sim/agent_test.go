@@ -68,8 +68,9 @@ type program struct {
 // input is pasted text.
 type input struct {
 	text    string
-	former  bool // the ledger that wrote it has been replaced by a backup
-	covered bool // since then, loop has seen a dialog in its place
+	former  bool   // the ledger that wrote it has been replaced by a backup
+	covered bool   // since then, loop has seen a dialog in its place
+	later   string // what the restored ledger has pasted after it
 }
 
 func newProgram(w *world, pane string, l tmux.Launch) *program {
@@ -173,7 +174,11 @@ func (p *program) accepts(what string) bool {
 
 func (p *program) paste(text string) {
 	if p.accepts("paste") {
-		p.box.text += text
+		if p.box.former {
+			p.box.later += text
+		} else {
+			p.box.text += text
+		}
 	}
 }
 
@@ -184,7 +189,7 @@ func (p *program) enter() {
 	if !p.confirms() {
 		p.w.hear(p, p.box)
 	} else if p.queue = append(p.queue, p.box); p.queues {
-		p.hook(host.SignalPrompt, p.box.text)
+		p.hook(host.SignalPrompt, p.box.text+p.box.later)
 	}
 	p.box = input{}
 }
@@ -192,12 +197,12 @@ func (p *program) enter() {
 func (p *program) take() {
 	prompt := p.queue[0]
 	if p.state, p.queue = working, p.queue[1:]; !p.queues {
-		p.hook(host.SignalPrompt, prompt.text)
+		p.hook(host.SignalPrompt, prompt.text+prompt.later)
 	}
 	file, err := os.OpenFile(p.transcript(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	must(err)
 	defer file.Close()
-	_, err = fmt.Fprintf(file, p.said+"\n", encode(prompt.text))
+	_, err = fmt.Fprintf(file, p.said+"\n", encode(prompt.text+prompt.later))
 	must(err)
 	p.w.hear(p, prompt)
 }
@@ -247,5 +252,8 @@ func (w *world) hear(by *program, prompt input) {
 			}
 		}
 		w.heard = append(w.heard, h)
+	}
+	if prompt.later != "" {
+		w.hear(by, input{text: prompt.later})
 	}
 }
