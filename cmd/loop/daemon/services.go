@@ -147,7 +147,7 @@ func (d *daemon) policy(s *settings) (spec.Policy, error) {
 		if s.config.Policy(self).AuthorizedUsers == nil {
 			return spec.Policy{}, fmt.Errorf("%w: try again, or list authorizedUsers in the configuration", err)
 		}
-		d.Log.Warn("GitHub cannot be asked now; carrying on", "err", err)
+		d.Log.Warn("GitHub did not say whose credential this is; carrying on with the last known name", "err", err)
 		return s.config.Policy(self), nil
 	}
 	if s.config.Policy(self).AuthorizedUsers == nil {
