@@ -157,7 +157,7 @@ func TestAReloadKeepsToRetryAfter(t *testing.T) {
 
 	expect(w, "the reload", w.Reload(), true)
 	expectRefusal(w, "comment --item 1 Hello", 1, "secondary rate limit on writes holds until")
-	expect(w, "a write was sent", slices.ContainsFunc(w.GitHub.Requests(), func(r fake.Request) bool { return r.Method == "POST" }), false)
+	expect(w, "a write was sent", slices.ContainsFunc(w.GitHub.Requests(), func(r fake.Request) bool { return r.Method == http.MethodPost }), false)
 	expect(w, "the comments", len(issue.Comments()), 0)
 }
 
