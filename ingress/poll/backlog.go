@@ -90,7 +90,7 @@ func (c *cycle) listLabelled(ctx context.Context, onlyFirstPage bool) error {
 	return nil
 }
 
-// readLabel adds the event that last put the label on a ticket, unless the ticket has lost it or is running.
+// readLabel adds the event that last put the label on a ticket, unless the ticket has lost it, has been closed or is running.
 func (c *cycle) readLabel(ctx context.Context, number int) error {
 	it, err := c.Ledger.Item(ctx, spec.NewRef(c.ledgerName, number))
 	ticket, listed := c.labelled[number]
@@ -99,7 +99,11 @@ func (c *cycle) readLabel(ctx context.Context, number int) error {
 	}
 	events, err := c.eventsOf(ctx, number)
 	events = newestEventFirst(events)
-	if last := slices.IndexFunc(events, c.addsStartLabel); last >= 0 {
+	last := slices.IndexFunc(events, func(event gjson.Result) bool { return c.isStartLabel(event.Get("label")) })
+	state := slices.IndexFunc(events, func(event gjson.Result) bool {
+		return slices.Contains([]string{"closed", "merged", "reopened"}, event.Get("event").Str)
+	})
+	if last >= 0 && c.addsStartLabel(events[last]) && (state < 0 || events[state].Get("event").Str == "reopened") {
 		return c.addEvents(ctx, events[last:last+1], ticket)
 	}
 	return err
