@@ -40,19 +40,28 @@ func (c *cycle) readBacklog(ctx context.Context) (err error) {
 		return err
 	}
 	part = min(part, len(c.cursor.Backlog))
-	numbers, rest := c.cursor.Backlog[:part], c.cursor.Backlog[part:]
-	for _, number := range numbers {
+	c.backlogPart, c.cursor.Backlog = c.cursor.Backlog[:part], c.cursor.Backlog[part:]
+	for _, number := range c.backlogPart {
 		if err := c.forTicket(ctx, number, c.readLabel(ctx, number)); err != nil {
 			return err
 		}
 		if c.failures[number] != nil {
-			rest = append(rest, number)
 			c.batch = slices.DeleteFunc(c.batch, func(e entry) bool { return e.number == number && e.at.Before(c.cursor.Since) && e.steers })
 		}
 	}
-	c.moreBacklog = c.cursor.ListAgain || len(rest) > 0 && len(rest) < len(c.cursor.Backlog)
-	c.cursor.Backlog = rest
 	return nil
+}
+
+// putBackUnread returns to the backlog what failed or was withheld, since no feed has a label from before the watch.
+// It reports whether more of the backlog can be read now.
+func (c *cycle) putBackUnread() (more bool) {
+	left := len(c.cursor.Backlog)
+	for _, number := range c.backlogPart {
+		if c.failures[number] != nil || c.isWithheld(number) {
+			c.cursor.Backlog = append(c.cursor.Backlog, number)
+		}
+	}
+	return c.cursor.ListAgain || len(c.cursor.Backlog) > 0 && len(c.cursor.Backlog) < left+len(c.backlogPart)
 }
 
 func (c *cycle) beginBacklog(ctx context.Context) error {

@@ -36,8 +36,8 @@ type cycle struct {
 	// cycle, because a list that was read earlier may lack the events that led to it.
 	cutoff          time.Time
 	sweep           bool
-	moreBacklog     bool // it has read a part, and there is more
-	requests, spent int  // how many it has made, and how many of those cost quota
+	backlogPart     []int // the tickets that it has taken from the backlog
+	requests, spent int   // how many it has made, and how many of those cost quota
 
 	repoEvents       []spec.Event
 	batch            []entry
@@ -109,10 +109,11 @@ func runCycle(ctx context.Context, c *cycle) (more bool, err error) {
 		return false, errors.Join(err, c.commitStops(ctx))
 	}
 	c.withholdIncomplete()
+	more = c.putBackUnread()
 	if err := c.commit(ctx); err != nil {
 		return false, fmt.Errorf("record its events: %w", err)
 	}
-	return c.moreBacklog, nil
+	return more, nil
 }
 
 // read fills the batch. Comments are read first, so that the label and the

@@ -154,20 +154,27 @@ func (c *cycle) readForOrder(ctx context.Context) error {
 		if !mayJoin && (!c.isTracked(number) || !steered[c.itemOf(number)]) {
 			continue
 		}
-		// A review may leave its pull request as it was, so the reviews are read even then. Nothing waits for that read to work.
-		note, readsCI := c.forTicket, mayJoin && !c.pull(number).Closed || !mayJoin && c.mayHaveNewResults(number)
-		if mayJoin || c.mayHaveNewReviews(number) {
-			note = c.neededFor
-		}
-		err := c.readReviews(ctx, number)
-		if err == nil && readsCI {
-			err = c.readCI(ctx, number)
-		}
-		if err := note(ctx, number, err); err != nil {
+		if err := c.readInOrder(ctx, number, mayJoin); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// readInOrder leaves the position in the details as it was, because what it adds may yet be withheld.
+func (c *cycle) readInOrder(ctx context.Context, number int, mayJoin bool) error {
+	d := c.detailsOf(number)
+	defer func(before pullDetails) { *d = before }(*d)
+	// A review may leave its pull request as it was, so the reviews are read even then. Nothing waits for that read to work.
+	note, readsCI := c.forTicket, mayJoin && !c.pull(number).Closed || !mayJoin && c.mayHaveNewResults(number)
+	if mayJoin || c.mayHaveNewReviews(number) {
+		note = c.neededFor
+	}
+	err := c.readReviews(ctx, number)
+	if err == nil && readsCI {
+		err = c.readCI(ctx, number)
+	}
+	return note(ctx, number, err)
 }
 
 // minimalPull stands in for a pull request in the payload of a review that needs no more of it.

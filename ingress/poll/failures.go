@@ -50,9 +50,19 @@ func (c *cycle) itemsWith(match func(entry) bool) map[spec.Ref]bool {
 	return items
 }
 
+// isWithheld reports whether the events of a ticket's item are kept back.
+func (c *cycle) isWithheld(number int) bool {
+	for other, f := range c.cursor.Failing {
+		if f.Withheld && c.itemOf(other) == c.itemOf(number) {
+			return true
+		}
+	}
+	return false
+}
+
 // withholdIncomplete takes the comments and changes of incomplete items out of the batch, and sets their feeds back to read them again.
 func (c *cycle) withholdIncomplete() {
-	before, withheld, stopping := c.cursor.Failing, map[spec.Ref]bool{}, c.itemsWith(func(e entry) bool { return e.stops })
+	before, stopping := c.cursor.Failing, c.itemsWith(func(e entry) bool { return e.stops })
 	c.cursor.Failing = map[int]failing{}
 	for number, f := range before {
 		if c.cursor.Details.Troubles[number] != "" {
@@ -65,10 +75,10 @@ func (c *cycle) withholdIncomplete() {
 			f.Since = old.Since
 		}
 		f.Withheld = c.incomplete[number] && !stopping[c.itemOf(number)] && spec.WaitFor(f.Since, maxWithheld).Left(c.cutoff) > 0
-		c.cursor.Failing[number], withheld[c.itemOf(number)] = f, withheld[c.itemOf(number)] || f.Withheld
+		c.cursor.Failing[number] = f
 	}
 	c.batch = slices.DeleteFunc(c.batch, func(e entry) bool {
-		if !withheld[c.itemOf(e.number)] || e.from == nil && e.rank < rankReview {
+		if !c.isWithheld(e.number) || e.from == nil && e.rank < rankReview {
 			return false
 		}
 		if f := e.from; f != nil {
