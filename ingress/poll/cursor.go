@@ -71,7 +71,7 @@ type pull struct {
 	// ActiveUntil is set after a change. Its reviews are read after every cycle until then, and once more after.
 	ActiveUntil time.Time `json:"busy,omitzero"`
 	Reviewed    bool      `json:"reviewed,omitempty"` // it has inline comments since the watch began
-	CommandAt   time.Time `json:"command,omitzero"`   // when one of those last gave a command
+	CommandAt   time.Time `json:"command,omitzero"`   // when it may have got a command; cleared once that is read
 }
 
 // details is the position in what is read for one ticket at a time.

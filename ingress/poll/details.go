@@ -16,6 +16,8 @@ const (
 	// quietPulls is how many untracked pull requests may have changed for their reviews still to be
 	// read, in case one has a command. In a busier repository that would take most of the quota.
 	quietPulls = 2
+	// troubledFor is how long after its change an untracked pull request is tried again, if no command is known to wait there.
+	troubledFor = time.Hour
 )
 
 // readDetails reads a few of the details that are due, up to the last cycle's cutoff. It reports whether more are due.
@@ -44,7 +46,8 @@ func readDetails(ctx context.Context, c *cycle) (more bool, err error) {
 	}
 	troubles := len(d.Troubles)
 	maps.DeleteFunc(d.Pulls, func(number int, _ *pullDetails) bool {
-		return !c.isTracked(number) && !c.pull(number).isActive(c.cutoff)
+		p := c.pull(number)
+		return !c.isTracked(number) && !p.isActive(c.cutoff) && p.CommandAt.IsZero() && c.failures[number] == nil && !c.isOwedARead(number)
 	})
 	maps.DeleteFunc(d.Troubles, func(number int, _ string) bool { return d.Pulls[number] == nil })
 	for number, err := range c.failures {
@@ -75,16 +78,26 @@ func (c *cycle) mayHaveNewResults(number int) bool {
 	return ci.Head != c.pull(number).Head || !ci.Settled || c.mayHaveNewReviews(number)
 }
 
+// isOwedARead reports whether a pull request's reviews must be read even if it is untracked, and no longer active.
+func (c *cycle) isOwedARead(number int) bool {
+	p, d := c.pull(number), cmp.Or(c.cursor.Details.Pulls[number], new(pullDetails))
+	return d.ReviewsRead.Before(p.CommandAt) || c.cursor.Details.Troubles[number] != "" && p.isActive(c.cutoff.Add(-troubledFor))
+}
+
 // duePulls returns the pull requests that have not been read since the last cycle and should be, those that have changed first.
 func (c *cycle) duePulls() (due []int) {
 	var untracked []int
 	for _, number := range slices.Sorted(maps.Keys(c.cursor.Pulls)) {
-		if !c.isTracked(number) && c.pull(number).isActive(c.cutoff) {
+		switch {
+		case c.isTracked(number):
+		case c.pull(number).isActive(c.cutoff):
 			untracked = append(untracked, number)
+		case c.isOwedARead(number):
+			due = append(due, number)
 		}
 	}
 	for _, number := range untracked {
-		if len(untracked) <= quietPulls || c.cutoff.Sub(c.pull(number).CommandAt) <= activeFor+c.Config.Poll.Interval.Duration {
+		if len(untracked) <= quietPulls || c.isOwedARead(number) || c.cutoff.Sub(c.pull(number).CommandAt) <= activeFor+c.Config.Poll.Interval.Duration {
 			due = append(due, number)
 		}
 	}

@@ -1,6 +1,7 @@
 package poll_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -39,6 +40,64 @@ func TestAPullRequestInTheBacklogOutlivesAFailure(t *testing.T) {
 		w.wantStatus(pr, spec.Running)
 		if path != "issues/1/events" {
 			w.wantDelivered("pull_request.labeled", "a review")
+		}
+	}
+}
+
+// pollAnyway polls n times, whether that fails or not.
+func (w *world) pollAnyway(n int) {
+	for range n {
+		w.pass(30 * time.Second)
+		_ = w.poller().Once(w.t.Context())
+	}
+}
+
+func TestAStartOnAnUntrackedPullRequestOutlivesFailures(t *testing.T) {
+	for name, c := range map[string]struct {
+		text, inline string
+		downtime     time.Duration
+	}{
+		"inline":                {inline: "/loop start"},
+		"inline after downtime": {inline: "/loop start", downtime: 5 * time.Minute},
+		"in the text":           {text: "/loop start", inline: "A remark."},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, fake.Quirks{}).watch()
+			pr := w.repo.OpenPull(owner, fake.Pull{Title: "Fix"})
+			w.settle()
+			w.inTurn(func() { pr.Review(owner, fake.Commented, c.text, fake.Inline{Path: "a.go", Line: 1, Body: c.inline}) })
+			w.pass(c.downtime)
+			w.hub.Fail(fake.Fault{Path: "/reviews", Status: 500, Times: -1})
+			w.pollAnyway(6)
+			w.pollFails("octo/app#1")
+			w.hub.Heal()
+			w.pass(5 * time.Minute)
+			w.poll()
+			w.wantStatus(pr, spec.Running)
+		})
+	}
+}
+
+func TestAStartInAReviewIsFoundAfterDowntime(t *testing.T) {
+	w := newWorld(t, fake.Quirks{}).watch()
+	for range 3 {
+		w.repo.OpenPull(owner, fake.Pull{Title: "Fix"})
+	}
+	w.settle()
+	w.inTurn(func() { w.repo.Issue(1).Review(owner, fake.Commented, "/loop start") })
+	for number := 2; number <= 3; number++ {
+		w.pass(time.Hour)
+		w.repo.Issue(number).Push(owner, "")
+	}
+	w.pass(time.Hour)
+	w.poll()
+	w.wantStatus(w.repo.Issue(1), spec.Running)
+	w.settle()
+	w.hub.TakeRequests()
+	w.settle()
+	for _, r := range w.hub.TakeRequests() {
+		if strings.Contains(r.Path, "pulls/2/") {
+			t.Errorf("%s is still read", r.Path)
 		}
 	}
 }

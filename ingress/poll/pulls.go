@@ -20,6 +20,9 @@ import (
 // change in the same second leaves updated_at as it is, and its lists can lag.
 const activeFor = time.Minute
 
+// maxCaughtUp is how many pull requests' reviews are searched for a command after downtime.
+const maxCaughtUp = 50
+
 func (c *cycle) pull(number int) *pull {
 	if c.cursor.Pulls[number] == nil {
 		c.cursor.Pulls[number] = new(pull)
@@ -35,8 +38,18 @@ func (c *cycle) pullsAddress() string { return c.path("pulls?state=all&%s", newe
 
 func (c *cycle) readPulls(ctx context.Context) error {
 	rows, err := c.readFeed(ctx, &c.cursor.PullList, c.pullsAddress(), "updated_at")
+	var changed []*pull
 	for _, row := range rows {
+		if p := c.pull(int(row.Get("number").Int())); row.Get("updated_at").Time().After(p.Updated) {
+			changed = append(changed, p)
+		}
 		c.comparePull(row)
+	}
+	// After downtime all changes show at once, though the repository may have been quiet throughout.
+	if spans := int(c.cutoff.Sub(later(c.cursor.Cutoff, c.cursor.Since)) / activeFor); spans > 1 && len(changed) <= spans*quietPulls {
+		for _, p := range changed[:min(len(changed), maxCaughtUp)] {
+			p.CommandAt = c.cutoff
+		}
 	}
 	return c.ignoreIfPullsOff(ctx, err)
 }
@@ -116,7 +129,11 @@ func (c *cycle) addChange(kind spec.Kind, object gjson.Result, body fields) {
 // forgetFinished drops from the cursor the pull requests that are closed and the issues that are not active.
 func (c *cycle) forgetFinished() {
 	maps.DeleteFunc(c.cursor.Pulls, func(number int, p *pull) bool {
-		return (p.Closed || p.Head == "") && !c.isTracked(number) && !p.isActive(c.cutoff)
+		if p.isActive(c.cutoff) || c.isOwedARead(number) {
+			return false
+		}
+		p.CommandAt = time.Time{}
+		return (p.Closed || p.Head == "") && !c.isTracked(number)
 	})
 	maps.DeleteFunc(c.cursor.Exists, func(number int, _ bool) bool { return c.owners[number] == "" && !c.mayBecomeTracked[number] })
 }
