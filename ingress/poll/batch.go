@@ -47,6 +47,8 @@ type entry struct {
 	from   *feed
 	steers bool // it may reach an agent, or change its item
 	stops  bool // a person wants its item stopped or paused, so it is never kept back
+
+	urgent bool // it is such a stop, or comes before one of its item
 }
 
 // payload is a webhook's body, made from REST objects.

@@ -106,7 +106,7 @@ func (c *cycle) isTracked(number int) bool {
 // runCycle reads the lists and commits what they show. It reports whether more of the backlog can be read now.
 func runCycle(ctx context.Context, c *cycle) (more bool, err error) {
 	if err := c.read(ctx); err != nil {
-		return false, errors.Join(err, c.commitStops(ctx))
+		return false, errors.Join(err, c.commitStops(ctx, err))
 	}
 	c.withholdIncomplete()
 	more = c.putBackUnread()

@@ -16,9 +16,13 @@ import (
 // maxWithheld is how long that may last. After it, a comment out of order is better than none.
 const maxWithheld = 5 * time.Minute
 
+func failsEveryRead(ctx context.Context, err error) bool {
+	return ctx.Err() != nil || errors.As(err, new(*github.LimitError)) || github.Status(err) == http.StatusUnauthorized
+}
+
 // forTicket notes the failure of a read about one ticket. It returns only an error that any other read would meet too.
 func (c *cycle) forTicket(ctx context.Context, number int, err error) error {
-	if err == nil || ctx.Err() != nil || errors.As(err, new(*github.LimitError)) || github.Status(err) == http.StatusUnauthorized {
+	if err == nil || failsEveryRead(ctx, err) {
 		return err
 	}
 	c.failures[number] = err
@@ -62,7 +66,7 @@ func (c *cycle) isWithheld(number int) bool {
 
 // withholdIncomplete takes the comments and changes of incomplete items out of the batch, and sets their feeds back to read them again.
 func (c *cycle) withholdIncomplete() {
-	before, stopping := c.cursor.Failing, c.itemsWith(func(e entry) bool { return e.stops })
+	before := c.cursor.Failing
 	c.cursor.Failing = map[int]failing{}
 	for number, f := range before {
 		if c.cursor.Details.Troubles[number] != "" {
@@ -74,11 +78,12 @@ func (c *cycle) withholdIncomplete() {
 		if old, ok := before[number]; ok {
 			f.Since = old.Since
 		}
-		f.Withheld = c.incomplete[number] && !stopping[c.itemOf(number)] && spec.WaitFor(f.Since, maxWithheld).Left(c.cutoff) > 0
+		f.Withheld = c.incomplete[number] && spec.WaitFor(f.Since, maxWithheld).Left(c.cutoff) > 0
 		c.cursor.Failing[number] = f
 	}
+	c.markUrgent()
 	c.batch = slices.DeleteFunc(c.batch, func(e entry) bool {
-		if !c.isWithheld(e.number) || e.from == nil && e.rank < rankReview {
+		if e.urgent || !c.isWithheld(e.number) || e.from == nil && e.rank < rankReview {
 			return false
 		}
 		if f := e.from; f != nil {
@@ -89,13 +94,36 @@ func (c *cycle) withholdIncomplete() {
 	})
 }
 
-// commitStops follows a cycle that failed half way. It commits what was read of the items that are to stop, and leaves the cursor.
-func (c *cycle) commitStops(ctx context.Context) error {
-	stopping := c.itemsWith(func(e entry) bool { return e.stops && c.owners[e.number] != "" })
+// markUrgent marks each item's entries up to its last stop. Those after it can wait for their order.
+func (c *cycle) markUrgent() {
 	c.sort()
+	stopping := map[spec.Ref]bool{}
+	for i, e := range slices.Backward(c.batch) {
+		item := c.itemOf(e.number)
+		stopping[item] = stopping[item] || e.stops
+		c.batch[i].urgent = stopping[item]
+	}
+}
+
+// readAroundStops reads, as far as it can, the details that may have come before a stop.
+func (c *cycle) readAroundStops(ctx context.Context) {
+	stopping := c.itemsWith(func(e entry) bool { return e.stops })
+	for _, number := range c.tracked {
+		if stopping[c.itemOf(number)] && c.readInOrder(ctx, number, false) != nil {
+			return
+		}
+	}
+}
+
+// commitStops follows a cycle that failed half way. It commits what was read of each item up to its last stop, and leaves the cursor.
+func (c *cycle) commitStops(ctx context.Context, failure error) error {
+	if !c.cutoff.IsZero() && !failsEveryRead(ctx, failure) {
+		c.readAroundStops(ctx)
+	}
+	c.markUrgent()
 	var events []spec.Event
 	for _, e := range c.batch {
-		if !stopping[c.itemOf(e.number)] {
+		if !e.urgent || c.owners[e.number] == "" {
 			continue
 		}
 		more, err := e.events()

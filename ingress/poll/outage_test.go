@@ -101,3 +101,23 @@ func TestAStartInAReviewIsFoundAfterDowntime(t *testing.T) {
 		}
 	}
 }
+
+func TestAPauseDuringAFailureKeepsTheOrder(t *testing.T) {
+	for _, path := range []string{"/pulls/comments", "/check-runs"} {
+		w := newWorld(t, fake.Quirks{}).watch()
+		pr, issue := w.linked(), w.repo.Issue(1)
+		w.hub.Fail(fake.Fault{Path: path, Status: 500, Times: -1})
+		w.inTurn(func() { pr.Review(owner, fake.Commented, "first") }, func() { issue.Comment(owner, "/loop pause") },
+			func() { pr.Review(owner, fake.Commented, "second") }, func() { issue.Comment(owner, "third") })
+		w.pollFails("500")
+		w.wantStatus(issue, spec.Paused)
+		w.wantDelivered("first")
+		w.hub.Heal()
+		w.poll()
+		var got []string
+		for _, entry := range w.take() {
+			got = append(got, gist(entry.Event))
+		}
+		w.same("recorded after the failure", got, []string{"second", "third"})
+	}
+}
