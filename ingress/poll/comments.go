@@ -20,6 +20,10 @@ func numberIn(address gjson.Result) int {
 	return number
 }
 
+func isStop(command spec.Command) bool {
+	return command == spec.CommandStop || command == spec.CommandPause
+}
+
 func (c *cycle) commentsAddress() string {
 	return c.path("issues/comments?%s&%s", newestFirst, c.sinceWatch())
 }
@@ -45,7 +49,7 @@ func (c *cycle) addComments(ctx context.Context, rows []gjson.Result) error {
 		created, updated := row.Get("created_at").Time(), row.Get("updated_at").Time()
 		e := entry{
 			at: created, rank: rankComment, id: row.Get("id").Int(), number: number, from: &c.cursor.Comments,
-			steers: dispatch.Steers(c.policy, author.Get("login").Str, body), stops: command == spec.CommandStop || command == spec.CommandPause,
+			steers: dispatch.Steers(c.policy, author.Get("login").Str, body), stops: isStop(command),
 		}
 		c.add(e, c.newPayload("issue_comment.created", author, fields{"issue": issue, "comment": raw(row)}))
 		if created.Before(c.cursor.Cutoff) && updated.After(created) && !updated.Before(c.cursor.Cutoff) {

@@ -20,9 +20,10 @@ const minSkew = 2 * time.Second
 // cycle is one reading of a repository's lists, or of some of its details. It changes its own copy of the cursor.
 type cycle struct {
 	*watcher
-	forDetails bool
-	early      bool // a quick look started it
-	cursor     *cursor
+	forDetails   bool
+	early        bool // a quick look started it
+	afterFailure bool // the last cycle failed, or could not read a ticket
+	cursor       *cursor
 
 	// What the ledger had when the cycle began.
 	policy     *spec.Policy
@@ -57,6 +58,7 @@ func (w *watcher) begin(ctx context.Context) (*cycle, error) {
 		return nil, err
 	}
 	c := w.newCycle(decodeCursor(last.Cursor))
+	c.afterFailure = last.Error != c.cursor.problems() || len(c.cursor.Failing) > 0
 	return c, c.learnWork(ctx)
 }
 
@@ -124,13 +126,20 @@ func (c *cycle) read(ctx context.Context) error {
 	}
 	every := c.Config.Poll.Sweep.Duration
 	c.sweep = every > 0 && !c.early && spec.WaitFor(c.cursor.LastSweep, every).Left(c.cutoff) == 0
-	for _, source := range []func(context.Context) error{
-		c.readComments, c.readInlineComments, c.readPulls, c.readEvents, c.readBacklog,
-		c.readConversations, c.readIssueList, c.readForOrder, c.readBeforeRelease,
+	var failure error
+	for _, source := range []struct {
+		read     func(context.Context) error
+		hasStops bool // it is read even after another has failed
+	}{
+		{c.readComments, true}, {c.readInlineComments, true}, {c.readPulls, true}, {c.readEvents, true}, {c.readBacklog, false},
+		{c.readConversations, true}, {c.readIssueList, false}, {c.readForOrder, false}, {c.readBeforeRelease, false},
 	} {
-		if err := source(ctx); err != nil {
-			return err
+		if failure == nil || source.hasStops && !failsEveryRead(ctx, failure) {
+			failure = cmp.Or(failure, source.read(ctx))
 		}
+	}
+	if failure != nil {
+		return failure
 	}
 	c.forgetFinished()
 	if c.sweep {

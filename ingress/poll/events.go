@@ -94,7 +94,9 @@ func (c *cycle) addEvents(ctx context.Context, rows []gjson.Result, ticket gjson
 			started[now] = true
 		case "unlabeled", "closed", "merged":
 			if !started[now] { // if a start follows in the same second, the stop must stay before it
-				e.rank, e.stops = rankStop, e.steers && row.Get("label").Exists()
+				// A close gives a failure one interval to pass, because the last comments are often meant to come first.
+				overdue := c.afterFailure && c.cutoff.Sub(e.at) >= c.Config.Poll.Interval.Duration
+				e.rank, e.stops = rankStop, e.steers && (row.Get("label").Exists() || overdue)
 			}
 		case "removed_from_merge_queue":
 			if err := c.addEjection(ctx, e, row); err != nil {

@@ -105,11 +105,16 @@ func (c *cycle) markUrgent() {
 	}
 }
 
-// readAroundStops reads, as far as it can, the details that may have come before a stop.
+// readAroundStops reads, as far as it can, the details that may have come before a stop. No others are read while the cycles
+// fail, and a review can be a stop too. So it also reads the pull requests that changed last, and one in turn.
 func (c *cycle) readAroundStops(ctx context.Context) {
 	stopping := c.itemsWith(func(e entry) bool { return e.stops })
-	for _, number := range c.tracked {
-		if stopping[c.itemOf(number)] && c.readInOrder(ctx, number, false) != nil {
+	turn := int(c.cutoff.Unix() / max(1, int64(c.Config.Poll.Interval.Seconds())))
+	for i, number := range slices.SortedStableFunc(slices.Values(c.tracked), func(a, b int) int {
+		return c.pull(b).ActiveUntil.Compare(c.pull(a).ActiveUntil)
+	}) {
+		wanted := stopping[c.itemOf(number)] || i < pullsPerPass && c.mayHaveNewReviews(number) || i == turn%len(c.tracked)
+		if wanted && c.readInOrder(ctx, number, false) != nil {
 			return
 		}
 	}

@@ -121,3 +121,43 @@ func TestAPauseDuringAFailureKeepsTheOrder(t *testing.T) {
 		w.same("recorded after the failure", got, []string{"second", "third"})
 	}
 }
+
+func TestAStopIsSeenWhateverElseFails(t *testing.T) {
+	stops := map[string]func(issue, pr *fake.Issue){
+		"unlabel": func(issue, _ *fake.Issue) { issue.Unlabel(owner, "loop") },
+		"close":   func(issue, _ *fake.Issue) { issue.Close(owner) },
+		"review":  func(_, pr *fake.Issue) { pr.Review(owner, fake.Commented, "/loop stop") },
+	}
+	for _, fault := range []fake.Fault{{Path: "issues/comments"}, {Path: "pulls/comments"}, {Path: "/pulls", Query: "state=all"}, {Path: "/check-runs"}, {Path: "/reviews"}} {
+		for name, stop := range stops {
+			if name == "review" && fault.Path == "/reviews" {
+				continue
+			}
+			t.Run(name+" "+fault.Path, func(t *testing.T) {
+				t.Parallel()
+				w := newWorld(t, fake.Quirks{}).watch()
+				pr, issue, fault := w.linked(), w.repo.Issue(1), fault
+				fault.Status, fault.Times = 500, -1
+				w.hub.Fail(fault)
+				w.inTurn(func() { pr.Comment(owner, "hm") })
+				w.pollFails("500")
+				w.inTurn(func() { stop(issue, pr) })
+				w.pollAnyway(1)
+				if it := w.item(issue); it.Active() {
+					t.Errorf("it is %q", it.Status)
+				}
+			})
+		}
+	}
+}
+
+func TestAMergeWaitsOneIntervalForFailingReviews(t *testing.T) {
+	w := newWorld(t, fake.Quirks{}).watch()
+	pr := w.linked()
+	w.hub.Fail(fake.Fault{Path: "/reviews", Status: 500, Times: -1})
+	w.inTurn(func() { pr.Merge(owner) })
+	w.pollFails("500")
+	w.wantDelivered()
+	w.pollFails("500")
+	w.wantDelivered("pull_request.closed")
+}

@@ -88,6 +88,7 @@ func (c *cycle) readReviews(ctx context.Context, number int) error {
 				c.noteRelease(c.commandIn(row), number)
 			}
 		}
+		e.stops = slices.ContainsFunc(append(comments, review), func(row gjson.Result) bool { return isStop(c.commandIn(row)) })
 		if !c.add(e, payloads...) {
 			d.Reviews = ""
 		}
