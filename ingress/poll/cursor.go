@@ -82,10 +82,17 @@ type details struct {
 	WaitingTurn int       `json:"waiting_turn,omitempty"`
 
 	Pulls    map[int]*pullDetails `json:"pulls"`
-	Issues   map[int]string       `json:"issues"`   // ETags of the active issues
-	Held     map[string]string    `json:"held"`     // ETags of the comments that are watched for deletion
-	Refused  map[string]string    `json:"refused"`  // why GitHub refused each list of CI results; a sweep asks again
-	Troubles map[int]string       `json:"troubles"` // why a ticket could not be read the last time
+	Issues   map[int]string       `json:"issues"`            // ETags of the active issues
+	Held     map[string]string    `json:"held"`              // ETags of the comments that are watched for deletion
+	Refused  map[string]string    `json:"refused"`           // why GitHub refused each list of CI results; a sweep asks again
+	Troubles map[int]string       `json:"troubles"`          // why a ticket could not be read the last time
+	Retries  map[int]retry        `json:"retries,omitempty"` // of the tickets that have had trouble lately
+}
+
+// retry is a run of failures.
+type retry struct {
+	Failures int       `json:"failures"`
+	Last     time.Time `json:"last"`
 }
 
 type pullDetails struct {
@@ -117,6 +124,7 @@ type results struct {
 func newCursor() *cursor {
 	return &cursor{Pulls: map[int]*pull{}, Exists: map[int]bool{}, Failing: map[int]failing{}, Details: details{
 		Pulls: map[int]*pullDetails{}, Issues: map[int]string{}, Held: map[string]string{}, Refused: map[string]string{}, Troubles: map[int]string{},
+		Retries: map[int]retry{},
 	}}
 }
 
@@ -125,7 +133,7 @@ func decodeCursor(text string) *cursor {
 	c := newCursor()
 	d := &c.Details
 	if json.Unmarshal([]byte(text), c) != nil || c.Pulls == nil || c.Exists == nil || c.Failing == nil ||
-		d.Pulls == nil || d.Issues == nil || d.Held == nil || d.Refused == nil || d.Troubles == nil {
+		d.Pulls == nil || d.Issues == nil || d.Held == nil || d.Refused == nil || d.Troubles == nil || d.Retries == nil {
 		return newCursor()
 	}
 	return c

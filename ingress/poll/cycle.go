@@ -47,6 +47,7 @@ type cycle struct {
 	releasing        map[int]bool         // the tickets on which this batch may release comments that wait
 	failures         map[int]error        // the tickets of which something could not be read
 	incomplete       map[int]bool         // those of them whose events must wait for that
+	tried            map[int]bool         // the tickets whose details it has tried to read
 	issuesOff        bool                 // the repository has issues turned off
 	pullsOff         bool                 // the repository has pull requests turned off
 }
@@ -66,7 +67,7 @@ func (w *watcher) newCycle(from *cursor) *cycle {
 	return &cycle{
 		watcher: w, cursor: from, policy: &w.Ledger.Global().Policy,
 		owners: map[int]spec.Ref{}, heads: map[int]string{}, branches: map[string]bool{}, pullObjects: map[int]gjson.Result{},
-		mayBecomeTracked: map[int]bool{}, releasing: map[int]bool{}, failures: map[int]error{}, incomplete: map[int]bool{},
+		mayBecomeTracked: map[int]bool{}, releasing: map[int]bool{}, failures: map[int]error{}, incomplete: map[int]bool{}, tried: map[int]bool{},
 	}
 }
 

@@ -49,7 +49,7 @@ func (c *cycle) readHeldInTurn(ctx context.Context) error {
 	})
 	for i := range min(heldPerCycle, len(held)) {
 		d := held[(c.cursor.Turns*heldPerCycle+i)%len(held)]
-		if err := c.forTicket(ctx, d.About.On.Number(), c.checkDeleted(ctx, d)); err != nil {
+		if err := c.tryTicket(ctx, d.About.On.Number(), func() error { return c.checkDeleted(ctx, d) }); err != nil {
 			return err
 		}
 	}

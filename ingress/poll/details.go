@@ -30,7 +30,6 @@ func readDetails(ctx context.Context, c *cycle) (more bool, err error) {
 	}
 	due := c.duePulls()
 	for _, number := range due[:min(len(due), pullsPerPass)] {
-		delete(d.Troubles, number)
 		if err := c.readPull(ctx, number); err != nil {
 			return false, err
 		}
@@ -45,14 +44,7 @@ func readDetails(ctx context.Context, c *cycle) (more bool, err error) {
 		}
 	}
 	troubles := len(d.Troubles)
-	maps.DeleteFunc(d.Pulls, func(number int, _ *pullDetails) bool {
-		p := c.pull(number)
-		return !c.isTracked(number) && !p.isActive(c.cutoff) && p.CommandAt.IsZero() && c.failures[number] == nil && !c.isOwedARead(number)
-	})
-	maps.DeleteFunc(d.Troubles, func(number int, _ string) bool { return d.Pulls[number] == nil })
-	for number, err := range c.failures {
-		d.Troubles[number] = err.Error()
-	}
+	c.noteTroubles()
 	if c.requests == 0 && len(d.Troubles) == troubles {
 		return false, nil
 	}
@@ -104,12 +96,14 @@ func (c *cycle) duePulls() (due []int) {
 	for turn, number := range c.tracked {
 		// A CI re-run, and sometimes a review, shows in no list. So one pull request is read in its turn.
 		inTurn := turn == c.cursor.Turns%len(c.tracked)
-		if inTurn || c.mayHaveNewResults(number) || !c.detailsOf(number).Swept.Equal(c.cursor.LastSweep) {
+		if inTurn || c.cursor.Details.Troubles[number] != "" || c.mayHaveNewResults(number) || !c.detailsOf(number).Swept.Equal(c.cursor.LastSweep) {
 			due = append(due, number)
 		}
 	}
 	due = slices.DeleteFunc(due, func(number int) bool {
-		return c.detailsOf(number).Cycle == c.cursor.Cycles || c.cursor.Failing[number].Withheld // the next cycle reads that one, in order
+		d := c.detailsOf(number)
+		reviewsFail := c.isBackingOff(number) && d.ReviewsRead.Before(c.cursor.Details.Retries[number].Last)
+		return d.Cycle == c.cursor.Cycles || reviewsFail || c.cursor.Failing[number].Withheld // the next cycle reads that one, in order
 	})
 	urgency := func(number int) time.Time {
 		if c.cursor.Details.Troubles[number] != "" || !c.pull(number).isActive(c.cutoff) {
@@ -128,7 +122,8 @@ func (c *cycle) readPull(ctx context.Context, number int) error {
 	d := c.detailsOf(number)
 	d.Cycle = c.cursor.Cycles
 	reads := []func(context.Context, int) error{c.readReviews}
-	if c.isTracked(number) {
+	// While only its CI is backing off, its reviews are read as usual.
+	if c.tried[number] = !c.isBackingOff(number); c.tried[number] && c.isTracked(number) {
 		reads = []func(context.Context, int) error{c.recordHead, c.readReviews, c.readCI}
 	}
 	for _, read := range reads {
@@ -140,7 +135,7 @@ func (c *cycle) readPull(ctx context.Context, number int) error {
 			}
 		}
 	}
-	if c.isTracked(number) && c.failures[number] == nil {
+	if c.tried[number] && c.isTracked(number) && c.failures[number] == nil {
 		d.Swept = c.cursor.LastSweep
 	}
 	return nil

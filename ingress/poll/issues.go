@@ -72,7 +72,7 @@ func (c *cycle) readIssuesInTurn(ctx context.Context) error {
 			turn = d.WaitingTurn
 		}
 		it := group[turn%len(group)]
-		if err := c.forTicket(ctx, it.Ref.Number(), c.readIssue(ctx, it)); err != nil {
+		if err := c.tryTicket(ctx, it.Ref.Number(), func() error { return c.readIssue(ctx, it) }); err != nil {
 			return err
 		}
 	}

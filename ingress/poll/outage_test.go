@@ -161,3 +161,32 @@ func TestAMergeWaitsOneIntervalForFailingReviews(t *testing.T) {
 	w.pollFails("500")
 	w.wantDelivered("pull_request.closed")
 }
+
+func TestATicketThatKeepsFailingIsTriedLessOften(t *testing.T) {
+	for _, path := range []string{"/reviews", "/check-runs", "issues/1"} {
+		w := newWorld(t, fake.Quirks{}).watch()
+		pr := w.linked()
+		w.hub.Fail(fake.Fault{Path: path, Status: 500, Times: -1})
+		w.hub.TakeRequests()
+		for range 30 {
+			w.pollFails("500")
+		}
+		tries := 0
+		for _, r := range w.hub.TakeRequests() {
+			if r.Status == 500 {
+				tries++
+			}
+		}
+		if tries > 8 {
+			t.Errorf("%s was tried %d times in 30 cycles", path, tries)
+		}
+		w.hub.Heal()
+		w.inTurn(func() { pr.Review(owner, fake.Commented, "at once") })
+		w.pollAnyway(1)
+		w.wantDelivered("at once")
+		w.pass(4 * time.Minute)
+		if w.poll(); w.health("octo/app").Error != "" {
+			t.Errorf("%s still has trouble: %s", path, w.health("octo/app").Error)
+		}
+	}
+}

@@ -104,6 +104,11 @@ func (p *Poller) Step(ctx context.Context, repo string) error {
 			for number, err := range c.failures {
 				failures = append(failures, fmt.Errorf("poll %s#%d: %w", repo, number, err))
 			}
+			for number, why := range c.cursor.Details.Troubles {
+				if c.forDetails && !more && c.failures[number] == nil && c.isBackingOff(number) {
+					failures = append(failures, fmt.Errorf("poll %s#%d: %s", repo, number, why))
+				}
+			}
 		}
 	}
 	return errors.Join(failures...)

@@ -81,6 +81,9 @@ func (w *watcher) look(ctx context.Context) (news bool) {
 	}
 	news = c.lookAt(ctx, &c.cursor.Comments, c.commentsAddress(), func(row gjson.Result) bool {
 		author, body, number := row.Get("user.login").Str, row.Get("body").Str, numberIn(row.Get("issue_url"))
+		if c.isWithheld(number) && !isStop(c.commandIn(row)) {
+			return false // an early cycle would only fail again
+		}
 		return isNew(&c.cursor.Comments, row) && dispatch.Steers(c.policy, author, body) &&
 			(c.owners[number] != "" || dispatch.CommandIn(c.policy, author, body) != "")
 	})
