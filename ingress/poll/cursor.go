@@ -96,11 +96,12 @@ type retry struct {
 }
 
 type pullDetails struct {
-	Cycle       int       `json:"cycle"`             // after which it was last tried
-	Swept       time.Time `json:"swept,omitzero"`    // the sweep after which it was last read in full, while tracked
-	ReviewsRead time.Time `json:"read,omitzero"`     // the cutoff up to which its reviews are committed
-	ActiveUntil time.Time `json:"busy,omitzero"`     // as in pull, for a review that did not change the pull request
-	Reviews     string    `json:"reviews,omitempty"` // their ETag
+	Cycle       int       `json:"cycle"`              // after which it was last tried
+	Swept       time.Time `json:"swept,omitzero"`     // the sweep after which it was last read in full, while tracked
+	ReviewsRead time.Time `json:"read,omitzero"`      // the cutoff up to which its reviews are committed
+	ActiveUntil time.Time `json:"busy,omitzero"`      // as in pull, for a review that did not change the pull request
+	Reviews     string    `json:"reviews,omitempty"`  // their ETag
+	Comments    string    `json:"comments,omitempty"` // the ETag of their comments
 	Reviewed    bool      `json:"reviewed,omitempty"`
 	CI          ci        `json:"ci,omitzero"`
 }

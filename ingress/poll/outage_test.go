@@ -190,3 +190,21 @@ func TestATicketThatKeepsFailingIsTriedLessOften(t *testing.T) {
 		}
 	}
 }
+
+func TestACommentOnAReviewedPullRequestSpendsNothingOnItsReviews(t *testing.T) {
+	w := newWorld(t, fake.Quirks{}).watch()
+	pr := w.linked()
+	w.inTurn(func() {
+		pr.Review(owner, fake.Commented, "a review", fake.Inline{Path: "a.go", Line: 1, Body: "inline"})
+	})
+	w.settle()
+	w.inTurn(func() { pr.Comment(owner, "more") })
+	w.hub.TakeRequests()
+	w.poll()
+	for _, r := range w.hub.TakeRequests() {
+		if strings.Contains(r.Path, "pulls/2/") && r.Status != 304 {
+			t.Errorf("%s was answered %d", r.Path, r.Status)
+		}
+	}
+	w.wantDelivered("a review", "inline", "more")
+}

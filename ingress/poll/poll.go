@@ -18,6 +18,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -60,7 +61,8 @@ type watcher struct {
 	repo string // as configured
 	// waitOutLimits has a request wait for a long rate limit to end, so that a catch-up that needs more than an hour's quota can finish.
 	waitOutLimits bool
-	commits       sync.Mutex // the cycles and the details each write their part of one cursor
+	commits       sync.Mutex  // the cycles and the details each write their part of one cursor
+	cycledOnTime  atomic.Bool // a cycle that was not early has ended since the details were last begun
 
 	// The rest belongs to the goroutine that runs the cycles.
 	last     *cursor                // as the last cycle committed it; nil if that failed

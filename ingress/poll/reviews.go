@@ -38,10 +38,19 @@ func (c *cycle) readInlineComments(ctx context.Context) error {
 func (c *cycle) readReviews(ctx context.Context, number int) error {
 	d, lastRead := c.detailsOf(number), c.detailsOf(number).ReviewsRead
 	d.Reviewed = d.Reviewed || c.pull(number).Reviewed
-	if d.Reviewed && c.mayHaveNewReviews(number) && (c.isTracked(number) || !c.pull(number).CommandAt.IsZero()) {
-		d.Reviews = "" // a review's comments can appear later than the review
+	// A review's comments can appear later than the review.
+	mayLag := d.Reviewed && c.mayHaveNewReviews(number) && (c.isTracked(number) || !c.pull(number).CommandAt.IsZero())
+	list := func(what, etag string) (listing, error) {
+		return c.listOfTicket(ctx, query{address: c.path("pulls/%d/%s", number, what), etag: etag})
 	}
-	reviews, err := c.listOfTicket(ctx, query{address: c.path("pulls/%d/reviews", number), etag: d.Reviews})
+	var comments listing
+	reviews, err := list("reviews", d.Reviews)
+	lagged := reviews.unchanged && mayLag && err == nil
+	if lagged {
+		if comments, err = list("comments", d.Comments); err == nil && !comments.unchanged {
+			reviews, err = list("reviews", "")
+		}
+	}
 	if d.ReviewsRead = c.cutoff; err != nil || reviews.unchanged {
 		return err
 	}
@@ -52,10 +61,12 @@ func (c *cycle) readReviews(ctx context.Context, number int) error {
 	if d.Reviewed = d.Reviewed || len(submitted) > 0; !d.Reviewed {
 		return nil
 	}
-	comments, err := c.listOfTicket(ctx, query{address: c.path("pulls/%d/comments", number)})
-	if err != nil {
-		return err
+	if !lagged {
+		if comments, err = list("comments", ""); err != nil {
+			return err
+		}
 	}
+	d.Comments = comments.wholeETag()
 	ticket, known := c.pullObjects[number]
 	if !known {
 		ticket = minimalPull(number)

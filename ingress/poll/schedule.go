@@ -57,6 +57,7 @@ func (w *watcher) keepCycling(ctx context.Context, firstWait time.Duration, cycl
 		}
 		more, err := w.cycle(ctx, early)
 		if err == nil {
+			w.cycledOnTime.CompareAndSwap(false, !early)
 			cycled.Send()
 		}
 		if github.Status(err)/100 == 4 {
@@ -97,16 +98,18 @@ func (w *watcher) cycle(ctx context.Context, early bool) (more bool, err error) 
 }
 
 func (w *watcher) keepReadingDetails(ctx context.Context, cycled spec.Wakeup) {
-	for {
+	for more, onTime := false, false; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-cycled:
 		}
+		onTime = w.cycledOnTime.Swap(false) || onTime && more
 		c, err := w.begin(ctx)
-		more := false
-		if err == nil {
-			more, err = readDetails(ctx, c)
+		if more = false; err == nil {
+			if more, err = readDetails(ctx, c); !onTime { // the quick look pays for what only it has caused
+				w.allowance.spend(w.Now(), c.spent)
+			}
 		}
 		if err != nil {
 			w.recordFailure(ctx, err)

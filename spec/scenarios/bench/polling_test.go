@@ -224,6 +224,37 @@ func TestPollingATalkativeItem(t *testing.T) {
 	}
 }
 
+func TestPollingTalkativePullRequests(t *testing.T) {
+	var plain int
+	for _, quick := range []time.Duration{0, config.Default().Poll.Quick.Duration} {
+		runTrial(t, func(r *trial) {
+			r.cfg.Poll.Quick.Duration, r.cfg.Agent.MaxQueue, r.cfg.GitHub.Reactions = quick, 10_000, false
+			var pulls []*fake.Issue
+			for _, issue := range r.labelled(5) {
+				pulls = append(pulls, r.repo.OpenPull(harness.User, fake.Pull{Branch: issue.Ref().Branch()}))
+			}
+			r.start()
+			time.Sleep(time.Minute)
+			for _, pull := range pulls {
+				pull.Review(harness.User, fake.Commented, "A review.", fake.Inline{Path: "a.go", Line: 1, Body: "A remark."})
+			}
+			time.Sleep(5 * time.Minute)
+			r.quota()
+			for i := range 360 {
+				time.Sleep(10 * time.Second)
+				pulls[i%len(pulls)].Comment(harness.User, "One more thing.")
+			}
+			if quick == 0 {
+				plain = r.quota()
+				return
+			}
+			quota := r.quota()
+			r.figure("Quota with the quick look, on five reviewed pull requests", fmt.Sprint(quota, " in an hour with 360 comments"),
+				fmt.Sprint(plain, " without it"), "at most 500 more", quota <= plain+500)
+		})
+	}
+}
+
 func TestPollingALongCatchUp(t *testing.T) {
 	runTrial(t, func(r *trial) {
 		issue, other := r.labelled(1)[0], r.repo.OpenIssue("colleague", "A debate", "")
