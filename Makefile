@@ -58,8 +58,8 @@ test-upgrade: .bin/loop-$(RELEASED) ## today's loop takes over the released one'
 	cd .scratch/released && go build -buildvcs=false -o $(abspath $@) ./cmd/loop
 	rm -rf .scratch/released
 
-sim: ## the simulation, with 10,000 seeds
-	go test -count 1 -timeout 0 ./spec/scenarios/sim -seeds 10000 -v
+sim: ## the simulation, with 16,000 seeds
+	go test -count 1 -timeout 0 ./spec/scenarios/sim -seeds 16000 -v
 
 chaos: .bin/loop-$(RELEASED) ## kill -9, a full disk, locks and clock jumps against the real binary
 	@.ci/need tmux sqlite3

@@ -129,8 +129,8 @@ func (r *reducer) refusePastLimit(it *spec.Item) bool {
 	return true
 }
 
-// IsOutdated reports whether what a notice says is no longer so, or a reaction has waited too long. it is a notice's item.
-func IsOutdated(g *spec.Global, it *spec.Item, post *spec.Post, now time.Time) bool {
+// IsOutdated reports whether what a notice says is no longer so, or a reaction has waited too long. it is a notice's item, and on its ticket.
+func IsOutdated(g *spec.Global, it, on *spec.Item, post *spec.Post, now time.Time) bool {
 	if post.Notice == "" {
 		return post.Reaction != "" && now.Sub(post.Created) > reactionLife
 	}
@@ -150,7 +150,9 @@ func IsOutdated(g *spec.Global, it *spec.Item, post *spec.Post, now time.Time) b
 		return sameWork && len(it.GaveUp) == 0
 	case spec.NoticeAdviceMuted:
 		return len(it.Advice.Held) == 0
-	case spec.NoticeCIMuted, spec.NoticeApproval, spec.NoticePostLimit:
+	case spec.NoticeCIMuted: // a stop and a start do not end that
+		return !on.Pull.Muted || !on.Closed.IsZero()
+	case spec.NoticeApproval, spec.NoticePostLimit:
 		return !sameWork
 	case spec.NoticeReopened:
 		return it.Active()

@@ -116,7 +116,9 @@ func repeatsFailure(h *spec.Head, e *spec.Event) bool {
 	}
 	// A check suite does not say which attempt it sums up.
 	toldAsSuite := slices.ContainsFunc(summaries, func(s spec.Result) bool { return s.Kind == "check_suite" && coversIt(s) })
-	return len(known.Jobs) > 0 || result.Attempt <= known.Attempt || toldAsSuite
+	endedWithIt := func(s spec.Result) bool { return result.Ended.Sub(s.Ended) <= sameMoment }
+	isRerun := len(summaries) > 0 && !slices.ContainsFunc(summaries, endedWithIt)
+	return len(known.Jobs) > 0 || !isRerun && (result.Attempt <= known.Attempt || toldAsSuite)
 }
 
 func (r *reducer) onCheckFailed(h *spec.Head, pull *spec.Item, routedTo spec.Ref) {
@@ -172,6 +174,20 @@ func (r *reducer) followHead(pull *spec.Item) {
 			r.forwardFailure(pull, h, failure)
 		}
 	}
+}
+
+// failureAfterStop reports whether a delivery is a CI failure that happened after its item's stop, which was heard of late.
+func (r *reducer) failureAfterStop(it *spec.Item, d spec.Delivery) (head string, failure spec.PendingEvent, ok bool) {
+	if r.underRules1() || it.Control.Source == spec.SourceControl || !isWaiting(it, d) {
+		return "", failure, false
+	}
+	for _, pull := range r.pullsOf(it) {
+		h := r.head(headKey(pull.Ref.Repo(), pull.Pull.Head))
+		if i := findResult(h.Results, d.ID); i >= 0 && h.Results[i].Ended.After(it.Control.Time) {
+			return h.Key, spec.PendingEvent{ID: d.ID, Time: h.Results[i].Ended}, true
+		}
+	}
+	return "", failure, false
 }
 
 // endStreak resets the count of heads that have failed in a row.

@@ -108,11 +108,15 @@ func (r *reducer) stop(it *spec.Item, reason spec.StopCause, detail spec.Detail)
 }
 
 // cancelForStop drops a stopped item's deliveries. It tells the ticket which comments those were.
-// It keeps comments written after the stop as pending: a later start may be on its way.
+// It keeps comments and CI failures from after the stop as pending: a later start may be on its way.
 func (r *reducer) cancelForStop(it *spec.Item, deliveries []spec.Delivery) {
 	var dropped []int64
 	var unheard []spec.Object
 	for _, d := range deliveries {
+		if head, failure, ok := r.failureAfterStop(it, d); ok {
+			r.emit(spec.Cancel(it.Ref, spec.ItemStopped, spec.Detail{Deliveries: []int64{d.ID}, Head: head, Pending: &failure}))
+			continue
+		}
 		if d.Advice || !d.Written.After(it.Control.Time) || it.Control.Source == spec.SourceControl {
 			dropped = append(dropped, d.ID)
 			if d.About.Kind != spec.ObjectTicket && d.ID != it.Start && !d.Advice {

@@ -66,7 +66,7 @@ func (r *reducer) postOutcome(report *spec.PostReport) {
 		r.emit(spec.RecordPost(r.e.Item, spec.PostForgotten, detail))
 	case post == nil:
 		r.ignore(r.e.Item, spec.Stale)
-	case r.e.Kind == spec.PostOutdated && IsOutdated(r.Global(), r.item(post.Item), post, r.e.At):
+	case r.e.Kind == spec.PostOutdated && IsOutdated(r.Global(), r.item(post.Item), r.item(post.About.On), post, r.e.At):
 		r.emit(spec.RecordPost(post.Item, spec.PostDropped, detail))
 	case r.e.Kind == spec.PostOutdated:
 		r.ignore(post.Item, spec.Stale)

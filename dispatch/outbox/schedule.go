@@ -140,14 +140,17 @@ func (o *Outbox) dropOutdated(ctx context.Context, underWay map[*spec.Post]bool)
 	var events []spec.Event
 	global, now := o.Ledger.Global(), o.Now()
 	for _, post := range o.Ledger.Posts() {
-		var it *spec.Item // only a notice's matters
+		var it, on *spec.Item // only a notice's matter
 		if post.Notice != "" {
 			var err error
 			if it, err = o.Ledger.Item(ctx, post.Item); err != nil {
 				return err
 			}
+			if on, err = o.Ledger.Item(ctx, post.About.On); err != nil {
+				return err
+			}
 		}
-		if !dispatch.IsOutdated(global, it, post, now) || underWay[post] {
+		if !dispatch.IsOutdated(global, it, on, post, now) || underWay[post] {
 			continue
 		}
 		o.mu.Lock()

@@ -86,6 +86,9 @@ func (c *cycle) withholdIncomplete() {
 		if e.urgent || !c.isWithheld(e.number) || e.from == nil && e.rank < rankReview {
 			return false
 		}
+		if e.rank == rankWorkflow || e.rank == rankCI {
+			c.detailsOf(e.number).CI = ci{}
+		}
 		if f := e.from; f != nil {
 			delete(f.Seen, e.id)
 			f.Newest, f.ETag = earlier(f.Newest, e.at), ""

@@ -30,7 +30,7 @@ func (c *call) look(ctx context.Context) (*tmux.View, error) {
 	c.readReceipt(view.Pane, !c.profile.Emptied(screenOf(view)))
 	c.readNews()
 	c.describe(view)
-	c.seen.Ahead.Unsent = c.isAhead() && view.Pasted > view.Sent && c.seen.Phase == spec.PhaseTyping
+	c.seen.Ahead.Unsent = c.isAhead() && view.Pasted > view.Sent && (c.seen.Phase == spec.PhaseTyping || c.seen.Phase == spec.PhaseBlocked) // a dialog hides the box
 	if c.seen.Phase == spec.PhaseTyping && (c.echo.Left(c.Now()) > 0 || c.owesCR(view)) {
 		c.seen.Phase = c.agent.Phase // the text is loop's own
 	}

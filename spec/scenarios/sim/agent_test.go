@@ -67,10 +67,9 @@ type program struct {
 
 // input is pasted text.
 type input struct {
-	text    string
-	former  bool   // the ledger that wrote it has been replaced by a backup
-	covered bool   // since then, loop has seen a dialog in its place
-	later   string // what the restored ledger has pasted after it
+	text   string
+	former bool   // the ledger that wrote it has been replaced by a backup
+	later  string // what the restored ledger has pasted after it
 }
 
 func newProgram(w *world, pane string, l tmux.Launch) *program {
@@ -96,7 +95,6 @@ func (p *program) draw(view *tmux.View) {
 	case dead:
 		view.Dead, view.Exit = true, "status 1"
 	case asking:
-		p.box.covered = p.box.former
 		view.Text, view.Title, view.CursorY = "Run this command?\n"+p.option+"\n", p.asking, 2
 	default:
 		status, line := "", p.marker

@@ -96,7 +96,7 @@ func (a *audit) ceased(n *notice) bool {
 	case spec.NoticeAdviceMuted:
 		return stopped || had(spec.DecideCancel) || noted(spec.AdviceUnmuted)
 	case spec.NoticeCIMuted:
-		return stopped
+		return noted(spec.CIUnmuted) || a.people.pull.wasClosed
 	case spec.NoticeReopened:
 		return had(spec.DecideStart)
 	}

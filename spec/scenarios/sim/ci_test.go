@@ -75,6 +75,7 @@ func (b *builds) act() {
 	case n < 50:
 		b.setStatus()
 	case n < 70 && len(onHead) > 0 && running < 0:
+		w.pass(3 * time.Second) // loop takes results within a second or two of each other for one attempt's
 		old := pick(w, onHead...)
 		a, jobs := b.plan(old.workflow)
 		a.run = old.run

@@ -258,11 +258,6 @@ func (w *world) unblock() {
 		if it.Blockers.Waiting || len(it.Cancelled) > 0 {
 			w.inquire()
 		}
-		// The Host does not restart an agent for a lost prompt that a dialog has hidden, and takes it for a draft. The ticket is told.
-		if p := w.tmux.live(it.Ref); p != nil && p.agent.box.covered && it.Session.NoticePosted {
-			w.counts["KNOWN FAULT: a person erases a prompt that a restore left in the box"]++
-			p.agent.box = input{}
-		}
 		if p := w.tmux.live(it.Ref); waiting && p != nil && !it.Session.Confirms && len(it.Queue) == 0 {
 			p.agent.exit()
 		}
