@@ -357,6 +357,16 @@ func (a *audit) owes(r *remark) bool {
 	if !r.steers || r.command || r.deleted || !plainlyStarted(changes[:r.changes]) {
 		return false
 	}
+	// After a restore, a later "/loop restart" may come before the start that was lost, and is then the start.
+	if a.restored && slices.ContainsFunc(a.steps, func(s step) bool {
+		if s.Kind != spec.DecideStart || s.Item != r.on.item.ref {
+			return false
+		}
+		later := slices.ContainsFunc(a.people.remarks[slices.Index(a.people.remarks, r)+1:], func(o *remark) bool { return o.tag == tagIn(s.event) })
+		return later && !a.hadStart(s.event.Seq, r.on.item, changes[r.changes-1])
+	}) {
+		return false
+	}
 	if len(changes) == r.changes {
 		return true
 	}

@@ -86,7 +86,7 @@ func (a *audit) checkOutages() {
 		told, owed               bool
 	}
 	none := known
-	hasCheckout, launching := map[spec.Ref]bool{}, map[spec.Ref]bool{}
+	hasCheckout, wasOffline, launching := map[spec.Ref]bool{}, map[spec.Ref]bool{}, map[spec.Ref]bool{}
 	for _, s := range a.steps {
 		e, isFact := s.event, func(fact spec.Fact) bool { return s.Kind == spec.DecideTrack && spec.Is(s.Reason, fact) }
 		switch {
@@ -94,8 +94,11 @@ func (a *audit) checkOutages() {
 			if failedWith(e, host.ErrOffline) || failedWith(e, host.ErrBusy) {
 				a.violate(outageIsFree, "event %d led to %s:%s", e.Seq, s.Kind, s.Reason)
 			}
+			if s.Kind == spec.DecideRetry { // it got past the network
+				wasOffline[s.Item] = false
+			}
 		case isFact(spec.OutageMet):
-			if hasCheckout[s.Item] = false; known.since.IsZero() {
+			if wasOffline[s.Item] = true; known.since.IsZero() {
 				known.since = e.At
 			}
 			if known.waitFrom.IsZero() {
@@ -126,9 +129,9 @@ func (a *audit) checkOutages() {
 				delete(launching, s.Item)
 			}
 			if e.Kind == spec.SessionStarted || spec.Is(s.Reason, spec.AgentAdopted) {
-				hasCheckout[s.Item] = true
+				hasCheckout[s.Item], wasOffline[s.Item] = true, false
 			}
-		case s.Kind == spec.DecideSpawn && !hasCheckout[s.Item] && !launching[s.Item]:
+		case s.Kind == spec.DecideSpawn && (!hasCheckout[s.Item] || wasOffline[s.Item]) && !launching[s.Item]:
 			if !known.since.IsZero() {
 				if a.counts[probes]++; len(launching) > 0 || e.At.Sub(known.waitFrom) < minProbeWait {
 					a.violate(oneProbe, "event %d launches %s at once, or beside %d others", e.Seq, s.Item, len(launching))
