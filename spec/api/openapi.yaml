@@ -386,7 +386,10 @@ components:
             type: object
             additionalProperties: false
             required: [what, until]
-            properties: {what: {type: string}, until: {type: string, format: date-time}}
+            properties:
+              what: {type: string}
+              item: {type: string, description: Set if the limit holds only this item's agent.}
+              until: {type: string, format: date-time}
     Stale:
       type: object
       additionalProperties: false

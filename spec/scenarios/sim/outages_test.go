@@ -132,7 +132,7 @@ func (a *audit) checkOutages() {
 				hasCheckout[s.Item], wasOffline[s.Item] = true, false
 			}
 		case s.Kind == spec.DecideSpawn && (!hasCheckout[s.Item] || wasOffline[s.Item]) && !launching[s.Item]:
-			if !known.since.IsZero() {
+			if !known.since.IsZero() && e.Kind != spec.ControlRestart { // the operator's restart waits for nothing
 				if a.counts[probes]++; len(launching) > 0 || e.At.Sub(known.waitFrom) < minProbeWait {
 					a.violate(oneProbe, "event %d launches %s at once, or beside %d others", e.Seq, s.Item, len(launching))
 				}
