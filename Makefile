@@ -26,6 +26,7 @@ demo: build ## a short story on the real daemon; needs no account
 test: ## every test that needs no download; the race detector needs a C compiler
 	@.ci/need tmux git git-lfs sqlite3 cc
 	GOFLAGS="$$GOFLAGS $(NO_CHECKPTR)" go test -race -count 1 -timeout 20m ./...
+	go test -count 1 ./dispatch/markdown # its tests of cost cannot run with the race detector
 
 lint: $(LINTER)
 	@test -z "$$(gofmt -l cmd dispatch ingress migrations spec store tmux | tee /dev/stderr)"

@@ -1,3 +1,7 @@
+//go:build !race
+
+// The race detector empties pools at random, so that a regular expression seems to allocate megabytes.
+
 package markdown
 
 import (
