@@ -59,7 +59,7 @@ func (r *reducer) onCheck(repo string) {
 		}
 	case failed:
 		before := r.replaceResults(h, routedTo)
-		r.onCheckFailed(h, pull, routedTo)
+		r.onCheckFailed(h, pull, routedTo, before)
 		if slices.ContainsFunc(r.decisions, func(d spec.Decision) bool { return d.Kind == spec.DecideDeliver }) { // else the older one must tell the agent
 			r.cancelReplaced(h, routedTo, before)
 		}
@@ -84,6 +84,10 @@ func (r *reducer) askAboutCancelled(h *spec.Head, pull *spec.Item) {
 
 // onCheckExplained decides a cancelled job again, now that it is known whether it ran out of time.
 func (r *reducer) onCheckExplained() {
+	if !slices.ContainsFunc(r.item(r.e.Item).Cancelled, func(job spec.CancelledJob) bool { return job.ID == r.e.Check().ID }) {
+		r.ignore(r.e.Item, spec.Stale) // reported again after a commit that only seemed to fail
+		return
+	}
 	r.emit(spec.Track(r.e.Item, spec.CIExplained, spec.Detail{}))
 	if repo := r.findRepo(); repo != nil && hasFailed(r.e) {
 		r.onCheck(repo.Name)
@@ -102,14 +106,16 @@ func (r *reducer) pullAt(h *spec.Head) *spec.Item {
 }
 
 // repeatsFailure reports whether a failed result adds nothing to the failures known on its commit.
-func repeatsFailure(h *spec.Head, e *spec.Event) bool {
+// before has the results as they were until it replaced some.
+func repeatsFailure(h *spec.Head, e *spec.Event, before []spec.Result) bool {
 	group, isJob := failureGroup(e)
 	i := findFailure(h, group)
 	if i < 0 {
 		return false
 	}
 	known, result := h.Failing[i], resultOf(e)
-	summaries := slices.DeleteFunc(slices.Clone(h.Results), func(s spec.Result) bool { return s.Suite != result.Suite || !isSummary(s) })
+	isOther := func(s spec.Result) bool { return s.Suite != result.Suite || !isSummary(s) }
+	summaries, earlier := slices.DeleteFunc(slices.Clone(h.Results), isOther), slices.DeleteFunc(slices.Clone(before), isOther)
 	coversIt := func(summary spec.Result) bool { return result.Started.Sub(summary.Ended) <= time.Second }
 	if isJob { // if the suite's failure was already sent, skip its first failed job, unless that is from a later attempt
 		return len(known.Jobs) == 0 && (len(summaries) == 0 || slices.ContainsFunc(summaries, coversIt))
@@ -117,12 +123,12 @@ func repeatsFailure(h *spec.Head, e *spec.Event) bool {
 	// A check suite does not say which attempt it sums up.
 	toldAsSuite := slices.ContainsFunc(summaries, func(s spec.Result) bool { return s.Kind == "check_suite" && coversIt(s) })
 	endedWithIt := func(s spec.Result) bool { return result.Ended.Sub(s.Ended) <= sameMoment }
-	isRerun := len(summaries) > 0 && !slices.ContainsFunc(summaries, endedWithIt)
+	isRerun := len(earlier) > 0 && !slices.ContainsFunc(earlier, endedWithIt)
 	return len(known.Jobs) > 0 || !isRerun && (result.Attempt <= known.Attempt || toldAsSuite)
 }
 
-func (r *reducer) onCheckFailed(h *spec.Head, pull *spec.Item, routedTo spec.Ref) {
-	repeated := repeatsFailure(h, r.e)
+func (r *reducer) onCheckFailed(h *spec.Head, pull *spec.Item, routedTo spec.Ref, before []spec.Result) {
+	repeated := repeatsFailure(h, r.e, before)
 	detail := spec.Detail{Head: h.Key}
 	if pull != nil && pull.Ref != h.Pull {
 		detail.Pull = pull.Ref // it failed in the merge queue

@@ -41,7 +41,7 @@ func (r *reducer) notePull(ticket *spec.Item) {
 // findLink links a pull request to the item whose branch it is from, or else to an issue that it says it closes.
 func (r *reducer) findLink(ticket *spec.Item, pull *spec.Ticket) {
 	since := pull.Created
-	if r.e.Kind.Action() == "edited" && r.e.Source == spec.SourceWebhook {
+	if r.e.Kind == "pull_request.edited" && r.e.Source == spec.SourceWebhook { // the edit may have added the keyword
 		since = r.eventTime()
 	}
 	if !pull.Fork {
