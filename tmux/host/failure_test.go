@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 // moody is a tmux whose next few listings and pastes fail.
 type moody struct {
 	host.Terminal
+	mu               sync.Mutex // the survey lists panes beside the worker
 	listings, pastes int
 }
 
@@ -23,15 +25,22 @@ func (m *moody) use(r *rig) {
 	r.tweak = func(o *host.Options) { m.Terminal, o.Terminal = r.tmux, m }
 }
 
+func (m *moody) fails(left *int) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	*left--
+	return *left >= 0
+}
+
 func (m *moody) Panes(ctx context.Context) ([]tmux.Pane, error) {
-	if m.listings--; m.listings >= 0 {
+	if m.fails(&m.listings) {
 		return nil, errors.New("tmux: cannot fork")
 	}
 	return m.Terminal.Panes(ctx)
 }
 
 func (m *moody) Paste(ctx context.Context, p tmux.Paste) (tmux.Pane, error) {
-	if m.pastes--; m.pastes >= 0 {
+	if m.fails(&m.pastes) {
 		return tmux.Pane{}, errors.New("tmux: cannot fork")
 	}
 	return m.Terminal.Paste(ctx, p)
