@@ -31,6 +31,59 @@ type Policy struct {
 	ConfirmAfter time.Duration `json:"confirm_after"`
 	ParkAfter    time.Duration `json:"park_after"`
 	CloseGrace   time.Duration `json:"close_grace"`
+	StalledAfter time.Duration `json:"stalled_after,omitempty"` // zero means never
+
+	Status bool   `json:"status,omitempty"` // each item has a status comment
+	Relay  bool   `json:"relay,omitempty"`  // the agent's last words and requests are posted
+	Notify bool   `json:"notify,omitempty"` // there is a notify.command
+	Budget Budget `json:"budget,omitzero"`
+
+	// An item keeps these, and Profile, from its start.
+	Command  []string `json:"command,omitempty"` // of the agent
+	Host     string   `json:"host,omitempty"`    // empty means the daemon's own machine
+	Branch   string   `json:"branch,omitempty"`  // with {number} in it
+	Base     string   `json:"base,omitempty"`
+	Workflow string   `json:"workflow,omitempty"` // the default for new items
+
+	Workflows map[string][]Step `json:"workflows,omitempty"` // the built-in ones included
+	Setup     bool              `json:"setup,omitempty"`     // there is a workspace.setup
+	Teardown  bool              `json:"teardown,omitempty"`
+	Sandboxed bool              `json:"sandboxed,omitempty"` // Host keeps a stranger's code from the operator's files
+
+	// Overrides has the whole policy of each repository that differs, under its name in Repos. There,
+	// MaxSessions is the repository's share of the slots. Read it through Global.PolicyOf.
+	Overrides map[string]Policy `json:"overrides,omitempty"`
+}
+
+// Budget caps what agents use. A zero means no limit.
+type Budget struct {
+	Tokens      int64         `json:"tokens,omitempty"`       // for each item
+	ActiveTime  time.Duration `json:"active_time,omitempty"`  // for each item
+	DailyTokens int64         `json:"daily_tokens,omitempty"` // for all items together
+}
+
+// PolicyOf returns the settings in force for a repository, under any of its names.
+func (g *Global) PolicyOf(repo string) *Policy {
+	if len(g.Policy.Overrides) == 0 {
+		return &g.Policy
+	}
+	if own, ok := g.Policy.Overrides[g.Configured(repo)]; ok {
+		own.Rules = g.Policy.Rules
+		return &own
+	}
+	return &g.Policy
+}
+
+// Configured returns the name under which a repository is in the configuration, or else repo itself.
+func (g *Global) Configured(repo string) string {
+	if r := g.FindRepo(repo); r != nil {
+		for _, name := range g.Policy.Repos {
+			if name == r.Name || slices.Contains(r.Aliases, name) {
+				return name
+			}
+		}
+	}
+	return repo
 }
 
 // Authorized reports whether login may steer an agent. A missing or deleted account never may.

@@ -100,7 +100,7 @@ func (w *worker) eventsOf(it *spec.Item, seen host.Observation) (events []spec.E
 		e := w.event(spec.AgentSignalled, spec.SessionReport{
 			Signal: signal.Name, Process: spec.Process{Conversation: seen.Conversation, Transcript: seen.Transcript},
 		})
-		e.Key = fmt.Sprintf("signal:%s:%d", w.launchID.Nonce, signal.Offset) // a restart reads them all again
+		e.Key = fmt.Sprintf("signal:%s:%s", w.launchID.Nonce, signal.ID) // a restart reads them all again
 		events = append(events, e)
 	}
 

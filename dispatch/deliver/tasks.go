@@ -166,5 +166,5 @@ func (w *worker) startAgent(ctx context.Context, it *spec.Item) (*host.Started, 
 	} else if err != nil {
 		return nil, err
 	}
-	return w.Host.Launch(ctx, w.launchID, workspace, it.Session.Conversation)
+	return w.Host.Launch(ctx, w.launchID, workspace, host.LaunchSpec{Resume: it.Session.Conversation})
 }

@@ -45,6 +45,8 @@ type Options struct {
 	Ledger spec.Ledger
 	GitHub GitHub
 	WebURL func() string // the root of links
+	// Notify runs notify.command once, with a JSON object as its input.
+	Notify func(ctx context.Context, input []byte) error
 	Now    func() time.Time
 	Log    *slog.Logger
 }

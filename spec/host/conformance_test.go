@@ -47,7 +47,7 @@ var checks = map[string]func(*suite){
 		a := s.start(1)
 		s.host = s.Connect()
 		found := must[*host.Started](s)(s.host.Find(s.Context(), id))
-		again := must[*host.Started](s)(s.host.Launch(s.Context(), id, s.prepare(1), ""))
+		again := must[*host.Started](s)(s.host.Launch(s.Context(), id, s.prepare(1), host.LaunchSpec{}))
 		s.equal("the pane that is found", found.Pane, a.Pane)
 		s.equal("a repeated launch", *again, *found)
 		s.equal("the starts", len(s.log(a).Of(standin.Started)), 1)
@@ -133,7 +133,7 @@ var checks = map[string]func(*suite){
 		s.host, id.Nonce = s.Connect(), "restored"
 		_, err := s.host.Find(s.Context(), id)
 		s.equal("Find gives ErrOtherAgent", errors.Is(err, host.ErrOtherAgent), true)
-		_, err = s.host.Launch(s.Context(), id, s.prepare(1), "")
+		_, err = s.host.Launch(s.Context(), id, s.prepare(1), host.LaunchSpec{})
 		s.equal("Launch gives ErrOtherAgent", errors.Is(err, host.ErrOtherAgent), true)
 		running := must[[]host.Found](s)(s.host.Running(s.Context()))
 		if len(running) != 1 {
@@ -147,7 +147,7 @@ var checks = map[string]func(*suite){
 		s.expectPrompts(a, "one", "two")
 		s.tell(a, standin.Die, func(seen host.Observation) bool { return seen.Gone })
 		s.equal("the running agents", len(must[[]host.Found](s)(s.host.Running(s.Context()))), 0)
-		must[*host.Started](s)(s.host.Launch(s.Context(), id, s.prepare(1), ""))
+		must[*host.Started](s)(s.host.Launch(s.Context(), id, s.prepare(1), host.LaunchSpec{}))
 	},
 	"a workspace keeps unpushed work": func(s *suite) {
 		w := s.prepare(1)
@@ -227,7 +227,7 @@ func (s *suite) prepare(n int) host.Workspace {
 
 // start launches the agent of item n, and waits until it is idle.
 func (s *suite) start(n int) host.Agent {
-	started := must[*host.Started](s)(s.host.Launch(s.Context(), launchID(n), s.prepare(n), ""))
+	started := must[*host.Started](s)(s.host.Launch(s.Context(), launchID(n), s.prepare(n), host.LaunchSpec{}))
 	a := host.Agent{LaunchID: launchID(n), Pane: started.Pane, Profile: started.Profile}
 	s.wait("the agent to be idle", func() bool { return s.ask(s.host.Look, a).Phase == spec.PhaseIdle })
 	a.Phase, a.Ready = spec.PhaseIdle, true

@@ -19,8 +19,10 @@ type Host interface {
 	// While another agent of the item runs in its place, the error is ErrOtherAgent.
 	Find(ctx context.Context, id LaunchID) (*Started, error)
 	// Launch starts an agent in a prepared workspace, unless Find would return it or fail.
-	// resume is the conversation that it is to go on with, if any.
-	Launch(ctx context.Context, id LaunchID, in Workspace, resume string) (*Started, error)
+	Launch(ctx context.Context, id LaunchID, in Workspace, how LaunchSpec) (*Started, error)
+	// Run runs a script in an item's workspace, with the environment that its agent gets. A script that
+	// fails or runs out of time is no error. What an earlier call for the item has left running is ended first.
+	Run(ctx context.Context, script Script) (Result, error)
 	// List returns a value for each launch, by its nonce, that changes whenever a Look could tell something new.
 	List(ctx context.Context) (map[string]string, error)
 	// Running returns every agent that runs, whichever ledger launched it.
@@ -31,6 +33,12 @@ type Host interface {
 	// Deliver takes a.Prompt as far as is safe now; call it until there is an Outcome.
 	// The agent gets a receipt's text at most once, and never at a dialog.
 	Deliver(ctx context.Context, a Agent) (Observation, error)
+	// Answer gives a verdict to the hook that waits with a request, and never to another. It types nothing.
+	// If the request is no longer open and has not had this verdict, the error is ErrRequestClosed.
+	Answer(ctx context.Context, a Agent, answer Answer) error
+	// Interrupt ends the agent's turn as far as is safe now; call it until the Observation says Interrupted.
+	// It presses no key at a dialog. No prompt that the agent had yet to take is lost or taken twice.
+	Interrupt(ctx context.Context, a Agent) (Observation, error)
 	// End ends an agent. While it has a Prompt, End may only settle that, and must then be called without one.
 	End(ctx context.Context, a Agent) (Observation, error)
 	// Release drops what is left of an agent that is Gone, once that has been recorded.
@@ -54,13 +62,14 @@ type Workspaces interface {
 
 // The errors that a caller can tell apart.
 var (
-	ErrNoAnswer    = errors.New("the agent's state is unknown") // the call may have taken effect
-	ErrOtherAgent  = errors.New("another agent of the item is running")
-	ErrOffline     = errors.New("git or GitHub is out of reach")
-	ErrBusy        = errors.New("another item's fetch of the repository is still under way")
-	ErrPullUnread  = errors.New("the pull request could not be read from GitHub")
-	ErrBranchClash = errors.New("git cannot hold both names")
-	ErrNoBase      = errors.New("workspace.base names no branch")
+	ErrNoAnswer      = errors.New("the agent's state is unknown") // the call may have taken effect
+	ErrOtherAgent    = errors.New("another agent of the item is running")
+	ErrOffline       = errors.New("git or GitHub is out of reach")
+	ErrBusy          = errors.New("another item's fetch of the repository is still under way")
+	ErrPullUnread    = errors.New("the pull request could not be read from GitHub")
+	ErrBranchClash   = errors.New("git cannot hold both names")
+	ErrRequestClosed = errors.New("the request is no longer open")
+	ErrNoBase        = errors.New("workspace.base names no branch")
 )
 
 // IsDiskFull reports an error that goes away when there is room again.
@@ -90,6 +99,46 @@ type LaunchID struct {
 	Item  spec.Ref
 	Seq   int64  // of the event that caused it
 	Nonce string // letters and digits, which no other launch of any ledger has
+}
+
+// LaunchSpec says how an agent is launched.
+type LaunchSpec struct {
+	Resume string // the conversation that it is to go on with, if any
+	// Profile and Command are the agent. If Profile is empty, it is the one configured for the item's repository.
+	Profile string
+	Command []string
+	Port    int // THE_LOOP_PORT; 0 leaves it unset
+
+	ReadOnly bool // the agent is to change no file, if it has a mode for that. It can still run loop's verbs
+	NoPush   bool // pushing is not pre-allowed
+}
+
+// Script is a shell script to run beside an agent: a set-up, a check or a teardown.
+type Script struct {
+	Item    spec.Ref
+	Dir     string // the workspace's
+	Text    string
+	Stdin   string
+	Port    int // as in LaunchSpec
+	Timeout time.Duration
+}
+
+// MaxOutput is how many bytes of a script's output are kept.
+const MaxOutput = 16 << 10
+
+// Result is how a script ended.
+type Result struct {
+	Status   int // its exit status
+	TimedOut bool
+	Output   string // the last whole lines of stdout and stderr that fit in MaxOutput. It is not masked
+}
+
+// Answer is a person's verdict on a request.
+type Answer struct {
+	Request string // its spec.Asking.ID
+	Verdict spec.Verdict
+	Reason  string   // of a denial, for the model
+	Answers []string // one for each of its questions
 }
 
 // Started describes a launched agent. Panes keep it as JSON, so its names are a format.
@@ -158,6 +207,11 @@ type Observation struct {
 	Phase       spec.Phase // empty if the call did not look
 	Attached    bool       // a person is watching
 	TakesPrompt bool       // it looks ready for one now
+	Interrupted bool       // from Interrupt: no turn that was running at its first call is running now
+	// These three are as they stand, new or not, in each Observation that has a Phase. Usage is also in one that is Gone.
+	Requests []spec.Asking // that are open, oldest first. Their text is not masked
+	Usage    []spec.Usage  // the running totals of the launch's conversations
+	Active   time.Time     // when the agent's hooks or transcripts last showed work; a spinner is not work
 
 	News
 	Cursor string
@@ -175,11 +229,17 @@ type News struct {
 	Consumed []string
 }
 
-// Signal is one firing of a hook.
+// Signal is one firing of a hook, or the end of a turn that only the transcript shows.
 type Signal struct {
 	Name string
-	// Offset tells it from the launch's other signals, and is the same when it comes again.
-	Offset int64
+	// ID tells it from the launch's other signals, and is the same when it comes again.
+	ID string
+	At time.Time
+	// Consumed is how many of News.Consumed the agent had taken by then.
+	Consumed int
+
+	Message string     // with SignalStopped: the turn's last message, if it had one. It is not masked
+	Fault   spec.Fault // with SignalFailed
 }
 
 // The names of the signals, as `loop hook` takes them and the ledger records them.
@@ -187,5 +247,6 @@ const (
 	SignalStarted = "started" // a conversation began or was resumed
 	SignalPrompt  = "prompt"  // a prompt was submitted
 	SignalStopped = "stopped" // a turn ended
+	SignalFailed  = "failed"  // a turn ended in an error of the model's service; it has no SignalStopped
 	SignalDialog  = "dialog"  // a dialog opened
 )

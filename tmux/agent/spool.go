@@ -139,7 +139,7 @@ func (s *Spool) Read(news *host.News) error {
 	err := s.hooks.read(func(line []byte, offset int64) {
 		var r record
 		if json.Unmarshal(line, &r) == nil && s.follow(r, news) {
-			news.Signals = append(news.Signals, host.Signal{Name: r.Signal, Offset: offset})
+			news.Signals = append(news.Signals, host.Signal{Name: r.Signal, ID: strconv.FormatInt(offset, 10), At: r.At, Consumed: len(news.Consumed)})
 			s.apply(r, news)
 		}
 	})

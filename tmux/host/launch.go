@@ -73,7 +73,7 @@ func (h *Local) Running(ctx context.Context) ([]host.Found, error) {
 	return running, nil
 }
 
-func (h *Local) Launch(ctx context.Context, id host.LaunchID, in host.Workspace, resume string) (*host.Started, error) {
+func (h *Local) Launch(ctx context.Context, id host.LaunchID, in host.Workspace, how host.LaunchSpec) (*host.Started, error) {
 	if started, err := h.Find(ctx, id); errors.Is(err, host.ErrOtherAgent) {
 		return nil, err
 	} else if err != nil {
@@ -81,7 +81,7 @@ func (h *Local) Launch(ctx context.Context, id host.LaunchID, in host.Workspace,
 	} else if started != nil {
 		return started, nil
 	}
-	launch, n, err := h.planLaunch(id, in, resume)
+	launch, n, err := h.planLaunch(id, in, how.Resume)
 	if err != nil {
 		return nil, err
 	}
