@@ -26,6 +26,9 @@ type Launch struct {
 	Checkout spec.Checkout // zero if Dir is no checkout of loop's
 	Fork     bool          // Dir holds a fork's code, which is never trusted
 
+	ReadOnly bool // the agent runs in its read-only mode, whichever agent.command names
+	NoPush   bool // no push is pre-allowed
+
 	StateDir   string
 	Executable string // this loop, for the hooks to run
 	// Getenv looks into the environment that the agent will have, for HOME and

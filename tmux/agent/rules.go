@@ -16,7 +16,7 @@ type rules struct {
 }
 
 // verbs reach only the configured repositories, and none of them steers a session.
-var verbs = []string{"loop ask", "loop comment", "loop ticket", "loop pr"}
+var verbs = []string{"loop ask", "loop comment", "loop ticket", "loop pr", "loop submit"}
 
 // rules leaves out agent.allow for a fork, where `npm test` would run a stranger's code.
 // An agent that never asks gets no rules for git, and so no GitGuard to refuse what its user allows.
