@@ -29,37 +29,44 @@ func commandPrefix(text string) (string, error) {
 
 var assignment = regexp.MustCompile(`^\w+=`)
 
-// resolveCommand makes agent.command an argument list, with its program's path and each ~/ spelled out.
-func (c *Config) resolveCommand() (err error) {
-	argv := c.Agent.Command
-	if len(argv) == 0 {
-		argv = []string{c.Agent.Profile}
+func (c *Config) applyToCommand(p *problems, key string, argv *[]string) {
+	if len(*argv) == 0 {
+		return
 	}
+	resolved, err := c.resolveCommand(*argv)
+	if err != nil {
+		p.add(key, err.Error())
+		return
+	}
+	*argv = resolved
+}
+
+// resolveCommand makes a command an argument list, with its program's path and each ~/ spelled out.
+func (c *Config) resolveCommand(argv []string) (_ []string, err error) {
 	program, _ := c.program(argv[0]) // its error is returned below
 	if !filepath.IsAbs(program) || !exists(program) {
 		// The first entry does not name a file, so its spaces separate arguments.
 		words := strings.Fields(argv[0])
 		switch {
 		case len(words) == 0:
-			return errors.New("names no program: write it as [program, --flag, value]")
+			return nil, errors.New("names no program: write it as [program, --flag, value]")
 		case assignment.MatchString(words[0]):
-			return errors.New("runs without a shell, so it cannot set a variable: use env.file and env.sessionPassthrough")
+			return nil, errors.New("runs without a shell, so it cannot set a variable: for an agent use env.file and env.sessionPassthrough, and otherwise start with env")
 		case len(words) > 1 && strings.ContainsAny(argv[0], "\"'`\\$|&;<>()“”‘’"):
-			return errors.New("runs without a shell, so quotes, $ and operators mean nothing: write one list entry per argument, as [program, --flag, 'two words']")
+			return nil, errors.New("runs without a shell, so quotes, $ and operators mean nothing: write one list entry per argument, as [program, --flag, 'two words']")
 		case len(argv) == 1:
 			argv = words
 		}
 	}
 	if argv[0], err = c.program(argv[0]); err != nil {
-		return err
+		return nil, err
 	}
 	for i, arg := range argv {
 		if strings.HasPrefix(arg, "~/") {
 			if argv[i], err = c.path(arg); err != nil {
-				return err
+				return nil, err
 			}
 		}
 	}
-	c.Agent.Command = argv
-	return nil
+	return argv, nil
 }

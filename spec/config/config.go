@@ -29,6 +29,8 @@ type Config struct {
 	Webhook         *Webhook  `json:"webhook,omitempty"` // nil if loop does not listen for webhooks
 	Poll            Poll      `json:"poll"`
 	Ticket          Ticket    `json:"ticket"`
+	Notify          Notify    `json:"notify"`
+	Budget          Budget    `json:"budget"`
 	CI              CI        `json:"ci"`
 	Agent           Agent     `json:"agent"`
 	Workspace       Workspace `json:"workspace"`
@@ -37,6 +39,13 @@ type Config struct {
 	Env             Env       `json:"env"`
 	Tmux            Tmux      `json:"tmux"`
 	Ledger          Ledger    `json:"ledger"`
+
+	Workflow  string                 `json:"workflow"`            // for new items; empty means none
+	Workflows map[string][]spec.Step `json:"workflows,omitempty"` // the user's; see AllWorkflows
+	Hosts     map[string]Host        `json:"hosts,omitempty"`     // the user's; see AllHosts
+
+	// Overrides has the whole configuration of each repository that has settings of its own. Read it through For.
+	Overrides map[string]*Config `json:"-"`
 }
 
 // GitHub says how loop reaches GitHub's API.
@@ -61,9 +70,23 @@ type Poll struct {
 	Sweep    Duration `json:"sweep"`
 }
 
-// Ticket limits what is written on tickets.
+// Notify says how a person is told, besides on the ticket, that an item needs them.
+type Notify struct {
+	Command []string `json:"command"`
+}
+
+// Budget caps what agents use. A zero means no limit.
+type Budget struct {
+	Tokens      Tokens   `json:"tokens"`      // for each item
+	ActiveTime  Duration `json:"activeTime"`  // for each item
+	DailyTokens Tokens   `json:"dailyTokens"` // for all items together
+}
+
+// Ticket says what is written on tickets.
 type Ticket struct {
-	MaxPosts int `json:"maxPosts"` // by one item's agent in an hour; zero means no limit
+	Status   bool `json:"status"`   // each item has a status comment
+	Relay    bool `json:"relay"`    // the agent's last words and requests are posted
+	MaxPosts int  `json:"maxPosts"` // by one item's agent in an hour; zero means no limit
 }
 
 // CI limits how long an agent keeps answering failing checks, and reviewers' advice.
@@ -86,6 +109,8 @@ type Agent struct {
 	BlockedAfter   Duration `json:"blockedAfter"`
 	ConfirmAfter   Duration `json:"confirmAfter"`
 	ParkAfter      Duration `json:"parkAfter"`
+	StalledAfter   Duration `json:"stalledAfter"` // zero means never
+	Host           string   `json:"host"`         // a name in AllHosts
 }
 
 // Workspace describes the directories and branches in which agents work.
@@ -96,6 +121,10 @@ type Workspace struct {
 	Branch     string   `json:"branch"` // the name of an item's branch, with {number} in it
 	Base       string   `json:"base"`   // the branch that work starts from and goes into; if empty, the repository's default
 	CloseGrace Duration `json:"closeGrace"`
+
+	Setup        string   `json:"setup"` // a shell script
+	Teardown     string   `json:"teardown"`
+	SetupTimeout Duration `json:"setupTimeout"` // also of a teardown, and of a workflow's check
 }
 
 // Retry says how often, and how soon, a failed delivery is tried again.
@@ -134,6 +163,10 @@ func (c *Config) Policy(self string) spec.Policy {
 	if users == nil && self != "" && !spec.IsBot(self) {
 		users = []string{self}
 	}
+	host := c.Agent.Host
+	if host == HostLocal {
+		host = ""
+	}
 	return spec.Policy{
 		Repos:           c.Repos,
 		AuthorizedUsers: users,
@@ -154,6 +187,20 @@ func (c *Config) Policy(self string) spec.Policy {
 		ConfirmAfter:    c.Agent.ConfirmAfter.Duration,
 		ParkAfter:       c.Agent.ParkAfter.Duration,
 		CloseGrace:      c.Workspace.CloseGrace.Duration,
+		StalledAfter:    c.Agent.StalledAfter.Duration,
+		Status:          c.Ticket.Status,
+		Relay:           c.Ticket.Relay,
+		Notify:          len(c.Notify.Command) > 0,
+		Budget:          spec.Budget{Tokens: int64(c.Budget.Tokens), ActiveTime: c.Budget.ActiveTime.Duration, DailyTokens: int64(c.Budget.DailyTokens)},
+		Command:         c.Agent.Command,
+		Host:            host,
+		Branch:          c.Workspace.Branch,
+		Base:            c.Workspace.Base,
+		Workflow:        c.Workflow,
+		Workflows:       c.AllWorkflows(),
+		Setup:           c.Workspace.Setup != "",
+		Teardown:        c.Workspace.Teardown != "",
+		Sandboxed:       c.AllHosts()[c.Agent.Host].Sandboxed(),
 	}
 }
 

@@ -125,8 +125,8 @@ func expandShorthand(key string, node ast.Node) ast.Node {
 		return sectionNode()
 	case key == "webhook" && isSwitch:
 		return nil
-	case key == "poll.interval" && isSwitch && !on:
-		return textNode("0s")
+	case (key == "poll.interval" || key == "agent.stalledAfter" || strings.HasPrefix(key, "budget.")) && isSwitch && !on:
+		return textNode("0")
 	}
 	return node
 }

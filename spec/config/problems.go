@@ -46,9 +46,16 @@ func (p *problems) addAt(line int, text string) {
 // add records a key's first problem; any other would only follow from it.
 func (p *problems) add(key, text string) {
 	if !slices.ContainsFunc(p.found, func(other problem) bool { return other.key == key }) {
-		section, _, _ := strings.Cut(key, ".")
-		p.found = append(p.found, problem{cmp.Or(p.lines[key], p.lines[section]), key, key + ": " + text})
+		p.found = append(p.found, problem{p.lineNear(key), key, key + ": " + text})
 	}
+}
+
+// lineNear returns a key's line or, if the file lacks the key, that of the section or entry around it.
+func (p *problems) lineNear(key string) int {
+	for p.lines[key] == 0 && strings.ContainsAny(key, ".,") {
+		key = key[:strings.LastIndexAny(key, ".,")]
+	}
+	return p.lines[key]
 }
 
 // err lists the problems in the order of their lines. It is nil if there are none.

@@ -44,6 +44,13 @@ func (c *Config) validate(p *problems) {
 	p.applyToName("env.file", &c.Env.File, c.path)
 	p.applyToList("env.sessionPassthrough", &c.Env.SessionPassthrough, endsWord, variableName)
 	p.applyToName("tmux.binary", &c.Tmux.Binary, c.program)
+	p.apply("workspace.setup", &c.Workspace.Setup, script)
+	p.apply("workspace.teardown", &c.Workspace.Teardown, script)
+	c.applyToCommand(p, "notify.command", &c.Notify.Command)
+	c.validateWorkflows(p)
+	p.applyToName("workflow", &c.Workflow, c.workflowName)
+	c.validateHosts(p)
+	p.applyToName("agent.host", &c.Agent.Host, c.agentHost)
 
 	for key, value := range map[string]string{"stateDir": c.StateDir, "label": c.Label, "tmux.binary": c.Tmux.Binary} {
 		if value == "" && p.lines[key] != 0 {
@@ -67,13 +74,21 @@ func (c *Config) validate(p *problems) {
 	if c.Agent.ConfirmAfter.Duration == 0 {
 		p.add("agent.confirmAfter", "must be above zero, or no prompt could be confirmed in time")
 	}
+	if c.Workspace.SetupTimeout.Duration == 0 {
+		p.add("workspace.setupTimeout", "must be above zero, or no script could end in time")
+	}
+	if p.lines["ticket.relay"] == 0 {
+		c.Ticket.Relay = c.Prompt.Interaction != "cli"
+	}
 	if c.Workspace.Mode == "dir" && c.Workspace.Dir == "" {
 		p.add("workspace.mode", "mode dir needs workspace.dir, the directory that every session runs in")
 	}
 	if len(c.Agent.Command) == 0 && c.Agent.Profile == "generic" {
 		p.add("agent.profile", "the generic profile needs agent.command, such as [my-agent, --flag]")
-	} else if err := c.resolveCommand(); err != nil {
-		p.add("agent.command", err.Error())
+	} else if len(c.Agent.Command) == 0 {
+		c.Agent.Command = []string{c.Agent.Profile}
+	} else {
+		c.applyToCommand(p, "agent.command", &c.Agent.Command)
 	}
 }
 
@@ -112,6 +127,16 @@ func (p *problems) applyToList(key string, list *[]string, isSeparator func(rune
 func isInvisible(c rune) bool { return unicode.IsSpace(c) || c == '\u200b' || c == '\ufeff' }
 func endsWord(c rune) bool    { return c == ',' || unicode.IsSpace(c) }
 func endsCommand(c rune) bool { return c == ',' || c == '\n' }
+func endsLine(c rune) bool    { return c == '\n' }
+
+func matching(syntax, advice string) rule {
+	return func(text string) (string, error) {
+		if !regexp.MustCompile(syntax).MatchString(text) {
+			return "", errors.New(advice)
+		}
+		return text, nil
+	}
+}
 
 func oneOf(choices ...string) rule {
 	return func(text string) (string, error) {
