@@ -3,10 +3,13 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -63,21 +66,48 @@ func (c *configValidateCmd) Run(a *app) error {
 
 // checkSettings checks the settings that only the packages which use them can judge.
 func checkSettings(cfg *config.Config) error {
-	_, promptErr := prompt.New(cfg.Prompt)
-	_, agentErr := agent.New(cfg.Agent)
-	return errors.Join(config.InFile(cfg.Path, promptErr), config.InFile(cfg.Path, agentErr))
+	check := func(cfg *config.Config) []error {
+		_, promptErr := prompt.New(cfg.Prompt)
+		_, agentErr := agent.New(cfg.Agent)
+		return []error{promptErr, agentErr}
+	}
+	var problems []error
+	shared := check(cfg)
+	for _, err := range shared {
+		problems = append(problems, config.InFile(cfg.Path, err))
+	}
+	for _, repo := range slices.Sorted(maps.Keys(cfg.Overrides)) {
+		for i, err := range check(cfg.For(repo)) {
+			if err != nil && (shared[i] == nil || err.Error() != shared[i].Error()) {
+				problems = append(problems, config.InFile(cfg.Path, fmt.Errorf("%s.%w", config.OverrideKey(repo), err)))
+			}
+		}
+	}
+	return errors.Join(problems...)
 }
 
 type configShowCmd struct {
-	JSON bool `help:"Print JSON."`
+	Repo string `help:"Print the settings of this repository, with its overrides applied." placeholder:"OWNER/NAME"`
+	JSON bool   `help:"Print JSON."`
 }
 
 func (configShowCmd) Help() string {
 	return "The output is itself a valid configuration. It holds the names of secrets, never their values.\n\n" +
-		"Examples:\n\n\tloop config show\n\tloop config show --json | jq -r .stateDir"
+		"Examples:\n\n\tloop config show\n\tloop config show --repo octo/api\n\tloop config show --json | jq -r .stateDir"
 }
 
 func (c *configShowCmd) Run(a *app, cfg *config.Config) error {
+	if c.Repo != "" {
+		repo, err := cfg.Repo(c.Repo)
+		if err != nil {
+			return usageError{fmt.Errorf("--repo: %w", err)}
+		}
+		if len(cfg.Repos) > 0 && !slices.Contains(cfg.Repos, repo) {
+			return usageError{fmt.Errorf("--repo: %s is not in repos: name one of %s", repo, strings.Join(cfg.Repos, ", "))}
+		}
+		cfg = cfg.With(cfg.Overrides[repo])
+		cfg.Repos = []string{repo}
+	}
 	text, err := yaml.MarshalWithOptions(cfg, yaml.IndentSequence(true), yaml.CustomMarshaler(quoteUnlessPlain))
 	if err != nil {
 		return err

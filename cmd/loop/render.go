@@ -44,10 +44,6 @@ type rendering struct {
 }
 
 func (c *renderCmd) Run(a *app, cfg *config.Config) error {
-	renderer, err := prompt.New(cfg.Prompt)
-	if err != nil {
-		return usageError{err}
-	}
 	payload, err := c.read(a.stdin)
 	if err != nil {
 		return usageError{err}
@@ -62,6 +58,11 @@ func (c *renderCmd) Run(a *app, cfg *config.Config) error {
 
 	event.Seq = 1
 	item := cmp.Or(event.Item, spec.NewRef(cmp.Or(event.Data.Repo, "owner/repo"), 0))
+	cfg = cfg.For(item.Repo())
+	renderer, err := prompt.New(cfg.Prompt)
+	if err != nil {
+		return usageError{err}
+	}
 	request := prompt.Request{Item: item, First: c.First, Allowed: cfg.Agent.Allow, Parts: []prompt.Part{{Event: event}}}
 	if cfg.Workspace.Mode == "worktree" {
 		request.Checkout = spec.Checkout{Branch: cfg.Workspace.BranchOf(item), Base: cfg.Workspace.Base}

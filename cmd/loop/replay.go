@@ -111,11 +111,12 @@ func (c *replayCmd) options(a *app, cfg *config.Config) (opts engine.ReplayOptio
 			return opts, usageError{err}
 		}
 		opts.With = func(recorded spec.Policy) spec.Policy {
-			policy := other.Policy(recorded.Self)
-			policy.Rules = recorded.Rules
-			if len(policy.Repos) == 0 {
-				policy.Repos = recorded.Repos // they came from `loop run --repo`
+			with := *other
+			if len(with.Repos) == 0 {
+				with.Repos = recorded.Repos // they came from `loop run --repo`
 			}
+			policy := with.Policy(recorded.Self)
+			policy.Rules = recorded.Rules
 			return policy
 		}
 	}

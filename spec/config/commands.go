@@ -4,6 +4,7 @@ import (
 	"errors"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -29,11 +30,19 @@ func commandPrefix(text string) (string, error) {
 
 var assignment = regexp.MustCompile(`^\w+=`)
 
+// defaultCommand is nil for the generic profile, which has none.
+func defaultCommand(profile string) []string {
+	if profile == "generic" {
+		return nil
+	}
+	return []string{profile}
+}
+
 func (c *Config) applyToCommand(p *problems, key string, argv *[]string) {
 	if len(*argv) == 0 {
 		return
 	}
-	resolved, err := c.resolveCommand(*argv)
+	resolved, err := c.resolveCommand(slices.Clone(*argv))
 	if err != nil {
 		p.add(key, err.Error())
 		return

@@ -4,6 +4,7 @@ package config
 import (
 	"encoding/json"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -44,8 +45,10 @@ type Config struct {
 	Workflows map[string][]spec.Step `json:"workflows,omitempty"` // the user's; see AllWorkflows
 	Hosts     map[string]Host        `json:"hosts,omitempty"`     // the user's; see AllHosts
 
-	// Overrides has the whole configuration of each repository that has settings of its own. Read it through For.
-	Overrides map[string]*Config `json:"-"`
+	// Overrides has the repositories' own settings, under their names in Repos. Read them through For.
+	Overrides map[string]Override `json:"overrides,omitempty"`
+	// Configured, if it is set, lets For find a repository that was renamed. It returns the name that Repos has for it.
+	Configured func(repo string) string `json:"-"`
 }
 
 // GitHub says how loop reaches GitHub's API.
@@ -142,6 +145,8 @@ type Prompt struct {
 	ReviewWait    Duration `json:"reviewWait"`
 }
 
+func (p Prompt) relaysByDefault() bool { return p.Interaction != "cli" }
+
 // Env names the daemon's own environment file, and the variables that agents are given.
 type Env struct {
 	File               string   `json:"file"`
@@ -158,7 +163,21 @@ type Ledger struct {
 }
 
 // Policy returns the settings that affect decisions. self is the login that loop posts as, if known.
+// It is the same after a round trip through JSON, so that a restart finds nothing new to record.
 func (c *Config) Policy(self string) spec.Policy {
+	policy, overrides := c.topPolicy(self), map[string]spec.Policy{}
+	for repo, override := range c.Overrides {
+		if own := c.With(override).topPolicy(self); slices.Contains(c.Repos, repo) && !reflect.DeepEqual(own, policy) {
+			overrides[repo] = own
+		}
+	}
+	if len(overrides) > 0 {
+		policy.Overrides = overrides
+	}
+	return policy
+}
+
+func (c *Config) topPolicy(self string) spec.Policy {
 	users := c.AuthorizedUsers
 	if users == nil && self != "" && !spec.IsBot(self) {
 		users = []string{self}
@@ -170,7 +189,7 @@ func (c *Config) Policy(self string) spec.Policy {
 	return spec.Policy{
 		Repos:           c.Repos,
 		AuthorizedUsers: users,
-		Reviewers:       c.Reviewers,
+		Reviewers:       append([]string(nil), c.Reviewers...), // nil if it is empty
 		Self:            self,
 		Label:           c.Label,
 		Profile:         c.Agent.Profile,

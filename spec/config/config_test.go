@@ -84,6 +84,12 @@ func TestSettingsAsPeopleWriteThem(t *testing.T) {
 		{"workspace:\n  cloneURL: git@github.com:{repo}.git", "workspace.cloneURL", `"git@github.com:{repo}.git"`},
 		{"workspace:\n  cloneURL: ssh://git@github.com/{repo}", "workspace.cloneURL", `"ssh://git@github.com/{repo}"`},
 		{"workspace:\n  cloneURL: ~/mirrors/{repo}", "workspace.cloneURL", `"/nowhere/me/mirrors/{repo}"`},
+		{"prompt: {interaction: cli}", "[ticket.status,ticket.relay]", `[true,false]`},
+		{"prompt: {interaction: cli}\nticket: {relay: yes}", "ticket.relay", `true`},
+		{"agent: {stalledAfter: off}\nbudget: {tokens: off}", "[agent.stalledAfter,budget.tokens]", `["0s",0]`},
+		{"notify: {command: ~/bin/ping --loud}", "notify.command", `["/nowhere/me/bin/ping","--loud"]`},
+		{"notify: {command: [sh, -c, 'cat >> $HOME/x']}", "notify.command.1", `"-c"`},
+		{"notify: {command: ''}", "notify.command", `[]`},
 		{"agent: {profile: Codex}", "agent.command", `["codex"]`},
 		{"agent:\n  command: ./run  --dir ~/x", "agent.command", `["/etc/loop/run","--dir","/nowhere/me/x"]`},
 		{"agent:\n  command: [a, -n, 1.0, 'b, c', '']", "agent.command", `["a","-n","1.0","b, c",""]`},
@@ -168,6 +174,10 @@ func TestProblemsNameTheLineAndTheFix(t *testing.T) {
 		"agent:\n  model: x":                       "2: unknown key agent.model: `loop config schema` lists the keys",
 		"web: {listen: 1}":                         "1: unknown key web: `loop config schema` lists the keys",
 		"notify: x":                                "1: notify: is a section",
+		"notify:\n  command: curl -d @- $URL | sh": "2: notify.command: runs without a shell",
+		"budget: {tokens: lots}":                   "1: budget.tokens: must be a whole number of tokens",
+		"workspace: {setupTimeout: 0}":             "1: workspace.setupTimeout: must be above zero",
+		"workspace:\n  setup: [npm ci, make]":      "2: workspace.setup: must be one value",
 		"ledger: {keepPayloads: 30}":               "1: ledger.keepPayloads: needs a unit",
 		"agent:\n  command: [a, ~]":                "2: agent.command, entry 2: is empty or null",
 		"agent:\nlabel: x\nagent: {}":              "3: agent is already set on line 1",
@@ -349,8 +359,25 @@ func TestDurations(t *testing.T) {
 	}
 }
 
+func TestTokenCounts(t *testing.T) {
+	for text, want := range map[string]Tokens{
+		"0": 0, "2000000": 2e6, "2_000_000": 2e6, "2,000,000": 2e6, "2 000 000": 2e6, "2e6": 2e6, "1.5E+6": 15e5, "2000000.0": 2e6,
+		"500k": 5e5, "500 K": 5e5, "2M": 2e6, "1.1m": 11e5, "2 million": 2e6, "5B": 5e9, "010": 10,
+	} {
+		if got := parse(t, "budget:\n  tokens: "+text).Budget.Tokens; got != want {
+			t.Errorf("%s = %d, want %d", text, got, want)
+		}
+	}
+	for _, text := range []string{"''", "-1", "2.5", "500.000", "1,5M", "1,500M", "2MB", "$5", "0x10", "1e99", "99999999999999999999", ".inf"} {
+		if _, err := Parse([]byte("budget:\n  dailyTokens: "+text), "c.yaml"); !strings.HasPrefix(fmt.Sprint(err), "c.yaml:2: budget.dailyTokens: ") {
+			t.Errorf("%s: error = %v", text, err)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add("repos: [a/b]\nauthorizedUsers:\n- @a\nwebhook: &w {listen: 1}\nagent:\n  command: !!str a b\nprompt:\n  template: |\n    x\n? label\n: *w")
+	f.Add("workflows: {w: [{name: a, prompt: b, document: c}]}\nhosts: {h: {kind: sandbox}}\noverrides: {a/b: {agent: {profile: codex}, budget: {tokens: 2M}}}")
 	f.Fuzz(func(t *testing.T, text string) {
 		if _, err := Parse([]byte(text), "c.yaml"); err != nil && !strings.HasPrefix(err.Error(), "c.yaml:") {
 			t.Errorf("the error has no place: %v", err)

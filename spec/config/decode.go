@@ -16,7 +16,8 @@ import (
 // all. So it is first tried on each value alone, and then given all that passed.
 func decode[T any](data []byte, target *T) *problems {
 	c := checker{&problems{lines: map[string]int{}}, map[string]ast.Node{}}
-	options := []yaml.DecodeOption{yaml.DisallowUnknownField(), yaml.CustomUnmarshaler(readSwitch), yaml.CustomUnmarshaler(readInt)}
+	options := []yaml.DecodeOption{yaml.DisallowUnknownField(), yaml.CustomUnmarshaler(readSwitch), yaml.CustomUnmarshaler(readInt),
+		yaml.CustomUnmarshaler((*Tokens).read)}
 	switch root := c.resolve(parseYAML(data, c.problems)).(type) {
 	case nil:
 	case *ast.MappingNode:
@@ -51,12 +52,19 @@ func (c checker) section(key string, section *ast.MappingNode, try trial) ast.No
 		inner, line := innerKey(key, name), lineOf(pair.Key)
 		value := c.resolve(pair.Value)
 		switch {
+		case key == "overrides" && !isRepoName(name): // it may hold a secret, and is not repeated
+			c.addAt(line, "overrides: not a repository: write owner/name, with its settings indented below")
+		case !try.knows(name) && cannotOverride(inner):
+			c.addAt(line, inner+": cannot be overridden, as it holds for every repository: set it at the top level")
 		case !try.knows(name):
 			c.addAt(line, unknownKey(key, name, try))
 		case seen[name] != 0:
 			c.addAt(line, fmt.Sprintf("%s is already set on line %d: merge the two", inner, seen[name]))
 		default:
 			seen[name] = line
+			if key == "workflows" && value == nil {
+				value = listNode() // so that it is refused, as a workflow with no steps
+			}
 			value = c.value(inner, line, value, func(node ast.Node) error { return try(sectionNode(pairNode(name, node))) })
 			if value != nil {
 				passed.Values = append(passed.Values, pairNode(name, value))

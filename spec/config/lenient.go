@@ -115,6 +115,9 @@ func readInt(value *int, text []byte) error {
 	return nil
 }
 
+// offAtZero matches the keys for which zero means off, also in a repository's overrides.
+var offAtZero = regexp.MustCompile(`^(overrides\..*\.)?(poll\.interval|agent\.stalledAfter|budget\.\w+)$`)
+
 // expandShorthand spells out `webhook:`, `webhook: on`, `webhook: off` and `interval: off`.
 func expandShorthand(key string, node ast.Node) ast.Node {
 	var on bool
@@ -125,7 +128,7 @@ func expandShorthand(key string, node ast.Node) ast.Node {
 		return sectionNode()
 	case key == "webhook" && isSwitch:
 		return nil
-	case (key == "poll.interval" || key == "agent.stalledAfter" || strings.HasPrefix(key, "budget.")) && isSwitch && !on:
+	case offAtZero.MatchString(key) && isSwitch && !on:
 		return textNode("0")
 	}
 	return node

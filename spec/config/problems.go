@@ -17,7 +17,13 @@ func InFile(path string, err error) error {
 	}
 	data, _ := readFile(path) // if this fails, the error only lacks its line
 	key, _, _ := strings.Cut(err.Error(), ":")
-	return problem{line: decode(data, Default()).lines[key], text: err.Error()}.in(path)
+	lines := decode(data, Default()).lines
+	for written, line := range lines { // a repository's name may be in another case
+		if lines[key] == 0 && strings.EqualFold(written, key) {
+			lines[key] = line
+		}
+	}
+	return problem{line: lines[key], text: err.Error()}.in(path)
 }
 
 // problems collects what is wrong with a file, so that one run shows all of it.
@@ -45,9 +51,24 @@ func (p *problems) addAt(line int, text string) {
 
 // add records a key's first problem; any other would only follow from it.
 func (p *problems) add(key, text string) {
-	if !slices.ContainsFunc(p.found, func(other problem) bool { return other.key == key }) {
+	if !p.has(key) {
 		p.found = append(p.found, problem{p.lineNear(key), key, key + ": " + text})
 	}
+}
+
+func (p *problems) has(key string) bool {
+	return slices.ContainsFunc(p.found, func(found problem) bool { return found.key == key })
+}
+
+// within returns an empty collection for a section's keys, as if they were a file of their own.
+func (p *problems) within(section string) *problems {
+	inner := &problems{lines: map[string]int{}}
+	for key, line := range p.lines {
+		if rest, ok := strings.CutPrefix(key, section+"."); ok {
+			inner.lines[rest] = line
+		}
+	}
+	return inner
 }
 
 // lineNear returns a key's line or, if the file lacks the key, that of the section or entry around it.

@@ -33,7 +33,7 @@ func unknownKey(section, name string, try trial) string {
 	typed := strings.ToLower(strings.NewReplacer("_", "", "-", "", " ", "").Replace(name))
 	advice := "`loop config schema` lists the keys"
 	fewestEdits := 2 + min(len(typed)/5, 2)
-	eachKey(gjson.Parse(Schema), "", func(home, candidate string, _ gjson.Result) {
+	consider := func(home, candidate string, _ gjson.Result) {
 		known := strings.ToLower(candidate)
 		edits := min(levenshtein.ComputeDistance(typed, known), levenshtein.ComputeDistance(typed, strings.ToLower(innerKey(home, known))))
 		sameStart := len(typed) > 3 && !strings.Contains(typed, ".") && (strings.HasPrefix(known, typed) || strings.HasPrefix(typed, known))
@@ -51,6 +51,14 @@ func unknownKey(section, name string, try trial) string {
 		if edits < fewestEdits {
 			fewestEdits, advice = edits, "did you mean "+suggestion+"?"
 		}
-	})
+	}
+	eachKey(gjson.Parse(Schema), "", consider)
+	for _, entry := range []string{"step", "host"} { // their keys are suggested only where they belong
+		eachKey(gjson.Get(Schema, "definitions."+entry), "", func(home, candidate string, schema gjson.Result) {
+			if try.knows(candidate) {
+				consider(home, candidate, schema)
+			}
+		})
+	}
 	return "unknown key " + innerKey(section, name) + ": " + advice
 }

@@ -52,6 +52,7 @@ func (c *Config) validateWorkflows(p *problems) {
 			p.add(key, "has no steps: list them, each as {name: plan, prompt: Write a plan.}")
 		case len(steps) > maxSteps:
 			p.add(key, fmt.Sprintf("has more than %d steps: join some", maxSteps))
+			continue
 		}
 		for i := range steps {
 			validateStep(p, entryKey(key, i), &steps[i], steps[:i])

@@ -125,7 +125,14 @@ func (w *World) WriteConfig() {
 }
 
 // newerDefaults matches the keys that the released loop would refuse, while they have their defaults, so that any test can run against it.
-var newerDefaults = regexp.MustCompile(`(?m)^( +(allowGit: true|allow: \[\]|branch: .?loop/\{number\}.?|base: ""|quick: 5s)|ticket:\n +maxPosts: 60)\n`)
+var newerDefaults = regexp.MustCompile(`(?m)^(` + strings.Join([]string{
+	` +(allowGit: true|allow: \[\]|stalledAfter: 20m|host: local|quick: 5s)`,
+	` +(branch: .?loop/\{number\}.?|base: ""|setup: ""|teardown: ""|setupTimeout: 15m)`,
+	`ticket:\n +status: true\n +relay: true\n +maxPosts: 60`,
+	`notify:\n +command: \[\]`,
+	`budget:\n +tokens: 0\n +activeTime: 0s\n +dailyTokens: 0`,
+	`workflow: ""`,
+}, "|") + `)\n`)
 
 // Command is loop with these arguments, in the world's environment.
 func (w *World) Command(args ...string) *exec.Cmd {
