@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -79,27 +80,47 @@ func (c *cycle) beginBacklog(ctx context.Context) error {
 
 // listLabelled fills c.labelled.
 func (c *cycle) listLabelled(ctx context.Context, onlyFirstPage bool) error {
-	q := query{address: c.path("issues?state=open&labels=%s&sort=created&direction=asc", url.QueryEscape(c.policy.Label))}
-	if c.issuesOff {
-		q.address = c.path("pulls?state=open")
-	}
-	if onlyFirstPage {
-		q.isLastWanted = firstPage
-	}
-	open, err := c.list(ctx, q)
-	if err != nil && (!c.issuesOff || !c.pullsOff) {
+	addresses, err := c.labelledLists(ctx)
+	if err != nil {
 		return err
 	}
-	c.labelled, c.cursor.ListAgain = map[int]gjson.Result{}, open.hasMore
-	for _, ticket := range open.rows {
-		if slices.ContainsFunc(ticket.Get("labels").Array(), c.isStartLabel) {
-			c.labelled[int(ticket.Get("number").Int())] = ticket
+	labelled, hasMore := map[int]gjson.Result{}, false
+	for _, address := range addresses {
+		q := query{address: address}
+		if onlyFirstPage {
+			q.isLastWanted = firstPage
+		}
+		open, err := c.list(ctx, q)
+		if err != nil && (!c.issuesOff || !c.pullsOff) {
+			return err
+		}
+		hasMore = hasMore || open.hasMore
+		for _, ticket := range open.rows {
+			if slices.ContainsFunc(ticket.Get("labels").Array(), c.isStartLabel) {
+				labelled[int(ticket.Get("number").Int())] = ticket
+			}
 		}
 	}
+	c.labelled, c.cursor.ListAgain = labelled, hasMore
 	return nil
 }
 
-// readLabel adds the event that last put the label on a ticket, unless the ticket has lost it, has been closed or is running.
+// labelledLists returns the addresses of the lists that hold the backlog. GitHub cannot list
+// the tickets that have any of several labels, so each label that starts an item has its own.
+func (c *cycle) labelledLists(ctx context.Context) (addresses []string, err error) {
+	if c.issuesOff {
+		return []string{c.path("pulls?state=open")}, nil
+	}
+	labels, err := c.list(ctx, query{address: c.path("labels")})
+	for _, label := range labels.rows {
+		if c.isStartLabel(label) {
+			addresses = append(addresses, c.path("issues?state=open&labels=%s&sort=created&direction=asc", url.QueryEscape(label.Get("name").Str)))
+		}
+	}
+	return addresses, err
+}
+
+// readLabel adds the event that last put each start label on a ticket, unless the ticket has lost that label, has been closed or is running.
 func (c *cycle) readLabel(ctx context.Context, number int) error {
 	it, err := c.Ledger.Item(ctx, spec.NewRef(c.ledgerName, number))
 	ticket, listed := c.labelled[number]
@@ -108,12 +129,20 @@ func (c *cycle) readLabel(ctx context.Context, number int) error {
 	}
 	events, err := c.eventsOf(ctx, number)
 	events = newestEventFirst(events)
-	last := slices.IndexFunc(events, func(event gjson.Result) bool { return c.isStartLabel(event.Get("label")) })
 	state := slices.IndexFunc(events, func(event gjson.Result) bool {
 		return slices.Contains([]string{"closed", "merged", "reopened"}, event.Get("event").Str)
 	})
-	if last >= 0 && c.addsStartLabel(events[last]) && (state < 0 || events[state].Get("event").Str == "reopened") {
-		return c.addEvents(ctx, events[last:last+1], ticket)
+	var standing []gjson.Result
+	seen := map[string]bool{}
+	for _, event := range events {
+		label := strings.ToLower(event.Get("label.name").Str)
+		if !seen[label] && c.addsStartLabel(event) {
+			standing = append(standing, event)
+		}
+		seen[label] = true
+	}
+	if len(standing) > 0 && (state < 0 || events[state].Get("event").Str == "reopened") {
+		return c.addEvents(ctx, standing, ticket)
 	}
 	return err
 }

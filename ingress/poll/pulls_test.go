@@ -269,8 +269,8 @@ func TestCostOfTheFirstRunDoesNotGrowWithHistory(t *testing.T) {
 	}
 	w.repo.OpenIssue(owner, "Crash", "").Label(owner, "loop")
 	w.pass(time.Hour)
-	// The repository, four feeds, two pages of open pull requests and the first again, the labelled items, one's events and that one.
-	if requests, _ := w.cost(w.watch().poll); requests != 11 {
+	// The repository, four feeds, two pages of open pull requests and the first again, the labels, the labelled items, one's events and that one.
+	if requests, _ := w.cost(w.watch().poll); requests != 12 {
 		t.Errorf("the first run made %d requests", requests)
 	}
 	w.wantDelivered("issues.labeled")

@@ -46,7 +46,9 @@ func userJSON(login string) object {
 	return user
 }
 
-func labelJSON(name string) object { return object{"name": name, "color": "ededed"} }
+func labelJSON(name string) object {
+	return object{"id": crc32.ChecksumIEEE([]byte(strings.ToLower(name))), "name": name, "color": "ededed"}
+}
 
 func (r *Repo) url() string    { return r.s.root + "/" + r.name }
 func (r *Repo) apiURL() string { return r.s.root + "/repos/" + r.name }

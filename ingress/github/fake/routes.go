@@ -10,6 +10,7 @@ import (
 // repoRoutes are under /repos/{owner}/{repo}.
 var repoRoutes = map[string]func(call) *answer{
 	"GET /{$}":              func(c call) *answer { return reply(http.StatusOK, c.json()) },
+	"GET /labels":           func(c call) *answer { return list(c, "", c.labels, labelJSON) },
 	"GET /labels/{name...}": getLabel,
 
 	"GET /issues":                             withIssues(listIssues),
