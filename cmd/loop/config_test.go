@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"loop/spec/config"
 )
@@ -133,6 +134,36 @@ func TestConfigShowLoadsAgain(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestConfigKnowsEachRepositorysOwnSettings(t *testing.T) {
+	h := newSetupHome(t)
+	const file = `repos: [a/b, a/c]
+workflows: {careful: [{name: plan, prompt: "Plan.\n Then wait.", approve: true}]}
+hosts: {desk: {kind: command, command: [ssh, -T, build1]}}
+overrides:
+  A/C:
+    reviewers: []
+    agent: {profile: codex, allowGit: false}
+    budget: {tokens: 2M, activeTime: 0s}
+    workspace: {cloneURL: /srv/c, setup: ""}
+    prompt:
+      interaction: cli
+`
+	h.write(setupConfigFile, file)
+	want := h.config()
+	own := want.For("a/c")
+	own.Repos = []string{"a/c"}
+	for args, want := range map[string]*config.Config{"config show": want, "config show --json": want, "config show --repo https://github.com/A/c": own} {
+		got, err := config.Parse([]byte(h.loop(0, strings.Fields(args)...)), want.Path)
+		if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); err != nil || diff != "" {
+			t.Errorf("%s: %v\n%s", args, err, diff)
+		}
+	}
+	h.has(h.loop(0, "config", "show", "--repo", "a/b"), "profile: claude")
+	h.has(h.loop(2, "config", "show", "--repo", "a/d"), "a/d is not in repos: name one of a/b, a/c")
+	h.write(setupConfigFile, file+"      template: $typo\n")
+	h.has(h.loop(2, "config", "validate"), "config.yaml:12: overrides.a/c.prompt.template: ")
 }
 
 func TestVersionAndSchemaNeedNoConfiguration(t *testing.T) {

@@ -60,6 +60,26 @@ type doctor struct {
 	checks   []checkResult
 }
 
+// inEachScope runs a check on the shared settings and on each repository's own. Of the latter, it reports only what differs.
+func (d *doctor) inEachScope(check func(scope config.Scope)) {
+	var shared []checkResult
+	for _, scope := range d.cfg.Scopes() {
+		before := len(d.checks)
+		check(scope)
+		results := slices.Clone(d.checks[before:])
+		if scope.Repo == "" {
+			shared = results
+			continue
+		}
+		d.checks = d.checks[:before]
+		for _, result := range results {
+			if !slices.Contains(shared, result) {
+				d.note(result.Status, result.Name, scope.Repo+": "+result.Detail, result.Fix)
+			}
+		}
+	}
+}
+
 func (d *doctor) note(status checkStatus, name, detail, fix string) {
 	d.checks = append(d.checks, checkResult{name, status, detail, fix})
 }
@@ -118,7 +138,7 @@ func (d *doctor) checkAll() {
 		}
 	}
 	d.checkServer()
-	d.checkSession()
+	d.inEachScope(d.checkSession)
 	d.checkIngress()
 	d.checkGitHub()
 }
@@ -156,17 +176,34 @@ func (d *doctor) checkVersion(name, program, flag string, major, minor int) {
 
 func (d *doctor) checkPrograms() {
 	d.checkVersion("tmux", d.cfg.Tmux.Binary, "-V", 3, 2)
-	if d.cfg.Workspace.Mode == "worktree" {
+	if slices.ContainsFunc(d.cfg.Scopes(), func(scope config.Scope) bool { return scope.Workspace.Mode == "worktree" }) {
 		d.checkVersion("git", "git", "--version", 2, 23) // for includeIf onbranch
-	} else if info, err := os.Stat(d.cfg.Workspace.Dir); err != nil || !info.IsDir() {
-		d.fail("workspace", d.cfg.Workspace.Dir+" is not a directory", "create it, or correct workspace.dir")
-	} else {
-		d.pass("workspace", d.cfg.Workspace.Dir)
 	}
-	if path, err := exec.LookPath(d.cfg.Agent.Command[0]); err != nil {
+	d.inEachScope(d.checkAgent)
+	if command := d.cfg.Notify.Command; len(command) > 0 {
+		if path, err := exec.LookPath(command[0]); err != nil {
+			d.fail("notify", err.Error(), "install it, or give its full path in notify.command")
+		} else {
+			d.pass("notify", path)
+		}
+	}
+}
+
+func (d *doctor) checkAgent(scope config.Scope) {
+	if !scope.RunsHere() {
+		return
+	}
+	if dir := scope.Workspace.Dir; scope.Workspace.Mode == "dir" {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			d.fail("workspace", dir+" is not a directory", "create it, or correct workspace.dir")
+		} else {
+			d.pass("workspace", dir)
+		}
+	}
+	if path, err := exec.LookPath(scope.Agent.Command[0]); err != nil {
 		d.fail("agent", err.Error(), "install it and log in, or set agent.profile and agent.command")
 	} else {
-		d.pass("agent", path+", profile "+d.cfg.Agent.Profile)
+		d.pass("agent", path+", profile "+scope.Agent.Profile)
 	}
 }
 
@@ -210,13 +247,17 @@ func (d *doctor) checkIngress() {
 	default:
 		d.pass("webhook", "its secret is in "+hook.SecretEnv)
 	}
-	if users := d.cfg.AuthorizedUsers; users != nil && len(users) == 0 {
+	d.inEachScope(d.checkUsers)
+	if len(d.cfg.Repos) == 0 {
+		d.fail("repos", "there is no repository to watch", "run `loop init` in a clone, set repos, or add --repo owner/name")
+	}
+}
+
+func (d *doctor) checkUsers(scope config.Scope) {
+	if users := scope.AuthorizedUsers; users != nil && len(users) == 0 {
 		d.note(checkWarn, "users", "authorizedUsers is empty, so nobody can start or steer an agent from GitHub", "list your login, or remove the key")
 	} else if users != nil && !slices.ContainsFunc(users, func(login string) bool { return !spec.IsBot(login) }) {
 		d.note(checkWarn, "users", "authorizedUsers lists only bots, so no person can answer an agent's question", "list your login")
-	}
-	if len(d.cfg.Repos) == 0 {
-		d.fail("repos", "there is no repository to watch", "run `loop init` in a clone, set repos, or add --repo owner/name")
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"loop/cmd/loop/daemon"
 	"loop/ingress/github"
+	"loop/spec/config"
 	"loop/spec/host"
 	"loop/tmux/workspace"
 )
@@ -47,16 +48,18 @@ func (d *doctor) checkGitHub() {
 	case err != nil:
 		d.failRequest(check, err)
 		return
-	case d.cfg.Policy(login).AuthorizedUsers == nil:
+	case d.cfg.LacksUsers(login):
 		d.fail(check, "loop posts as an app, so nobody is authorized by default", "list the people who may steer agents in authorizedUsers")
 	case app != nil:
 		d.pass(check, "loop posts as "+login)
 	default:
 		d.pass(check, "belongs to "+cmp.Or(login, "an app"))
 	}
-	if d.cfg.OnlySelfCanAnswer(login) {
-		d.note(checkWarn, "users", daemon.SelfAnswers(login), daemon.FixSelfAnswers)
-	}
+	d.inEachScope(func(scope config.Scope) {
+		if scope.OnlySelfCanAnswer(login) {
+			d.note(checkWarn, "users", daemon.SelfAnswers(login), daemon.FixSelfAnswers)
+		}
+	})
 	for _, repo := range d.cfg.Repos {
 		d.checkRepo(client, repo)
 	}
@@ -107,23 +110,24 @@ func (d *doctor) checkRepo(client *github.Client, name string) {
 		d.pass("repo", name)
 	}
 
+	own := d.cfg.For(name) // before it takes its present name
 	name = cmp.Or(strings.ToLower(repo.GetFullName()), name)
 	if access, err := client.Access(ctx, repo); err != nil {
 		d.failRequest("access", err)
 	} else {
 		d.reportAccess(name, access)
 	}
-	switch _, err := client.Get(ctx, "repos/"+name+"/labels/"+url.PathEscape(d.cfg.Label), ""); {
+	switch _, err := client.Get(ctx, "repos/"+name+"/labels/"+url.PathEscape(own.Label), ""); {
 	case github.Status(err) == http.StatusNotFound:
-		d.note(checkWarn, "label", fmt.Sprintf("%s has no label %q", name, d.cfg.Label),
-			fmt.Sprintf("create it at %s/%s/labels, or run: gh label create %s --repo %[1]s/%[2]s", d.cfg.WebURL(), name, initQuote(d.cfg.Label)))
+		d.note(checkWarn, "label", fmt.Sprintf("%s has no label %q", name, own.Label),
+			fmt.Sprintf("create it at %s/%s/labels, or run: gh label create %s --repo %[1]s/%[2]s", d.cfg.WebURL(), name, initQuote(own.Label)))
 	case err != nil:
 		d.failRequest("label", err)
 	default:
-		d.pass("label", fmt.Sprintf("%s has %q", name, d.cfg.Label))
+		d.pass("label", fmt.Sprintf("%s has %q", name, own.Label))
 	}
-	if d.cfg.Workspace.Mode == "worktree" {
-		d.checkClone(ctx, client, name)
+	if own.Workspace.Mode == "worktree" {
+		d.checkClone(ctx, client, own, name)
 	}
 }
 
@@ -149,9 +153,9 @@ func (d *doctor) reportAccess(repo string, access github.Access) {
 	}
 }
 
-func (d *doctor) checkClone(ctx context.Context, client *github.Client, repo string) {
+func (d *doctor) checkClone(ctx context.Context, client *github.Client, own *config.Config, repo string) {
 	token := func(repo string) (string, error) { return client.TokenFor(ctx, repo) }
-	workspaces := workspace.New(workspace.Options{Config: d.cfg, Env: d.boundary.ForGit(), Token: token})
+	workspaces := workspace.New(workspace.Options{Config: own, Env: d.boundary.ForGit(), Token: token})
 	reader := "the token"
 	if d.cfg.GitHub.App != nil {
 		reader = "the App"
@@ -163,7 +167,7 @@ func (d *doctor) checkClone(ctx context.Context, client *github.Client, repo str
 		d.failIf("branch", err)
 	case err != nil:
 		d.fail("clone", err.Error(), "give "+reader+" read access to its contents, or correct workspace.cloneURL")
-	case d.lacksPushCredentials(repo):
+	case d.lacksPushCredentials(own.Workspace.CloneURL, repo):
 		d.note(checkWarn, "clone", "git has no credential helper for "+repo+", and agents push without loop's token",
 			"run `gh auth setup-git`, or set workspace.cloneURL to an ssh address")
 	default:
@@ -172,8 +176,8 @@ func (d *doctor) checkClone(ctx context.Context, client *github.Client, repo str
 }
 
 // lacksPushCredentials reads the operator's git settings; only a push could prove them right.
-func (d *doctor) lacksPushCredentials(repo string) bool {
-	address, _ := d.output("/", nil, "git", "ls-remote", "--get-url", strings.ReplaceAll(d.cfg.Workspace.CloneURL, "{repo}", repo)) // applies insteadOf
+func (d *doctor) lacksPushCredentials(cloneURL, repo string) bool {
+	address, _ := d.output("/", nil, "git", "ls-remote", "--get-url", strings.ReplaceAll(cloneURL, "{repo}", repo)) // applies insteadOf
 	if !strings.HasPrefix(address, "http") {
 		return false
 	}

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"loop/spec"
+	"loop/spec/config"
 	"loop/tmux"
 	"loop/tmux/agent"
 	localhost "loop/tmux/host"
@@ -34,27 +36,30 @@ func isSocket(path string) bool {
 }
 
 // checkSession looks for what would stop an agent, in the environment that it would have.
-func (d *doctor) checkSession() {
-	pane, err := d.boundary.Pane("")
+func (d *doctor) checkSession(scope config.Scope) {
+	if !scope.RunsHere() {
+		return
+	}
+	pane, err := d.boundary.Pane(spec.NewRef(scope.Repo, 0))
 	if d.failIf("env file", err) {
 		return
 	}
-	if os.Getuid() == 0 && agent.RefusesRoot(d.cfg.Agent, func(name string) string { return pane.Env[name] }) {
+	if os.Getuid() == 0 && agent.RefusesRoot(scope.Agent, func(name string) string { return pane.Env[name] }) {
 		d.fail("agent", "Claude Code exits at once when root tells it to bypass permissions",
 			"run loop as another user, or use --permission-mode acceptEdits with agent.allow; inside a sandbox, set IS_SANDBOX=1")
 	}
 	if _, err := exec.LookPath("git"); err == nil { // checkPrograms reports a git that is needed
-		d.checkIdentity(pane.Env)
+		d.checkIdentity(scope.Workspace, pane.Env)
 	}
 }
 
 // identTime ends what `git var` prints of a person.
 var identTime = regexp.MustCompile(` \d+ [+-]\d{4}$`)
 
-func (d *doctor) checkIdentity(env map[string]string) {
+func (d *doctor) checkIdentity(workspace config.Workspace, env map[string]string) {
 	const fix = "run `git config --global user.name 'Your Name'` and `git config --global user.email you@example.com`"
-	dir := d.cfg.Workspace.Dir
-	if info, err := os.Stat(dir); d.cfg.Workspace.Mode == "worktree" || err != nil || !info.IsDir() {
+	dir := workspace.Dir
+	if info, err := os.Stat(dir); workspace.Mode == "worktree" || err != nil || !info.IsDir() {
 		dir = "/" // a checkout of loop's has none of the settings of the one that doctor is run in
 	}
 	var pairs []string

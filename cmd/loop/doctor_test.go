@@ -70,6 +70,20 @@ func TestDoctorChecksTheRepositoriesGivenToRun(t *testing.T) {
 	h.has(h.loop(1, "doctor"), "fail  repo       octo/app")
 }
 
+func TestDoctorChecksEachRepositorysOwnSettings(t *testing.T) {
+	h, hub := setupHealthy(t)
+	hub.AddRepo("octo/api")
+	shared := strings.Replace(h.read(setupConfigFile), "repos: octo/app", "repos: octo/app octo/api", 1)
+	h.write(setupConfigFile, shared+"notify: {command: ring --loud}\n"+
+		"overrides: {octo/api: {label: own, authorizedUsers: [], agent: {profile: codex}, workspace: {cloneURL: ~/octo/app, base: next}}}\n")
+	out := h.loop(1, "doctor")
+	h.has(out, "bin/claude, profile claude", `fail  agent      octo/api: exec: "codex"`, "warn  users      octo/api: authorizedUsers is empty",
+		`octo/api has no label "own"`, `octo/api has no branch "next"`, "octo/app can be fetched", `fail  notify     exec: "ring"`)
+	if strings.Count(out, "agents commit as") != 1 {
+		t.Errorf("what is the same for both is not said once:\n%s", out)
+	}
+}
+
 func TestDoctorWarnsThatAgentsCannotPush(t *testing.T) {
 	h, _ := setupHealthy(t)
 	h.exec("git", "-C", "octo/app", "update-server-info")

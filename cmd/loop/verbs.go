@@ -83,6 +83,7 @@ func (a *app) inProcess(use func(*api.Client) error) error {
 		return err
 	}
 	defer release() //nolint:errcheck // what was recorded is durable by then
+	cfg.Configured = func(repo string) string { return ledger.Global().Configured(repo) }
 	box := outbox.New(outbox.Options{Ledger: ledger, GitHub: client, WebURL: cfg.WebURL})
 	ctx, stop := context.WithCancel(a.ctx)
 	var sender errgroup.Group

@@ -132,7 +132,7 @@ func (c *call) write(ctx context.Context, write spec.Write, request any) (outbox
 	result := c.opts.Outbox.Write(ctx, c.item, c.actor, write)
 	if until := result.RefusedUntil; !until.IsZero() {
 		return outbox.Result{}, fail(api.TooManyPosts, "do not try again before "+until.UTC().Format("15:04 UTC")+"; a person has been told",
-			"nothing was posted, as this item's agent has written to GitHub %s within an hour (ticket.maxPosts)", spec.Count(c.global.Policy.MaxPosts, "time"))
+			"nothing was posted, as this item's agent has written to GitHub %s within an hour (ticket.maxPosts)", spec.Count(c.global.PolicyOf(c.item.Repo()).MaxPosts, "time"))
 	}
 	return result, nil
 }

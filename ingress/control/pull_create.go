@@ -122,7 +122,7 @@ func (c *call) open(ctx context.Context, draft spec.Ticket) (outbox.Result, erro
 
 // base is the branch that an item's work goes into.
 func (c *call) base(ctx context.Context, item *spec.Item) (string, error) {
-	if base := cmp.Or(item.Checkout.Base, c.opts.Config.Workspace.Base); base != "" {
+	if base := cmp.Or(item.Checkout.Base, c.opts.Config.For(item.Ref.Repo()).Workspace.Base); base != "" {
 		return base, nil
 	}
 	return c.defaultBranch(ctx, item.Ref.Repo())

@@ -111,7 +111,7 @@ func (c *call) ticketAtStart(ctx context.Context) (*spec.Ticket, error) {
 
 // standing says how far a text is trusted. Outside a review, a reviewer is an outsider.
 func (c *call) standing(kind spec.ObjectKind, author, body string) spec.Standing {
-	standing := dispatch.StandingOf(&c.global.Policy, author, body)
+	standing := dispatch.StandingOf(c.global.PolicyOf(c.item.Repo()), author, body)
 	if standing == spec.StandingReviewer && kind != spec.ObjectReview && kind != spec.ObjectInlineComment {
 		return spec.StandingOutsider
 	}

@@ -65,7 +65,7 @@ func (w *watcher) begin(ctx context.Context) (*cycle, error) {
 
 func (w *watcher) newCycle(from *cursor) *cycle {
 	return &cycle{
-		watcher: w, cursor: from, policy: &w.Ledger.Global().Policy,
+		watcher: w, cursor: from, policy: w.Ledger.Global().PolicyOf(w.repo),
 		owners: map[int]spec.Ref{}, heads: map[int]string{}, branches: map[string]bool{}, pullObjects: map[int]gjson.Result{},
 		mayBecomeTracked: map[int]bool{}, releasing: map[int]bool{}, failures: map[int]error{}, incomplete: map[int]bool{}, tried: map[int]bool{},
 	}

@@ -8,6 +8,7 @@ import (
 
 	"loop/ingress/github/fake"
 	"loop/spec"
+	"loop/spec/config"
 )
 
 func TestFirstRun(t *testing.T) {
@@ -51,6 +52,19 @@ func TestANewLabelInTheConfigurationTakesStockAgain(t *testing.T) {
 	w.must(w.SetPolicy(t.Context(), policy))
 	w.poll()
 	w.wantStatus(issue, spec.Running)
+}
+
+func TestTheFirstRunGoesByTheRepositorysOwnLabel(t *testing.T) {
+	w := newWorld(t, fake.Quirks{})
+	w.cfg.Overrides = map[string]config.Override{"octo/app": {Label: new("agent")}}
+	own, shared := w.repo.OpenIssue(owner, "Crash", ""), w.repo.OpenIssue(owner, "Hang", "")
+	own.Label(owner, "agent")
+	shared.Label(owner, "loop")
+	w.pass(time.Minute)
+	w.watch().poll()
+	if entries := w.take(); len(entries) != 2 || entries[1].Event.Item != own.Ref() {
+		t.Errorf("recorded %+v", entries)
+	}
 }
 
 func TestWhoMayStart(t *testing.T) {

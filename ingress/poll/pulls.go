@@ -115,7 +115,7 @@ func (c *cycle) comparePull(object gjson.Result) {
 
 // isNewBranch reports whether a branch is named as an item's would be, though the ledger has no such item open yet.
 func (c *cycle) isNewBranch(branch string) bool {
-	before, after, _ := strings.Cut(c.Config.Workspace.Branch, "{number}")
+	before, after, _ := strings.Cut(c.Config.For(c.repo).Workspace.Branch, "{number}")
 	_, err := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(branch, before), after))
 	return err == nil
 }

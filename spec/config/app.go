@@ -51,10 +51,17 @@ func (c *Config) onEnterpriseServer() bool {
 	return err == nil && u.Hostname() != "api.github.com" && !strings.HasSuffix(u.Hostname(), ".ghe.com")
 }
 
+// LacksUsers reports that some repository has no authorizedUsers, and that self, whom loop posts as, cannot stand in for them.
+func (c *Config) LacksUsers(self string) bool {
+	listed := func(repo string) bool { return c.Overrides[repo].AuthorizedUsers != nil }
+	allListed := len(c.Repos) > 0 && !slices.ContainsFunc(c.Repos, func(repo string) bool { return !listed(repo) })
+	return !allListed && c.topPolicy(self).AuthorizedUsers == nil
+}
+
 // OnlySelfCanAnswer reports that self, whom loop posts as, is the one person who may steer.
 // GitHub notifies nobody of their own comment, so no question would reach anyone.
 func (c *Config) OnlySelfCanAnswer(self string) bool {
-	people := slices.DeleteFunc(slices.Clone(c.Policy(self).AuthorizedUsers), spec.IsBot)
+	people := slices.DeleteFunc(slices.Clone(c.topPolicy(self).AuthorizedUsers), spec.IsBot)
 	return len(people) > 0 && !slices.ContainsFunc(people, func(login string) bool { return !strings.EqualFold(login, self) })
 }
 

@@ -223,6 +223,12 @@ func (c *Config) topPolicy(self string) spec.Policy {
 	}
 }
 
+// RunsHere reports whether agents run on the daemon's own machine, and so need their programs there.
+func (c *Config) RunsHere() bool {
+	kind := c.AllHosts()[c.Agent.Host].Kind
+	return kind == HostLocal || kind == HostSandbox
+}
+
 // WebURL is the root of GitHub's pages, without a trailing slash.
 func (c *Config) WebURL() string {
 	u, err := url.Parse(c.GitHub.BaseURL)

@@ -84,6 +84,25 @@ func (c *Config) For(repo string) *Config {
 	return c
 }
 
+// Scope is the settings of one repository with overrides or, if Repo is empty, those of all the others.
+type Scope struct {
+	Repo string
+	*Config
+}
+
+// Scopes returns each set of settings that is in use, for a check that must see them all.
+func (c *Config) Scopes() (scopes []Scope) {
+	for _, repo := range c.Repos {
+		if override, ok := c.Overrides[repo]; ok {
+			scopes = append(scopes, Scope{repo, c.With(override)})
+		}
+	}
+	if len(scopes) == 0 || len(scopes) < len(c.Repos) {
+		scopes = slices.Insert(scopes, 0, Scope{"", c})
+	}
+	return scopes
+}
+
 // With returns a copy of c that has an override's settings, and no overrides of its own.
 func (c *Config) With(o Override) *Config {
 	own := *c

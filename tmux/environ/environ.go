@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"maps"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,7 +25,11 @@ const (
 	Config   = "THE_LOOP_CLI_CONFIG"
 	StateDir = "THE_LOOP_STATE_DIR"
 	Socket   = "THE_LOOP_SOCKET"
+	Port     = "THE_LOOP_PORT" // only if the item has ports
 )
+
+// secretName matches a variable of the daemon's own environment that is masked though no setting names it. Agents inherit such ones.
+var secretName = regexp.MustCompile(`(?i)(^|_)(TOKEN|SECRET|PASSWORD|(API|ACCESS|SECRET|PRIVATE)_?KEY)$`)
 
 type variables = map[string]string
 
@@ -31,6 +37,7 @@ type variables = map[string]string
 type Boundary struct {
 	cfg         *config.Config
 	credentials []string
+	passthrough []string // for any repository
 	process     variables
 	file        variables // as it was when the daemon loaded its configuration
 	appKey      string    // in lines of base64; empty if there is none
@@ -46,9 +53,17 @@ func New(cfg *config.Config, processEnv []string, log *slog.Logger) (*Boundary, 
 // With is New for a reload: the new Boundary adds to these secrets, since old panes may still show them.
 func (s *Secrets) With(cfg *config.Config, processEnv []string, log *slog.Logger) (*Boundary, error) {
 	b := &Boundary{cfg: cfg, credentials: cfg.CredentialNames(), process: variables{}, Secrets: s}
+	b.passthrough = slices.Clone(cfg.Env.SessionPassthrough)
+	for _, override := range cfg.Overrides {
+		b.passthrough = append(b.passthrough, cfg.With(override).Env.SessionPassthrough...)
+	}
+	b.passthrough = slices.Compact(slices.Sorted(slices.Values(b.passthrough)))
 	for _, entry := range processEnv {
 		if name, value, ok := strings.Cut(entry, "="); ok && name != "" {
 			b.process[name] = value
+			if secretName.MatchString(name) && !filepath.IsAbs(value) {
+				b.AddSecrets(value)
+			}
 		}
 	}
 	if app := cfg.GitHub.App; app != nil {
@@ -60,8 +75,8 @@ func (s *Secrets) With(cfg *config.Config, processEnv []string, log *slog.Logger
 	if b.file, err = b.readFile(); err != nil {
 		return nil, err
 	}
-	_, absent := b.paneVariables(b.file)
-	for _, name := range cfg.Env.SessionPassthrough {
+	_, absent := b.variables(b.file, b.passthrough)
+	for _, name := range b.passthrough {
 		if slices.Contains(absent, name) && log != nil {
 			log.Warn("env.sessionPassthrough lists a credential, which no session will get", "name", name)
 		}
@@ -80,7 +95,7 @@ func (b *Boundary) Getenv(name string) string {
 // Scrubbed returns the process's environment without the names that no pane may
 // have. Every child process gets this environment, tmux included.
 func (b *Boundary) Scrubbed() []string {
-	_, absent := b.paneVariables(b.file)
+	_, absent := b.variables(b.file, b.cfg.Env.SessionPassthrough)
 	var env []string
 	for _, name := range slices.Sorted(maps.Keys(b.process)) {
 		if !slices.Contains(absent, name) {
@@ -103,20 +118,28 @@ func (b *Boundary) Pane(item spec.Ref) (Pane, error) {
 	if err != nil {
 		return Pane{}, err
 	}
-	env, absent := b.paneVariables(file)
+	env, absent := b.paneVariables(file, item)
 	pane := Pane{Env: env, Absent: absent, Seal: newSeal(env, file)}
 	env[Instance], env[WorkItem], env[Config], env[StateDir] = b.cfg.Instance, string(item), b.cfg.Path, b.cfg.StateDir
 	env[Socket] = api.SessionSocketPath(b.cfg.StateDir, item)
+	delete(env, Port) // a daemon that was started in a session has that session's
 	return pane, nil
 }
 
-// paneVariables returns the variables that a pane gets, and the names that it must not have.
-func (b *Boundary) paneVariables(file variables) (env variables, absent []string) {
+// paneVariables returns the variables that an item's pane gets, and the names that it must not have.
+// A passthrough that is listed only for other repositories is among those, even if the daemon's own environment has it.
+func (b *Boundary) paneVariables(file variables, item spec.Ref) (env variables, absent []string) {
+	own := b.cfg.For(item.Repo()).Env.SessionPassthrough
+	others := slices.DeleteFunc(slices.Clone(b.passthrough), func(name string) bool { return slices.Contains(own, name) })
+	return b.variables(file, own, others...)
+}
+
+func (b *Boundary) variables(file variables, passthrough []string, withheld ...string) (env variables, absent []string) {
 	// An agent that knew loop's tmux server could end other sessions with its own tmux commands.
-	absent = append([]string{"TMUX", "TMUX_PANE"}, b.credentials...)
+	absent = slices.Concat([]string{"TMUX", "TMUX_PANE"}, b.credentials, withheld)
 	env = maps.Clone(b.process)
 	for name, value := range file {
-		if slices.Contains(b.cfg.Env.SessionPassthrough, name) {
+		if slices.Contains(passthrough, name) {
 			env[name] = value
 		} else {
 			absent = append(absent, name)
@@ -130,7 +153,7 @@ func (b *Boundary) paneVariables(file variables) (env variables, absent []string
 	}
 	// loop sets these itself, whatever the file says.
 	absent = slices.DeleteFunc(absent, func(name string) bool {
-		return slices.Contains([]string{Instance, WorkItem, Config, StateDir, Socket, "PATH"}, name)
+		return slices.Contains([]string{Instance, WorkItem, Config, StateDir, Socket, Port, "PATH"}, name)
 	})
 	for _, name := range absent {
 		delete(env, name)
@@ -163,7 +186,7 @@ func (b *Boundary) readFile() (variables, error) {
 		}
 	}
 	values := slices.Collect(maps.Values(file))
-	for _, name := range slices.Concat(b.credentials, b.cfg.Env.SessionPassthrough) {
+	for _, name := range slices.Concat(b.credentials, b.passthrough) {
 		values = append(values, b.process[name])
 	}
 

@@ -127,12 +127,12 @@ func TestAnEmptyValueWinsOverTheShells(t *testing.T) {
 	if value, isSet := pane.Env["KEY"]; value != "" || !isSet {
 		t.Errorf("the pane gets %q; set: %v", value, isSet)
 	}
-	if got := must(b.Drift(pane.Seal)); len(got) > 0 {
+	if got := must(b.Drift("octo/app#7", pane.Seal)); len(got) > 0 {
 		t.Errorf("a new pane is stale for %v", got)
 	}
 	rewrite(t, cfg, "")
 	for _, process := range [][]string{shell, nil} {
-		if diff := cmp.Diff([]string{"KEY"}, must(must(New(cfg, process, nil)).Drift(pane.Seal))); diff != "" {
+		if diff := cmp.Diff([]string{"KEY"}, must(must(New(cfg, process, nil)).Drift("octo/app#7", pane.Seal))); diff != "" {
 			t.Errorf("with the line removed, and the shell's %v:\n%s", process, diff)
 		}
 	}
@@ -168,7 +168,7 @@ func TestDrift(t *testing.T) {
 		"passthrough deleted":        {"MY_PAT=token", nil, process, []string{"KEY"}},
 		"inherited, now in the file": {file + "ORDINARY=1", passthrough, process, []string{"ORDINARY"}},
 	} {
-		got := must(must(New(configWith(t, c.file, c.passthrough...), c.process, nil)).Drift(seal))
+		got := must(must(New(configWith(t, c.file, c.passthrough...), c.process, nil)).Drift("octo/app#7", seal))
 		if diff := cmp.Diff(c.want, got, cmpopts.EquateEmpty()); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+
+	"loop/spec"
 )
 
 // seal describes a pane's environment without its values. It is kept with the
@@ -40,7 +42,7 @@ func newSeal(env, file variables) string {
 // Drift returns the variables that make a pane's environment out of date: those that it has
 // and must not have, and passthroughs whose value is not the one that a new pane would get.
 // A Boundary with no process environment judges by env.file alone.
-func (b *Boundary) Drift(paneSeal string) ([]string, error) {
+func (b *Boundary) Drift(item spec.Ref, paneSeal string) ([]string, error) {
 	var s seal
 	if data, err := base64.RawStdEncoding.DecodeString(paneSeal); err != nil || json.Unmarshal(data, &s) != nil {
 		return nil, errors.New("the pane has no record of its environment")
@@ -49,9 +51,9 @@ func (b *Boundary) Drift(paneSeal string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	env, absent := b.paneVariables(file)
+	env, absent := b.paneVariables(file, item)
 	names := slices.DeleteFunc(absent, func(name string) bool { return s.Hashes[name] == "" })
-	for _, name := range slices.Concat(b.cfg.Env.SessionPassthrough, s.FromFile) {
+	for _, name := range slices.Concat(b.cfg.For(item.Repo()).Env.SessionPassthrough, s.FromFile) {
 		value, wanted := env[name]
 		sourceIsKnown := len(b.process) > 0 || slices.Contains(s.FromFile, name)
 		withdrawn := !wanted && s.Hashes[name] != "" && sourceIsKnown

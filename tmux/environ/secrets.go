@@ -1,7 +1,6 @@
 package environ
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -11,14 +10,10 @@ import (
 // appears. Shorter ones, such as "1" or "true", are everywhere.
 const minSecret = 8
 
-// githubToken finds a token that loop was never told of: an installation's in the form
-// ghs_APPID_JWT, one of the older forms, or a JWT such as an App signs for each request.
-var githubToken = regexp.MustCompile(`\bghs_\d+_[\w-]{8,}(\.[\w-]+){0,2}|\b(gh[pousr]|github_pat)_\w{16,}|\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+`)
-
 // Secrets is every secret that the process has seen. It is safe for concurrent use.
 type Secrets struct {
 	mu     sync.Mutex
-	values []string // longest first
+	values []string // it only grows
 }
 
 // AddSecrets has Redact mask the values from now on.
@@ -28,21 +23,49 @@ func (s *Secrets) AddSecrets(values ...string) {
 	for _, value := range values {
 		for line := range strings.Lines(value) { // an error may quote one line of a key
 			line = strings.TrimSpace(line)
-			if len(line) >= minSecret && !slices.Contains(s.values, line) {
+			if len(line) >= minSecret && !isArmour(line) && !slices.Contains(s.values, line) {
 				s.values = append(s.values, line)
 			}
 		}
 	}
-	slices.SortFunc(s.values, func(x, y string) int { return len(y) - len(x) })
 }
 
-// Redact masks every secret in text, and anything shaped like a GitHub token.
+// isArmour reports the first or last line of a key or a certificate, which is the same in all of them.
+func isArmour(line string) bool {
+	return strings.HasPrefix(line, "-----") && strings.HasSuffix(line, "-----") && strings.Count(line, "-") == 10
+}
+
+// span is a part of a text, by its offsets.
+type span struct{ start, end int }
+
+// Redact masks every secret in text, and anything shaped like a common token.
+// It finds them all before it masks any, so that none can cut another in two.
 func (s *Secrets) Redact(text string) string {
-	const mark = "[redacted]"
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, secret := range s.values {
-		text = strings.ReplaceAll(text, secret, mark)
+	values := s.values
+	s.mu.Unlock()
+	found := findTokens(text)
+	for _, secret := range values {
+		for from := 0; ; {
+			i := strings.Index(text[from:], secret)
+			if i < 0 {
+				break
+			}
+			found = append(found, span{from + i, from + i + len(secret)})
+			from += i + len(secret)
+		}
 	}
-	return githubToken.ReplaceAllString(text, mark)
+	if len(found) == 0 {
+		return text
+	}
+	slices.SortFunc(found, func(a, b span) int { return a.start - b.start })
+	var masked strings.Builder
+	done := 0
+	for _, secret := range found {
+		if secret.start >= done {
+			masked.WriteString(text[done:secret.start] + "[redacted]")
+		}
+		done = max(done, secret.end)
+	}
+	return masked.String() + text[done:]
 }

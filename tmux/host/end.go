@@ -82,6 +82,8 @@ func (c *call) end(ctx context.Context) error {
 	}
 	if errors.Is(err, tmux.ErrMissing) {
 		err = c.endProcesses(ctx, c.agent.LaunchID)
+	} else if err == nil {
+		err = c.endScriptProcesses(ctx, c.agent.Item)
 	}
 	if err != nil {
 		return noAnswer(err)

@@ -58,9 +58,8 @@ type Options struct {
 // Local is the Host under one configuration.
 type Local struct {
 	host.Workspaces
-	opts    Options
-	profile *agent.Profile // for new launches
-	panes   *sync.Map      // the *pane of each item
+	opts  Options
+	panes *sync.Map // the *pane of each item
 }
 
 var _ host.Host = (*Local)(nil)
@@ -70,7 +69,11 @@ func New(opts Options) (*Local, error) { return (&Local{panes: new(sync.Map)}).W
 
 // With returns a Local under other options, which remembers all that h does.
 func (h *Local) With(opts Options) (*Local, error) {
-	profile, err := agent.New(opts.Config.Agent)
+	_, err := agent.New(opts.Config.Agent)
+	for _, override := range opts.Config.Overrides {
+		_, own := agent.New(opts.Config.With(override).Agent)
+		err = cmp.Or(err, own)
+	}
 	if opts.Terminal == nil {
 		server := Server(opts.Config, opts.Boundary)
 		server.Log, opts.Terminal = opts.Log, server
@@ -79,7 +82,7 @@ func (h *Local) With(opts Options) (*Local, error) {
 		opts.Now = time.Now
 	}
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
-	return &Local{Workspaces: opts.Workspaces, opts: opts, profile: profile, panes: h.panes}, err
+	return &Local{Workspaces: opts.Workspaces, opts: opts, panes: h.panes}, err
 }
 
 // Recover tidies up after an earlier daemon. Call it first, and only while holding the state directory's lock.
@@ -87,6 +90,7 @@ func (h *Local) Recover(ctx context.Context) {
 	if err := h.opts.Terminal.Sweep(ctx); err != nil && ctx.Err() == nil {
 		h.opts.Log.Warn("cannot clear what an earlier daemon left in tmux", "error", err)
 	}
+	h.opts.endOrphanedScripts(ctx)
 }
 
 func (h *Local) List(ctx context.Context) (map[string]string, error) {
@@ -132,11 +136,9 @@ type call struct {
 
 // visit runs do on an agent's pane, and returns what it saw.
 func (h *Local) visit(ctx context.Context, a host.Agent, do func(*call, context.Context) error) (_ host.Observation, err error) {
-	c := &call{Options: &h.opts, agent: a, target: tmux.Target{ID: a.Pane, Nonce: a.Nonce}, profile: h.profile}
-	if a.Profile != "" && a.Profile != h.profile.Name { // the configured command and patterns are another agent's
-		if c.profile, err = agent.New(config.Agent{Profile: a.Profile, Command: []string{a.Profile}}); err != nil {
-			return host.Observation{}, err
-		}
+	c := &call{Options: &h.opts, agent: a, target: tmux.Target{ID: a.Pane, Nonce: a.Nonce}}
+	if c.profile, err = h.profileOf(a.Item, a.Profile, []string{a.Profile}); err != nil { // only a launch needs its real command
+		return host.Observation{}, err
 	}
 	known, _ := h.panes.LoadOrStore(a.Item, new(pane))
 	c.pane = known.(*pane)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"loop/spec"
@@ -81,7 +82,7 @@ func (h *Local) Launch(ctx context.Context, id host.LaunchID, in host.Workspace,
 	} else if started != nil {
 		return started, nil
 	}
-	launch, n, err := h.planLaunch(id, in, how.Resume)
+	launch, n, err := h.planLaunch(id, in, how)
 	if err != nil {
 		return nil, err
 	}
@@ -95,25 +96,53 @@ func (h *Local) Launch(ctx context.Context, id host.LaunchID, in host.Workspace,
 	return n.startedIn(pane), err
 }
 
-// planLaunch makes all that a new agent needs, and returns what to start.
-func (h *Local) planLaunch(id host.LaunchID, in host.Workspace, resume string) (_ tmux.Launch, n note, _ error) {
-	pane, err := h.opts.Boundary.Pane(id.Item)
+// sessionEnvironment returns the environment of an item's agent and of its scripts.
+func (h *Local) sessionEnvironment(item spec.Ref, port int) (environ.Pane, error) {
+	pane, err := h.opts.Boundary.Pane(item)
 	if err != nil {
-		return tmux.Launch{}, n, err
+		return pane, err
 	}
 	env := pane.Env
-	if env["PATH"], err = h.InstallTools(env["PATH"]); err != nil {
-		return tmux.Launch{}, n, err
-	}
 	if env["LC_ALL"]+env["LC_CTYPE"]+env["LANG"] == "" { // as under a service manager
 		env["LANG"] = "C.UTF-8"
 		if runtime.GOOS == "darwin" {
 			env["LANG"] = "en_US.UTF-8"
 		}
 	}
-	command, err := h.profile.Command(agent.Launch{
-		Item: id.Item, ID: id.Seq, Resume: resume, Dir: in.Dir, Checkout: in.Checkout, Fork: in.Fork, StateDir: h.opts.Config.StateDir,
+	if port != 0 {
+		env[environ.Port] = strconv.Itoa(port)
+	}
+	env["PATH"], err = h.toolsFor(item, env["PATH"])
+	return pane, err
+}
+
+// profileOf returns an item's agent: the named one, or else the one that is configured for its repository.
+func (h *Local) profileOf(item spec.Ref, name string, command []string) (*agent.Profile, error) {
+	settings := h.opts.Config.For(item.Repo()).Agent
+	if name != "" {
+		settings = settings.As(name)
+	}
+	if name != "" && len(command) > 0 {
+		settings.Command = command
+	}
+	return agent.New(settings)
+}
+
+// planLaunch makes all that a new agent needs, and returns what to start.
+func (h *Local) planLaunch(id host.LaunchID, in host.Workspace, how host.LaunchSpec) (_ tmux.Launch, n note, _ error) {
+	profile, err := h.profileOf(id.Item, how.Profile, how.Command)
+	if err != nil {
+		return tmux.Launch{}, n, err
+	}
+	pane, err := h.sessionEnvironment(id.Item, how.Port)
+	if err != nil {
+		return tmux.Launch{}, n, err
+	}
+	env := pane.Env
+	command, err := profile.Command(agent.Launch{
+		Item: id.Item, ID: id.Seq, Resume: how.Resume, Dir: in.Dir, Checkout: in.Checkout, Fork: in.Fork, StateDir: h.opts.Config.StateDir,
 		Executable: h.opts.Executable, Getenv: func(name string) string { return env[name] }, Log: h.opts.Log,
+		ReadOnly: how.ReadOnly, NoPush: how.NoPush,
 	})
 	if err != nil {
 		return tmux.Launch{}, n, err
@@ -124,8 +153,8 @@ func (h *Local) planLaunch(id host.LaunchID, in host.Workspace, resume string) (
 	}
 
 	n = note{Seal: pane.Seal, Started: host.Started{Resumed: command.Resumed, Head: in.Head, Checkout: in.Checkout, Process: spec.Process{
-		Profile: h.profile.Name, Dir: in.Dir, Branch: in.Branch, Conversation: command.Conversation,
-		Confirms: h.profile.Confirms, MidTurn: h.profile.MidTurn,
+		Profile: profile.Name, Dir: in.Dir, Branch: in.Branch, Conversation: command.Conversation,
+		Confirms: profile.Confirms, MidTurn: profile.MidTurn,
 	}}}
 	data, err := json.Marshal(n)
 	return tmux.Launch{Item: id.Item, Nonce: id.Nonce, Dir: in.Dir, Argv: command.Argv, Env: env, Absent: pane.Absent, Note: data}, n, err
@@ -154,7 +183,7 @@ func Stale(ctx context.Context, terminal Terminal, boundary *environ.Boundary) (
 		}
 		var n note
 		_ = json.Unmarshal(data, &n) // Drift refuses the empty seal
-		names, err := boundary.Drift(n.Seal)
+		names, err := boundary.Drift(pane.Item, n.Seal)
 		if err != nil {
 			return nil, fmt.Errorf("check the session of %s: %w", pane.Item, err)
 		}

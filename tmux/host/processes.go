@@ -55,5 +55,8 @@ func (o *Options) endProcesses(ctx context.Context, id host.LaunchID) error {
 	if err == nil && last != "" && last != id.Nonce {
 		err = ender.EndProcesses(ctx, id.Item, last, true)
 	}
+	if err == nil {
+		err = o.endScriptProcesses(ctx, id.Item)
+	}
 	return err
 }

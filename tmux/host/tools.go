@@ -3,6 +3,7 @@ package host
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -31,31 +32,55 @@ exit 1
 const ghCredentials = `if [ "$1" = auth ] && [ "$2" = git-credential ]; then exec %s "$@"; fi
 `
 
-// InstallTools fills <stateDir>/bin and returns path with it in front.
+// InstallTools fills <stateDir>/bin and returns path with it in front. It also brings each repository's own tools up to date.
 func (h *Local) InstallTools(path string) (string, error) {
-	bin := filepath.Join(h.opts.Config.StateDir, "bin")
-	if strings.Contains(bin, ":") {
-		return "", fmt.Errorf("%s cannot go on a PATH: choose a stateDir without a colon", bin)
+	folders, _ := fs.Glob(os.DirFS(filepath.Join(h.opts.Config.StateDir, "bin", "repos")), "*/*") // the pattern is valid
+	var errs []error
+	for _, repo := range folders {
+		_, err := h.installTools(path, repo)
+		errs = append(errs, err)
+	}
+	path, err := h.installTools(path, "")
+	return path, errors.Join(append(errs, err)...)
+}
+
+// toolsFor returns path with an item's tools in front. A repository with overrides has its own, as it may differ in agent.allowGh.
+func (h *Local) toolsFor(item spec.Ref, path string) (string, error) {
+	if h.opts.Config.For(item.Repo()) == h.opts.Config {
+		return h.installTools(path, "")
+	}
+	return h.installTools(path, item.Repo())
+}
+
+// installTools fills a repository's folder or, with no repository, the shared one.
+func (h *Local) installTools(path, repo string) (string, error) {
+	shared := filepath.Join(h.opts.Config.StateDir, "bin")
+	if strings.Contains(shared, ":") {
+		return "", fmt.Errorf("%s cannot go on a PATH: choose a stateDir without a colon", shared)
+	}
+	bin := shared
+	if repo != "" {
+		bin = filepath.Join(shared, "repos", repo)
 	}
 	if path == "" {
 		path = "/usr/local/bin:/usr/bin:/bin"
 	}
-	others := slices.DeleteFunc(filepath.SplitList(path), func(dir string) bool { return dir == bin })
+	others := slices.DeleteFunc(filepath.SplitList(path), func(dir string) bool { return strings.HasPrefix(dir+"/", shared+"/") })
 
-	if err := h.writeTools(bin, others); err != nil {
+	if err := h.writeTools(bin, others, h.opts.Config.For(repo).Agent.AllowGh); err != nil {
 		return "", fmt.Errorf("put loop on the agent's PATH: %w", err)
 	}
 	return strings.Join(append([]string{bin}, others...), ":"), nil
 }
 
 // writeTools replaces each file in one step, since running agents use them.
-func (h *Local) writeTools(bin string, path []string) error {
+func (h *Local) writeTools(bin string, path []string, allowGh bool) error {
 	loop, gh := filepath.Join(bin, "loop"), filepath.Join(bin, "gh")
 	err := os.MkdirAll(bin, 0o700)
 	if err == nil && h.opts.Executable != loop {
 		err = renameio.Symlink(h.opts.Executable, loop)
 	}
-	if h.opts.Config.Agent.AllowGh {
+	if allowGh {
 		return errors.Join(err, os.RemoveAll(gh))
 	}
 	return errors.Join(err, renameio.WriteFile(gh, ghStandIn(path), 0o700, renameio.WithTempDir(bin)))

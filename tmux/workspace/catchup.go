@@ -93,33 +93,35 @@ func (g git) hasHeld(ctx context.Context, commit string, refs ...string) bool {
 
 // Pushes implements host.Workspaces. It asks each repository once.
 func (m *Manager) Pushes(ctx context.Context, seen map[spec.Ref]string) (pushes []host.Push, err error) {
-	if !m.usesGit() {
-		return nil, nil
-	}
-	listed := map[string]map[string]string{}
-	list := func(repo string) {
-		branches, failure := m.listBranches(ctx, repo)
-		listed[repo], err = branches, errors.Join(err, failure)
-	}
+	listed := map[string]map[string]string{} // by address
 	for item, last := range seen {
+		m := m.of(item.Repo())
+		if !m.usesGit() {
+			continue
+		}
 		s, failure := m.site(item)
 		r := s.record()
 		if failure != nil || !s.isReady(r) {
 			continue
 		}
 		repo, branch := cmp.Or(r.PushRepo, item.Repo()), s.branch(r)
-		if listed[repo] == nil {
-			list(repo)
+		url := m.cloneURL(repo)
+		list := func() {
+			branches, failure := m.listBranches(ctx, repo)
+			listed[url], err = branches, errors.Join(err, failure)
 		}
-		push := host.Push{Item: item, Commit: listed[repo][branch]}
+		if listed[url] == nil {
+			list()
+		}
+		push := host.Push{Item: item, Commit: listed[url][branch]}
 		if push.Commit == "" || push.Commit == last {
 			continue
 		}
 		push.ByOthers = m.pushedByOthers(ctx, s, branch, push.Commit)
 		if push.ByOthers {
-			list(repo) // the agent may have pushed again since the first listing
+			list() // the agent may have pushed again since the first listing
 		}
-		if listed[repo][branch] == push.Commit && ctx.Err() == nil {
+		if listed[url][branch] == push.Commit && ctx.Err() == nil {
 			pushes = append(pushes, push)
 		}
 	}

@@ -60,6 +60,7 @@ func under(prefix string, refs map[string]string) map[string]string {
 // Check asks a repository's server, with the access that a clone would have,
 // whether new items can start there. It returns the branch that they start from.
 func (m *Manager) Check(ctx context.Context, repo string) (base string, err error) {
+	m = m.of(repo)
 	var r remote
 	if r.defaultBranch, err = m.defaultBranch(ctx, repo); err != nil {
 		return "", err

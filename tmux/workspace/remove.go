@@ -13,6 +13,7 @@ import (
 )
 
 func (m *Manager) Remove(ctx context.Context, item spec.Ref, force bool) error {
+	m = m.of(item.Repo())
 	if !m.usesGit() {
 		return nil
 	}

@@ -23,6 +23,7 @@ func (s site) pushedRef() string   { return s.savedPrefix() + "pushed" }
 
 // Save copies the commits of an item's checkout into the mirror, so that they outlive its folder.
 func (m *Manager) Save(ctx context.Context, item spec.Ref) error {
+	m = m.of(item.Repo())
 	if !m.usesGit() {
 		return nil
 	}

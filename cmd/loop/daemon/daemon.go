@@ -105,7 +105,7 @@ func (d *daemon) run(ledger *store.Store, settings *settings) (err error) {
 func (d *daemon) start(settings *settings, listener net.Listener) error {
 	d.github = settings.github
 	d.outbox = outbox.New(outbox.Options{
-		Ledger: d.engine, GitHub: d.github, Log: d.Log,
+		Ledger: d.engine, GitHub: d.github, Notify: d.notify, Log: d.Log,
 		WebURL: func() string { return d.current.Load().config.WebURL() },
 	})
 	if err := d.apply(settings); err != nil {
@@ -215,17 +215,34 @@ func (d *daemon) announce(s *services) {
 	if d.webhook != nil {
 		attrs = append(attrs, "webhook", "http://"+d.webhook.Addr().String()+"/webhook")
 	}
-	if _, err := exec.LookPath(s.config.Agent.Command[0]); err != nil {
-		d.Log.Warn("no agent can start: install it, or choose another with `loop init`", "err", err)
+	for _, scope := range s.config.Scopes() {
+		d.announceScope(scope, p.Self)
 	}
-	if s.config.GitHub.App == nil && s.config.OnlySelfCanAnswer(p.Self) {
-		d.Log.Warn(SelfAnswers(p.Self), "fix", FixSelfAnswers)
+	if command := s.config.Notify.Command; len(command) > 0 {
+		if _, err := exec.LookPath(command[0]); err != nil {
+			d.Log.Warn("notify.command cannot run: install it, or give its full path", "err", err)
+		}
 	}
 	d.Log.Info("ready", attrs...)
-	if len(p.AuthorizedUsers) == 0 {
-		d.Log.Warn("authorizedUsers is empty, so nobody can start or steer an agent from GitHub")
-	}
 	if d.webhook == nil && s.config.Poll.Interval.Duration == 0 {
 		d.Log.Warn("polling is off and there is no webhook, so nothing will come from GitHub")
+	}
+}
+
+// announceScope names a repository's own settings, and warns of what would keep its items from starting.
+func (d *daemon) announceScope(scope config.Scope, self string) {
+	log, p := d.Log, scope.Policy(self)
+	if scope.Repo != "" {
+		log = log.With("repo", scope.Repo)
+		log.Info("own settings", "label", p.Label, "users", strings.Join(p.AuthorizedUsers, ","), "agent", p.Profile, "host", scope.Agent.Host)
+	}
+	if _, err := exec.LookPath(scope.Agent.Command[0]); err != nil && scope.RunsHere() {
+		log.Warn("no agent can start: install it, or choose another with `loop init`", "err", err)
+	}
+	if scope.GitHub.App == nil && scope.OnlySelfCanAnswer(self) {
+		log.Warn(SelfAnswers(self), "fix", FixSelfAnswers)
+	}
+	if len(p.AuthorizedUsers) == 0 {
+		log.Warn("authorizedUsers is empty, so nobody can start or steer an agent from GitHub")
 	}
 }

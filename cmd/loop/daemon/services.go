@@ -48,6 +48,7 @@ func (d *daemon) loadSettings() (*settings, error) {
 	if err != nil {
 		return nil, err
 	}
+	cfg.Configured = func(repo string) string { return d.engine.Global().Configured(repo) }
 	newBoundary := environ.New
 	if before := d.current.Load(); before != nil {
 		newBoundary = before.boundary.With
@@ -66,7 +67,7 @@ func (d *daemon) loadSettings() (*settings, error) {
 				cfg.Webhook.SecretEnv, cfg.Path)}
 		}
 	}
-	if cfg.GitHub.App != nil && cfg.AuthorizedUsers == nil {
+	if cfg.GitHub.App != nil && cfg.LacksUsers("") {
 		return nil, SetupError{fmt.Errorf("loop posts as an App, so nobody may steer it by default: list your login under authorizedUsers in %s", cfg.Path)}
 	}
 	s.github, err = Connect(d.ctx, cfg, s.boundary, d.github, d.Log)
@@ -144,13 +145,13 @@ func (d *daemon) policy(s *settings) (spec.Policy, error) {
 	}
 	if err != nil {
 		self = d.engine.Global().Policy.Self
-		if s.config.Policy(self).AuthorizedUsers == nil {
+		if s.config.LacksUsers(self) {
 			return spec.Policy{}, fmt.Errorf("%w: try again, or list authorizedUsers in the configuration", err)
 		}
 		d.Log.Warn("GitHub did not say whose credential this is; carrying on with the last known name", "err", err)
 		return s.config.Policy(self), nil
 	}
-	if s.config.Policy(self).AuthorizedUsers == nil {
+	if s.config.LacksUsers(self) {
 		return spec.Policy{}, SetupError{errors.New("this token has no login of its own (an App's): list authorizedUsers in the configuration")}
 	}
 	return s.config.Policy(self), d.checkRepos(ctx, s)
