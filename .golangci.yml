@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [agents, chaos, bench, upgrade, github, browser]
+  build-tags: [agents, chaos, bench, upgrade, github, browser, hosts]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, errorlint, forbidigo, misspell, nolintlint, rowserrcheck, unconvert, unparam, usestdlibvars, wastedassign]
@@ -61,8 +61,8 @@ linters:
           allow: [$gostd, loop/spec$, loop/spec/config, loop/ingress$, loop/ingress/github$, loop/dispatch$, github.com/tidwall]
         tmux:
           list-mode: strict
-          files: ['${base-path}/tmux/*.go', '${base-path}/tmux/*/*.go', '!$test']
-          allow: [$gostd, loop/spec$, loop/spec/api, loop/spec/config, loop/spec/host$, loop/tmux, github.com/creack, github.com/google/renameio, github.com/google/uuid, github.com/tidwall, github.com/pelletier, golang.org/x, mvdan.cc/sh]
+          files: ['${base-path}/tmux/*.go', '${base-path}/tmux/*/*.go', '${base-path}/tmux/*/*/*.go', '!$test']
+          allow: [$gostd, loop/spec$, loop/spec/api, loop/spec/config, loop/spec/host$, loop/tmux, github.com/creack, github.com/google/renameio, github.com/google/uuid, github.com/hashicorp/yamux, github.com/tidwall, github.com/pelletier, golang.org/x, mvdan.cc/sh]
         # The pure packages: no I/O and no randomness. forbidigo keeps the clock out.
         reducer:
           list-mode: strict

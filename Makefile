@@ -2,13 +2,13 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 BUILD   := -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
 LINTER_VERSION := v2.15.0
 LINTER  := .bin/golangci-lint-$(LINTER_VERSION)/golangci-lint
-TAGS    := agents,chaos,bench,upgrade,github,browser
+TAGS    := agents,chaos,bench,upgrade,github,browser,hosts
 RELEASED := 309fc97
 TARGETS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 # With -race, Go also checks every unsafe pointer, and SQLite's own code is made of those.
 NO_CHECKPTR := -gcflags=modernc.org/...=-d=checkptr=0
 
-.PHONY: build install demo test lint test-agents test-github test-browser test-upgrade sim chaos fuzz bench dist clean
+.PHONY: build install demo test lint test-agents test-hosts test-github test-browser test-upgrade sim chaos fuzz bench dist clean
 
 build: ## .bin/loop
 	CGO_ENABLED=0 go build $(BUILD) -o .bin/loop ./cmd/loop
@@ -39,6 +39,10 @@ $(LINTER):
 test-agents: ## the real Claude Code, Codex and Gemini against a stand-in model
 	@.ci/need tmux git npm
 	spec/scenarios/agents/run
+
+test-hosts: ## bubblewrap, a real sshd and a real Kubernetes node, in namespaces that it makes and removes; needs root
+	@.ci/need tmux git npm openssl curl
+	spec/scenarios/hosts/run
 
 test-github: ## loop's requests and the fake against GitHub's own descriptions; the webhook story against an emulator
 	@.ci/need tmux git

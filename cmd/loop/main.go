@@ -32,6 +32,7 @@ type cli struct {
 	Completion    completionCmd    `cmd:"" group:"Running" help:"Print a completion script for bash, zsh or fish."`
 	CompleteWords completeWordsCmd `cmd:"" group:"Running" hidden:"" help:"List what may come next on a command line."`
 	Version       versionCmd       `cmd:"" group:"Running" help:"Print loop's version."`
+	Host          hostCmd          `cmd:"" group:"Running" hidden:"" help:"Serve an item's agent to a daemon. loop runs this itself."`
 	Status        statusCmd        `cmd:"" group:"Running" help:"Say what needs a person, and how the daemon and its sessions are."`
 
 	Ledger ledgerCmd `cmd:"" group:"Auditing" help:"Read, back up and prune the ledger."`

@@ -64,6 +64,7 @@ type Workspaces interface {
 var (
 	ErrNoAnswer      = errors.New("the agent's state is unknown") // the call may have taken effect
 	ErrOtherAgent    = errors.New("another agent of the item is running")
+	ErrUnavailable   = errors.New("the host is not available") // from Prepare; the text says why
 	ErrOffline       = errors.New("git or GitHub is out of reach")
 	ErrBusy          = errors.New("another item's fetch of the repository is still under way")
 	ErrPullUnread    = errors.New("the pull request could not be read from GitHub")

@@ -1,0 +1,158 @@
+// Package remote runs agents away from the daemon: in a sandbox, on another machine
+// or in a pod. Each item there has a place of its own, which `loop host` serves
+// over one link. Hosts is the host.Host that sends each call to its item's place.
+package remote
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"loop/spec"
+	"loop/spec/config"
+	"loop/spec/host"
+	"loop/tmux/environ"
+	"loop/tmux/workspace"
+)
+
+// Assignment is where an item runs, and what.
+type Assignment struct {
+	Host    string // a name in Config.AllHosts; empty means local
+	Profile string // if empty, the agent is the configured one
+	Command []string
+}
+
+// Options is what Hosts works with under one configuration. Config and Boundary are enough for Check and Visit.
+type Options struct {
+	Config   *config.Config
+	Boundary *environ.Boundary
+
+	Local      host.Host
+	Workspaces *workspace.Manager // the daemon's, through which git reaches GitHub
+	Executable string             // this loop, for a sandbox to run
+	Assigned   func(context.Context, spec.Ref) (Assignment, error)
+
+	Nudge   func(spec.Ref)                                                 // told of a link that is lost; may be nil
+	Refused func(ctx context.Context, item spec.Ref, address string) error // records what a sandbox's proxy refused; may be nil
+	Linger  time.Duration                                                  // how long a place with no agent stays up; default: ten seconds
+	Log     *slog.Logger                                                   // default: none
+}
+
+// settings is Options with what is worked out from them once.
+type settings struct {
+	Options
+	gitIdentity func() map[string]string
+}
+
+// Hosts is every host of one daemon. It lasts through reloads. The zero value needs Configure.
+type Hosts struct {
+	settings atomic.Pointer[settings]
+	ctx      context.Context // ends with Close
+	stop     context.CancelFunc
+
+	recovered   sync.Once
+	unsearched  atomic.Int64                 // clusters that have yet to list what they have of this instance's
+	localAgents atomic.Pointer[[]host.Found] // as last listed
+
+	mu     sync.Mutex
+	places map[spec.Ref][]*place
+}
+
+var _ host.Host = (*Hosts)(nil)
+
+// Configure puts opts into effect. Links stay up, and each host is told before its next call.
+func (h *Hosts) Configure(opts Options) {
+	opts.Log, opts.Linger = cmp.Or(opts.Log, slog.New(slog.DiscardHandler)), cmp.Or(opts.Linger, 10*time.Second)
+	if h.places == nil {
+		h.places = map[spec.Ref][]*place{}
+		h.ctx, h.stop = context.WithCancel(context.Background())
+	}
+	h.settings.Store(&settings{opts, sync.OnceValue(opts.gitIdentity)})
+}
+
+// closeWait keeps a dead host from holding up the daemon's stop. The next daemon takes down what is left.
+const closeWait = 2 * time.Second
+
+// Close drops every link. Agents go on working, and places that have none are taken down.
+func (h *Hosts) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), closeWait)
+	defer cancel()
+	h.stop()
+	each(h.allPlaces(), func(p *place) {
+		p.takeDownIfVacant(ctx)
+		p.dropLink()
+	})
+}
+
+func (h *Hosts) allPlaces() []*place {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Concat(slices.Collect(maps.Values(h.places))...)
+}
+
+func (h *Hosts) placesOf(item spec.Ref) []*place {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Clone(h.places[item])
+}
+
+func (h *Hosts) placeAt(name string, item spec.Ref) *place {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if i := slices.IndexFunc(h.places[item], func(p *place) bool { return p.name == name }); i >= 0 {
+		return h.places[item][i]
+	}
+	p := newPlace(h, name, item)
+	h.places[item] = append(h.places[item], p)
+	return p
+}
+
+func (h *Hosts) forget(p *place) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.places[p.item] = slices.DeleteFunc(h.places[p.item], func(other *place) bool { return other == p })
+	if len(h.places[p.item]) == 0 {
+		delete(h.places, p.item)
+	}
+}
+
+// assignedPlace returns nil for an item that runs on the daemon's own machine.
+func (h *Hosts) assignedPlace(ctx context.Context, item spec.Ref) (*place, error) {
+	to, err := h.settings.Load().Assigned(ctx, item)
+	if err != nil || to.Host == "" || to.Host == config.HostLocal {
+		return nil, err
+	}
+	p := h.placeAt(to.Host, item)
+	p.assignment.Store(&to)
+	return p, nil
+}
+
+// itemHost is the part of a Host that concerns one item.
+type itemHost interface {
+	Prepare(context.Context, spec.CheckoutPlan) (host.Workspace, error)
+	Save(context.Context, spec.Ref) error
+	Remove(ctx context.Context, item spec.Ref, force bool) error
+	Find(context.Context, host.LaunchID) (*host.Started, error)
+	Launch(context.Context, host.LaunchID, host.Workspace, host.LaunchSpec) (*host.Started, error)
+	Run(context.Context, host.Script) (host.Result, error)
+	Running(context.Context) ([]host.Found, error)
+	Look(context.Context, host.Agent) (host.Observation, error)
+	Deliver(context.Context, host.Agent) (host.Observation, error)
+	Answer(context.Context, host.Agent, host.Answer) error
+	Interrupt(context.Context, host.Agent) (host.Observation, error)
+	End(context.Context, host.Agent) (host.Observation, error)
+	Release(context.Context, host.Agent) error
+}
+
+func each[T any](all []T, do func(T)) {
+	var running sync.WaitGroup
+	for _, one := range all {
+		running.Go(func() { do(one) })
+	}
+	running.Wait()
+}

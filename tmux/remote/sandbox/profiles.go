@@ -1,0 +1,83 @@
+package sandbox
+
+import (
+	"cmp"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"loop/tmux/remote/wire"
+)
+
+// needs is what one kind of agent needs to sign in and reach its model.
+type needs struct {
+	hosts     []string
+	baseURL   string   // the variable that names another server
+	variables []string // prefixes of their names
+
+	dir, dirVariable string // its folder in a home, and what moves that
+	files            []string
+}
+
+var profiles = map[string]needs{
+	"claude": {
+		hosts: []string{"api.anthropic.com", "console.anthropic.com", "platform.claude.com", "claude.ai"}, baseURL: "ANTHROPIC_BASE_URL",
+		variables: []string{"ANTHROPIC_", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_DISABLE_", "DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY"},
+		dir:       ".claude", dirVariable: "CLAUDE_CONFIG_DIR", files: []string{".credentials.json"},
+	},
+	"codex": {
+		hosts: []string{"api.openai.com", "auth.openai.com", "chatgpt.com"}, baseURL: "OPENAI_BASE_URL",
+		variables: []string{"OPENAI_API_KEY", "OPENAI_BASE_URL", "CODEX_API_KEY"},
+		dir:       ".codex", dirVariable: "CODEX_HOME", files: []string{"auth.json"},
+	},
+	"gemini": {
+		hosts: []string{"generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "oauth2.googleapis.com"}, baseURL: "GOOGLE_GEMINI_BASE_URL",
+		variables: []string{"GEMINI_API_KEY", "GEMINI_MODEL", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_CLOUD_PROJECT"},
+		dir:       ".gemini", files: []string{"oauth_creds.json"},
+	},
+}
+
+// registries are where the usual package managers download from.
+var registries = strings.Fields(`registry.npmjs.org registry.yarnpkg.com pypi.org files.pythonhosted.org proxy.golang.org sum.golang.org
+	index.crates.io static.crates.io rubygems.org index.rubygems.org repo.maven.apache.org repo1.maven.org api.nuget.org`)
+
+// Allowed is the list of the sandbox's proxy.
+func (s Sandbox) Allowed() []string {
+	if s.AllowHosts != nil {
+		return s.AllowHosts
+	}
+	agent := profiles[s.Profile]
+	allowed := slices.Concat(agent.hosts, registries)
+	if server, err := url.Parse(s.Getenv(agent.baseURL)); err == nil && server.Host != "" {
+		allowed = append(allowed, strings.ToLower(server.Host))
+	}
+	return allowed
+}
+
+// IsSignIn reports whether the agent needs a variable to reach its model.
+func (s Sandbox) IsSignIn(name string) bool {
+	return slices.ContainsFunc(profiles[s.Profile].variables, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// SignInFiles returns the operator's sign-in, and none of their settings or history.
+func (s Sandbox) SignInFiles() (files []wire.File) {
+	agent, home := profiles[s.Profile], s.Getenv("HOME")
+	for _, name := range agent.files {
+		path := filepath.Join(cmp.Or(s.Getenv(agent.dirVariable), filepath.Join(home, agent.dir)), name)
+		data, err := os.ReadFile(path)
+		if info, missing := os.Stat(path); err == nil && missing == nil {
+			files = append(files, wire.File{Name: filepath.Join(agent.dir, name), Data: data, Changed: info.ModTime()})
+		}
+	}
+	if s.Profile == "claude" { // it keeps the account, or a key, among all else
+		all, _ := os.ReadFile(filepath.Join(cmp.Or(s.Getenv(agent.dirVariable), home), ".claude.json"))
+		if account := gjson.GetBytes(all, "{oauthAccount,primaryApiKey}").Raw; len(account) > len("{}") {
+			files = append(files, wire.File{Name: ".claude.json", Data: []byte(gjson.GetBytes(all, "{oauthAccount,primaryApiKey,customApiKeyResponses,hasCompletedOnboarding}").Raw)})
+		}
+	}
+	return files
+}
