@@ -15,6 +15,9 @@ func (r *reducer) onQuestion(it *spec.Item, question *spec.Comment) {
 		fact = spec.Asked
 	}
 	r.emit(spec.Track(it.Ref, fact, spec.Detail{}))
+	if fact == spec.Asked {
+		r.alert(it, spec.Cause(spec.RequestQuestion), ticketObject(r.e.Item))
+	}
 }
 
 // noteAnswer closes the agent's question if a delivered message answers it. Any review or
@@ -29,18 +32,25 @@ func (r *reducer) noteAnswer(it *spec.Item, message spec.Object) {
 // noteAnswerPlace records where the agent is to answer a prompt: where its last
 // message was written. It comes before the paste, as the agent may answer at once.
 func (r *reducer) noteAnswerPlace(it *spec.Item, deliveries []spec.Delivery) {
-	messages := slices.DeleteFunc(deliveries, func(d spec.Delivery) bool {
+	if place, written := placeOfLast(it, deliveries); written {
+		r.moveAnswerPlace(it, place)
+	}
+}
+
+// placeOfLast returns where an answer to some deliveries belongs, if anybody wrote one of them.
+func placeOfLast(it *spec.Item, deliveries []spec.Delivery) (place spec.Object, written bool) {
+	messages := slices.DeleteFunc(slices.Clone(deliveries), func(d spec.Delivery) bool {
 		return d.About.Kind == spec.ObjectTicket && d.ID != it.Start // such as a CI failure, which nobody wrote
 	})
 	if len(messages) == 0 {
-		return
+		return place, false
 	}
-	place := messages[len(messages)-1].About
+	place = messages[len(messages)-1].About
 	// An answer to several messages belongs in no one review thread.
 	if place.Kind != spec.ObjectInlineComment || len(messages) > 1 {
 		place = ticketObject(place.On)
 	}
-	r.moveAnswerPlace(it, place)
+	return place, true
 }
 
 // leaveThread is called once the agent has replied in a review thread. What it says next goes to the whole pull request.

@@ -52,8 +52,14 @@ func (s *State) apply(e *spec.Event, d *spec.Decision) error {
 		s.applySession(s.item(d.Item), e, d)
 	case spec.DecideCleanup:
 		s.item(d.Item).Cleanup = spec.CleanupMode(d.Reason)
-	case spec.DecideNotice, spec.DecideReact, spec.DecidePost:
+	case spec.DecideNotice, spec.DecideReact, spec.DecideRelay, spec.DecideStatus, spec.DecideAlert, spec.DecidePost:
 		s.applyPost(e, d)
+	case spec.DecideTurn:
+		s.applyTurn(s.item(d.Item), e, d)
+	case spec.DecideRequest:
+		s.applyRequest(s.item(d.Item), e, d)
+	case spec.DecideCondition:
+		s.item(d.Item).Condition = *d.Detail.Condition
 	case spec.DecideDeliver, spec.DecideHold, spec.DecideRelease, spec.DecidePaste, spec.DecidePasted,
 		spec.DecideConfirm, spec.DecideRequeue, spec.DecideRetry, spec.DecideGaveUp, spec.DecideCancel:
 		s.applyDelivery(s.item(d.Item), e, d)
@@ -109,6 +115,9 @@ func (s *State) applyStatus(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		it.WaitNoticePosted, it.Session.Deaths = false, 0
 		it.Unprompted, it.Text, it.Reopening = !s.underRules1(), spec.TicketText{}, spec.Reopening{}
 		it.Blockers = spec.Blockers{Heeded: d.Detail.Cause == spec.HeedBlockers}
+		if !s.underRules1() {
+			applyNewWork(it, e)
+		}
 		if t := ticketOf(e); t != nil {
 			it.Title = t.Title
 			if t.Number == it.Ref.Number() && !t.Updated.IsZero() && !s.underRules1() {
@@ -127,14 +136,31 @@ func (s *State) applyStatus(it *spec.Item, e *spec.Event, d *spec.Decision) {
 			}
 		}
 		it.Status, it.Grace, it.Question = spec.Closing, waitUntil(e, d.Detail.GraceUntil), ""
+		it.Turn.CarryOn, it.Turn.Fault, it.Spent.Over = spec.Wait{}, spec.Fault{}, ""
 		if it.Grace.IsZero() {
 			it.Status, it.Backoff, it.Gather, it.GaveUp = spec.Stopped, spec.Wait{}, spec.Wait{}, nil
 		}
 	case spec.DecidePause:
-		it.Status = spec.Paused
+		it.Status, it.Spent.Over = spec.Paused, d.Detail.Cause
 	case spec.DecideResume:
 		it.Status = spec.Running
+		if it.Spent.Over == spec.OverDailyTokens {
+			it.Spent.Over = ""
+		} else if it.Spent.Over != "" {
+			renewBudgets(it, e.At)
+		}
 	}
+}
+
+// applyNewWork begins what an item counts for each start.
+func applyNewWork(it *spec.Item, e *spec.Event) {
+	it.StartedBy, it.Turn, it.Announced = "", spec.Turn{Interrupt: it.Turn.Interrupt}, spec.Announced{}
+	if e.Source != spec.SourceControl {
+		it.StartedBy = e.Actor
+	}
+	renewBudgets(it, e.At)
+	hasNoComments := e.Kind == "issues.labeled" && e.Data.Issue.Comments == 0 && it.Restored.IsZero()
+	it.StatusComment.Deleted, it.StatusComment.MayExist = 0, it.StatusComment.ID == 0 && !hasNoComments
 }
 
 // waitUntil is the wait from e until end, or none if end is zero.
@@ -156,67 +182,4 @@ func (s *State) applyLink(e *spec.Event, d *spec.Decision) {
 		}
 	}
 	pull.Pending = nil
-}
-
-func (s *State) applyPost(e *spec.Event, d *spec.Decision) {
-	id := d.Detail.Post
-	post := &spec.Post{ID: id, Seq: e.Seq, Created: e.At, Item: d.Item, About: d.Detail.About}
-	switch {
-	case d.Kind == spec.DecideReact:
-		post.Reaction = spec.Reaction(d.Reason)
-	case d.Kind == spec.DecideNotice:
-		post.Notice, post.Cause, post.Attempts = spec.Notice(d.Reason), d.Detail.Cause, d.Detail.Attempts
-		post.Command, post.Others = d.Detail.Command, d.Detail.Others
-		s.markNoticePosted(s.item(d.Item), d)
-	case spec.Is(d.Reason, spec.PostQueued), spec.Is(d.Reason, spec.PostRepeated):
-		s.applyWrite(post, e, d)
-	case spec.Is(d.Reason, spec.PostForgotten):
-		it := s.item(d.Item)
-		it.Unacknowledged = slices.DeleteFunc(it.Unacknowledged, func(u spec.UnacknowledgedPost) bool { return u.ID == id })
-		return
-	case spec.Is(d.Reason, spec.PostRetried):
-		*post = *s.Post(id)
-		post.Failures, post.Backoff = post.Failures+1, waitUntil(e, d.Detail.RetryAt)
-	default:
-		sent := spec.Is(d.Reason, spec.PostSent) && !s.underRules1()
-		if sent && (s.Post(id).Reaction == "" || s.Global().Policy.RationReactions) {
-			s.global().Writes = tallied(s.Global().Writes, e.At)
-		}
-		post = nil
-	}
-	put(&s.Changed.Posts, id, post)
-}
-
-// markNoticePosted remembers a notice that must be given only once.
-func (s *State) markNoticePosted(it *spec.Item, d *spec.Decision) {
-	switch spec.Notice(d.Reason) {
-	case spec.NoticeWaiting:
-		it.WaitNoticePosted = true
-	case spec.NoticeBlocked:
-		it.Session.NoticePosted = true
-	case spec.NoticeCIMuted:
-		s.item(d.Detail.About.On).Pull.Muted = true
-	case spec.NoticeGaveUp:
-		for i := range it.GaveUp {
-			if given := &it.GaveUp[i]; slices.Contains(d.Detail.Deliveries, given.ID) {
-				given.Untold, given.GaveUpAt = "", time.Time{}
-			}
-		}
-	case spec.NoticePostLimit:
-		it.PostLimitTold = true
-	case spec.NoticeApproval:
-		s.head(d.Detail.Head).ApprovalTold = true
-	case spec.NoticeBlockedBy:
-		it.Blockers.Told = ticketsOf(d.Detail.Others)
-	case spec.NoticeOutage:
-		it.WaitNoticePosted, s.global().OutageOf(it.Ref.Repo()).Told = true, true
-	case spec.NoticeReopened:
-		it.Reopening.Told = true
-	case spec.NoticeUnconfirmed:
-		for i := range it.Queue {
-			if slices.Contains(d.Detail.Deliveries, it.Queue[i].ID) {
-				it.Queue[i].NoticePosted = true
-			}
-		}
-	}
 }

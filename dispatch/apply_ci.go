@@ -36,6 +36,10 @@ func (s *State) applyCI(h *spec.Head, e *spec.Event, d *spec.Decision) {
 	case spec.CIAsking:
 		it := s.item(d.Item)
 		it.Cancelled, h.Cancelled = newest(slices.Concat(it.Cancelled, h.Cancelled), maxResults), nil
+	case spec.CIStarted:
+		h.Unfinished = with(newest(h.Unfinished, maxResults-1), jobOf(e))
+	case spec.CIFinished:
+		h.Unfinished = without(slices.Clone(h.Unfinished), jobOf(e))
 	case spec.CIUnapproved:
 		h.Unapproved = with(h.Unapproved, check.Suite)
 	case spec.CIApproved:

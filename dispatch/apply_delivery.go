@@ -24,6 +24,11 @@ func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	case spec.DecidePaste:
 		it.Receipt = e.Data.Session.Receipt
 		it.Paste = &spec.Paste{Seq: e.Seq, Receipt: it.Receipt, Deliveries: d.Detail.Deliveries}
+		for i := range it.Queue {
+			if isBeingPasted(it, it.Queue[i]) && !s.underRules1() {
+				it.Queue[i].Offered = e.At
+			}
+		}
 		return
 	case spec.DecidePasted, spec.DecideConfirm:
 		session := &it.Session
@@ -50,6 +55,7 @@ func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
 
 func (s *State) enqueue(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	delivery := spec.Delivery{ID: d.Detail.Deliveries[0], About: d.Detail.About, Advice: spec.Is(d.Reason, spec.NewAdvice)}
+	delivery.Aside, delivery.Urgent, delivery.CarryOn = d.Detail.Cause == spec.Aside, d.Detail.Cause == spec.Urgent, spec.Is(d.Reason, spec.CarryOn)
 	if i := slices.IndexFunc(it.GaveUp, func(old spec.Delivery) bool { return old.ID == delivery.ID }); i >= 0 {
 		// A retried delivery takes its old place, ahead of later ones that still wait.
 		delivery.Repeat, delivery.Written, delivery.Advice = it.GaveUp[i].Repeat, it.GaveUp[i].Written, it.GaveUp[i].Advice
@@ -130,9 +136,15 @@ func (s *State) setDeliveryState(it *spec.Item, delivery *spec.Delivery, e *spec
 		delivery.Attempts = d.Detail.Attempts
 	case spec.DecidePasted:
 		delivery.State, delivery.PastedAt = spec.Pasted, e.At
+		if !it.Session.Confirms && !s.underRules1() {
+			hear(it, delivery, e.At)
+		}
 		return !it.Session.Confirms
 	case spec.DecideConfirm:
 		delivery.State = spec.Confirmed
+		if !s.underRules1() {
+			hear(it, delivery, e.At)
+		}
 		return true
 	case spec.DecideCancel:
 		delivery.State = spec.Cancelled

@@ -35,6 +35,9 @@ func (s *State) applySession(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	case spec.Is(d.Reason, spec.ResumeFailed):
 		session.Resumable, session.Conversation, session.Transcript = false, "", ""
 	default:
+		if phase := spec.Phase(d.Reason); session.Phase == spec.PhaseWorking && phase != spec.PhaseWorking && !s.underRules1() {
+			applyWorkEnded(it, e, phase)
+		}
 		applyPhase(it, e, spec.Phase(d.Reason))
 		if !session.HoldsSlot() {
 			s.global().Slots = without(s.global().Slots, it.Ref)
@@ -88,7 +91,7 @@ func applyPhase(it *spec.Item, e *spec.Event, phase spec.Phase) {
 	case spec.PhaseTyping:
 		s.Ready = true
 	case spec.PhaseDead, spec.PhaseParked, spec.PhaseEnded:
-		s.End, s.Pane, s.Attached = "", "", false
+		s.End, s.Pane, s.Attached, it.Turn.Interrupt = "", "", false, spec.Wait{}
 	}
 	if phase != s.Phase {
 		s.Phase, s.Changed = phase, e.At

@@ -32,6 +32,9 @@ func (s *State) applyTrack(e *spec.Event, d *spec.Decision) {
 		ticket := s.item(d.Detail.About.On)
 		ticket.Closed = timeOf(e)
 		ticket.Reopening.Reopened = false
+		if pull := e.Data.PullRequest; pull != nil && pull.Merged != nil && !s.underRules1() {
+			ticket.Pull.Merged = *pull.Merged
+		}
 	case spec.Reopened:
 		ticket := s.item(d.Detail.About.On)
 		if ticket.Reopening.Closed.IsZero() && isLabelledAndStopped(ticket) && !s.underRules1() {
@@ -44,6 +47,9 @@ func (s *State) applyTrack(e *spec.Event, d *spec.Decision) {
 	case spec.PullSeen:
 		pull := &s.item(d.Detail.Pull).Pull
 		pull.QueueCommit = ""
+		if !s.underRules1() {
+			pull.Seen = e.At
+		}
 		if t := e.Data.PullRequest; t != nil {
 			pull.Head, pull.Before, pull.Updated = t.Head, cmp.Or(t.Before, pull.Head), t.Updated
 		} else {
@@ -52,7 +58,7 @@ func (s *State) applyTrack(e *spec.Event, d *spec.Decision) {
 	case spec.HeadFollowed:
 		s.head(d.Detail.Head).Pull = d.Detail.Pull
 	case spec.CIFailed, spec.CIPassed, spec.CIReplaced, spec.CIOutdated, spec.CIWorkflow,
-		spec.CICancelled, spec.CIAsking, spec.CIUnapproved, spec.CIApproved:
+		spec.CICancelled, spec.CIAsking, spec.CIUnapproved, spec.CIApproved, spec.CIStarted, spec.CIFinished:
 		s.applyCI(s.head(d.Detail.Head), e, d)
 	case spec.ConflictFound:
 		s.item(d.Detail.Pull).Pull.Conflict = spec.Conflict{Head: e.Data.PullRequest.Head, Base: e.Data.PullRequest.BaseHead}
@@ -64,6 +70,10 @@ func (s *State) applyTrack(e *spec.Event, d *spec.Decision) {
 		s.applyBlockers(s.item(d.Item), d)
 	case spec.OutageMet, spec.OutageProbeDue, spec.OutageOver:
 		s.applyOutage(e, d)
+	case spec.GrantAdded, spec.GrantRevoked:
+		s.applyGrant(d)
+	case spec.LimitMet, spec.LimitOver, spec.DayRenewed:
+		s.applyLimit(s.item(d.Item), e, d)
 	case spec.Vanished:
 		it := s.item(d.Item)
 		s.dropLinks(it)
@@ -128,6 +138,14 @@ func applyItemFact(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	case spec.Signalled:
 		s, report := &it.Session, e.Data.Session
 		s.Conversation, s.Transcript = cmp.Or(report.Conversation, s.Conversation), cmp.Or(report.Transcript, s.Transcript)
+	case spec.VerdictKept:
+		it.EarlyVerdicts = with(newest(it.EarlyVerdicts, maxPending-1), *d.Detail.Pending)
+	case spec.VerdictsTaken:
+		it.EarlyVerdicts = nil
+	case spec.StatusDeleted:
+		it.StatusComment = spec.StatusComment{Deleted: it.StatusComment.Deleted + 1, Queued: it.StatusComment.Queued}
+	case spec.PullAnnounced:
+		it.Announced = announcementOf(&it.Condition)
 	case spec.Removed:
 		it.Cleanup, it.Leftover = "", ""
 		if !it.Session.HoldsSlot() {

@@ -13,11 +13,13 @@ import (
 
 // The order in which posts are sent, the most urgent first.
 const (
-	PriorityQuestion = iota
-	PriorityAlert    // a notice that a person must act on
+	PriorityQuestion = iota // and any other request
+	PriorityAlert           // a notice that a person must act on
 	PriorityVerb
 	PriorityNotice
 	PriorityWaiting // a notice that an item waits and goes on by itself, of which there can be thousands
+	PriorityStatus
+	PriorityWaitingStatus // of such an item
 	PriorityReaction
 )
 
@@ -27,8 +29,10 @@ var budgets = []struct {
 	what             string
 }{
 	{PriorityAlert, 400, "notices that need a person"},
-	{PriorityNotice, 300, "replies to commands"},
+	{PriorityNotice, 360, "replies to commands"},
+	{PriorityStatus, 340, "status comments"},
 	{PriorityWaiting, 280, "notices that an item waits"},
+	{PriorityWaitingStatus, 280, "status comments of items that wait"},
 	{PriorityReaction, 250, "reactions"},
 }
 
@@ -39,15 +43,23 @@ func Priority(post *spec.Post) int {
 	switch {
 	case post.Reaction != "":
 		return PriorityReaction
-	case post.Write != nil && post.Write.Kind == spec.ControlAsk:
+	case post.Alert, post.Relay == spec.RelayRequest, post.Write != nil && post.Write.Kind == spec.ControlAsk:
 		return PriorityQuestion
-	case post.Write != nil:
+	case post.Write != nil, post.Relay != "":
 		return PriorityVerb
+	case post.Status && post.Cause == spec.InLine:
+		return PriorityWaitingStatus
+	case post.Status:
+		return PriorityStatus
 	}
-	switch post.Notice {
+	return priorityOfNotice(post.Notice)
+}
+
+func priorityOfNotice(notice spec.Notice) int {
+	switch notice {
 	case spec.NoticeWaiting, spec.NoticeBlockedBy:
 		return PriorityWaiting
-	case spec.NoticeRefused, spec.NoticeHelp, spec.NoticeStatus, spec.NoticeReopened, spec.NoticeCancelled:
+	case spec.NoticeRefused, spec.NoticeHelp, spec.NoticeStatus, spec.NoticeReopened, spec.NoticeCancelled, spec.NoticeUseCommand, spec.NoticeUsageLimit:
 		return PriorityNotice
 	}
 	return PriorityAlert
@@ -79,7 +91,7 @@ func Limits(g *spec.Global, items []*spec.Item, now time.Time) (limits []spec.Li
 		}
 	}
 	for _, it := range items {
-		if wait := PostLimitWait(&g.Policy, it, now); wait > 0 {
+		if wait := PostLimitWait(g.PolicyOf(it.Ref.Repo()), it, now); wait > 0 {
 			limits = append(limits, spec.Limit{What: "ticket.maxPosts", Item: it.Ref, Until: now.Add(wait)})
 		}
 	}
@@ -116,46 +128,18 @@ func countsAsAgentsPost(e *spec.Event) bool {
 	return strings.HasPrefix(e.Actor, spec.AgentActor) && e.Data.Write.Kind != spec.ControlResolve
 }
 
-// refusePastLimit refuses a verb's write if its agent has had its share, and reports whether it did. A person is told once.
-func (r *reducer) refusePastLimit(it *spec.Item) bool {
-	wait := PostLimitWait(r.policy(), it, r.e.At)
-	if wait == 0 || !countsAsAgentsPost(r.e) {
-		return false
+func countAgentsPost(it *spec.Item, now time.Time) {
+	it.AgentWrites = tallied(it.AgentWrites, now)
+	if len(it.AgentWrites) == 1 && it.AgentWrites[0].Count == 1 { // after a quiet hour, reaching the limit is news again
+		it.PostLimitTold = false
 	}
-	r.emit(spec.Ignore(it.Ref, spec.TooManyPosts, spec.Detail{RetryAt: r.e.At.Add(wait)}))
-	if !it.PostLimitTold {
-		r.notice(it, spec.NoticePostLimit, spec.Detail{About: ticketObject(it.Ref), Attempts: r.policy().MaxPosts})
-	}
-	return true
 }
 
-// IsOutdated reports whether what a notice says is no longer so, or a reaction has waited too long. it is a notice's item, and on its ticket.
-func IsOutdated(g *spec.Global, it, on *spec.Item, post *spec.Post, now time.Time) bool {
-	if post.Notice == "" {
-		return post.Reaction != "" && now.Sub(post.Created) > reactionLife
+// refusePost refuses a post of an agent that has had its share. A person is told once.
+func (r *reducer) refusePost(it *spec.Item) {
+	p := policyOf(r, it)
+	r.emit(spec.Ignore(it.Ref, spec.TooManyPosts, spec.Detail{RetryAt: r.e.At.Add(PostLimitWait(p, it, r.e.At))}))
+	if !it.PostLimitTold {
+		r.notice(it, spec.NoticePostLimit, spec.Detail{About: ticketObject(it.Ref), Attempts: p.MaxPosts})
 	}
-	sameWork := it.Active() && it.Start <= post.Seq
-	switch post.Notice {
-	case spec.NoticeWaiting:
-		return !sameWork || it.Hold != spec.HoldNoSlot && it.Hold != spec.HoldOffline
-	case spec.NoticeBlockedBy:
-		return !sameWork || !it.Blockers.Waiting
-	case spec.NoticeOutage:
-		return !sameWork || g.OutageOf(it.Ref.Repo()) == nil
-	case spec.NoticeBlocked:
-		return !sameWork || !it.Session.NoticePosted
-	case spec.NoticeUnconfirmed:
-		return !slices.ContainsFunc(it.Queue, func(d spec.Delivery) bool { return d.About == post.About && d.NoticePosted })
-	case spec.NoticeGaveUp: // all of it has been retried, or deleted
-		return sameWork && len(it.GaveUp) == 0
-	case spec.NoticeAdviceMuted:
-		return len(it.Advice.Held) == 0
-	case spec.NoticeCIMuted: // a stop and a start do not end that
-		return !on.Pull.Muted || !on.Closed.IsZero()
-	case spec.NoticeApproval, spec.NoticePostLimit:
-		return !sameWork
-	case spec.NoticeReopened:
-		return it.Active()
-	}
-	return false
 }

@@ -46,6 +46,7 @@ func (r *reducer) onCheck(repo string) {
 	// A job that was skipped is no news by itself, but it ends an older result like any other.
 	skipped := (check.Conclusion == "skipped" || check.Conclusion == "neutral") && len(replacedBy(h, resultOf(r.e))) > 0
 	mayBeTimeout := r.e.Kind == "check_run.completed" && check.Conclusion == "cancelled" && !r.underRules1()
+	defer r.noteProgress(h, routedTo, finished)
 	switch {
 	case awaitsApproval(r.e) && len(r.decisions) > 0:
 	case !finished || !failed && !passed && !skipped && !mayBeTimeout:

@@ -144,3 +144,26 @@ func (r *reducer) tellOfApproval(h *spec.Head, pull *spec.Item) {
 		r.notice(it, spec.NoticeApproval, spec.Detail{About: ticketObject(pull.Ref), Head: h.Key})
 	}
 }
+
+// jobOf names a check run or a status context among those of its commit.
+func jobOf(e *spec.Event) string {
+	group, _ := failureGroup(e)
+	return group + " " + e.Check().Name
+}
+
+// noteProgress records which jobs are unfinished, so that a pull request is not called green after its first pass.
+func (r *reducer) noteProgress(h *spec.Head, routedTo spec.Ref, finished bool) {
+	check, result := r.e.Check(), resultOf(r.e)
+	finished = finished && check.Conclusion != "pending" || check.Status == "completed"
+	isOld := slices.ContainsFunc(h.Results, func(known spec.Result) bool { // its own result has overtaken it
+		return known.Kind == result.Kind && known.Name == result.Name && known.Suite == result.Suite && known.ID >= result.ID && !known.Ended.Before(result.Started)
+	})
+	_, isJob := failureGroup(r.e)
+	switch wasUnfinished := slices.Contains(h.Unfinished, jobOf(r.e)); {
+	case !isJob:
+	case finished && wasUnfinished:
+		r.emit(spec.Track(routedTo, spec.CIFinished, spec.Detail{Head: h.Key}))
+	case !finished && !wasUnfinished && !isOld && (result.Kind == "status" || r.e.Kind.Action() == "created"):
+		r.emitSinceRules2(spec.Track(routedTo, spec.CIStarted, spec.Detail{Head: h.Key}))
+	}
+}

@@ -73,8 +73,8 @@ func (r *reducer) runCommand(it *spec.Item, req commandRequest) spec.IgnoreReaso
 	}
 	switch req.command {
 	case spec.CommandStart, spec.CommandResume:
-		if it.Status == spec.Paused {
-			r.emit(spec.Resume(it.Ref, spec.Detail{ChangedAt: req.at}))
+		if it.Active() {
+			r.resume(it, req.at)
 		} else {
 			r.start(it, spec.StartRequested, req.about, req.at)
 		}
@@ -86,6 +86,8 @@ func (r *reducer) runCommand(it *spec.Item, req commandRequest) spec.IgnoreReaso
 		r.retry(it)
 	case spec.CommandRestart:
 		r.restart(it)
+	case spec.CommandInterrupt:
+		r.interrupt(it)
 	case spec.CommandStatus:
 		r.tellStatus(it, req.about)
 	case spec.CommandHelp:
@@ -109,6 +111,10 @@ func (r *reducer) refusal(it *spec.Item, req commandRequest) spec.IgnoreReason {
 	switch {
 	case c == spec.CommandStatus, c == spec.CommandHelp:
 		return ""
+	case c == spec.CommandInterrupt && it.Active() && !req.at.Time.Before(it.Since): // a later pause does not make it less urgent
+		if it.Session.Live() && !it.Session.Confirms {
+			return spec.CannotInterrupt
+		}
 	case c != spec.CommandRetry && r.predatesLastChange(it, req.at):
 		return spec.Stale
 	case c == spec.CommandStart && it.Status == spec.Running:
@@ -123,9 +129,9 @@ func (r *reducer) refusal(it *spec.Item, req commandRequest) spec.IgnoreReason {
 		return spec.NotStarted
 	case c == spec.CommandPause && it.Status == spec.Paused:
 		return spec.AlreadyPaused
-	case c == spec.CommandResume && it.Status != spec.Paused:
+	case c == spec.CommandResume && it.Status != spec.Paused && it.Condition.Situation != spec.SituationDailyBudget:
 		return spec.NothingToResume
-	case c == spec.CommandRetry && len(it.GaveUp) == 0 && it.Backoff.IsZero() && it.Hold != spec.HoldOffline && len(r.mutedPulls(it))+len(it.Advice.Held) == 0:
+	case c == spec.CommandRetry && !r.canRetry(it):
 		return spec.NothingToRetry
 	case c == spec.CommandRestart && !r.canRestart(it):
 		return spec.NoSession
@@ -133,8 +139,14 @@ func (r *reducer) refusal(it *spec.Item, req commandRequest) spec.IgnoreReason {
 	return ""
 }
 
-// retry sends again what was given up, ends a backoff or the wait for a probe, and forwards CI and advice again.
+func (r *reducer) canRetry(it *spec.Item) bool {
+	isWaiting := !it.Backoff.IsZero() || it.Hold == spec.HoldOffline
+	return isWaiting || len(it.GaveUp)+len(r.mutedPulls(it))+len(it.Advice.Held) > 0 || canRetryTurn(r.Global(), it)
+}
+
+// retry sends again what was given up, ends the waits after a failure, and forwards CI and advice again.
 func (r *reducer) retry(it *spec.Item) {
+	r.retryTurn(it)
 	if !it.Backoff.IsZero() {
 		r.emit(spec.Track(it.Ref, spec.WaitOver, spec.Detail{Cause: spec.BackoffOver}))
 	}

@@ -3,6 +3,7 @@ package dispatch
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"loop/dispatch/markdown"
@@ -43,9 +44,15 @@ func (r *reducer) onNewComment(it *spec.Item, c *spec.Comment, about spec.Object
 		return
 	}
 	message := spec.PendingEvent{ID: r.e.Seq, About: about, Time: r.eventTime(), HasText: reading.HasText || hasVerdict(c, about.Kind)}
+	if !r.underRules1() {
+		message.Aside, message.Assent = r.isAnotherPerson(reading.Addressee), reading.Assent
+	}
 	switch {
 	case len(reading.Calls) == 1:
 		message.Command = reading.Calls[0].Command
+		if isVerdict(message.Command) {
+			message.By, message.Target = r.e.Actor, reading.Calls[0].Target
+		}
 	case len(reading.Calls) > 1:
 		r.ignore(it.Ref, spec.Ambiguous)
 		r.notice(it, spec.NoticeRefused, spec.Detail{About: about, Cause: spec.Ambiguous.Cause()})
@@ -61,6 +68,12 @@ func (r *reducer) onNewComment(it *spec.Item, c *spec.Comment, about spec.Object
 	}
 }
 
+// isAnotherPerson reports whether a mention is of somebody other than loop or its agent.
+func (r *reducer) isAnotherPerson(login string) bool {
+	ours := []string{"", "loop", "the-loop", "agent", "claude", "codex", "gemini", strings.ToLower(strings.TrimSuffix(r.policy().Self, "[bot]"))}
+	return !slices.Contains(ours, login)
+}
+
 func hasVerdict(c *spec.Comment, kind spec.ObjectKind) bool {
 	return kind == spec.ObjectReview && (c.State == "approved" || c.State == "changes_requested")
 }
@@ -74,7 +87,9 @@ func isEmptyReview(c *spec.Comment, reading markdown.Reading) bool {
 func (r *reducer) runAndDeliver(it *spec.Item, message spec.PendingEvent) {
 	isNew := message.ID == r.e.Seq
 	accepted, wasActive := false, it.Active()
-	if message.Command != "" {
+	if isVerdict(message.Command) && wasActive {
+		r.giveVerdict(it, message)
+	} else if message.Command != "" {
 		refusal := r.runCommand(it, commandRequest{message.Command, message.About, spec.SourcedTime{Time: message.Time, Source: r.e.Source}, &message})
 		accepted = refusal == ""
 		if isNew && !accepted {
@@ -93,7 +108,13 @@ func (r *reducer) runAndDeliver(it *spec.Item, message spec.PendingEvent) {
 		if !isNew {
 			detail.Pending = &message
 		}
+		if message.Command == spec.CommandInterrupt && accepted {
+			detail.Cause, detail.GatherUntil = spec.Urgent, time.Time{}
+		} else if message.Aside || isVerdict(message.Command) {
+			detail.Cause = spec.Aside
+		}
 		r.deliver(it, message.ID, deliveryReason(message, isNew), detail)
+		r.tellWhichCommand(it, message)
 		if !spec.IsBot(r.e.Actor) {
 			r.unmuteAdvice(it, false)
 		}

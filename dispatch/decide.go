@@ -31,13 +31,38 @@ func Decide(s Source, e *spec.Event) (decisions []spec.Decision) {
 		r.onLoopEvent()
 	case e.Source == spec.SourceControl && e.Kind == spec.PostRequested:
 		r.queueWrite(e.Data.Write)
+	case e.Source == spec.SourceControl && e.Kind == spec.ControlRevoke:
+		r.onRevoke()
 	case e.Source == spec.SourceControl:
 		r.onControl()
 	default:
 		r.onGitHubEvent()
 	}
-	r.updateSlotsAndHolds()
+	r.settle()
 	return r.decisions
+}
+
+// settle runs after every event, for the items that it has touched. It draws the consequences that
+// depend on state alone: budgets, requests, slots, why a delivery waits, and what the ticket shows.
+func (r *reducer) settle() {
+	for i := 0; i < len(r.touched); i++ { // the list can grow
+		it := r.item(r.touched[i])
+		if untoldWait(&r.State, it).IsZero() {
+			r.tellGaveUp(it)
+		}
+		r.enforceBudgets(it)
+		r.settleRequests(it)
+		r.assignSlot(it)
+	}
+	r.endIdleOutages()
+	r.fillSlots()
+	for _, ref := range r.touched {
+		it := r.item(ref)
+		r.updateHold(it)
+		r.noteCondition(it)
+		r.tellOfLimit(it)
+		r.updateStatus(it)
+	}
 }
 
 // reducer decides one event. It applies each decision to a scratch State as it
@@ -46,10 +71,20 @@ type reducer struct {
 	State
 	e         *spec.Event
 	decisions []spec.Decision
-	touched   []spec.Ref // the items whose slot or hold may have to change
+	touched   []spec.Ref // the items whose slot, hold or condition may have to change
 }
 
 func (r *reducer) policy() *spec.Policy { return &r.Global().Policy }
+
+// policyOf returns the settings of an item's repository.
+func policyOf(s Source, it *spec.Item) *spec.Policy { return s.Global().PolicyOf(it.Ref.Repo()) }
+
+// touchSlots has every item with an agent looked at again, after a change that concerns them all.
+func (r *reducer) touchSlots() {
+	for _, ref := range r.Global().Slots {
+		r.touched = with(r.touched, ref)
+	}
+}
 
 func (r *reducer) emit(d spec.Decision) {
 	r.decisions = append(r.decisions, d)
@@ -71,11 +106,6 @@ func (r *reducer) ownerOf(ticket *spec.Item) *spec.Item {
 		return r.item(ticket.Pull.Owner)
 	}
 	return ticket
-}
-
-func (r *reducer) notice(it *spec.Item, which spec.Notice, detail spec.Detail) {
-	detail.Post = r.newPostID()
-	r.emit(spec.Notify(it.Ref, which, detail))
 }
 
 // react puts a reaction on a comment. GitHub's REST API has none for a review.

@@ -11,18 +11,18 @@ import (
 const maxBackoff = 10 * time.Minute
 
 // backoff is when to try again after a number of failures.
-func (r *reducer) backoff(failures int) time.Time {
-	return r.e.At.Add(spec.Backoff(r.policy().Backoff, maxBackoff, failures))
+func (r *reducer) backoff(it *spec.Item, failures int) time.Time {
+	return r.e.At.Add(spec.Backoff(policyOf(r, it).Backoff, maxBackoff, failures))
 }
 
 // deliver queues the event with seq id for the item's agent.
 func (r *reducer) deliver(it *spec.Item, id int64, reason spec.DeliveryCause, detail spec.Detail) {
 	detail.Deliveries = []int64{id}
 	r.emit(spec.Deliver(it.Ref, reason, detail))
-	if !it.Queue[slices.IndexFunc(it.Queue, func(d spec.Delivery) bool { return d.ID == id })].Advice {
+	if d := it.Queue[slices.IndexFunc(it.Queue, func(d spec.Delivery) bool { return d.ID == id })]; !d.Advice && !d.Aside {
 		r.noteAnswer(it, detail.About)
 	}
-	if limit := r.policy().MaxQueue; limit > 0 && len(it.Queue) > limit {
+	if limit := policyOf(r, it).MaxQueue; limit > 0 && len(it.Queue) > limit {
 		r.giveUp(it, it.Queue[len(it.Queue)-1], spec.QueueFull, 0)
 	}
 }
@@ -37,13 +37,13 @@ func (r *reducer) failAttempt(it *spec.Item, deliveries []spec.Delivery, cause s
 			n++
 		}
 		attempts := max(deliveries[0].Attempts+1, minAttempts)
-		if attempts >= r.policy().Attempts {
+		if attempts >= policyOf(r, it).Attempts {
 			for _, d := range deliveries[:n] {
 				r.giveUp(it, d, cause, attempts)
 			}
 		} else {
 			if retryAt.IsZero() {
-				retryAt = r.backoff(attempts)
+				retryAt = r.backoff(it, attempts)
 			}
 			r.emit(spec.Retry(it.Ref, cause, spec.Detail{Deliveries: ids(deliveries[:n]), Attempts: attempts, RetryAt: retryAt}))
 		}
@@ -126,8 +126,9 @@ func stateWhileHeld(hold spec.HoldReason) spec.DeliveryState {
 
 // holdReason returns why nothing may be pasted for the item now, or "".
 func holdReason(g *spec.Global, it *spec.Item) spec.HoldReason {
+	limit, _ := limitOn(g, it)
 	switch s := &it.Session; {
-	case it.Status == spec.Paused:
+	case it.Status == spec.Paused && len(Sendable(it)) == 0:
 		return spec.HoldPaused
 	case it.Blockers.Waiting:
 		return spec.HoldBlocked
@@ -139,9 +140,13 @@ func holdReason(g *spec.Global, it *spec.Item) spec.HoldReason {
 		return spec.HoldOffline
 	case !s.HoldsSlot():
 		return spec.HoldNoSlot
+	case limit != "":
+		return limit
+	case !it.Turn.Interrupt.IsZero():
+		return spec.HoldInterrupting
 	case s.End != "", s.Phase == spec.PhaseLaunching, s.Phase == spec.PhaseStarting:
 		return spec.HoldStarting
-	case s.Phase == spec.PhaseBlocked:
+	case s.Phase == spec.PhaseBlocked, isAsking(it):
 		return spec.HoldDialog
 	case s.Phase == spec.PhaseTyping:
 		return spec.HoldTyping

@@ -45,7 +45,7 @@ func (r *reducer) runGates(repo *spec.Repo) {
 	case ticket != nil && ticket.Gone && !r.eventTime().After(ticket.Control.Time): // anything later shows that it is still there
 		r.ignore(routedTo, spec.TicketGone)
 	case comment != nil && markdown.SelfAuthored(comment.Body):
-		r.ignore(routedTo, spec.SelfAuthored)
+		r.onOwnComment(routedTo, comment)
 	case ticket == nil && r.policy().Authorized(e.Actor):
 		r.ignore("", spec.Irrelevant)
 	case ticket == nil:

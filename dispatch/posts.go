@@ -11,7 +11,7 @@ import (
 
 const (
 	// fewTries is for a reaction, which is only a courtesy, and for a verb, whose
-	// caller is there to decide on more. A notice is tried until GitHub takes it.
+	// caller is there to decide on more. All else is tried until GitHub takes it.
 	fewTries = 3
 	// minPostBackoff makes the wait double even from a retry.backoff of 0s. A notice has no last try.
 	minPostBackoff = 500 * time.Millisecond
@@ -47,9 +47,15 @@ func (r *reducer) queueWrite(write *spec.Write) {
 		r.emit(spec.RecordPost(r.e.Item, spec.PostRepeated, spec.Detail{Post: earlier.ID, About: earlier.To}))
 		return
 	}
-	if !r.refusePastLimit(r.item(r.e.Item)) {
-		r.emit(spec.RecordPost(r.e.Item, spec.PostQueued, spec.Detail{Post: write.ID, About: write.To}))
+	it, detail := r.item(r.e.Item), spec.Detail{Post: write.ID, About: write.To}
+	if countsAsAgentsPost(r.e) && PostLimitWait(policyOf(r, it), it, r.e.At) > 0 {
+		r.refusePost(it)
+		return
 	}
+	if write.Kind == spec.ControlAsk {
+		detail.Mention = r.personFor(it)
+	}
+	r.emit(spec.RecordPost(r.e.Item, spec.PostQueued, detail))
 }
 
 // newPostID includes the time, to differ from the ids that an earlier ledger left on the ticket.
@@ -61,6 +67,9 @@ func (r *reducer) newPostID() string {
 func (r *reducer) postOutcome(report *spec.PostReport) {
 	post := r.Post(report.ID)
 	detail := spec.Detail{Post: report.ID}
+	if post != nil && (post.Status || post.Relay == spec.RelayRequest) {
+		r.touched = with(r.touched, post.Item)
+	}
 	switch {
 	case r.e.Kind == spec.PostAcknowledged:
 		r.emit(spec.RecordPost(r.e.Item, spec.PostForgotten, detail))
@@ -72,6 +81,15 @@ func (r *reducer) postOutcome(report *spec.PostReport) {
 		r.ignore(post.Item, spec.Stale)
 	case r.e.Kind == spec.PostDone:
 		r.emit(spec.RecordPost(post.Item, spec.PostSent, detail))
+		r.noteAnswered(post)
+	case report.Missing:
+		r.emit(spec.RecordPost(post.Item, spec.PostDropped, detail))
+		r.noteStatusDeleted(r.item(post.Item), report.Comment)
+	case report.Permanent && post.Relay != "" && post.About.Kind == spec.ObjectInlineComment: // the thread is gone, or takes no reply now
+		r.emit(spec.RecordPost(post.Item, spec.PostAbandoned, detail))
+		r.emit(spec.RelayText(post.Item, post.Relay, spec.Detail{
+			Post: r.newPostID(), Event: post.Seq, About: ticketObject(post.About.On), Deliveries: post.Answers, Mention: post.Mention,
+		}))
 	case report.Permanent && post.Write != nil: // GitHub has nothing that a repeated command could find
 		r.emit(spec.RecordPost(post.Item, spec.PostAbandoned, detail))
 		r.emit(spec.RecordPost(post.Item, spec.PostForgotten, detail))
@@ -91,17 +109,14 @@ func IsLastTry(post *spec.Post) bool {
 	if w := post.Write; w != nil && !w.IsComment() && w.Kind != spec.ControlLink {
 		return true // it creates nothing, so its caller can safely run it again
 	}
-	return post.Notice == "" && post.Failures+1 >= fewTries
+	return post.Alert || (post.Write != nil || post.Reaction != "") && post.Failures+1 >= fewTries
 }
 
 // applyWrite fills in the post for a verb's write, and remembers a comment until it is acknowledged.
 func (s *State) applyWrite(post *spec.Post, e *spec.Event, d *spec.Decision) {
 	post.Write, post.Actor, post.Repeat = e.Data.Write, e.Actor, spec.Is(d.Reason, spec.PostRepeated)
 	if it := s.item(d.Item); !post.Repeat && countsAsAgentsPost(e) {
-		it.AgentWrites = tallied(it.AgentWrites, e.At)
-		if len(it.AgentWrites) == 1 && it.AgentWrites[0].Count == 1 { // after a quiet hour, reaching the limit is news again
-			it.PostLimitTold = false
-		}
+		countAgentsPost(it, e.At)
 	}
 	if post.Write.Kind == spec.ControlEdit && post.About.On == d.Item {
 		applyOwnEdit(s.item(d.Item), &post.Write.Pull)

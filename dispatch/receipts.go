@@ -10,7 +10,7 @@ import (
 
 // onPrepared lets a proposed paste go ahead, if nothing has changed since the worker looked.
 func (r *reducer) onPrepared(it *spec.Item, report *spec.SessionReport) {
-	waiting, n := ids(Waiting(it)), len(report.Deliveries)
+	waiting, n := ids(Sendable(it)), len(report.Deliveries)
 	stillFirstInQueue := 0 < n && n <= len(waiting) && slices.Equal(waiting[:n], report.Deliveries)
 	if Next(it) != Prepare || report.Receipt != it.Receipt+1 || !stillFirstInQueue {
 		r.ignore(it.Ref, spec.Stale)

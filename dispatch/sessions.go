@@ -10,6 +10,9 @@ func (r *reducer) onLoopEvent() {
 	switch e := r.e; {
 	case e.Kind == spec.PolicySet && e.Data.Policy != nil:
 		r.emit(spec.Track("", spec.PolicyChanged, spec.Detail{}))
+		if !r.underRules1() {
+			r.touchSlots() // a budget may have changed
+		}
 	case e.Data.Post != nil:
 		r.postOutcome(e.Data.Post)
 	case e.Item == "":
@@ -60,10 +63,13 @@ func (r *reducer) onSessionReport(it *spec.Item, report *spec.SessionReport) {
 			r.emit(spec.ChangeSession(it.Ref, spec.Unparked, spec.Detail{}))
 		}
 	case kind == spec.AgentSignalled:
-		r.emit(spec.Track(it.Ref, spec.Signalled, spec.Detail{}))
-		if report.Signal == "stopped" { // it has finished a turn
-			r.clearDeaths(it)
-		}
+		r.onSignal(it, report)
+	case kind == spec.AgentProgressed:
+		r.onProgress(it, report)
+	case kind == spec.AgentInterrupted && !it.Turn.Interrupt.IsZero():
+		r.emit(spec.ChangeTurn(it.Ref, spec.TurnInterrupted, spec.Detail{}))
+	case report.Request != nil:
+		r.onRequestReport(it, report.Request)
 	case kind == spec.SessionAhead:
 		r.onAhead(it, report)
 	case kind == spec.DeliveryPrepared:
@@ -158,10 +164,12 @@ func (r *reducer) onSpawnFailed(it *spec.Item, report *spec.SessionReport) {
 
 // onDied deals with the deliveries of an agent that has exited. The next delivery launches another.
 func (r *reducer) onDied(it *spec.Item) {
-	before := it.Session
+	before, wasToStop := it.Session, isToStop(it)
 	r.enterPhase(it, spec.PhaseDead)
 	r.requeueLost(it)
-	r.promptIfInterrupted(it, before)
+	if !wasToStop {
+		r.promptIfInterrupted(it, before)
+	}
 	switch {
 	case before.Resumed && !before.Ready:
 		r.emit(spec.ChangeSession(it.Ref, spec.ResumeFailed, spec.Detail{}))
@@ -175,8 +183,13 @@ func (r *reducer) onDied(it *spec.Item) {
 	}
 }
 
+// isToStop reports an agent that is not to carry on by itself with the turn that it is in.
+func isToStop(it *spec.Item) bool {
+	return !it.Turn.Interrupt.IsZero() || it.Spent.Over != "" || !it.Turn.CarryOn.IsZero()
+}
+
 func (r *reducer) onEnded(it *spec.Item) {
-	before := it.Session
+	before, wasToStop := it.Session, isToStop(it)
 	if before.End == spec.Parking {
 		r.enterPhase(it, spec.PhaseParked)
 	} else {
@@ -184,7 +197,9 @@ func (r *reducer) onEnded(it *spec.Item) {
 	}
 	r.requeueLost(it)
 	if before.End == spec.Restart && it.Active() {
-		r.promptIfInterrupted(it, before)
+		if !wasToStop {
+			r.promptIfInterrupted(it, before)
+		}
 		r.spawn(it)
 	}
 }

@@ -6,25 +6,14 @@ import (
 	"loop/spec"
 )
 
-// updateSlotsAndHolds runs after every event. It launches the agents that are wanted
-// and have a slot, and records why any other delivery waits.
-func (r *reducer) updateSlotsAndHolds() {
-	for _, ref := range r.touched {
-		if untoldWait(&r.State, r.item(ref)).IsZero() {
-			r.tellGaveUp(r.item(ref))
-		}
-		r.assignSlot(r.item(ref))
-	}
-	r.endIdleOutages()
+// fillSlots launches the agents that are next in line.
+func (r *reducer) fillSlots() {
 	for r.slotFree() {
 		ready := readyForSlot(&r.State)
 		if len(ready) == 0 {
 			break
 		}
 		r.spawn(r.item(ready[0]))
-	}
-	for _, ref := range r.touched {
-		r.updateHold(r.item(ref))
 	}
 }
 
@@ -74,7 +63,7 @@ func canPark(s Source, it *spec.Item) bool {
 	}
 	// An agent that does not signal could look idle in the middle of its work.
 	idle := session.Confirms && session.Phase == spec.PhaseIdle && !session.Attached
-	promptUnderWay := it.Paste != nil || slices.ContainsFunc(it.Queue, awaitingConfirmation)
+	promptUnderWay := it.Paste != nil || !it.Turn.Interrupt.IsZero() || slices.ContainsFunc(it.Queue, awaitingConfirmation)
 	promptDue := it.Status != spec.Paused && slices.ContainsFunc(it.Queue, notPasted)
 	if !idle || promptUnderWay || promptDue {
 		return false

@@ -30,19 +30,7 @@ var timers = []timer{
 			r.emit(spec.Track(it.Ref, spec.WaitOver, spec.Detail{Cause: spec.GatherOver}))
 		},
 	},
-	{
-		stuckWait,
-		func(r *reducer, it *spec.Item) {
-			detail := spec.Detail{About: ticketObject(it.Ref)}
-			switch it.Session.Phase {
-			case spec.PhaseLaunching:
-				detail.Cause = spec.StuckLaunching
-			case spec.PhaseUnreachable:
-				detail.Cause = spec.StuckUnreachable
-			}
-			r.notice(it, spec.NoticeBlocked, detail)
-		},
-	},
+	{stuckWait, (*reducer).tellOfBlock},
 	{
 		unconfirmedWait,
 		func(r *reducer, it *spec.Item) {
@@ -56,6 +44,21 @@ var timers = []timer{
 	},
 	{untoldWait, (*reducer).tellGaveUp},
 	{outageNoticeWait, (*reducer).tellOfOutage},
+	{
+		interruptWaitOf,
+		func(r *reducer, it *spec.Item) {
+			if !r.wasAway(it, interruptWaitOf(r, it)) {
+				r.emit(spec.End(it.Ref, spec.Restart, spec.Detail{}))
+			}
+		},
+	},
+	{limitWait, (*reducer).liftLimit},
+	{carryOnWait, (*reducer).carryOn},
+	{activeTimeWait, (*reducer).onActiveTimeSpent},
+	{stallWait, (*reducer).tellOfStall},
+	{conditionWait, (*reducer).noteCondition},
+	{announceWait, (*reducer).announce},
+	{statusWait, (*reducer).queueStatus},
 	{
 		parkWait,
 		func(r *reducer, it *spec.Item) { r.emit(spec.End(it.Ref, spec.Parking, spec.Detail{})) },
@@ -91,12 +94,43 @@ func stuckWait(s Source, it *spec.Item) spec.Wait {
 	if !it.Active() || session.NoticePosted || session.End != "" {
 		return spec.Wait{}
 	}
+	isExplained := !it.Turn.CarryOn.IsZero() || it.Turn.Fault.Kind == spec.FaultSignIn || isHandingOver(it)
+	if open := openRequests(it); session.Phase == spec.PhaseBlocked && (isExplained || len(open) > 0 && open[0].IsShown()) {
+		return spec.Wait{}
+	}
 	hasWork := it.Status == spec.Running && len(it.Queue) > 0
 	notReady := session.HoldsSlot() && session.Phase != spec.PhaseIdle && session.Phase != spec.PhaseWorking
 	if session.Phase == spec.PhaseBlocked || hasWork && notReady {
-		return spec.WaitFor(session.Changed, s.Global().Policy.BlockedAfter)
+		since := session.Changed
+		if n := len(it.Requests); n > 0 && it.Requests[n-1].Ended.After(since) { // its dialog takes a moment to close
+			since = it.Requests[n-1].Ended
+		}
+		return spec.WaitFor(since, policyOf(s, it).BlockedAfter)
 	}
 	return spec.Wait{}
+}
+
+// tellOfBlock tells the ticket that its agent needs a person, and why if that is known.
+func (r *reducer) tellOfBlock(it *spec.Item) {
+	detail := spec.Detail{About: ticketObject(it.Ref)}
+	switch phase, open := it.Session.Phase, openRequests(it); {
+	case phase == spec.PhaseLaunching, phase == spec.PhaseUnreachable:
+		detail.Cause = spec.Cause(phase)
+	case r.underRules1():
+	case phase == spec.PhaseStarting, phase == spec.PhaseTyping:
+		detail.Cause = spec.Cause(phase)
+	case len(open) > 0:
+		detail.Cause = spec.Cause(open[0].Kind)
+	}
+	r.notice(it, spec.NoticeBlocked, detail)
+}
+
+// interruptWaitOf is the time until an agent that does not end its turn is restarted.
+func interruptWaitOf(_ Source, it *spec.Item) spec.Wait {
+	if it.Turn.Interrupt.IsZero() || it.Session.End != "" {
+		return spec.Wait{}
+	}
+	return afterPatience(it, it.Turn.Interrupt)
 }
 
 // unconfirmedWait is the time until the ticket is told that an idle agent has not taken a pasted prompt.
@@ -109,7 +143,7 @@ func unconfirmedWait(s Source, it *spec.Item) spec.Wait {
 	if it.Session.Changed.After(since) {
 		since = it.Session.Changed
 	}
-	return spec.WaitFor(since, s.Global().Policy.ConfirmAfter)
+	return spec.WaitFor(since, policyOf(s, it).ConfirmAfter)
 }
 
 // parkWait is the time until an idle agent is ended to free its slot.
@@ -117,5 +151,5 @@ func parkWait(s Source, it *spec.Item) spec.Wait {
 	if !canPark(s, it) {
 		return spec.Wait{}
 	}
-	return spec.WaitFor(it.Session.Changed, s.Global().Policy.ParkAfter)
+	return spec.WaitFor(it.Session.Changed, policyOf(s, it).ParkAfter)
 }

@@ -1,6 +1,7 @@
 package dispatch_test
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -21,7 +22,7 @@ func (w *world) event(in input) spec.Event {
 	switch e.Kind.Name() {
 	case "policy":
 		e.Data.Policy = policyFrom(in)
-	case "session", "delivery", "agent", "workspace", "branch":
+	case "session", "delivery", "agent", "workspace", "branch", "request":
 		e.Data.Session = w.report(in, e.Item)
 	case "blockers":
 		for _, number := range strings.FieldsFunc(in.text("open", ""), func(c rune) bool { return c == ',' }) {
@@ -38,11 +39,38 @@ func (w *world) event(in input) spec.Event {
 			e.Source, e.Data.Write = spec.SourceControl, &spec.Write{Kind: spec.ControlEdit, ID: "w", To: spec.Object{Kind: spec.ObjectTicket, On: e.Item}, Pull: edit}
 		}
 		e.Data.Post = &spec.PostReport{ID: w.post, Permanent: in.is("permanent")}
+		if of := in.text("of", ""); of != "" {
+			w.reportOn(&e, of, in)
+		}
+		if kind := in.text("write", ""); kind != "" {
+			e.Actor, e.Data.Write.Kind, e.Data.Write.Key = spec.AgentActor+"1", spec.Kind("control."+kind), strconv.FormatInt(w.seq, 10)
+		}
 	default:
 		w.fromOutside(&e, in, repo, number)
 	}
 	e.Source = spec.Source(in.text("via", string(e.Source)))
 	return e
+}
+
+// reportOn makes e the outbox's report on the item's oldest post of a kind.
+func (w *world) reportOn(e *spec.Event, kind string, in input) {
+	report := &spec.PostReport{Permanent: in.is("permanent"), Missing: in.is("missing"), Comment: int64(in.number("id", int(w.seq+1)))}
+	var oldest *spec.Post
+	for _, post := range w.state.Changed.Posts {
+		if post == nil || post.Item != e.Item || oldest != nil && oldest.Seq < post.Seq {
+			continue
+		}
+		if kind == string(post.Relay) || kind == string(post.Notice) || kind == "status" && post.Status || kind == "alert" && post.Alert || kind == "write" && post.Write != nil {
+			oldest = post
+		}
+	}
+	if oldest == nil {
+		w.t.Fatalf("%s has no post of the kind %s, after:\n%s", e.Item, kind, w.out.String())
+	}
+	if it := w.state.Item(e.Item); oldest.Status && e.Kind != spec.PostOutdated {
+		report.Shown, report.Comment = dispatch.StatusDigest(it), cmp.Or(it.StatusComment.ID, report.Comment)
+	}
+	report.ID, e.Data.Post = oldest.ID, report
 }
 
 func policyFrom(in input) *spec.Policy {
@@ -54,6 +82,9 @@ func policyFrom(in input) *spec.Policy {
 	p.Rules = in.number("rules", dispatch.Rules)
 	p.Reactions, p.Attempts = in.is("reactions"), in.number("attempts", 3)
 	p.MaxSessions, p.MaxQueue, p.MaxFailingHeads = in.number("slots", 8), in.number("queue", 1000), in.number("heads", 5)
+	p.Status, p.Relay, p.Notify, p.StalledAfter = in.is("status"), in.is("relay"), in.is("notify"), in.duration("stalled")
+	p.Budget = spec.Budget{Tokens: int64(in.number("tokens", 0)), DailyTokens: int64(in.number("daily", 0)), ActiveTime: in.duration("active")}
+	p.MaxPosts = in.number("posts", p.MaxPosts)
 	return &p
 }
 
@@ -69,10 +100,26 @@ func (w *world) report(in input, ref spec.Ref) *spec.SessionReport {
 	}
 	r.Dir, r.Checkout.Branch, r.Fault = "/work", in.text("branch", ""), spec.FailureCause(in.text("fault", ""))
 	r.Adopted = spec.Adoption{Beside: in.is("beside"), Prompted: in.is("prompted")}
-	r.Unsent = in.is("unsent")
+	r.Unsent, r.Message = in.is("unsent"), in.text("says", "")
+	r.Checkout.OriginIsFork = in.is("fork")
+	if _, dated := in.values["ago"]; dated {
+		r.At = w.now.Add(-in.duration("ago"))
+	}
+	if r.Failure.Kind = spec.FaultKind(in.text("error", "")); in.duration("resets") != 0 {
+		r.Failure.Resets = w.now.Add(in.duration("resets"))
+	}
+	if total := in.number("total", 0); total != 0 {
+		r.Usage = []spec.Usage{{Conversation: in.text("conversation", "c"), Model: in.text("model", "m"), Tokens: spec.Tokens{Input: int64(total)}}}
+	}
+	if spec.Kind(in.verb).Name() == "request" {
+		r.Request = &spec.Asking{
+			ID: in.text("name", "a"), Kind: spec.RequestKind(in.text("kind", "permission")), Tool: "Bash", Text: in.text("text", "make"),
+			Flaw: spec.Flaw(in.text("flaw", "")), TerminalOnly: in.is("terminal"),
+		}
+	}
 	deliveries := it.Queue
 	if in.verb == string(spec.DeliveryPrepared) {
-		r.Receipt, deliveries = it.Receipt+1, dispatch.Waiting(it)
+		r.Receipt, deliveries = it.Receipt+1, dispatch.Sendable(it)
 	}
 	for _, d := range deliveries {
 		r.Deliveries = append(r.Deliveries, d.ID)
@@ -108,7 +155,7 @@ func (w *world) fromOutside(e *spec.Event, in input, repo string, number int) {
 	case "pull_request", "pull_request_review", "pull_request_review_comment":
 		d.PullRequest, d.Comment, d.Review = pull, comment, comment
 	case "control":
-		e.Source, d.Comment = spec.SourceControl, comment
+		e.Source, d.Comment, d.Grant = spec.SourceControl, comment, int64(in.number("grant", 0))
 		if e.Kind == spec.ControlLink {
 			d.PullRequest = pull
 		}

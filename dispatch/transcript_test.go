@@ -28,8 +28,10 @@ var update = flag.Bool("update", false, "rewrite the transcripts' decisions")
 //	wait 5s         time passes and timers fire
 //	running #N      labelled, started and given its first prompt; prints nothing
 //	ready #N        the launched agent starts and is idle; prints nothing
+//	working #N      the same with Claude Code, which is then in its first turn; prints nothing
 //	paste #N        what waits is prepared and pasted
 //
+// Conditions are printed only after "new conditions=yes".
 // Each event takes one second; t=N is N seconds after "new" by GitHub's clock.
 func TestTranscripts(t *testing.T) {
 	files, _ := filepath.Glob("testdata/*.txt")
@@ -80,6 +82,8 @@ type world struct {
 	seq   int64
 	now   time.Time
 	post  string // the last one decided
+
+	showsConditions bool
 }
 
 // input is one parsed line.
@@ -114,18 +118,26 @@ func (in input) number(key string, fallback int) int {
 	return n
 }
 
+func (in input) duration(key string) time.Duration {
+	d, _ := time.ParseDuration(in.values[key])
+	return d
+}
+
 func (in input) is(key string) bool { return in.values[key] == "yes" }
 
 func (w *world) play(line string) {
 	switch in := parse(line); in.verb {
 	case "new":
 		w.state, w.seq, w.now = dispatch.NewState(nothing{}), 0, epoch
+		w.showsConditions = in.is("conditions")
 		w.silently(strings.Replace(line, "new", "policy.set", 1))
 	case "running":
 		w.silently("issues.labeled "+in.arg, strings.Replace(line, "running", "ready", 1), "paste "+in.arg)
 		if len(w.state.Item(spec.Ref("octo/app"+in.arg)).Queue) > 0 {
 			w.silently("delivery.confirmed " + in.arg)
 		}
+	case "working":
+		w.silently(strings.Replace(line, "working", "running", 1)+" agent=claude", "session.changed "+in.arg+" phase=working")
 	case "ready":
 		w.silently(strings.Replace(line, "ready", "session.started", 1), "session.changed "+in.arg+" phase=idle")
 	case "paste":
@@ -171,7 +183,7 @@ func (w *world) decide(e spec.Event) {
 		if d.Kind == spec.DecideNotice || d.Kind == spec.DecideReact {
 			w.post = d.Detail.Post
 		}
-		if !w.quiet {
+		if !w.quiet && (w.showsConditions || d.Kind != spec.DecideCondition) {
 			fmt.Fprintf(&w.out, "    %s\n", strings.ReplaceAll(w.describe(d), "octo/app#", "#"))
 		}
 	}
@@ -188,10 +200,22 @@ func (w *world) describe(d spec.Decision) string {
 	if d.Detail.Pull != "" {
 		text += " pull " + string(d.Detail.Pull)
 	}
-	if d.Kind == spec.DecideNotice || d.Kind == spec.DecideReact || spec.Is(d.Reason, spec.AnswerPlace) && d.Detail.About.On != "" {
+	if d.Detail.Request != 0 {
+		text += fmt.Sprint(" R", d.Detail.Request)
+	}
+	if c := d.Detail.Condition; c != nil && c.Pull != "" {
+		text += strings.TrimRight(fmt.Sprintf(" with %s %s %s", c.Pull, c.PullState, c.CI), " ")
+	}
+	for _, used := range d.Detail.Usage {
+		text += fmt.Sprintf(" %s+%d", used.Model, used.Total())
+	}
+	if d.Detail.Mention != "" && w.showsConditions {
+		text += " @" + d.Detail.Mention
+	}
+	if d.Kind == spec.DecideNotice || d.Kind == spec.DecideReact || d.Kind == spec.DecideRelay || spec.Is(d.Reason, spec.AnswerPlace) && d.Detail.About.On != "" {
 		text += " on " + strings.TrimPrefix(d.Detail.About.URL(""), "/octo/app/")
 	}
-	if d.Kind == spec.DecideNotice && d.Detail.Cause != "" {
+	if (d.Kind == spec.DecideNotice || d.Kind == spec.DecideAlert) && d.Detail.Cause != "" {
 		text += " for " + string(d.Detail.Cause)
 	}
 	if spec.Is(d.Reason, spec.CommandRead) {

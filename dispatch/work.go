@@ -13,13 +13,15 @@ type Task int
 // all that it can still learn of the open paste and of unconfirmed deliveries:
 // whatever is then left is sent again as a possible repeat.
 const (
-	Rest    Task = iota // there is no process and nothing to do
-	Launch              // start the agent of Session.Launch, or adopt it if a crash hid that it was started
-	Watch               // report what the agent does, as the next three tasks also must
-	Prepare             // render a prompt for a prefix of Waiting, with the receipt Item.Receipt+1
-	Paste               // make Item.Paste, or finish it as its receipt says
-	End                 // end the agent, unless it is to be parked and is in use again
-	Cleanup             // remove the workspace, on the terms of Item.Cleanup
+	Rest      Task = iota // there is no process and nothing to do
+	Launch                // start the agent of Session.Launch, or adopt it if a crash hid that it was started
+	Watch                 // report what the agent does, as the next five tasks also must
+	Prepare               // render a prompt for a prefix of Sendable, with the receipt Item.Receipt+1
+	Paste                 // make Item.Paste, or finish it as its receipt says
+	Interrupt             // end the agent's turn
+	Answer                // give the agent the verdict of VerdictDue
+	End                   // end the agent, unless it is to be parked and is in use again
+	Cleanup               // remove the workspace, on the terms of Item.Cleanup
 )
 
 // Next returns the task that is due. It depends on no clock: the end of a wait
@@ -30,6 +32,10 @@ func Next(it *spec.Item) Task {
 		return End
 	case it.Session.Phase == spec.PhaseLaunching:
 		return Launch
+	case !it.Turn.Interrupt.IsZero() && (it.Paste == nil || it.Session.Phase == spec.PhaseBlocked):
+		return Interrupt
+	case isHandingOver(it):
+		return Answer
 	case it.Paste != nil:
 		return Paste
 	case it.Session.Live() && it.Hold == "" && slices.ContainsFunc(it.Queue, notPasted):
@@ -45,6 +51,15 @@ func Next(it *spec.Item) Task {
 // Waiting returns, in order, the deliveries that are neither pasted nor being pasted.
 func Waiting(it *spec.Item) []spec.Delivery {
 	return slices.DeleteFunc(slices.Clone(it.Queue), func(d spec.Delivery) bool { return !isWaiting(it, d) })
+}
+
+// Sendable is Waiting, but during a pause only up to the last message that came with an interrupt.
+func Sendable(it *spec.Item) []spec.Delivery {
+	waiting := Waiting(it)
+	for it.Status == spec.Paused && len(waiting) > 0 && (!waiting[len(waiting)-1].Urgent || it.Spent.Over != "") {
+		waiting = waiting[:len(waiting)-1]
+	}
+	return waiting
 }
 
 // Unconfirmed returns the deliveries that were pasted and not yet consumed.

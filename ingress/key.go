@@ -38,6 +38,8 @@ func (t *translation) objectKey() string {
 		return t.checkKey(when) // the same id completes again after a re-run
 	case "workflow_run.completed", "status":
 		return t.checkKey(int64(t.Check().Attempt))
+	case "check_run.created":
+		return t.checkKey(t.Check().Started.Unix())
 	case "workflow_run.requested":
 		return t.checkKey(int64(t.Check().Attempt)) + ":" + strconv.FormatBool(t.Check().Status == "waiting")
 	}

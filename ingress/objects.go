@@ -69,7 +69,7 @@ func readTicket(o object, repo repository) *spec.Ticket {
 		IsPull: o["pull_request"].IsObject() || o["head"].IsObject(),
 		Draft:  optionalBool(o["draft"]), Merged: optionalBool(o["merged"]),
 		Head: o.textIn("head", "sha"), Branch: o.textIn("head", "ref"), Base: o.textIn("base", "ref"), BaseHead: o.textIn("base", "sha"),
-		Blocked: positiveInt(member(o["issue_dependencies_summary"], "blocked_by")) > 0,
+		Blocked: positiveInt(member(o["issue_dependencies_summary"], "blocked_by")) > 0, Comments: smallInt(o["comments"]),
 	}
 	mergedAt := o["merged_at"]
 	if o["pull_request"].IsObject() {

@@ -52,7 +52,17 @@ const (
 	DecideCleanup DecisionKind = "cleanup" // remove the workspace
 	DecideNotice  DecisionKind = "notice"
 	DecideReact   DecisionKind = "react"
-	DecidePost    DecisionKind = "post" // what becomes of a post
+	DecideRelay   DecisionKind = "relay"  // post the agent's own words
+	DecideStatus  DecisionKind = "status" // post or edit the status comment
+	DecideAlert   DecisionKind = "alert"  // run notify.command
+	DecidePost    DecisionKind = "post"   // what becomes of a post
+)
+
+// Decisions about what an agent does.
+const (
+	DecideTurn      DecisionKind = "turn"
+	DecideRequest   DecisionKind = "request"   // Detail.Request is its number
+	DecideCondition DecisionKind = "condition" // the reason is the item's Situation
 )
 
 // These functions make decisions. Each takes only its kind's type of reason, whose values are in reasons.go.
@@ -85,6 +95,14 @@ var (
 	Notify        = maker[Notice](DecideNotice)
 	React         = maker[Reaction](DecideReact)
 	RecordPost    = maker[PostOutcome](DecidePost)
+	RelayText     = maker[Relay](DecideRelay)
+	ShowStatus    = fixedMaker(DecideStatus, Changed, Routine, "the status comment is to be brought up to date")
+	Alert         = fixedMaker(DecideAlert, NeedsPerson, Routine, "notify.command is to be run")
+
+	ChangeTurn     = maker[TurnChange](DecideTurn)
+	ChangeRequest  = maker[RequestChange](DecideRequest)
+	EnterSituation = maker[Situation](DecideCondition)
+	PauseForBudget = fixedMaker(DecidePause, BudgetSpent, Waiting, "a budget is spent, so events are held from now on")
 )
 
 func maker[R ~string](kind DecisionKind) func(Ref, R, Detail) Decision {
@@ -103,15 +121,18 @@ type Command string
 
 // The commands that a comment can carry.
 const (
-	CommandStart   Command = "start"
-	CommandStop    Command = "stop"
-	CommandPause   Command = "pause"
-	CommandResume  Command = "resume"
-	CommandRetry   Command = "retry"
-	CommandCleanup Command = "cleanup"
-	CommandRestart Command = "restart"
-	CommandStatus  Command = "status"
-	CommandHelp    Command = "help"
+	CommandStart     Command = "start"
+	CommandStop      Command = "stop"
+	CommandPause     Command = "pause"
+	CommandResume    Command = "resume"
+	CommandRetry     Command = "retry"
+	CommandCleanup   Command = "cleanup"
+	CommandRestart   Command = "restart"
+	CommandStatus    Command = "status"
+	CommandHelp      Command = "help"
+	CommandInterrupt Command = "interrupt"
+	CommandApprove   Command = "approve" // also written "allow"
+	CommandDeny      Command = "deny"
 )
 
 // Detail is what applying a decision needs beyond its event. Only Panic can hold free text from outside.
@@ -123,7 +144,7 @@ type Detail struct {
 	Attempts   int           `json:"attempts,omitempty"`
 
 	// A decision sets at most one of these three, which the ledger stores as "until".
-	RetryAt     time.Time `json:"until,omitzero"` // when a failed delivery or post is tried again
+	RetryAt     time.Time `json:"until,omitzero"` // when a failed delivery, post or turn is tried again, or another wait ends
 	GraceUntil  time.Time `json:"-"`              // with a stop: how long the agent of a closed item may go on
 	GatherUntil time.Time `json:"-"`              // with a deliver: how long the rest of a review is waited for
 
@@ -135,6 +156,12 @@ type Detail struct {
 	Post      string      `json:"post,omitempty"` // a Post's id
 	Cause     Cause       `json:"cause,omitempty"`
 	Command   Command     `json:"command,omitempty"`
+	Request   int         `json:"request,omitempty"` // a Request's number
+	Mention   string      `json:"mention,omitempty"` // a login
+	Event     int64       `json:"event,omitempty"`   // the seq of the event that has a relayed text, if it is not this one
+	Grant     int64       `json:"grant,omitempty"`   // a Grant's id
+	Usage     []Usage     `json:"usage,omitempty"`   // what was used since the last such decision
+	Condition *Condition  `json:"condition,omitempty"`
 	Panic     string      `json:"panic,omitempty"` // with Unhandled: the value and stack of the reducer's panic
 }
 

@@ -57,17 +57,24 @@ const (
 	ControlResolve Kind = "control.resolve" // the review thread at URL has been resolved
 	ControlEdit    Kind = "control.edit"    // the pull request Item has been edited; Data.PullRequest has what changed
 	ControlReady   Kind = "control.ready"   // the pull request Item has been taken out of draft
+	ControlRevoke  Kind = "control.revoke"  // the grant Data.Grant is withdrawn
 	ControlLink    Kind = "control.link"    // Data.PullRequest, in Data.Repo, joins Item; Data.Time is since when
 )
 
 // Reports from a session worker. Each has Data.Session with the Launch it is about.
 const (
-	SessionStarted Kind = "session.started" // the agent's process exists
-	SessionFailed  Kind = "session.failed"  // it could not be started
-	SessionChanged Kind = "session.changed" // Phase or Attached differs from the recorded one
-	SessionDied    Kind = "session.died"    // its pane is dead or missing
-	SessionEnded   Kind = "session.ended"   // it was ended as decided
-	AgentSignalled Kind = "agent.signalled" // one of the agent's own hooks fired
+	SessionStarted   Kind = "session.started"   // the agent's process exists
+	SessionFailed    Kind = "session.failed"    // it could not be started
+	SessionChanged   Kind = "session.changed"   // Phase or Attached differs from the recorded one
+	SessionDied      Kind = "session.died"      // its pane is dead or missing
+	SessionEnded     Kind = "session.ended"     // it was ended as decided
+	AgentSignalled   Kind = "agent.signalled"   // one of the agent's own hooks fired, or its transcript shows a failed turn
+	AgentProgressed  Kind = "agent.progressed"  // it has worked until At, and its conversations have come to Usage
+	AgentInterrupted Kind = "agent.interrupted" // its turn was ended as decided
+
+	RequestOpened   Kind = "request.opened"   // the agent waits with Request; it comes again if that can now be answered only at the terminal
+	RequestAnswered Kind = "request.answered" // its hook has the verdict
+	RequestClosed   Kind = "request.closed"   // the agent no longer waits with it
 
 	DeliveryPrepared  Kind = "delivery.prepared"  // a paste is proposed; make it only if a paste decision follows
 	DeliveryPasted    Kind = "delivery.pasted"    // the receipt shows it pasted and submitted
@@ -157,6 +164,7 @@ type Data struct {
 	Session *SessionReport `json:"session,omitempty"`
 	Post    *PostReport    `json:"post,omitempty"`
 	Write   *Write         `json:"write,omitempty"`
+	Grant   int64          `json:"grant,omitempty"`
 }
 
 // Comment is a conversation comment, an inline comment or a review.
@@ -170,6 +178,8 @@ type Comment struct {
 	Line     int    `json:"line,omitempty"`      // falls back to original_line
 	ReviewID int64  `json:"review_id,omitempty"` // the review that an inline comment is part of
 
+	Created time.Time `json:"-"` // of one that loop has posted
+
 	StartLine int    `json:"start_line,omitempty"` // the first line, if it is about several
 	Side      string `json:"side,omitempty"`       // LEFT if Line is in the old version of the file
 	StartSide string `json:"start_side,omitempty"` // StartLine's side, if that differs from Line's
@@ -178,16 +188,17 @@ type Comment struct {
 
 // Ticket is an issue or a pull request as the event saw it.
 type Ticket struct {
-	Number  int       `json:"number,omitempty"`
-	Title   string    `json:"title,omitempty"`
-	Body    string    `json:"body,omitempty"` // may be left out where the event can neither start nor link
-	State   string    `json:"state,omitempty"`
-	URL     string    `json:"html_url,omitempty"`
-	Author  string    `json:"author,omitempty"`
-	Created time.Time `json:"created,omitzero"`
-	Updated time.Time `json:"updated,omitzero"`
-	IsPull  bool      `json:"is_pull,omitempty"` // on Data.Issue: the issue is a pull request
-	Blocked bool      `json:"blocked,omitempty"` // GitHub counts an open issue that blocks it
+	Number   int       `json:"number,omitempty"`
+	Title    string    `json:"title,omitempty"`
+	Body     string    `json:"body,omitempty"` // may be left out where the event can neither start nor link
+	State    string    `json:"state,omitempty"`
+	URL      string    `json:"html_url,omitempty"`
+	Author   string    `json:"author,omitempty"`
+	Created  time.Time `json:"created,omitzero"`
+	Updated  time.Time `json:"updated,omitzero"`
+	IsPull   bool      `json:"is_pull,omitempty"`  // on Data.Issue: the issue is a pull request
+	Comments int       `json:"comments,omitempty"` // how many its conversation has, if the event says
+	Blocked  bool      `json:"blocked,omitempty"`  // GitHub counts an open issue that blocks it
 
 	Draft    *bool  `json:"draft,omitempty"`
 	Merged   *bool  `json:"merged,omitempty"`
@@ -261,7 +272,14 @@ type SessionReport struct {
 
 	Phase    Phase  `json:"phase,omitempty"`
 	Attached bool   `json:"attached,omitempty"`
-	Signal   string `json:"signal,omitempty"` // with agent.signalled: started, prompt, stopped or dialog
+	Signal   string `json:"signal,omitempty"` // with agent.signalled: started, prompt, stopped, failed or dialog
+
+	// All the agent's text here is masked and bounded.
+	At      time.Time `json:"at,omitzero"`       // of a signal, or of the agent's last activity
+	Message string    `json:"message,omitempty"` // a turn's last
+	Failure Fault     `json:"failure,omitzero"`  // that ended a turn
+	Request *Asking   `json:"request,omitempty"`
+	Usage   []Usage   `json:"usage,omitempty"`
 
 	Receipt    int64   `json:"receipt,omitempty"`
 	Deliveries []int64 `json:"deliveries,omitempty"`
@@ -277,6 +295,9 @@ type PostReport struct {
 	ID        string `json:"id"`
 	Error     string `json:"error,omitempty"`
 	Permanent bool   `json:"permanent,omitempty"` // GitHub will never take it, or has refused a verb's write
+	Comment   int64  `json:"comment,omitempty"`   // the id that GitHub gave it; Data.Time is when
+	Shown     string `json:"shown,omitempty"`     // the digest of what a status comment now says
+	Missing   bool   `json:"missing,omitempty"`   // the status comment has been deleted
 }
 
 // Entry is an event with its recorded decisions. Its Seq is 0 if the ledger dropped it as a repeat.

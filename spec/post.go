@@ -5,8 +5,8 @@ import "time"
 // AgentActor starts the actor of an event that an agent caused.
 const AgentActor = "agent:"
 
-// Post is a notice, a reaction or a verb's write that GitHub does not have yet. Only
-// a write holds free text, so nothing that a commenter or an error said can reach a notice.
+// Post is something that the outbox has yet to send: one of Notice, Reaction, Write, Relay, Status and Alert is
+// set. Only a write holds free text, so nothing that a commenter or an error said can reach a notice.
 type Post struct {
 	ID       string    `json:"id"`
 	Seq      int64     `json:"seq"` // of the event that caused it
@@ -24,6 +24,15 @@ type Post struct {
 	Write    *Write    `json:"write,omitempty"`
 	Actor    string    `json:"actor,omitempty"`  // who asked for Write
 	Repeat   bool      `json:"repeat,omitempty"` // an earlier run of the same command may have sent it
+
+	Relay  Relay `json:"relay,omitempty"`  // the text is in the event Seq
+	Status bool  `json:"status,omitempty"` // the item's status comment is to be brought up to date
+	Alert  bool  `json:"alert,omitempty"`  // notify.command is to be run, for Cause
+
+	Mention string    `json:"mention,omitempty"` // the login of the person who is needed
+	Request int       `json:"request,omitempty"` // the number of the request that it is about
+	Until   time.Time `json:"until,omitzero"`    // the time that a notice states
+	Answers []int64   `json:"answers,omitempty"` // the deliveries that a relayed last word answers
 }
 
 // Write is a change to GitHub that one of the agent's verbs asks for.

@@ -10,10 +10,13 @@ func Is[R ~string](stored Reason, reason R) bool { return stored == Reason(reaso
 
 // The reasons of the kinds that have only one.
 const (
-	Requested Reason = "requested" // a pause or resume, by a command
-	Ready     Reason = "ready"     // a release or paste: nothing holds the deliveries
-	Submitted Reason = "submitted" // pasted, and Enter was pressed
-	Consumed  Reason = "consumed"  // confirmed by the agent
+	Requested   Reason = "requested"    // a pause or resume, by a command
+	Ready       Reason = "ready"        // a release or paste: nothing holds the deliveries
+	Submitted   Reason = "submitted"    // pasted, and Enter was pressed
+	Consumed    Reason = "consumed"     // confirmed by the agent
+	Changed     Reason = "changed"      // what the status comment shows
+	NeedsPerson Reason = "needs-person" // an alert, whose Detail.Cause says what for
+	BudgetSpent Reason = "budget"       // a pause, whose Detail.Cause names the budget
 )
 
 // IgnoreReason is why an event has no effect, or a command is refused.
@@ -79,6 +82,8 @@ var (
 	CIReplaced     = declare(Track, "ci-replaced", Routine, "the job's older result no longer counts")
 	CIOutdated     = declare(Track, "ci-outdated", Routine, "the failure of this job's suite will not count either")
 	CIWorkflow     = declare(Track, "ci-workflow", Routine, "the workflow of a check suite is noted")
+	CIStarted      = declare(Track, "ci-started", Routine, "the job is noted as unfinished")
+	CIFinished     = declare(Track, "ci-finished", Routine, "the job is noted as finished")
 	CICancelled    = declare(Track, "ci-cancelled", Routine, "the cancellation is noted")
 	CIAsking       = declare(Track, "ci-asking", Noted, "GitHub is to be asked whether the job ran out of time")
 	CIExplained    = declare(Track, "ci-explained", Routine, "GitHub has been asked why the job was cancelled")
@@ -324,6 +329,8 @@ const (
 	KeepsPlace       Cause = "no-network"       // with a wait: it goes back to its old place in the line
 	BackoffOver      Cause = "backing-off"      // with WaitOver: Item.Backoff has ended
 	GatherOver       Cause = "gathering-review" // with WaitOver: Item.Gather has ended
+	StuckStarting    Cause = "starting"         // with NoticeBlocked: the agent has not come to its input box
+	StuckTyping      Cause = "typing"           // with NoticeBlocked: unsent text is in that box
 	StuckLaunching   Cause = "launching"        // with NoticeBlocked: the agent has not started
 	StuckUnreachable Cause = "unreachable"      // with NoticeBlocked: tmux does not answer
 )

@@ -22,13 +22,14 @@ type Item struct {
 	Title  string `json:"title,omitempty"`
 	Status Status `json:"status,omitempty"`
 
-	Start     int64       `json:"start,omitempty"`     // the seq of the event that last started it
-	StartedAt time.Time   `json:"started_at,omitzero"` // when that was, by the ledger's clock
-	Since     time.Time   `json:"since,omitzero"`      // the same moment by GitHub's clock
-	Via       Ref         `json:"via,omitempty"`       // the pull request that it was started on, whose head is checked out
-	Control   SourcedTime `json:"control,omitzero"`    // its last start, stop, pause or resume
-	Labelled  SourcedTime `json:"labelled,omitzero"`   // set while the label is on
-	Closed    SourcedTime `json:"closed,omitzero"`     // set while it is closed
+	Start     int64       `json:"start,omitempty"`      // the seq of the event that last started it
+	StartedAt time.Time   `json:"started_at,omitzero"`  // when that was, by the ledger's clock
+	Since     time.Time   `json:"since,omitzero"`       // the same moment by GitHub's clock
+	StartedBy string      `json:"started_by,omitempty"` // the login of the person who did it, if that was on GitHub
+	Via       Ref         `json:"via,omitempty"`        // the pull request that it was started on, whose head is checked out
+	Control   SourcedTime `json:"control,omitzero"`     // its last start, stop, pause or resume
+	Labelled  SourcedTime `json:"labelled,omitzero"`    // set while the label is on
+	Closed    SourcedTime `json:"closed,omitzero"`      // set while it is closed
 
 	Unprompted bool       `json:"unprompted,omitempty"` // nothing has been pasted since the start
 	Text       TicketText `json:"text,omitzero"`
@@ -79,6 +80,15 @@ type Item struct {
 
 	Cancelled []CancelledJob `json:"cancelled,omitempty"` // on its pull requests' heads
 	Advice    Advice         `json:"advice,omitzero"`
+
+	Condition     Condition     `json:"condition,omitzero"`
+	StatusComment StatusComment `json:"status_comment,omitzero"`
+	Announced     Announced     `json:"announced,omitzero"`
+	Turn          Turn          `json:"turn,omitzero"`
+	Spent         Spent         `json:"spent,omitzero"`
+	Requests      []Request     `json:"requests,omitempty"` // the open ones and the last few closed ones, oldest first
+	// EarlyVerdicts are commands that wait until it is known whether they were written after a request's post.
+	EarlyVerdicts []PendingEvent `json:"early_verdicts,omitempty"`
 }
 
 // SourcedTime is when something happened by GitHub's clock, and the source that reported it.
@@ -101,7 +111,7 @@ func (it *Item) Open() bool {
 func (it *Item) Clone() *Item {
 	c := *it
 	c.Queue, c.GaveUp, c.Pulls = slices.Clone(it.Queue), slices.Clone(it.GaveUp), slices.Clone(it.Pulls)
-	c.Unacknowledged = slices.Clone(it.Unacknowledged)
+	c.Unacknowledged, c.Requests = slices.Clone(it.Unacknowledged), slices.Clone(it.Requests)
 	return &c
 }
 
@@ -135,6 +145,11 @@ type Delivery struct {
 	Deleted      bool          `json:"deleted,omitempty"` // its comment was deleted after the paste began; it is never pasted again
 	Advice       bool          `json:"advice,omitempty"`  // a reviewer wrote it, who is not authorized
 
+	Offered time.Time `json:"offered,omitzero"`   // when its paste was committed
+	Aside   bool      `json:"aside,omitempty"`    // it is no answer to a question
+	CarryOn bool      `json:"carry_on,omitempty"` // it tells the agent to take its turn up again
+	Urgent  bool      `json:"urgent,omitempty"`   // it came with an interrupt, and so goes in spite of a pause
+
 	// These are set from when it is given up until a notice has been decided.
 	Untold   FailureCause `json:"untold,omitempty"`
 	GaveUpAt time.Time    `json:"gave_up_at,omitzero"`
@@ -149,6 +164,12 @@ type PendingEvent struct {
 	Command Command   `json:"command,omitempty"`
 	HasText bool      `json:"text,omitempty"`   // it has something to deliver besides its command
 	Repeat  bool      `json:"repeat,omitempty"` // an agent that has since been stopped may have seen it
+	Aside   bool      `json:"aside,omitempty"`  // it is addressed to another person
+	Assent  bool      `json:"assent,omitempty"` // it says no more than yes
+
+	// These go with a verdict.
+	By     string `json:"by,omitempty"`
+	Target Target `json:"target,omitzero"`
 }
 
 // Paste is a paste that was committed and whose outcome is not yet recorded.
@@ -231,6 +252,10 @@ type Global struct {
 
 	Outages []Outage `json:"outages,omitempty"`
 	Writes  []Tally  `json:"writes,omitempty"` // to GitHub, in the last hour
+
+	Grants      []Grant      `json:"grants,omitempty"`
+	UsageLimits []UsageLimit `json:"usage_limits,omitempty"`
+	Day         Day          `json:"day,omitzero"`
 }
 
 // Tally counts what happened within one minute.

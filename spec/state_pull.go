@@ -11,6 +11,9 @@ type Pull struct {
 	Streak  int       `json:"streak,omitempty"` // how many heads in a row have failed CI
 	Muted   bool      `json:"muted,omitempty"`  // CI failures are not forwarded
 
+	Seen   time.Time `json:"seen,omitzero"` // when Head was noted, by the ledger's clock
+	Merged bool      `json:"merged,omitempty"`
+
 	Conflict    Conflict    `json:"conflict,omitzero"`      // set while it conflicts with its base
 	Ejected     SourcedTime `json:"ejected,omitzero"`       // when the merge queue last ejected it
 	QueueCommit string      `json:"queue_commit,omitempty"` // the merge queue's commit on which Head last failed
@@ -24,6 +27,8 @@ type Head struct {
 	Counted bool           `json:"counted,omitempty"` // it has been counted in Pull.Streak
 	Passed  bool           `json:"passed,omitempty"`  // at least one check on it has passed
 	Pending []PendingEvent `json:"missed,omitempty"`  // failures that no agent could be told of yet
+
+	Unfinished []string `json:"unfinished,omitempty"` // the jobs that are known to be queued or running
 
 	Results   []Result         `json:"results,omitempty"`
 	Workflows map[int64]string `json:"workflows,omitempty"` // each check suite's workflow, where that is known

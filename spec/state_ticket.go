@@ -25,25 +25,3 @@ type Reopening struct {
 	Reopened bool      `json:"reopened,omitempty"`
 	Told     bool      `json:"told,omitempty"` // the ticket was told how to start it again
 }
-
-// Situation is what an item is doing or waiting for, as the answer to `/loop status` says it.
-type Situation string
-
-const (
-	SituationNotStarted  Situation = "not-started"
-	SituationStopped     Situation = "stopped"
-	SituationClosing     Situation = "closing"
-	SituationPaused      Situation = "paused"
-	SituationBlockers    Situation = "blockers"
-	SituationNoSlot      Situation = "no-slot"
-	SituationOffline     Situation = "offline"
-	SituationRetrying    Situation = "retrying"
-	SituationGaveUp      Situation = "gave-up"
-	SituationStarting    Situation = "starting"
-	SituationTerminal    Situation = "terminal" // a dialog, or unsent text
-	SituationUnreachable Situation = "unreachable"
-	SituationWorking     Situation = "working"
-	SituationQuestion    Situation = "question"
-	SituationIdle        Situation = "idle"
-	SituationNoAgent     Situation = "no-agent" // it has exited or rests, and the next event resumes it
-)

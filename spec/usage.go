@@ -1,5 +1,7 @@
 package spec
 
+import "time"
+
 // Tokens counts what a model has read and written. No token is in two of the counts.
 type Tokens struct {
 	Input      int64 `json:"input,omitempty"`  // read, and neither from nor into the cache
@@ -26,3 +28,34 @@ type Usage struct {
 	Model        string `json:"model"`
 	Tokens
 }
+
+// Spent is what an item's agents have used.
+type Spent struct {
+	Tokens Tokens        `json:"tokens,omitzero"`
+	Active time.Duration `json:"active,omitempty"` // in the stretches of work that are over
+	Totals []Usage       `json:"totals,omitempty"` // the running totals that Tokens includes
+
+	// A budget counts from these: what had been used at the item's start, or when it was last given another.
+	TokensBefore int64         `json:"tokens_before,omitempty"`
+	ActiveBefore time.Duration `json:"active_before,omitempty"`
+	Over         Cause         `json:"over,omitempty"` // the budget for which it is paused
+}
+
+// Day is what all agents have used on one day in UTC.
+type Day struct {
+	Start  time.Time `json:"start"`
+	Tokens int64     `json:"tokens"` // since then, or since a person gave the day another budget
+}
+
+// The budgets, as causes of a pause or a notice.
+const (
+	OverTokens      Cause = "budget.tokens"
+	OverActiveTime  Cause = "budget.activeTime"
+	OverDailyTokens Cause = "budget.dailyTokens"
+)
+
+var (
+	DayRenewed      = declare(Track, "day-renewed", Noted, "budget.dailyTokens counts from here")
+	HoldDailyBudget = declare(Hold, "daily-budget", Waiting, "budget.dailyTokens is spent")
+	NoticeBudget    = declare(Notify, "budget", Waiting, "tell the ticket that it is paused, as a budget is spent")
+)

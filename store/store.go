@@ -53,9 +53,7 @@ func OpenReader(ctx context.Context, stateDir string) (*Reader, error) {
 	version, err := r.version(ctx)
 	if err == nil && version == 0 {
 		err = fmt.Errorf("%w in %s: start `loop run`", ErrNoLedger, path)
-	} else if err == nil && version < latestVersion() {
-		err = fmt.Errorf("the ledger %s is from an older loop: start `loop run` once to upgrade it", path)
-	}
+	} // an older format lacks only views, which loop does not read
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}

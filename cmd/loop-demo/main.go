@@ -117,7 +117,7 @@ func play(w *harness.World, out io.Writer) {
 	w.Reload()
 	die()
 	issue.Comment(user, "Are you still there?")
-	w.WaitFor(`SELECT id FROM decisions WHERE reason = 'self-authored'`) // the notice, back as a webhook
+	w.WaitFor(`SELECT seq FROM events WHERE data ->> '$.comment.body' LIKE '%the-loop:notice%'`) // back as a webhook
 	comments := issue.Comments()
 	frame(out, "the notice on GitHub", comments[len(comments)-1].Body())
 

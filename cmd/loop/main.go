@@ -41,6 +41,7 @@ type cli struct {
 
 	Sessions sessionsCmd `cmd:"" group:"Steering" help:"List, attach to and steer the agents' sessions."`
 	Retry    retryCmd    `cmd:"" group:"Steering" help:"Send again what was given up."`
+	Grants   grantsCmd   `cmd:"" group:"Steering" help:"List and withdraw the permissions that were given for good."`
 
 	Ask     askCmd     `cmd:"" group:"For agents" help:"Ask a question. The answer arrives as a new prompt."`
 	Comment commentCmd `cmd:"" group:"For agents" help:"Post a comment."`

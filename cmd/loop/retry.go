@@ -33,7 +33,7 @@ func retryable(a *app, cfg *config.Config) (items []spec.Ref, err error) {
 		for _, it := range s.Status().Active {
 			probes := it.Hold == spec.HoldOffline && !probed[it.Ref.Repo()]
 			probed[it.Ref.Repo()] = probed[it.Ref.Repo()] || probes
-			if probes || !it.Backoff.IsZero() || len(it.GaveUp)+len(it.MutedPulls)+len(it.Advice.Held) > 0 {
+			if probes || !it.Backoff.IsZero() || it.Turn.Fault.Kind != "" || len(it.GaveUp)+len(it.MutedPulls)+len(it.Advice.Held) > 0 {
 				items = append(items, it.Ref)
 			}
 		}

@@ -16,7 +16,8 @@ func (w *worker) noteConsumed(ctx context.Context, it *spec.Item, texts []string
 	if it.Paste != nil {
 		w.offered = max(w.offered, slices.Max(it.Paste.Deliveries))
 	}
-	for _, text := range texts {
+	w.consumedAt = map[int64]int{}
+	for at, text := range texts {
 		named := prompt.Deliveries(text)
 		deliveries := slices.DeleteFunc(slices.Clone(it.Queue), func(d spec.Delivery) bool { return !slices.Contains(named, d.ID) })
 		if len(deliveries) == 0 {
@@ -27,8 +28,8 @@ func (w *worker) noteConsumed(ctx context.Context, it *spec.Item, texts []string
 			return err
 		}
 		for i, d := range deliveries {
-			if w.carries(text, d, events[i]) {
-				w.consumed = append(w.consumed, d.ID)
+			if w.notConsumed(d.ID) && w.carries(text, d, events[i]) {
+				w.consumed, w.consumedAt[d.ID] = append(w.consumed, d.ID), at
 			}
 		}
 	}

@@ -107,15 +107,19 @@ type worker struct {
 
 // memory is what a worker remembers of one launch. It can do without any of it after a restart.
 type memory struct {
-	launchID  host.LaunchID
-	launchSeq int64      // Session.Launch, which for an adopted agent is not launchID.Seq
-	cursor    string     // of the Host's last observation that was recorded
-	seen      spec.Phase // at the last look
-	lookAgain bool
-	consumed  []int64 // deliveries that the agent took, until that is recorded
-	offered   int64   // the highest delivery that was seen in a paste
+	launchID   host.LaunchID
+	launchSeq  int64      // Session.Launch, which for an adopted agent is not launchID.Seq
+	cursor     string     // of the Host's last observation that was recorded
+	seen       spec.Phase // at the last look
+	lookAgain  bool
+	consumed   []int64       // deliveries that the agent took, until that is recorded
+	consumedAt map[int64]int // where in the last observation's Consumed each was found
+	offered    int64         // the highest delivery that was seen in a paste
 
 	receiptsRead bool // the ledger has been told if the pane is ahead of it
+
+	progressAt  time.Time // of the last report of tokens and activity
+	progressDue spec.Wait // until the next, if there is something to report
 
 	failure *spec.Event // until it is recorded
 
@@ -155,6 +159,11 @@ func (w *worker) step(ctx context.Context, it *spec.Item) error {
 		return w.prepare(ctx, it)
 	case dispatch.Paste:
 		return w.paste(ctx, it)
+	case dispatch.Interrupt:
+		_, err := w.ask(ctx, it, w.Host.Interrupt)
+		return err
+	case dispatch.Answer:
+		return w.answer(ctx, it)
 	case dispatch.End:
 		return w.end(ctx, it)
 	case dispatch.Cleanup:

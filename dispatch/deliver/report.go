@@ -3,7 +3,7 @@ package deliver
 import (
 	"context"
 	"errors"
-	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -15,14 +15,18 @@ import (
 // maxError bounds an error's text in the ledger: git and agents can say a great deal.
 const maxError = 1000
 
+func (w *worker) agentOf(it *spec.Item) host.Agent {
+	s := &it.Session
+	return host.Agent{
+		LaunchID: w.launchID, Pane: s.Pane, Profile: s.Profile, Phase: s.Phase, Attached: s.Attached, Ready: s.Ready,
+		Limits: dispatch.WatchLimits(w.Ledger.Global().PolicyOf(w.ref.Repo())), Receipt: it.Receipt, Cursor: w.cursor,
+	}
+}
+
 // ask makes one of the Host's calls about the item's agent, and reports what it
 // saw. It returns that only if there was nothing to report, so that it still holds.
 func (w *worker) ask(ctx context.Context, it *spec.Item, call func(context.Context, host.Agent) (host.Observation, error)) (*host.Observation, error) {
-	s := &it.Session
-	agent := host.Agent{
-		LaunchID: w.launchID, Pane: s.Pane, Profile: s.Profile, Phase: s.Phase, Attached: s.Attached, Ready: s.Ready,
-		Limits: dispatch.WatchLimits(&w.Ledger.Global().Policy), Receipt: it.Receipt, Cursor: w.cursor,
-	}
+	s, agent := &it.Session, w.agentOf(it)
 	if p := it.Paste; p != nil {
 		if w.prepared.Seq != p.Seq {
 			events, err := w.Ledger.Events(ctx, p.Seq)
@@ -90,19 +94,34 @@ func (w *worker) eventsOf(it *spec.Item, seen host.Observation) (events []spec.E
 		seen.Outcome, w.refusals = host.Submitted, 0
 		events, sent = append(events, w.pasteEvent(spec.DeliveryPasted, it, spec.SessionReport{})), append(sent, it.Paste.Deliveries...)
 	}
-	if confirmed := slices.DeleteFunc(sent, w.notConsumed); len(confirmed) > 0 {
-		events = append(events, w.event(spec.DeliveryConfirmed, spec.SessionReport{Deliveries: confirmed}))
+	// A prompt is confirmed before the end of the turn that took it, and after that of the turn before, so
+	// that a last word goes with its own turn.
+	confirm := func(texts int) {
+		var taken []int64
+		sent = slices.DeleteFunc(sent, func(id int64) bool {
+			if at, isNew := w.consumedAt[id]; w.notConsumed(id) || isNew && at >= texts {
+				return false
+			}
+			taken = append(taken, id)
+			return true
+		})
+		if len(taken) > 0 {
+			events = append(events, w.event(spec.DeliveryConfirmed, spec.SessionReport{Deliveries: taken}))
+		}
 	}
+	for i, signal := range seen.Signals {
+		if end := slices.IndexFunc(seen.Signals[i:], isTurnEnd); end >= 0 {
+			confirm(seen.Signals[i+end].Consumed)
+		} else {
+			confirm(math.MaxInt)
+		}
+		events = append(events, w.signalEvent(signal, &seen))
+	}
+	confirm(math.MaxInt)
 	if ahead := seen.Ahead; ahead.Receipt > 0 {
 		events = append(events, w.event(spec.SessionAhead, spec.SessionReport{Receipt: ahead.Receipt, Newest: ahead.Newest, Unsent: ahead.Unsent}))
 	}
-	for _, signal := range seen.Signals {
-		e := w.event(spec.AgentSignalled, spec.SessionReport{
-			Signal: signal.Name, Process: spec.Process{Conversation: seen.Conversation, Transcript: seen.Transcript},
-		})
-		e.Key = fmt.Sprintf("signal:%s:%s", w.launchID.Nonce, signal.ID) // a restart reads them all again
-		events = append(events, e)
-	}
+	events = slices.Concat(events, w.progressEvents(it, &seen), w.requestEvents(it, &seen))
 
 	state := spec.SessionReport{Phase: seen.Phase, Attached: seen.Attached}
 	if seen.Outcome == host.Refused {
@@ -114,6 +133,9 @@ func (w *worker) eventsOf(it *spec.Item, seen host.Observation) (events []spec.E
 		events = append(events, w.pasteEvent(spec.DeliveryRefused, it, state))
 	} else if seen.Phase != "" && (seen.Phase != it.Session.Phase || seen.Attached != it.Session.Attached) {
 		events = append(events, w.event(spec.SessionChanged, state))
+	}
+	if seen.Interrupted {
+		events = append(events, w.event(spec.AgentInterrupted, spec.SessionReport{}))
 	}
 	if seen.Gone && seen.Error != "" {
 		events = append(events, w.event(spec.SessionDied, spec.SessionReport{Error: seen.Error}))
@@ -156,7 +178,7 @@ func (w *worker) report(ctx context.Context, events ...spec.Event) error {
 func endsTurn(e spec.Event) bool {
 	report := e.Data.Session
 	becameIdle := e.Kind == spec.SessionChanged && report.Phase == spec.PhaseIdle
-	return becameIdle || report.Signal == host.SignalStopped || e.Kind == spec.SessionDied || e.Kind == spec.SessionEnded
+	return becameIdle || isTurnEnd(host.Signal{Name: report.Signal}) || e.Kind == spec.SessionDied || e.Kind == spec.SessionEnded
 }
 
 // reportFailure reports that a launch or a paste was not made. The worker does nothing

@@ -185,11 +185,16 @@ func (w *worker) pace(it *spec.Item) <-chan time.Time {
 	held := s.Phase != spec.PhaseIdle && len(it.Queue) > 0
 	awaited := held || w.lookAgain || s.Phase == spec.PhaseStarting || len(dispatch.Unconfirmed(it)) > 0
 	if dispatch.Next(it) == dispatch.Watch && !awaited {
-		return nil
+		if w.progressDue.IsZero() {
+			return nil
+		}
+		return time.After(max(w.progressDue.Left(now), minPace))
 	}
 	since := s.Changed
-	if w.prepared.At.After(since) {
-		since = w.prepared.At
+	for _, later := range []time.Time{w.prepared.At, it.Turn.Interrupt.From} {
+		if later.After(since) {
+			since = later
+		}
 	}
 	return time.After(min(max(now.Sub(since).Abs()/4, minPace), maxPace)) // the clock may have been set back
 }

@@ -28,7 +28,7 @@ func (w *worker) prepare(ctx context.Context, it *spec.Item) error {
 			return err
 		}
 	}
-	waiting := dispatch.Waiting(it)
+	waiting := dispatch.Sendable(it)
 	waiting = waiting[:min(len(waiting), maxParts)]
 	events, err := w.eventsBehind(ctx, waiting)
 	if err != nil {
@@ -37,7 +37,7 @@ func (w *worker) prepare(ctx context.Context, it *spec.Item) error {
 	request := prompt.Request{Item: w.ref, First: !it.Session.HasStandingRules, NewLaunch: !it.Session.Prompted, Checkout: it.Checkout, Allowed: w.Config.Agent.Allow}
 	request.Checkout.Branch = it.Session.Branch // which a session of an earlier release has too
 	for i, e := range events {
-		request.Parts = append(request.Parts, prompt.Part{Event: e, Repeat: dispatch.MayRepeat(it, waiting[i], &e), Advice: waiting[i].Advice})
+		request.Parts = append(request.Parts, prompt.Part{Event: e, Repeat: dispatch.MayRepeat(it, waiting[i], &e), Advice: waiting[i].Advice, Urgent: waiting[i].Urgent})
 	}
 	text, taken := w.renderer.Render(request)
 	entries, err := w.Ledger.Submit(ctx, w.event(spec.DeliveryPrepared, spec.SessionReport{

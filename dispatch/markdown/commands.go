@@ -10,7 +10,8 @@ import (
 // A Call is a command as a comment gives it.
 type Call struct {
 	Command spec.Command
-	Args    string // the rest of its line, trimmed; "" if that has no word in it
+	Args    string      // the rest of its line, trimmed; "" if that has no word in it
+	Target  spec.Target // of a verdict; Args is what follows that
 }
 
 // A Reading is what a comment asks of loop.
@@ -19,11 +20,14 @@ type Reading struct {
 	Mistyped bool         // a line is plainly meant as a command, but is not run
 	Guess    spec.Command // with Mistyped: the command probably meant, or ""
 	HasText  bool         // it says something besides its commands and mistyped lines; their arguments count
+
+	Addressee string // the login, in lower case, that it begins by mentioning
+	Assent    bool   // it says little more than yes
 }
 
 var commands = []spec.Command{
 	spec.CommandStart, spec.CommandStop, spec.CommandPause, spec.CommandResume, spec.CommandRetry, spec.CommandCleanup,
-	spec.CommandHelp, spec.CommandStatus, spec.CommandRestart,
+	spec.CommandHelp, spec.CommandStatus, spec.CommandRestart, spec.CommandInterrupt, spec.CommandApprove, allow, spec.CommandDeny,
 }
 
 // maxSignature is how many lines under a mail's "-- " are taken for its signature.
@@ -45,7 +49,7 @@ func Read(body string) Reading {
 		case d.text[l.start:l.end] == "-- \n":
 			signature = maxSignature
 			continue
-		case reading.readLine(l, folded):
+		case reading.readLine(l, folded, len(said) == 0):
 		case l.role != mark && (folded == "" || l.role == prose && isSignature(folded)):
 			continue
 		case signature > 0:
@@ -67,16 +71,20 @@ func Read(body string) Reading {
 			return Reading{Mistyped: true, Guess: try.guess(), HasText: try.hasText}
 		}
 	}
-	return Reading{HasText: strings.TrimSpace(body) != ""}
+	return readProse(body, said)
 }
 
 // readLine adds a line to the reading if it is a command or is meant as one, and reports whether it did.
-func (r *Reading) readLine(l line, folded string) bool {
+func (r *Reading) readLine(l line, folded string, isFirst bool) bool {
 	isHeading := l.marks != ""
 	if l.role != prose && l.role != underQuote && l.role != doubtful || strings.Trim(l.marks, "# \t") != "" {
 		return false
 	}
 	if command, args, ok := callIn(folded, isHeading); ok && l.role == prose {
+		if isVerdict(command) {
+			r.readVerdict(l, folded, command, args, isFirst)
+			return true
+		}
 		hasArgs := hasWord(args)
 		onlyAsks := command == spec.CommandHelp || command == spec.CommandStatus
 		namesTopic := onlyAsks && (onlyCourtesy(args) || !strings.Contains(args, " "))

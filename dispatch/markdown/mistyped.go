@@ -30,6 +30,8 @@ var (
 		"continue": spec.CommandResume, "unpause": spec.CommandResume,
 		"again": spec.CommandRetry, "rerun": spec.CommandRetry,
 		"reboot": spec.CommandRestart, "reset": spec.CommandRestart,
+		"accept": spec.CommandApprove, "grant": allow, "lgtm": spec.CommandApprove, "ok": spec.CommandApprove, "permit": allow, "yes": spec.CommandApprove,
+		"decline": spec.CommandDeny, "no": spec.CommandDeny, "refuse": spec.CommandDeny, "reject": spec.CommandDeny, "denied": spec.CommandDeny,
 		"info": spec.CommandStatus, "state": spec.CommandStatus,
 		"commands": spec.CommandHelp, "usage": spec.CommandHelp,
 	}

@@ -16,10 +16,11 @@ import (
 )
 
 // onVirtualClock runs a test in a world with one agent slot, the default pace and a running outbox.
-func onVirtualClock(t *testing.T, test func(w *world, repo *fake.Repo)) {
+func onVirtualClock(t *testing.T, withStatus bool, test func(w *world, repo *fake.Repo)) {
 	synctest.Test(t, func(t *testing.T) {
 		cfg := config.Default()
 		cfg.Repos, cfg.Agent.MaxSessions, cfg.Agent.BlockedAfter.Duration = []string{"octo/app"}, 1, 100*time.Hour
+		cfg.Ticket.Status = withStatus
 		w := &world{Ledger: enginetest.New(t, cfg.Policy(owner)), t: t, hub: fake.New(fake.Options{Login: owner})}
 		var err error
 		if w.client, err = github.New(github.Options{BaseURL: w.hub.URL(), Token: "dummy", Transport: w.hub.Transport(), WriteInterval: time.Second}); err != nil {
@@ -53,7 +54,7 @@ func (w *world) writes() (n int) {
 }
 
 func TestALongLineLeavesRoomForWhatAPersonNeeds(t *testing.T) {
-	onVirtualClock(t, func(w *world, repo *fake.Repo) {
+	onVirtualClock(t, false, func(w *world, repo *fake.Repo) {
 		waiting := labelled(repo, 290)
 		comment := w.issue.Comment(owner, "One more thing.")
 		stop := w.run()
@@ -87,7 +88,7 @@ func TestALongLineLeavesRoomForWhatAPersonNeeds(t *testing.T) {
 }
 
 func TestANoticeThatGoesOutOfDateDuringARateLimitIsDropped(t *testing.T) {
-	onVirtualClock(t, func(w *world, repo *fake.Repo) {
+	onVirtualClock(t, false, func(w *world, repo *fake.Repo) {
 		w.hub.Fail(fake.Fault{Method: http.MethodPost, Status: http.StatusForbidden, Message: fake.SecondaryLimit, RetryAfter: 20})
 		waiting := labelled(repo, 2)
 		w.run()
@@ -101,7 +102,7 @@ func TestANoticeThatGoesOutOfDateDuringARateLimitIsDropped(t *testing.T) {
 }
 
 func TestAnOutageOfGitHubCostsFewTries(t *testing.T) {
-	onVirtualClock(t, func(w *world, repo *fake.Repo) {
+	onVirtualClock(t, false, func(w *world, repo *fake.Repo) {
 		waiting := labelled(repo, 100)
 		w.hub.SetDown(true)
 		w.run()

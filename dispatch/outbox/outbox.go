@@ -1,5 +1,5 @@
-// Package outbox makes every write to GitHub: the agent's verbs, notices and
-// reactions. Each is a post in the ledger first. The outbox tries it and reports
+// Package outbox makes every write to GitHub: the agent's verbs and relayed text, notices,
+// status comments and reactions. It also runs notify.command. Each is a post in the ledger first. The outbox tries it and reports
 // the outcome; whether to try again is the reducer's decision.
 package outbox
 
@@ -20,6 +20,7 @@ import (
 // GitHub is where posts go. A Find method looks for what an earlier try may have made.
 type GitHub interface {
 	Comment(ctx context.Context, on spec.Ref, body string) (spec.Comment, error)
+	EditComment(ctx context.Context, on spec.Ref, id int64, body string) error
 	FindComment(ctx context.Context, on spec.Ref, tag string) (spec.Comment, bool, error)
 	Reply(ctx context.Context, pull spec.Ref, first int64, body string) (spec.Comment, error)
 	FindReply(ctx context.Context, pull spec.Ref, tag string) (spec.Comment, bool, error)
@@ -34,6 +35,8 @@ type GitHub interface {
 	Refused(error) bool
 	// Permanent reports that GitHub will never take the request.
 	Permanent(error) bool
+	// NotFound reports that what the request names is not on GitHub.
+	NotFound(error) bool
 	// Limited reports that a rate limit kept the request from having any effect.
 	Limited(error) bool
 	// WriteWait is how long a post, or a reaction, would now wait for its turn and for the rate limits.
@@ -104,7 +107,9 @@ func (o *Outbox) send(ctx context.Context, post *spec.Post) error {
 			o.maybeSent[post.ID] = lookFirst
 			return nil
 		}
-		o.noteOutcome(post, result.Err)
+		if !post.Alert {
+			o.noteOutcome(post, result.Err)
+		}
 	}
 	entries, err := o.Ledger.Submit(context.WithoutCancel(ctx), o.report(post, result)...)
 
@@ -127,7 +132,7 @@ func (o *Outbox) send(ctx context.Context, post *spec.Post) error {
 
 // report returns the events that record a try: its outcome and, for a verb, what was done.
 func (o *Outbox) report(post *spec.Post, result Result) []spec.Event {
-	report := &spec.PostReport{ID: post.ID}
+	report := &spec.PostReport{ID: post.ID, Comment: result.Comment.ID, Shown: result.shown, Missing: result.missing}
 	outcome := spec.Event{Source: spec.SourceLoop, Kind: spec.PostDone, Item: post.Item, Data: spec.Data{Post: report}}
 	if result.Err != nil {
 		outcome.Kind, report.Error, report.Permanent = spec.PostFailed, result.Err.Error(), o.GitHub.Permanent(result.Err)
@@ -137,7 +142,7 @@ func (o *Outbox) report(post *spec.Post, result Result) []spec.Event {
 		o.Log.Warn("post failed", "item", post.Item, "post", post.ID, "permanent", report.Permanent, "error", result.Err)
 		return []spec.Event{outcome}
 	}
-	outcome.URL = result.URL
+	outcome.URL, outcome.Data.Time = result.URL, result.Comment.Created
 	if post.Write == nil {
 		return []spec.Event{outcome}
 	}
@@ -160,6 +165,9 @@ type Result struct {
 	Decisions  []spec.Decision // on the event that records a verb's write
 	Unrecorded string          // why the ledger does not have that event
 	seq        int64           // of the event that records the outcome
+
+	shown   string // the digest of a status comment
+	missing bool   // that comment has been deleted
 }
 
 var errOutOfDate = errors.New("it was not sent in time, and is dropped")
@@ -169,7 +177,12 @@ var errOutOfDate = errors.New("it was not sent in time, and is dropped")
 func (o *Outbox) try(ctx context.Context, post *spec.Post, lookFirst bool) Result {
 	to := post.About
 	to.On = spec.NewRef(o.Ledger.Global().Remote(to.On.Repo()), to.On.Number())
-	if post.Write != nil { // with a deadline, a long rate limit fails the request at once
+	switch {
+	case post.Alert:
+		return o.runAlert(ctx, post)
+	case post.Status:
+		return o.writeStatus(ctx, post, to.On, lookFirst)
+	case post.Write != nil: // with a deadline, a long rate limit fails the request at once
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, dispatch.VerbDeadline)
 		defer cancel()
@@ -206,10 +219,10 @@ func (o *Outbox) find(ctx context.Context, post *spec.Post, to spec.Object, resu
 	switch w := post.Write; {
 	case post.Notice != "":
 		result.Comment, found, err = o.GitHub.FindComment(ctx, to.On, prompt.NoticeID(*post))
-	case w == nil:
-	case w.IsComment() && to.Kind == spec.ObjectInlineComment:
+	case post.Reaction != "":
+	case (w == nil || w.IsComment()) && to.Kind == spec.ObjectInlineComment:
 		result.Comment, found, err = o.GitHub.FindReply(ctx, to.On, prompt.PostTag(post.ID))
-	case w.IsComment():
+	case w == nil || w.IsComment():
 		result.Comment, found, err = o.GitHub.FindComment(ctx, to.On, prompt.PostTag(post.ID))
 	case w.Kind == spec.ControlLink:
 		result.Pull, found, err = o.GitHub.FindPull(ctx, to.On.Repo(), w.Pull.Branch)
@@ -223,12 +236,12 @@ func (o *Outbox) write(ctx context.Context, post *spec.Post, to spec.Object, res
 		notice := *post
 		notice.About = to
 		result.Comment, err = o.GitHub.Comment(ctx, to.On, prompt.Notice(notice, o.WebURL()))
+	case post.Relay != "":
+		result.Comment, err = o.relay(ctx, post, to)
 	case w == nil:
 		err = o.GitHub.React(ctx, to, string(post.Reaction))
-	case w.IsComment() && to.Kind == spec.ObjectInlineComment:
-		result.Comment, err = o.GitHub.Reply(ctx, to.On, to.ID, prompt.Tagged(post.ID, w.Text))
 	case w.IsComment():
-		result.Comment, err = o.GitHub.Comment(ctx, to.On, prompt.Tagged(post.ID, w.Text))
+		result.Comment, err = o.comment(ctx, to, prompt.WithMention(prompt.Tagged(post.ID, w.Text), post.Mention))
 	case w.Kind == spec.ControlLink:
 		result.Pull, err = o.GitHub.CreatePull(ctx, to.On.Repo(), w.Pull)
 	case w.Kind == spec.ControlResolve:
@@ -239,4 +252,25 @@ func (o *Outbox) write(ctx context.Context, post *spec.Post, to spec.Object, res
 		err = o.GitHub.MarkReady(ctx, to.On)
 	}
 	return err
+}
+
+// comment posts on a ticket, or in the review thread whose first comment is to.
+func (o *Outbox) comment(ctx context.Context, to spec.Object, body string) (spec.Comment, error) {
+	if to.Kind == spec.ObjectInlineComment {
+		return o.GitHub.Reply(ctx, to.On, to.ID, body)
+	}
+	return o.GitHub.Comment(ctx, to.On, body)
+}
+
+func (o *Outbox) relay(ctx context.Context, post *spec.Post, to spec.Object) (spec.Comment, error) {
+	events, err := o.Ledger.Events(ctx, append([]int64{post.Seq}, post.Answers...)...)
+	if err != nil {
+		return spec.Comment{}, err
+	}
+	for _, e := range events[1:] {
+		if c := e.Data.Comment; c != nil && c.ID == to.ID {
+			to.ID = cmp.Or(c.ReplyTo, c.ID) // GitHub takes no reply to a reply
+		}
+	}
+	return o.comment(ctx, to, prompt.Relayed(*post, &events[0]))
 }

@@ -44,6 +44,12 @@ func (o *Outbox) run(ctx context.Context, onlyVerbs bool) error {
 	var writeWait map[bool]time.Duration // by whether it is for a reaction
 	mustWait := func(post *spec.Post) time.Duration {
 		for other := range underWay {
+			if other.Alert || post.Alert { // notify.command runs one at a time, and beside all else
+				if other.Alert && post.Alert {
+					return maxSleep
+				}
+				continue
+			}
 			bothVerbsOrNeither := (other.Write == nil) == (post.Write == nil)
 			outranked := dispatch.Priority(other) <= dispatch.Priority(post) && (bothVerbsOrNeither || other.Write != nil)
 			if other.ID == post.ID || other.Item.Repo() == post.Item.Repo() && outranked {
@@ -55,6 +61,8 @@ func (o *Outbox) run(ctx context.Context, onlyVerbs bool) error {
 			return 0
 		case onlyVerbs:
 			return maxSleep
+		case post.Alert:
+			return 0
 		}
 		// It waits here and not in the client, where it could go out of date unseen.
 		if wait := writeWait[post.Reaction != ""]; wait > 0 {
@@ -111,7 +119,7 @@ func (o *Outbox) Step(ctx context.Context) (bool, error) {
 	return true, o.send(ctx, post)
 }
 
-// Drain tries once each notice and reaction that is due, and returns. One that GitHub does
+// Drain tries once each post but a verb's that is due, and returns. One that GitHub does
 // not take is no error: it stays in the ledger for the next run.
 func (o *Outbox) Drain(ctx context.Context) error {
 	tried := map[string]bool{}
@@ -135,13 +143,13 @@ func (o *Outbox) Drain(ctx context.Context) error {
 	}
 }
 
-// dropOutdated reports the notices and reactions that are no longer wanted, other than those under way.
+// dropOutdated reports the posts that are no longer wanted, other than those under way.
 func (o *Outbox) dropOutdated(ctx context.Context, underWay map[*spec.Post]bool) error {
 	var events []spec.Event
 	global, now := o.Ledger.Global(), o.Now()
 	for _, post := range o.Ledger.Posts() {
-		var it, on *spec.Item // only a notice's matter
-		if post.Notice != "" {
+		var it, on *spec.Item
+		if post.Reaction == "" && post.Write == nil {
 			var err error
 			if it, err = o.Ledger.Item(ctx, post.Item); err != nil {
 				return err

@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 // Notice returns the comment to post for a notice. Everything in it is
 // loop's own wording, a number, or a link rebuilt from ids.
 func Notice(post spec.Post, webRoot string) string {
-	return spec.Marker + "\n" + NoticeID(post) + "\n\n" + noticeText(post, webRoot) + "\n\n" + noticeAttribution
+	return spec.Marker + "\n" + NoticeID(post) + "\n\n" + addressed(post.Mention, noticeText(post, webRoot)) + "\n\n" + noticeAttribution
 }
 
 // NoticeID is the hidden line by which a notice is found again. The time keeps
@@ -52,6 +53,16 @@ var refusals = map[spec.IgnoreReason]string{
 	spec.Stale:           "a later start, stop, pause or resume had already taken effect. Post it again if you still mean it",
 	spec.NoSession:       "no agent is running that could be restarted. One is launched when a comment waits for it and a slot is free",
 	spec.StillRunning:    "an agent is still working on this. Comment `/loop stop` first",
+
+	spec.CannotInterrupt: "loop cannot end a turn of this kind of agent. Any text in the comment is delivered, and `/loop stop` ends the agent",
+	spec.NothingAsked:    "no request that it could answer had been posted when it was written. If one is open now, read that and reply again",
+	spec.NoLongerOpen:    "the request that it answers (R#) is no longer open. If a later one is, read that and reply again",
+	spec.NameTheRequest:  "more than one request was open. Name the one that you mean, as in `/loop allow R#`",
+	spec.NotShownWhole:   "R# could not be shown exactly as it is, so it cannot be allowed from GitHub. Deny it, or answer it at the terminal",
+	spec.OnlyAtTerminal:  "R# can be answered only at the agent's terminal. `/loop interrupt` ends the turn instead",
+	spec.IsAQuestion:     "R# is a question. Answer it in a comment with no command",
+	spec.CannotRemember: "R# cannot be allowed for good, since it is a plan, or is about a fork's code, or this repository has all the grants that it may. " +
+		"Reply `/loop allow` to allow it once",
 }
 
 var stuckTexts = map[spec.Cause]string{
@@ -59,10 +70,30 @@ var stuckTexts = map[spec.Cause]string{
 	spec.StuckUnreachable: "The agent cannot be reached, as tmux does not answer.",
 }
 
+var dialogs = map[spec.Cause]string{
+	spec.StuckStarting:                 "since it has not come to its input box. It may be asking to sign in",
+	spec.StuckTyping:                   "since unsent text is in its input box",
+	spec.Cause(spec.RequestPermission): "to give a permission",
+	spec.Cause(spec.RequestQuestion):   "to answer a question",
+	spec.Cause(spec.RequestPlan):       "to approve a plan",
+}
+
+func turnFailedText(post spec.Post, attach string) string {
+	switch spec.FaultKind(post.Cause) {
+	case spec.FaultSignIn:
+		return "The model's service refuses the agent's account: it needs to sign in, or has no credit. To sign in, " + attach + ". Then comment `/loop retry`."
+	case spec.FaultRefused:
+		return "The model's service has refused the agent's request, which would not pass on a second try. To see the error, " + attach + ". " +
+			"Then comment `/loop retry`, or say how to go on."
+	}
+	return "The agent's turn has failed after " + spec.Count(post.Attempts, "attempt") + ", as the model's service is overloaded or out of reach. " +
+		"Comment `/loop retry` to take it up again."
+}
+
 // noticeText starts each line with prose or a table's bar, so that it is never read as a command.
 func noticeText(post spec.Post, webRoot string) string {
 	about := fmt.Sprintf("[%s](%s)", subjects[post.About.Kind], post.About.URL(webRoot))
-	attach := fmt.Sprintf("run `loop sessions attach %s` on the machine where loop runs", post.Item)
+	attach := attachTo(post.Item)
 	switch post.Notice {
 	case spec.NoticeGaveUp:
 		if len(post.Others) > 0 {
@@ -85,15 +116,34 @@ func noticeText(post spec.Post, webRoot string) string {
 		if post.Cause == spec.Mistyped.Cause() {
 			return mistypedText(about, post.Command)
 		}
-		return fmt.Sprintf("Did not run the command in %s%s.", about, because(refusals, post.Cause))
+		why := strings.Replace(because(refusals, post.Cause), "R#", fmt.Sprint("R", post.Request), 1)
+		return fmt.Sprintf("Did not run the command in %s%s.", about, strings.Replace(why, " (R0)", "", 1))
 	case spec.NoticeWaiting:
 		return "This is waiting for a free agent slot, and starts by itself when its turn comes. Comments are kept until then."
 	case spec.NoticeBlocked:
 		if text, ok := stuckTexts[post.Cause]; ok {
 			return text + " The operator can check with `loop doctor`. Comments are kept meanwhile."
 		}
-		return "The agent is waiting at its terminal for a person, perhaps at a permission, sign-in or usage-limit screen. " +
-			"To answer it, " + attach + ". Comments are kept until then."
+		return "The agent is waiting at its terminal for a person, " + cmp.Or(dialogs[post.Cause], "at a dialog that loop does not know") + ". " +
+			"To answer it, " + attach + ", or comment `/loop restart` to launch it again. Comments are kept until then."
+	case spec.NoticeStalled:
+		return "The agent is in a turn, but has shown no activity for longer than `agent.stalledAfter`. It may be running a long command, " +
+			"so nothing was ended. To end the turn, comment `/loop interrupt` followed by what to do next. To look, " + attach + "."
+	case spec.NoticeTurnFailed:
+		return turnFailedText(post, attach)
+	case spec.NoticeUsageLimit:
+		return situationText(spec.Situation(post.Cause), post.Until)
+	case spec.NoticeBudget:
+		return "This is paused and the agent's turn is ended, as `" + string(post.Cause) + "` is spent. " +
+			"Comment `/loop resume` to grant another budget and have the agent carry on. Comments are kept until then."
+	case spec.NoticeReview:
+		return "This pull request is waiting for a review: the agent is idle, and " + ciTexts[spec.CIState(post.Cause)] + ". " +
+			"Merge it, or say in a review or a comment what is to change."
+	case spec.NoticeLeftOpen:
+		return "The pull request " + list(post.Others, post.Item, webRoot) + " is merged, but this issue is still open, and so is its work. " +
+			"Close the issue or comment `/loop stop` to finish, or say in a comment what is left to do."
+	case spec.NoticeUseCommand:
+		return useCommandText(post, about)
 	case spec.NoticeUnconfirmed:
 		return fmt.Sprintf("The agent has not confirmed that it took %s, which was pasted into its terminal. "+
 			"To look, %s. If it did not arrive, post it again.", about, attach)

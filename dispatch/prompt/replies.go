@@ -7,7 +7,7 @@ import (
 	"loop/spec"
 )
 
-// This file has the notices that answer `/loop help`, `/loop status` and a mistyped command.
+// This file has the notices that answer `/loop help` and a command that was mistyped or left out.
 
 var helpText = strings.ReplaceAll(`A comment goes to the agent. To tell loop itself something, write one of these as plain text at the start of a line:
 
@@ -16,9 +16,13 @@ var helpText = strings.ReplaceAll(`A comment goes to the agent. To tell loop its
 | ´/loop start´ | Starts the work, even if another issue blocks it |
 | ´/loop stop´ | Ends the agent. Its checkout stays |
 | ´/loop pause´ | Holds new comments back |
-| ´/loop resume´ | Delivers what was held |
+| ´/loop resume´ | Delivers what was held, and grants another budget if one is spent |
+| ´/loop interrupt TEXT´ | Ends the agent's turn now, and then gives it the text |
+| ´/loop allow´ | Allows the agent's open request. With ´always´, the same is allowed from now on |
+| ´/loop approve NOTE´ | Approves the agent's plan |
+| ´/loop deny REASON´ | Refuses the request or the plan, and tells the agent why |
 | ´/loop restart´ | Ends the agent and launches it again, with its conversation |
-| ´/loop retry´ | Sends again what was given up, and CI failures and advice that were held back |
+| ´/loop retry´ | Takes up a failed turn, and sends again what was given up, and CI failures and advice that were held back |
 | ´/loop cleanup´ | Removes the checkout of stopped work, whatever it holds |
 | ´/loop status´ | Says what the work is waiting for |
 | ´/loop help´ | Shows this list |`, "´", "`")
@@ -31,37 +35,11 @@ func mistypedText(about string, guess spec.Command) string {
 		"`/loop help` lists the commands.", about, guess)
 }
 
-var situations = map[spec.Situation]string{
-	spec.SituationNotStarted:  "Work on this has not been started. Comment `/loop start` to start it.",
-	spec.SituationStopped:     "Work on this is stopped. Comment `/loop start` to go on.",
-	spec.SituationClosing:     "This is closed, and its agent has a moment left to finish.",
-	spec.SituationPaused:      "This is paused. Comment `/loop resume` to carry on.",
-	spec.SituationBlockers:    "This waits for the issues that block it, and then starts by itself. To start it now, comment `/loop start`.",
-	spec.SituationNoSlot:      "This is waiting for a free agent slot, and starts by itself when its turn comes.",
-	spec.SituationOffline:     "This is waiting until git and GitHub can be reached, and goes on by itself.",
-	spec.SituationRetrying:    "An attempt to reach the agent failed, and another will follow. Comment `/loop retry` to make it now.",
-	spec.SituationGaveUp:      "The agent is not working, and something could not be delivered to it. Comment `/loop retry` to try again.",
-	spec.SituationStarting:    "The agent is starting.",
-	spec.SituationTerminal:    "The agent is waiting at its terminal for a person. `/loop restart` launches it again.",
-	spec.SituationUnreachable: "The agent cannot be reached, as tmux does not answer. The operator can check with `loop doctor`.",
-	spec.SituationWorking:     "The agent is working.",
-	spec.SituationQuestion:    "The agent is waiting for an answer to its question. Reply in a comment.",
-	spec.SituationIdle:        "The agent is running, and is idle as far as loop can see. A comment goes to it at once.",
-	spec.SituationNoAgent:     "The work is started, but its agent is not running now. The next comment brings it back.",
-}
-
-func statusText(post spec.Post, webRoot string) string {
-	situation := spec.Situation(post.Cause)
-	text := situations[situation]
-	if post.Attempts > 0 {
-		text += " Waiting to be delivered: " + spec.Count(post.Attempts, "update") + "."
+func useCommandText(post spec.Post, about string) string {
+	what, command := "permission", "allow"
+	if post.Cause == spec.Cause(spec.RequestPlan) {
+		what, command = "approval", "approve"
 	}
-	switch {
-	case len(post.Others) == 0:
-	case situation == spec.SituationBlockers:
-		text += " Blocked by: " + list(post.Others, post.Item, webRoot) + "."
-	default:
-		text += " Pull requests: " + list(post.Others, post.Item, webRoot) + "."
-	}
-	return text
+	return fmt.Sprintf("The agent still waits for %s (R%d), which only a command can give. Reply `/loop %s`, or `/loop deny` followed by your reason. "+
+		"After that, the agent gets %s.", what, post.Request, command, about)
 }

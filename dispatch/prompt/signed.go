@@ -26,6 +26,16 @@ func PostTag(id string) string { return "<!-- the-loop:post " + id + " -->" }
 // Tagged is an agent's comment as it is posted: signed, and with its PostTag.
 func Tagged(id, text string) string { return Signed(PostTag(id) + "\n" + text) }
 
+// WithMention is a signed question that also mentions the person who is to answer, if it has room for that.
+func WithMention(signed, login string) string {
+	const words = "The agent is waiting for your answer.\n\n"
+	mentioning := strings.TrimSuffix(signed, agentAttribution) + addressed(login, words) + agentAttribution
+	if login == "" || CheckLength(mentioning) != nil {
+		return signed
+	}
+	return mentioning
+}
+
 // CheckLength says by how much a signed text is too long for GitHub, if it is.
 func CheckLength(signed string) error {
 	if over := utf8.RuneCountInString(signed) - MaxPost; over > 0 {

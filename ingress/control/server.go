@@ -68,6 +68,7 @@ func New(opts Options) *Server {
 	handle(s, api.RetryRoute, s.steer(spec.ControlRetry))
 	handle(s, api.CleanupRoute, s.steer(spec.ControlCleanup))
 	handle(s, api.RestartRoute, s.steer(spec.ControlRestart))
+	handle(s, api.RevokeRoute, s.revoke)
 	handleVerb(s, api.AskRoute, (*call).ask)
 	handleVerb(s, api.CommentRoute, (*call).postComment)
 	handleVerb(s, api.ShowRoute, (*call).showTicket)

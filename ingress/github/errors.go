@@ -104,6 +104,9 @@ func (*Client) Refused(err error) bool {
 	return Status(err)/100 == 4 || errors.As(err, new(*LimitError))
 }
 
+// NotFound reports that what a request names is not on GitHub.
+func (*Client) NotFound(err error) bool { return Status(err) == http.StatusNotFound }
+
 // Limited reports that a rate limit kept a request from having any effect.
 func (*Client) Limited(err error) bool { return errors.As(err, new(*LimitError)) }
 

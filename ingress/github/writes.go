@@ -23,6 +23,15 @@ func (c *Client) Comment(ctx context.Context, on spec.Ref, body string) (spec.Co
 	return conversationComment(posted), nil
 }
 
+// EditComment replaces the text of a comment in a ticket's conversation.
+func (c *Client) EditComment(ctx context.Context, on spec.Ref, id int64, body string) error {
+	owner, name := splitRepo(on.Repo())
+	if _, _, err := c.api().Issues.EditComment(ctx, owner, name, id, &gh.IssueComment{Body: &body}); err != nil {
+		return fmt.Errorf("edit a comment on %s: %w", on, explain(err))
+	}
+	return nil
+}
+
 // FindComment looks for a comment that the token's account wrote and that contains tag.
 func (c *Client) FindComment(ctx context.Context, on spec.Ref, tag string) (spec.Comment, bool, error) {
 	login, err := c.Login(ctx)
@@ -44,7 +53,7 @@ func (c *Client) FindComment(ctx context.Context, on spec.Ref, tag string) (spec
 }
 
 func conversationComment(c *gh.IssueComment) spec.Comment {
-	return spec.Comment{ID: c.GetID(), Author: c.GetUser().GetLogin(), Body: c.GetBody(), URL: c.GetHTMLURL()}
+	return spec.Comment{ID: c.GetID(), Author: c.GetUser().GetLogin(), Body: c.GetBody(), URL: c.GetHTMLURL(), Created: c.GetCreatedAt().UTC()}
 }
 
 // Reply posts in the review thread that starts with first. After an error that

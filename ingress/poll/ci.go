@@ -90,6 +90,9 @@ func (c *cycle) readResults(ctx context.Context, number int, source ciSource, se
 		}
 		seen.Pending = seen.Pending || !done
 		hasJobsInChecks := source == workflowRuns && c.cursor.Details.Refused[checkRuns.list] == "" && row.Get("conclusion").Str != "startup_failure"
+		if !done && source != workflowRuns && !c.addUnfinished(source, body, row, number) {
+			seen.ETag = ""
+		}
 		if !done || hasJobsInChecks {
 			continue
 		}
@@ -103,6 +106,16 @@ func (c *cycle) readResults(ctx context.Context, number int, source ciSource, se
 		head.Active = c.cutoff
 	}
 	return nil
+}
+
+// addUnfinished adds a job that is queued or running, so that the pull request is not taken for green without it.
+func (c *cycle) addUnfinished(source ciSource, body fields, row gjson.Result, number int) (added bool) {
+	kind, at := source.kind, row.Get("updated_at").Time()
+	if source == checkRuns {
+		kind, at = "check_run.created", row.Get("started_at").Time()
+	}
+	e := entry{at: earlier(cmp.Or(at, c.cutoff), c.cutoff), rank: rankCI, id: row.Get("id").Int(), number: number}
+	return c.add(e, c.newPayload(kind, gjson.Result{}, body))
 }
 
 // addRequested adds the start of a workflow run, which is ahead of its jobs' results and says if it waits for approval.

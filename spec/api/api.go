@@ -27,6 +27,7 @@ var (
 	RetryRoute   = SteerRoute{"POST", "/api/v1/sessions/retry"}
 	CleanupRoute = SteerRoute{"POST", "/api/v1/sessions/cleanup"}
 	RestartRoute = SteerRoute{"POST", "/api/v1/sessions/restart"}
+	RevokeRoute  = Route[RevokeRequest, Empty]{"POST", "/api/v1/grants/revoke"}
 	AskRoute     = Route[TextRequest, Posted]{"POST", "/api/v1/sessions/ask"}
 	CommentRoute = Route[TextRequest, Posted]{"POST", "/api/v1/tickets/comment"}
 	ShowRoute    = Route[ShowRequest, Ticket]{"POST", "/api/v1/tickets/show"}
@@ -73,6 +74,10 @@ type Target struct {
 
 // About returns the Target of any request that embeds one.
 func (t Target) About() Target { return t }
+
+type RevokeRequest struct {
+	Grant int64 `json:"grant"`
+}
 
 // Outcome is what the reducer made of a steering command.
 type Outcome struct {

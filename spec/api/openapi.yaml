@@ -95,6 +95,14 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Outcome"}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/grants/revoke:
+    post:
+      operationId: revokeGrant
+      summary: Withdraw a permission that a person has given for good.
+      requestBody: {$ref: "#/components/requestBodies/RevokeRequest"}
+      responses:
+        "200": {$ref: "#/components/responses/Empty"}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/sessions/ask:
     post:
       operationId: askSession
@@ -181,6 +189,9 @@ components:
     Target:
       required: true
       content: {application/json: {schema: {$ref: "#/components/schemas/Target"}}}
+    RevokeRequest:
+      required: true
+      content: {application/json: {schema: {$ref: "#/components/schemas/RevokeRequest"}}}
     TextRequest:
       required: true
       content: {application/json: {schema: {$ref: "#/components/schemas/TextRequest"}}}
@@ -279,6 +290,12 @@ components:
       properties:
         item: {$ref: "#/components/schemas/Item"}
         agent: {$ref: "#/components/schemas/Agent"}
+    RevokeRequest:
+      type: object
+      additionalProperties: false
+      required: [grant]
+      properties:
+        grant: {type: integer, description: "Its id, as `loop grants list` shows it."}
     TextRequest:
       type: object
       additionalProperties: false

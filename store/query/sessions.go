@@ -22,6 +22,8 @@ const (
 	NeedsSlot     State = "waiting for a slot"
 	NeedsNetwork  State = "waiting for git or GitHub"
 	NeedsBlockers State = "waiting for a blocking issue"
+	NeedsModel    State = "waiting for the model's service"
+	NeedsBudget   State = "waiting for a budget"
 )
 
 // Session is an item and its agent at a glance.
@@ -41,6 +43,10 @@ type Session struct {
 	Tmux      string          `json:"tmux_session,omitempty"`
 	Dir       string          `json:"dir,omitempty"`
 	Pulls     []spec.Ref      `json:"pulls"`
+
+	Condition spec.ConditionKind `json:"condition,omitempty"`
+	Reason    spec.Situation     `json:"reason,omitempty"` // for Condition
+	Tokens    int64              `json:"tokens"`
 }
 
 func NewSession(g *spec.Global, it *spec.Item) Session {
@@ -49,6 +55,7 @@ func NewSession(g *spec.Global, it *spec.Item) Session {
 		Item: it.Ref, Title: it.Title, State: stateOf(g, it), Status: it.Status, Phase: s.Phase, Since: s.Changed,
 		StartedAt: it.StartedAt, Queue: len(it.Queue), GaveUp: len(it.GaveUp), Hold: it.Hold, Question: it.Question,
 		Attached: s.Attached, Tmux: s.Name, Dir: s.Dir, Pulls: append([]spec.Ref{}, it.Pulls...),
+		Condition: it.Condition.Kind, Reason: it.Condition.Situation, Tokens: it.Spent.Tokens.Total(),
 	}
 }
 
@@ -94,6 +101,10 @@ func stateOf(g *spec.Global, it *spec.Item) State {
 		return State(phase)
 	case it.Question != "":
 		return NeedsAnswer
+	case it.Condition.Situation == spec.SituationTurnRetry, it.Condition.Situation == spec.SituationUsageLimit, it.Turn.Fault.Kind != "" && phase == spec.PhaseIdle:
+		return NeedsModel
+	case it.Condition.Situation == spec.SituationDailyBudget:
+		return NeedsBudget
 	case it.Blockers.Waiting:
 		return NeedsBlockers
 	case it.Hold == spec.HoldOffline:

@@ -18,6 +18,7 @@ type Trail struct {
 	Delivery *spec.DeliveryRow  // nil if it was never queued
 	Item     *spec.Item         // the item that it was routed to, as that stands now
 	Pending  *spec.PendingEvent // set if it came before the start or link that it needed
+	Answer   *spec.Entry        // the event with which the agent's answer reached GitHub; nil if none has
 
 	Global      *spec.Global
 	LastPoll    spec.Poll // of its repository
@@ -31,6 +32,8 @@ const (
 		UNION SELECT seq FROM events WHERE key = ?2 || '.deleted:' || ?3
 		UNION SELECT seq FROM events WHERE key > ?2 || '.edited:' || ?3 || ':' AND key < ?2 || '.edited:' || ?3 || ';'`
 	laterEventsQuery = `SELECT event_seq FROM decisions WHERE item = ?1 AND id >= ` + firstDecisionAfter
+	// Answers to earlier messages can come first, but not many.
+	answersQuery = laterEventsQuery + ` AND kind = 'turn' AND reason = 'answered' ORDER BY id LIMIT 20`
 )
 
 // Trail returns what the ledger holds on a comment or review.
@@ -47,6 +50,9 @@ func (s *Snapshot) Trail(object spec.Object) *Trail {
 		t.Item = s.item(t.Delivery.Item)
 	}
 	t.Entries = slices.Concat(t.Mentions, t.laterEntries(s))
+	if t.Answer = t.findAnswer(s); t.Answer != nil {
+		t.Entries = append(t.Entries, *t.Answer)
+	}
 	slices.SortFunc(t.Entries, func(a, b spec.Entry) int { return cmp.Compare(a.Event.Seq, b.Event.Seq) })
 	t.Entries = slices.CompactFunc(t.Entries, func(a, b spec.Entry) bool { return a.Event.Seq == b.Event.Seq })
 	return t
@@ -67,7 +73,7 @@ func (t *Trail) laterEntries(s *Snapshot) (entries []spec.Entry) {
 			t.Pending = d.Detail.Pending
 		}
 	}
-	finished := t.Delivery == nil && !t.commandCameEarly()
+	finished := t.Delivery == nil && !t.commandCameEarly() && !slices.ContainsFunc(t.First.Decisions, keepsVerdict)
 	for entry := range s.entries(laterEventsQuery, t.Item.Ref, t.First.Event.Seq) {
 		if finished && t.NoticeOutcome() != spec.PostRetried {
 			break
@@ -87,14 +93,28 @@ func (t *Trail) laterEntries(s *Snapshot) (entries []spec.Entry) {
 	return entries
 }
 
+func (t *Trail) findAnswer(s *Snapshot) *spec.Entry {
+	if t.Delivery == nil {
+		return nil
+	}
+	for entry := range s.entries(answersQuery, t.Item.Ref, t.First.Event.Seq) {
+		if slices.ContainsFunc(entry.Decisions, func(d spec.Decision) bool { return d.Kind == spec.DecideTurn && t.Concerns(&d) }) {
+			return &entry
+		}
+	}
+	return nil
+}
+
 // isLastState reports whether a decision left the comment as it stands now, with nothing more to come.
 func (t *Trail) isLastState(e *spec.Event, d *spec.Decision) bool {
 	if t.Delivery == nil {
-		return spec.Is(d.Reason, spec.CaughtUp)
+		return spec.Is(d.Reason, spec.CaughtUp) || spec.Is(d.Reason, spec.VerdictsTaken)
 	}
 	wroteTheRow := t.Concerns(d) && d.Reason == t.Delivery.Reason && e.At.Equal(t.Delivery.At)
 	return wroteTheRow && !t.In(t.Item.Queue)
 }
+
+func keepsVerdict(d spec.Decision) bool { return spec.Is(d.Reason, spec.VerdictKept) }
 
 func (t *Trail) trackNotice(d *spec.Decision) {
 	switch {
@@ -200,6 +220,10 @@ func commandByEffect(entry *spec.Entry) spec.Command {
 
 // Refusal returns the decision that ignored the comment or its command, or nil.
 func (t *Trail) Refusal() *spec.Decision {
+	if slices.ContainsFunc(t.First.Decisions, keepsVerdict) { // a later event has decided it
+		_, d := t.FindLast(func(d *spec.Decision) bool { return d.Kind == spec.DecideIgnore && d.Detail.Command != "" })
+		return d
+	}
 	for _, d := range t.First.Decisions {
 		// A comment that starts an item also has decisions on the comments that came early.
 		otherComment := d.Detail.Pending != nil && d.Detail.Pending.ID != t.First.Event.Seq

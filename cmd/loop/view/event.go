@@ -105,6 +105,8 @@ func actionPhrase(e *spec.Event, ticket string) string {
 		return known
 	case e.Kind == spec.ControlLink && d.PullRequest != nil:
 		return fmt.Sprintf("linked #%d to %s", d.PullRequest.Number, ticket)
+	case e.Kind == spec.ControlRevoke:
+		return fmt.Sprintf("revoked grant %d", d.Grant)
 	case e.Source == spec.SourceControl:
 		return "asked loop to " + action + " " + ticket
 	case onTicket && action == "labeled":
@@ -144,10 +146,37 @@ func quote(e *spec.Event) string {
 // failure is the error that an event reports, if any.
 func failure(e *spec.Event) string {
 	switch d := &e.Data; {
+	case d.Session != nil && d.Session.Failure.Kind != "":
+		return faultWords(d.Session.Failure)
 	case d.Session != nil:
 		return d.Session.Error
 	case d.Post != nil:
 		return d.Post.Error
 	}
 	return e.Data.Malformed
+}
+
+var faults = map[spec.FaultKind]string{
+	spec.FaultPassing: "it is overloaded or out of reach",
+	spec.FaultLimit:   "the account has reached a rate or usage limit",
+	spec.FaultSignIn:  "it refuses the account",
+	spec.FaultRefused: "it refuses the request",
+}
+
+func faultWords(f spec.Fault) string {
+	return strings.TrimSuffix(fmt.Sprintf("%s (%d)", faults[f.Kind], f.Status), " (0)")
+}
+
+// agentsWords is the start of the agent's text that a decision is about, if it is about one.
+func agentsWords(e *spec.Event, d *spec.Decision) string {
+	switch report := e.Data.Session; {
+	case report == nil:
+	case d.Kind == spec.DecideRelay && spec.Is(d.Reason, spec.RelayLastWord):
+		return snippet(report.Message)
+	case d.Kind == spec.DecideRequest && spec.Is(d.Reason, spec.RequestMade) && len(report.Request.Questions) > 0:
+		return snippet(report.Request.Questions[0].Text)
+	case d.Kind == spec.DecideRequest && spec.Is(d.Reason, spec.RequestMade):
+		return snippet(report.Request.Tool + ": " + report.Request.Text)
+	}
+	return ""
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"loop/dispatch"
+	"loop/dispatch/prompt"
 	"loop/spec"
 	"loop/spec/api"
 	"loop/store/query"
@@ -28,7 +29,7 @@ func (s *Status) need(item spec.Ref, kind, what, next string) {
 
 func (s *Status) addNeeds(q *query.Status) {
 	for _, outage := range q.Global.Outages {
-		if lasted := time.Since(outage.Since); !outage.Busy && (outage.Told || lasted > q.Global.Policy.BlockedAfter) {
+		if lasted := time.Since(outage.Since); !outage.Busy && (outage.Told || lasted > q.Global.PolicyOf(outage.Repo).BlockedAfter) {
 			first := slices.IndexFunc(q.Active, func(it query.ActiveItem) bool { return it.Ref.Repo() == outage.Repo && it.Offline })
 			what := fmt.Sprintf("no checkout of %s could be made for %s: %s", outage.Repo, age(lasted), spec.PrintableLine(outage.Error))
 			need := Need{Kind: "outage", What: what, Next: "Check the token and workspace.cloneURL with `loop doctor`. The items go on by themselves."}
@@ -44,7 +45,7 @@ func (s *Status) addNeeds(q *query.Status) {
 			cause := cmp.Or(snippet(row.Error), meaningOf(spec.DecideGaveUp, row.Reason).Words)
 			s.need(it.Ref, "gave-up", spec.Count(len(it.GaveUp), "event")+" not delivered: "+cause, "Fix the cause, then run `loop retry ITEM`.")
 		}
-		if it.PostLimitTold && dispatch.PostLimitWait(&q.Global.Policy, it.Item, time.Now()) > 0 {
+		if it.PostLimitTold && dispatch.PostLimitWait(q.Global.PolicyOf(it.Ref.Repo()), it.Item, time.Now()) > 0 {
 			s.need(it.Ref, "post-limit", "the agent has reached ticket.maxPosts, and may be stuck in a loop", "Look with "+attachCommand+", or stop it.")
 		}
 		if len(it.Advice.Held) > 0 {
@@ -70,7 +71,15 @@ func (s *Status) addNeeds(q *query.Status) {
 func (s *Status) addAgentNeeds(it *spec.Item) {
 	session := &it.Session
 	lasted := " for " + age(time.Since(session.Changed))
-	switch {
+	switch c := it.Condition; {
+	case c.Request != 0 && c.Situation != spec.SituationTerminal, c.Situation == spec.SituationBudget, c.Situation == spec.SituationStalled,
+		c.Situation == spec.SituationSignIn, c.Situation == spec.SituationTurnFailed:
+		kind := string(c.Situation)
+		if session.Phase == spec.PhaseBlocked && c.Request != 0 {
+			kind = "blocked"
+		}
+		what := meaningOf(spec.DecideCondition, spec.Reason(c.Situation)).Words + ", since " + ago(c.Since, time.Now())
+		s.need(it.Ref, kind, what, "On its ticket: "+prompt.ConditionText(c))
 	case session.Phase == spec.PhaseBlocked:
 		s.need(it.Ref, "blocked", "the agent has waited at a dialog"+lasted, "Answer it with "+attachCommand+".")
 	case session.Phase == spec.PhaseUnreachable:

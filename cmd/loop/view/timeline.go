@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"loop/spec"
 	"loop/store/query"
 )
@@ -32,6 +34,9 @@ func (p *Printer) Heading(s query.Session) {
 	}
 	if s.GaveUp > 0 {
 		facts = append(facts, span{plain, ", "}, span{red, fmt.Sprintf("%d given up", s.GaveUp)})
+	}
+	if s.Tokens > 0 {
+		facts = append(facts, span{plain, ", " + humanize.Comma(s.Tokens) + " tokens"})
 	}
 	for _, pull := range s.Pulls {
 		facts = append(facts, span{plain, ", pull request " + shortRef(s.Item, pull)})
@@ -63,6 +68,7 @@ func (t *Timeline) print(p *Printer, e *Event, decisions []Decision) {
 	for _, d := range decisions {
 		name, words := t.decision(&e.Event, &d)
 		t.row(p, name, words...)
+		t.quote(p, agentsWords(&e.Event, &d.Decision))
 		if t.Prompts && d.Kind == spec.DecidePaste && e.Data.Session != nil {
 			t.block(p, cyan, "| ", "| ", e.Data.Session.Prompt)
 		}
@@ -184,8 +190,14 @@ func detailNotes(e *spec.Event, d *Decision) (notes []string) {
 	if d.Detail.Attempts > 0 && d.Kind != spec.DecideNotice {
 		notes = append(notes, fmt.Sprintf("attempt %d", d.Detail.Attempts))
 	}
-	if !d.Detail.RetryAt.IsZero() {
-		notes = append(notes, "again in "+age(d.Detail.RetryAt.Sub(e.At)))
+	if wait := d.Detail.RetryAt.Sub(e.At); !d.Detail.RetryAt.IsZero() && d.Kind != spec.DecideNotice && !spec.Is(d.Reason, spec.TurnToInterrupt) {
+		notes = append(notes, "again in "+age(wait))
+	}
+	if d.Detail.Request != 0 {
+		notes = append(notes, fmt.Sprint("R", d.Detail.Request))
+	}
+	if d.Kind == spec.DecidePause && d.Detail.Cause != "" {
+		notes = append(notes, string(d.Detail.Cause))
 	}
 	if !d.Detail.GraceUntil.IsZero() {
 		notes = append(notes, "the agent has "+age(d.Detail.GraceUntil.Sub(e.At)))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"loop/dispatch"
+	"loop/dispatch/prompt"
 	"loop/spec"
 	"loop/spec/config"
 	"loop/store/query"
@@ -31,15 +32,16 @@ const (
 
 // Why is what became of a comment or review, and what to do about it.
 type Why struct {
-	URL     string      `json:"url"`
-	Item    spec.Ref    `json:"item"` // where it was, or would be, routed
-	Outcome Outcome     `json:"outcome"`
-	Reason  spec.Reason `json:"reason,omitempty"`
-	At      time.Time   `json:"at,omitzero"`
-	Answer  string      `json:"answer"`
-	Notes   []string    `json:"notes"`
-	Errors  []Failure   `json:"errors"` // one for each failed attempt
-	Next    string      `json:"next"`
+	URL       string      `json:"url"`
+	Item      spec.Ref    `json:"item"` // where it was, or would be, routed
+	Outcome   Outcome     `json:"outcome"`
+	Reason    spec.Reason `json:"reason,omitempty"`
+	At        time.Time   `json:"at,omitzero"`
+	Answer    string      `json:"answer"`
+	AnswerURL string      `json:"answer_url,omitempty"` // where the agent has answered it
+	Notes     []string    `json:"notes"`
+	Errors    []Failure   `json:"errors"` // one for each failed attempt
+	Next      string      `json:"next"`
 
 	DaemonRunning bool      `json:"daemon_running"`
 	LastPoll      time.Time `json:"last_poll,omitzero"`
@@ -76,15 +78,18 @@ func Explain(t *query.Trail, cfg *config.Config, daemonRunning bool) *Why {
 	if waits && !daemonRunning {
 		w.Next = "The daemon is not running, so nothing moves: start it with `loop run`. " + w.Next
 	}
-	w.Next = strings.NewReplacer("ITEM", string(w.Item), "REPO", t.Object.On.Repo(), "LABEL", t.Global.Policy.Label).Replace(w.Next)
+	w.Next = strings.NewReplacer("ITEM", string(w.Item), "REPO", t.Object.On.Repo(), "LABEL", w.policy().Label).Replace(w.Next)
 	return w
 }
+
+func (w *Why) policy() *spec.Policy { return w.trail.Global.PolicyOf(w.Item.Repo()) }
 
 const (
 	nothingToDo    = "Nothing to do."
 	deliveredLater = "It goes by itself; `loop ledger show ITEM --follow` shows when."
 	attachCommand  = "`loop sessions attach ITEM`"
 	postAgain      = "To send it, post it again as a new comment."
+	readTheRequest = "If a request is open, read it on the ticket and reply again."
 	startFirst     = "Start the item with the label \"LABEL\" or the comment `/loop start`, then post it again."
 )
 
@@ -98,6 +103,8 @@ var nextStepIfHeld = map[spec.HoldReason]string{
 	spec.HoldBusy:        "It goes when the agent's turn ends.",
 	spec.HoldUnreachable: "Check tmux with `loop doctor`. It goes when tmux answers again.",
 	spec.HoldOffline:     "It goes by itself when git and GitHub answer; `loop status` has the last error.",
+	spec.HoldUsageLimit:  "It goes by itself when the limit ends. To try now, comment `/loop retry`.",
+	spec.HoldDailyBudget: "It goes by itself at midnight, UTC. To give today another budget, comment `/loop resume`.",
 }
 
 var nextStepIfIgnored = map[spec.IgnoreReason]string{
@@ -119,6 +126,14 @@ var nextStepIfIgnored = map[spec.IgnoreReason]string{
 	spec.NothingToRetry:  "Nothing to do; `loop ledger show ITEM` says what became of each event.",
 	spec.NothingToClean:  nothingToDo,
 	spec.StillRunning:    "Comment `/loop stop` first.",
+	spec.CannotInterrupt: "To end the agent, comment `/loop stop`.",
+	spec.NothingAsked:    readTheRequest,
+	spec.NoLongerOpen:    readTheRequest,
+	spec.NameTheRequest:  "Post it again with the request's number, as in `/loop allow R2`.",
+	spec.NotShownWhole:   "Comment `/loop deny`, or answer it with " + attachCommand + ".",
+	spec.OnlyAtTerminal:  "Answer it with " + attachCommand + ".",
+	spec.IsAQuestion:     "Answer it in a comment with no command.",
+	spec.CannotRemember:  "To allow it once, comment `/loop allow`.",
 }
 
 // setAnswer sets the outcome, and an answer of the form "Held since TIME: meaning (reason)."
@@ -140,6 +155,9 @@ func (w *Why) explainDelivery() {
 	switch {
 	case row.State == spec.Confirmed:
 		w.setAnswer(Delivered, "Delivered at", row.At, spec.DecideConfirm, row.Reason, nothingToDo)
+		w.explainTurn()
+	case row.Reason == spec.Reason(spec.HoldDialog) && t.Item.Condition.Request != 0 && t.Item.Condition.Situation != spec.SituationTerminal:
+		w.setAnswer(Held, "Held since", row.At, spec.DecideHold, row.Reason, prompt.ConditionText(t.Item.Condition))
 	case row.State == spec.Pasted && t.In(t.Item.Queue):
 		w.setAnswer(Unconfirmed, "Unconfirmed since", row.At, spec.DecidePasted, row.Reason,
 			"A busy agent takes it later. If it is idle, look with "+attachCommand+"; if it did not arrive, post it again.")
@@ -164,6 +182,16 @@ func (w *Why) explainDelivery() {
 	default:
 		_, d := t.FindLast(func(d *spec.Decision) bool { return d.Reason == row.Reason && d.Kind != spec.DecidePaste })
 		w.setAnswer(Queued, "Queued since", row.At, cmp.Or(d, &spec.Decision{}).Kind, row.Reason, deliveredLater)
+	}
+}
+
+// explainTurn says if the turn that took the comment has failed, and is not yet finished.
+func (w *Why) explainTurn() {
+	t, turn := w.trail, &w.trail.Item.Turn
+	isItsTurn := slices.ContainsFunc(turn.Heard, func(heard spec.Heard) bool { return heard.ID == t.First.Event.Seq })
+	if isItsTurn && turn.Fault.Kind != "" && t.Item.Active() {
+		w.Notes = append(w.Notes, "The turn that took it ended in an error of the model's service: "+faultWords(turn.Fault)+".")
+		w.Next = prompt.ConditionText(t.Item.Condition)
 	}
 }
 
@@ -195,9 +223,9 @@ func (w *Why) explainNeverQueued() {
 	isThis := func(m spec.PendingEvent) bool { return m.ID == e.Seq }
 	onPull := t.Object.Kind != spec.ObjectComment || e.Data.Issue != nil && e.Data.Issue.IsPull
 	switch {
-	case spec.Is(d.Reason, spec.Unauthorized) && t.Global.Policy.Authorized(e.Actor):
+	case spec.Is(d.Reason, spec.Unauthorized) && w.policy().Authorized(e.Actor):
 		w.Next = e.Actor + " is authorized now. " + postAgain
-	case spec.Is(d.Reason, spec.Unauthorized) && t.Global.Policy.IsReviewer(e.Actor):
+	case spec.Is(d.Reason, spec.Unauthorized) && w.policy().IsReviewer(e.Actor):
 		w.Next = e.Actor + " is in reviewers, which covers only reviews and inline comments on an item's pull requests. To pass it on, post it yourself."
 	case spec.Is(d.Reason, spec.Unauthorized):
 		w.Next = "To pass it on, post it yourself. To trust " + cmp.Or(e.Actor, "its author") + ", add them to authorizedUsers and reload the daemon with SIGHUP."
@@ -268,6 +296,10 @@ func (w *Why) addNotes() {
 		if applies {
 			w.Notes = append(w.Notes, fmt.Sprintf(format, args...))
 		}
+	}
+	if t.Answer != nil {
+		w.AnswerURL = t.Answer.Event.URL
+		note(true, "The agent has answered: %s", w.AnswerURL)
 	}
 	name, ran := t.Command()
 	note(ran != nil && w.Outcome != Commanded, "Its command, `/loop %s`, was run.", name)

@@ -47,7 +47,7 @@ func TestEveryDecisionHasWords(t *testing.T) {
 			t.Errorf("the kind %s has no words", kind)
 		}
 		for reason, w := range spec.Meanings[spec.DecisionKind(kind)] {
-			if withMeanings[string(reason)] = w.Words != ""; len(kind) > kindWidth || len(reason) > reasonWidth {
+			if withMeanings[string(reason)] = w.Words != ""; len(kind) > kindWidth && w.Weight != spec.Routine || len(reason) > reasonWidth {
 				t.Errorf("%s %s is wider than its column", kind, reason)
 			}
 		}

@@ -100,6 +100,10 @@ func (c *Comment) URL() string {
 
 func (c *Comment) Edit(by, body string) {
 	defer c.on.r.s.lock()()
+	c.edit(by, body)
+}
+
+func (c *Comment) edit(by, body string) {
 	from := c.body
 	c.body, c.updated = body, c.on.r.s.now()
 	c.emit("edited", by, object{"changes": object{"body": object{"from": from}}})

@@ -22,6 +22,7 @@ var repoRoutes = map[string]func(call) *answer{
 	"GET /issues/{n}/events":                  onIssue(listIssueEvents),
 	"GET /issues/{n}/dependencies/blocked_by": onIssue(listBlockers),
 	"POST /issues/{n}/comments":               withForm(onIssue(createComment)),
+	"PATCH /issues/comments/{id}":             withForm(onComment(false, editComment)),
 	"POST /issues/{n}/reactions":              withForm(onIssue(func(c call, is *Issue) *answer { return react(c, &is.reactions) })),
 	"POST /issues/comments/{id}/reactions":    withForm(onComment(false, reactOnComment)),
 

@@ -38,6 +38,11 @@ func createComment(c call, is *Issue) *answer {
 	return reply(http.StatusCreated, is.comment(c.s.options.Login, c.form.Body).json())
 }
 
+func editComment(c call, comment *Comment) *answer {
+	comment.edit(c.s.options.Login, c.form.Body)
+	return reply(http.StatusOK, comment.json())
+}
+
 func createReply(c call, is *Issue) *answer {
 	login, thread := c.s.options.Login, c.visible(is, true)
 	i := slices.IndexFunc(thread, func(first *Comment) bool { return first.ID == c.form.InReplyTo })

@@ -1,0 +1,71 @@
+package dispatch
+
+import (
+	"cmp"
+	"slices"
+
+	"loop/spec"
+)
+
+func (s *State) applyPost(e *spec.Event, d *spec.Decision) {
+	id := d.Detail.Post
+	post := &spec.Post{ID: id, Seq: e.Seq, Created: e.At, Item: d.Item, About: d.Detail.About, Mention: d.Detail.Mention, Request: d.Detail.Request}
+	switch {
+	case d.Kind == spec.DecideReact:
+		post.Reaction = spec.Reaction(d.Reason)
+	case d.Kind == spec.DecideNotice:
+		post.Notice, post.Cause, post.Attempts = spec.Notice(d.Reason), d.Detail.Cause, d.Detail.Attempts
+		post.Command, post.Others, post.Until = d.Detail.Command, d.Detail.Others, d.Detail.RetryAt
+		s.markNoticePosted(s.item(d.Item), d)
+	case d.Kind == spec.DecideRelay:
+		s.applyRelay(post, e, d)
+	case d.Kind == spec.DecideStatus:
+		it := s.item(d.Item)
+		post.Status, post.Backoff, it.StatusComment.Queued = true, waitUntil(e, d.Detail.RetryAt), true
+		post.Cause = d.Detail.Cause
+	case d.Kind == spec.DecideAlert:
+		post.Alert, post.Cause = true, d.Detail.Cause
+	case spec.Is(d.Reason, spec.PostQueued), spec.Is(d.Reason, spec.PostRepeated):
+		s.applyWrite(post, e, d)
+	case spec.Is(d.Reason, spec.PostForgotten):
+		it := s.item(d.Item)
+		it.Unacknowledged = slices.DeleteFunc(it.Unacknowledged, func(u spec.UnacknowledgedPost) bool { return u.ID == id })
+		return
+	case spec.Is(d.Reason, spec.PostRetried):
+		*post = *s.Post(id)
+		post.Failures, post.Backoff = post.Failures+1, waitUntil(e, d.Detail.RetryAt)
+	default:
+		if !s.underRules1() {
+			s.applyPostFinished(s.Post(id), e)
+		}
+		post = nil
+	}
+	put(&s.Changed.Posts, id, post)
+}
+
+func (s *State) applyRelay(post *spec.Post, e *spec.Event, d *spec.Decision) {
+	post.Relay, post.Seq, post.Answers = spec.Relay(d.Reason), cmp.Or(d.Detail.Event, e.Seq), d.Detail.Deliveries
+	if it := s.item(d.Item); post.Relay == spec.RelayRequest {
+		q := RequestNumbered(it, post.Request)
+		q.Relayed, q.Post = true, post.ID
+	} else {
+		countAgentsPost(it, e.At)
+	}
+}
+
+// applyPostFinished notes what a post that was sent, dropped or abandoned leaves behind.
+func (s *State) applyPostFinished(post *spec.Post, e *spec.Event) {
+	sent := e.Kind == spec.PostDone
+	if sent && !post.Alert && (post.Reaction == "" || s.Global().Policy.RationReactions) {
+		s.global().Writes = tallied(s.Global().Writes, e.At)
+	}
+	switch {
+	case post.Status:
+		applyStatusOutcome(s.item(post.Item), e)
+	case post.Relay == spec.RelayRequest:
+		applyRequestPosted(s.item(post.Item), e, post)
+	case sent && speaksForAgent(post):
+		it := s.item(post.Item)
+		it.Turn.Posts = append(slices.Clip(newest(it.Turn.Posts, turnMemory(it)-1)), post.Created)
+	}
+}

@@ -1,0 +1,208 @@
+package dispatch
+
+import (
+	"slices"
+
+	"loop/spec"
+)
+
+// This file follows a request from the agent to the ticket and back. verdicts.go decides which request a comment answers.
+
+// maxClosedRequests is how many an item remembers, to tell which one a late comment meant.
+const maxClosedRequests = 8
+
+func openRequests(it *spec.Item) (open []spec.Request) {
+	for _, q := range it.Requests {
+		if q.IsOpen() {
+			open = append(open, q)
+		}
+	}
+	return open
+}
+
+// findRequest returns the item's own record of a request, or nil.
+func findRequest(it *spec.Item, match func(spec.Request) bool) *spec.Request {
+	if i := slices.IndexFunc(it.Requests, match); i >= 0 {
+		return &it.Requests[i]
+	}
+	return nil
+}
+
+// RequestNumbered returns one of an item's requests, or nil if it is long closed.
+func RequestNumbered(it *spec.Item, number int) *spec.Request {
+	return findRequest(it, func(q spec.Request) bool { return q.Number == number })
+}
+
+// VerdictDue returns the request whose verdict the agent is yet to be given, or nil.
+func VerdictDue(it *spec.Item) *spec.Request {
+	return findRequest(it, func(q spec.Request) bool { return q.Verdict != "" && !q.Handed })
+}
+
+// isAsking reports that the agent waits with a request, whatever its screen shows.
+func isAsking(it *spec.Item) bool {
+	return slices.ContainsFunc(it.Requests, func(q spec.Request) bool { return !q.Handed })
+}
+
+func isHandingOver(it *spec.Item) bool { return VerdictDue(it) != nil }
+
+func nextRequestNumber(it *spec.Item) int {
+	if n := len(it.Requests); n > 0 {
+		return it.Requests[n-1].Number + 1
+	}
+	return 1
+}
+
+// onRequestReport decides what a worker has seen of one of the agent's requests.
+func (r *reducer) onRequestReport(it *spec.Item, asking *spec.Asking) {
+	q := findRequest(it, func(q spec.Request) bool { return q.ID == asking.ID })
+	switch kind := r.e.Kind; {
+	case q == nil && kind == spec.RequestOpened:
+		r.openRequest(it, asking)
+	case q == nil || q.Handed:
+		r.ignore(it.Ref, spec.Stale)
+	case kind == spec.RequestOpened, kind == spec.RequestAnswered && q.Verdict == spec.VerdictLeave:
+		r.emit(spec.ChangeRequest(it.Ref, spec.RequestAtPane, spec.Detail{Request: q.Number}))
+	case kind == spec.RequestAnswered:
+		reply := q.Reply
+		r.emit(spec.ChangeRequest(it.Ref, spec.RequestHanded, spec.Detail{Request: q.Number}))
+		if taken := slices.DeleteFunc(Waiting(it), func(d spec.Delivery) bool { return d.ID != reply }); len(taken) > 0 {
+			r.emit(spec.Confirm(it.Ref, spec.Detail{Deliveries: ids(taken)}))
+			r.reactToArrival(it, taken)
+		}
+	default:
+		r.emit(spec.ChangeRequest(it.Ref, spec.RequestWithdrawn, spec.Detail{Request: q.Number}))
+	}
+}
+
+func (r *reducer) openRequest(it *spec.Item, asking *spec.Asking) {
+	detail := spec.Detail{Request: nextRequestNumber(it)}
+	r.emit(spec.ChangeRequest(it.Ref, spec.RequestMade, detail))
+	switch grant := r.grantFor(it, RequestNumbered(it, detail.Request)); {
+	case !it.Active() || !it.Turn.Interrupt.IsZero(): // its turn is about to end
+	case grant != nil:
+		detail.Grant = grant.ID
+		r.emit(spec.ChangeRequest(it.Ref, spec.RequestGranted, detail))
+	case policyOf(r, it).Relay:
+		r.postRequest(it, detail.Request, spec.Cause(asking.Kind))
+	case !asking.TerminalOnly:
+		r.emit(spec.ChangeRequest(it.Ref, spec.RequestLeft, detail))
+	}
+}
+
+func (r *reducer) postRequest(it *spec.Item, number int, cause spec.Cause) {
+	detail := spec.Detail{Post: r.newPostID(), About: conversationOf(it), Request: number, Mention: r.personFor(it)}
+	r.emit(spec.RelayText(it.Ref, spec.RelayRequest, detail))
+	r.alert(it, cause, detail.About)
+}
+
+// settleRequests runs after every event. It closes the requests of an agent that is gone, and acts on
+// the comments that can now be placed before or after each request's post.
+func (r *reducer) settleRequests(it *spec.Item) {
+	for _, q := range slices.Clone(it.Requests) {
+		if !q.Handed && !it.Session.Live() {
+			r.emit(spec.ChangeRequest(it.Ref, spec.RequestWithdrawn, spec.Detail{Request: q.Number}))
+		}
+	}
+	if early := it.EarlyVerdicts; len(early) > 0 && !isPostingRequest(it) {
+		r.emit(spec.Track(it.Ref, spec.VerdictsTaken, spec.Detail{}))
+		for _, message := range inOrder(early) {
+			r.giveVerdict(it, message)
+		}
+	}
+	for _, q := range openRequests(it) {
+		if q.Kind == spec.RequestQuestion && !q.TerminalOnly && it.Status == spec.Running && it.Turn.Interrupt.IsZero() {
+			r.answerQuestion(it, q)
+		}
+	}
+}
+
+func isPostingRequest(it *spec.Item) bool {
+	return slices.ContainsFunc(it.Requests, func(q spec.Request) bool { return q.Post != "" })
+}
+
+// answerQuestion takes the first reply since a question's post as its answer. The reply
+// stays in the queue until the agent has it, so it is pasted if the question closes first.
+func (r *reducer) answerQuestion(it *spec.Item, q spec.Request) {
+	for _, d := range Waiting(it) {
+		written := spec.Moment{Comment: d.About, Time: d.Written}
+		isFree := findRequest(it, func(other spec.Request) bool { return other.Reply == d.ID }) == nil
+		if d.About.Kind != spec.ObjectTicket && !d.Advice && !d.Aside && !d.Urgent && isFree && !q.Posted.Time.IsZero() && q.Posted.Before(written) {
+			reply := spec.PendingEvent{ID: d.ID, About: d.About, Time: d.Written, HasText: true}
+			r.emit(spec.ChangeRequest(it.Ref, spec.RequestReplied, spec.Detail{Request: q.Number, About: d.About, Pending: &reply}))
+			return
+		}
+	}
+}
+
+// tellWhichCommand replies to prose that would otherwise wait behind a permission or a plan in silence.
+func (r *reducer) tellWhichCommand(it *spec.Item, message spec.PendingEvent) {
+	open := openRequests(it)
+	if message.Command != "" || message.Aside || len(open) == 0 || slices.ContainsFunc(open, func(q spec.Request) bool { return q.Kind == spec.RequestQuestion }) {
+		return
+	}
+	if q := open[0]; q.IsShown() && !q.TerminalOnly && !momentOf(message).Before(q.Posted) {
+		r.notice(it, spec.NoticeUseCommand, spec.Detail{About: message.About, Cause: spec.Cause(q.Kind), Request: q.Number})
+	}
+}
+
+func momentOf(message spec.PendingEvent) spec.Moment {
+	return spec.Moment{Comment: message.About, Time: message.Time}
+}
+
+func (s *State) applyRequest(it *spec.Item, e *spec.Event, d *spec.Decision) {
+	change := spec.RequestChange(d.Reason)
+	if change == spec.RequestMade {
+		asking := e.Data.Session.Request
+		it.Requests = append(withoutOldRequests(it.Requests), spec.Request{
+			Number: d.Detail.Request, Seq: e.Seq, ID: asking.ID, Kind: asking.Kind, Flaw: asking.Flaw, TerminalOnly: asking.TerminalOnly,
+			Digest: digestOf(asking.Tool + "\x00" + asking.Text),
+		})
+		return
+	}
+	q := RequestNumbered(it, d.Detail.Request)
+	switch change {
+	case spec.RequestLeft:
+		q.Verdict = spec.VerdictLeave
+		return
+	case spec.RequestAtPane:
+		q.TerminalOnly = true
+		if q.IsOpen() {
+			q.Verdict = ""
+		}
+		return
+	case spec.RequestAllowed, spec.RequestGranted:
+		q.Verdict = spec.VerdictAllow
+	case spec.RequestDenied:
+		q.Verdict = spec.VerdictDeny
+	case spec.RequestReplied:
+		q.Verdict = spec.VerdictAnswer
+	default:
+		q.Handed, q.Reply, q.Ended = true, 0, e.At
+	}
+	if q.IsOpen() {
+		q.Closed, q.ClosedSeq = spec.Moment{Time: e.At}, e.Seq
+	}
+	if message := d.Detail.Pending; message != nil {
+		q.Closed = momentOf(*message)
+		if message.HasText && q.Verdict != spec.VerdictAllow {
+			q.Reply = message.ID
+		}
+	}
+}
+
+func withoutOldRequests(requests []spec.Request) []spec.Request {
+	surplus := len(requests) - maxClosedRequests
+	return slices.DeleteFunc(requests, func(q spec.Request) bool {
+		surplus--
+		return surplus >= 0 && q.Handed && q.Post == ""
+	})
+}
+
+// applyRequestPosted notes that the outbox has finished with a request's post.
+func applyRequestPosted(it *spec.Item, e *spec.Event, post *spec.Post) {
+	q := RequestNumbered(it, post.Request)
+	q.Post = ""
+	if e.Kind == spec.PostDone {
+		q.Posted = spec.Moment{Comment: spec.Object{Kind: spec.ObjectComment, On: post.About.On, ID: e.Data.Post.Comment}, Time: timeOf(e).Time}
+	}
+}

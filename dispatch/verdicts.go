@@ -1,0 +1,141 @@
+package dispatch
+
+import (
+	"slices"
+
+	"loop/spec"
+)
+
+// maxGrants bounds a repository's grants, which are all held in memory.
+const maxGrants = 100
+
+func isVerdict(command spec.Command) bool {
+	return command == spec.CommandApprove || command == spec.CommandDeny
+}
+
+// giveVerdict runs `/loop approve`, `allow` or `deny`. While a request is being posted, it is not
+// known whether the comment was written before or after that, so the command waits.
+func (r *reducer) giveVerdict(it *spec.Item, message spec.PendingEvent) {
+	if isPostingRequest(it) {
+		r.emit(spec.Track(it.Ref, spec.VerdictKept, spec.Detail{About: message.About, Pending: &message}))
+		return
+	}
+	q, refusal := r.requestMeant(it, message)
+	detail := spec.Detail{About: message.About}
+	if q != nil {
+		detail.Request = q.Number
+	}
+	if refusal == "" {
+		refusal = r.objection(it, q, message)
+	}
+	if refusal != "" {
+		r.emit(spec.Ignore(it.Ref, refusal, spec.Detail{About: message.About, Command: message.Command}))
+		detail.Cause = refusal.Cause()
+		r.notice(it, spec.NoticeRefused, detail)
+		return
+	}
+	detail.Pending = &message
+	if message.Command == spec.CommandDeny {
+		r.emit(spec.ChangeRequest(it.Ref, spec.RequestDenied, detail))
+	} else {
+		r.emit(spec.ChangeRequest(it.Ref, spec.RequestAllowed, detail))
+	}
+	if message.Target.Always {
+		r.emit(spec.Track(it.Ref, spec.GrantAdded, detail))
+	}
+	if !message.HasText { // else it has one as a delivery
+		r.react(it, spec.Eyes, message.About)
+	}
+}
+
+// requestMeant returns the request that a comment's author had before them, and why it cannot be answered, if it cannot.
+func (r *reducer) requestMeant(it *spec.Item, message spec.PendingEvent) (*spec.Request, spec.IgnoreReason) {
+	written := momentOf(message)
+	seen := slices.DeleteFunc(slices.Clone(it.Requests), func(q spec.Request) bool {
+		if q.Posted.Time.IsZero() { // a post that was dropped may have reached GitHub all the same
+			return !q.Relayed || q.IsOpen()
+		}
+		return !q.Posted.Before(written)
+	})
+	if named := message.Target.Request; named != 0 {
+		seen = slices.DeleteFunc(seen, func(q spec.Request) bool { return q.Number != named })
+	}
+	if len(seen) == 0 {
+		if len(it.Requests) > 0 && it.Requests[0].Number > max(message.Target.Request, 1) {
+			return nil, spec.NoLongerOpen // it has been forgotten
+		}
+		return nil, spec.NothingAsked
+	}
+	latest := seen[len(seen)-1]
+	openThen := slices.DeleteFunc(seen, func(q spec.Request) bool {
+		return !q.IsOpen() && (q.ClosedSeq <= latest.Seq || q.Closed.Before(written))
+	})
+	switch {
+	case len(openThen) > 1:
+		return &openThen[0], spec.NameTheRequest
+	case len(openThen) == 0:
+		return &latest, spec.NoLongerOpen
+	case !openThen[0].IsOpen():
+		return &openThen[0], spec.NoLongerOpen
+	}
+	return &openThen[0], ""
+}
+
+// objection returns why a verdict cannot be given on an open request, or "".
+func (r *reducer) objection(it *spec.Item, q *spec.Request, message spec.PendingEvent) spec.IgnoreReason {
+	switch {
+	case !it.Active() || !it.Turn.Interrupt.IsZero():
+		return spec.NoLongerOpen
+	case q.TerminalOnly:
+		return spec.OnlyAtTerminal
+	case message.Command == spec.CommandDeny:
+		return ""
+	case q.Kind == spec.RequestQuestion:
+		return spec.IsAQuestion
+	case q.Flaw != "":
+		return spec.NotShownWhole
+	case message.Target.Always && (q.Kind != spec.RequestPermission || isForeignCode(it) || len(grantsOf(r.Global(), it)) >= maxGrants):
+		return spec.CannotRemember
+	}
+	return ""
+}
+
+// isForeignCode reports a checkout that may hold a stranger's code, in which a familiar command can do anything.
+func isForeignCode(it *spec.Item) bool { return it.Checkout.OriginIsFork || it.Checkout.MissesPull }
+
+func grantsOf(g *spec.Global, it *spec.Item) []spec.Grant {
+	return slices.DeleteFunc(slices.Clone(g.Grants), func(grant spec.Grant) bool { return grant.Repo != it.Ref.Repo() })
+}
+
+// grantFor returns the grant that allows a request, or nil. A grant lasts only as long as its giver's authority.
+func (r *reducer) grantFor(it *spec.Item, q *spec.Request) *spec.Grant {
+	if q.Kind != spec.RequestPermission || q.Flaw != "" || q.TerminalOnly || isForeignCode(it) || it.Spent.Over != "" {
+		return nil
+	}
+	for _, grant := range grantsOf(r.Global(), it) {
+		if grant.Digest == q.Digest && policyOf(r, it).Authorized(grant.By) && !r.predatesReplacement(it.Ref, grant.ID) {
+			return &grant
+		}
+	}
+	return nil
+}
+
+func (r *reducer) onRevoke() {
+	detail := spec.Detail{Grant: r.e.Data.Grant}
+	if slices.ContainsFunc(r.Global().Grants, func(grant spec.Grant) bool { return grant.ID == detail.Grant }) {
+		r.emit(spec.Track("", spec.GrantRevoked, detail))
+	} else {
+		r.ignore("", spec.NoSuchGrant)
+	}
+}
+
+func (s *State) applyGrant(d *spec.Decision) {
+	g := s.global()
+	if spec.Is(d.Reason, spec.GrantRevoked) {
+		g.Grants = slices.DeleteFunc(slices.Clone(g.Grants), func(grant spec.Grant) bool { return grant.ID == d.Detail.Grant })
+		return
+	}
+	q, comment := RequestNumbered(s.item(d.Item), d.Detail.Request), d.Detail.Pending
+	added := spec.Grant{ID: comment.ID, Repo: d.Item.Repo(), Digest: q.Digest, Request: q.Seq, By: comment.By}
+	g.Grants = append(slices.DeleteFunc(slices.Clone(g.Grants), func(old spec.Grant) bool { return old.Repo == added.Repo && old.Digest == added.Digest }), added)
+}
