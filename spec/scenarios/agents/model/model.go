@@ -10,8 +10,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/tidwall/gjson"
+
+	"loop/spec"
 )
 
 // Reply is one answer. The zero Reply says "Noted." and ends the turn.
@@ -22,9 +25,22 @@ type Reply struct {
 	Escalate bool
 	Write    File            // a new file, to write with the agent's own tool
 	View     string          // the path of an image, to read with the agent's own tool
-	Status   int             // an HTTP error to answer with instead
-	After    <-chan struct{} // the answer waits until this is closed
+	Ask      []spec.Question // for Claude Code's AskUserQuestion
+	Plan     string          // for Claude Code's ExitPlanMode
+	Use      Call            // any other tool
+
+	Tokens spec.Tokens     // what the answer says that it used. Zero is one token in and one out
+	Status int             // an HTTP error to answer with instead
+	Resets time.Time       // with status 429: when the limit ends
+	Retry  bool            // with a Status: do not tell Claude Code that another try is useless
+	After  <-chan struct{} // the answer waits until this is closed
 }
+
+// Call is the use of a tool, with its arguments in JSON. The zero Call is none.
+type Call struct{ Tool, Args string }
+
+// StatusOverloaded is Anthropic's status for a service that is too busy.
+const StatusOverloaded = 529
 
 // File is a path and its text, which ends in a newline.
 type File struct{ Path, Text string }
@@ -87,15 +103,14 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	if reply.Status != 0 {
 		w.Header().Set("Content-Type", "application/json")
-		for name, value := range d.limitHeader {
-			w.Header().Set(name, value)
-		}
+		body := d.failure(reply, w.Header())
 		w.WriteHeader(reply.Status)
-		fmt.Fprint(w, d.failure[reply.Status])
+		fmt.Fprint(w, body)
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	for _, event := range d.answer(cmp.Or(reply.Text, "Noted."), d.call(reply), step) {
+	used := cmp.Or(reply.Tokens, spec.Tokens{Input: 1, Output: 1})
+	for _, event := range d.answer(cmp.Or(reply.Text, "Noted."), cmp.Or(reply.Use, d.call(reply)), used, step) {
 		if name := gjson.Get(event, "type").Str; name != "" {
 			fmt.Fprintf(w, "event: %s\n", name)
 		}
