@@ -22,6 +22,7 @@ const (
 	optionText    = "@loop-text"    // that receipt and a digest of its text; the first release did not set it
 	optionSent    = "@loop-sent"    // the last receipt whose CR went in
 	optionAgain   = "@loop-again"   // the receipt and number of the last extra CR
+	optionPressed = "@loop-pressed" // with a key's name after it: when Press last gave that key
 )
 
 // Target names an agent's pane. A new tmux server uses the same pane ids again,
@@ -56,6 +57,7 @@ type Pane struct {
 	Exit     string // how a dead pane ended, if tmux knows: "status 3" or "signal 9"
 	InputOff bool
 	Attached bool
+	KeyAt    time.Time // the second in which a person who is attached last pressed a key; zero if none has
 	// Pasted and Sent are the last receipts whose text, and whose CR, went in.
 	Pasted, Sent int64
 	Claimed      int64  // the highest receipt that was pasted or refused
@@ -73,7 +75,8 @@ var paneFields = []string{
 	"pane_id", optionLaunch, optionItem, "s/[|]/_/:session_name", "pane_dead", "pane_dead_status", "pane_dead_signal",
 	"pane_input_off", "session_attached", optionPasted, optionSent, "cursor_x", "cursor_y",
 	"?pane_id,#{window_activity},", // asking a missing pane for it crashes tmux 3.2a
-	"pane_tty", "pane_pid", optionClaimed, optionText, "pane_title",
+	"pane_tty", "pane_pid", optionClaimed, optionText,
+	"?pane_id,#{session_activity},", "?pane_id,#{session_last_attached},", "pane_title",
 }
 
 var paneFormat = "#{" + strings.Join(paneFields, "}|#{") + "}"
@@ -91,7 +94,10 @@ func parsePane(line string) (Pane, error) {
 		Target: Target{ID: f[0], Nonce: f[1]}, Item: spec.Ref(f[2]), Session: f[3], Dead: f[4] == "1",
 		InputOff: f[7] == "1", Attached: number(8) > 0, Pasted: int64(number(9)), Sent: int64(number(10)),
 		CursorX: number(11), CursorY: number(12), activity: f[13], tty: f[14], pid: number(15),
-		Claimed: int64(number(16)), PastedName: f[17], Title: f[18],
+		Claimed: int64(number(16)), PastedName: f[17], Title: f[20],
+	}
+	if p.Attached && number(18) > number(19) { // attaching counts as activity too
+		p.KeyAt = time.Unix(int64(number(18)), 0)
 	}
 	if f[5] != "" {
 		p.Exit = "status " + f[5]

@@ -25,7 +25,8 @@ const hookNudgeTimeout = 200 * time.Millisecond
 func (hookCmd) Help() string {
 	return `Reads the hook's JSON on stdin, appends it to the session's spool and wakes the daemon.
 It prints nothing and exits 0, whether or not the daemon runs. Outside a session it does nothing.
-The names guard and relay are no signals: they check a git command that the agent is about to run, and may print an answer.
+The names guard and relay are no signals: they check a command that the agent is about to run, and may print an answer.
+The name request records a dialog, waits for the verdict that a person gives on GitHub, and prints that.
 
 Example:
 
@@ -38,16 +39,20 @@ func (c *hookCmd) Run(a *app) error {
 	if spool == "" || len(c.Signal) != 1 {
 		return nil
 	}
-	if name := c.Signal[0]; name == agent.HookGuard || name == agent.HookRelay {
-		if guard, ok := agent.GitGuardOf(os.Getenv); ok {
-			fmt.Fprint(a.stdout, guard.Answer(name, a.stdin))
-		}
-		return nil
-	}
-	if stateDir, err := agent.Record(spool, c.Signal[0], a.stdin); err == nil {
+	nudge := func() {
 		ctx, cancel := context.WithTimeout(a.ctx, hookNudgeTimeout)
 		defer cancel()
-		_, _ = api.NudgeRoute.Call(ctx, clientOf(stateDir), api.Target{Item: os.Getenv(environ.WorkItem)})
+		_, _ = api.NudgeRoute.Call(ctx, clientOf(agent.StateDirOf(spool)), api.Target{Item: os.Getenv(environ.WorkItem)})
+	}
+	switch name := c.Signal[0]; name {
+	case agent.HookGuard, agent.HookRelay:
+		fmt.Fprint(a.stdout, agent.AnswerToolHook(name, a.stdin, os.Getenv))
+	case agent.HookRequest:
+		_ = agent.AwaitVerdict(a.ctx, spool, a.stdin, a.stdout, nudge) // the agent then shows its own dialog
+	default:
+		if _, err := agent.Record(spool, name, a.stdin); err == nil {
+			nudge()
+		}
 	}
 	return nil
 }

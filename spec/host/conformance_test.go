@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +20,7 @@ import (
 type machine struct {
 	// Connect returns its Host as a daemon that has just started would have it. The Host must
 	// run Agent under the generic profile, with standin.DialogText as its blocked pattern.
+	// It must also be able to launch this program as a scripted agent, whose hooks run a real loop.
 	Connect func() host.Host
 	Agent   standin.Agent
 	// Git runs git in a workspace, or in repo as GitHub has it if dir is empty, and returns its output.
@@ -30,7 +32,10 @@ const repo = "octo/app"
 
 // conform runs each check on a machine of its own.
 func conform(t *testing.T, newMachine func(*testing.T) machine) {
-	for name, check := range checks {
+	all := maps.Clone(checks)
+	maps.Copy(all, turnChecks())
+	maps.Copy(all, scriptChecks)
+	for name, check := range all {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := &suite{T: t, machine: newMachine(t)}

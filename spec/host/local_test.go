@@ -10,6 +10,8 @@ import (
 
 	"loop/spec/config"
 	"loop/spec/host"
+	"loop/spec/scenarios/agents/mimic"
+	"loop/spec/scenarios/harness"
 	"loop/spec/scenarios/standin"
 	"loop/tmux/environ"
 	localhost "loop/tmux/host"
@@ -17,9 +19,12 @@ import (
 	"loop/tmux/workspace"
 )
 
+// binary is loop, which the agents' hooks run.
+var binary string
+
 func TestMain(m *testing.M) {
-	standin.Main()
-	os.Exit(m.Run())
+	mimic.Main()
+	os.Exit(harness.Main(m, &binary))
 }
 
 func TestTheLocalHostConforms(t *testing.T) {
@@ -48,7 +53,7 @@ func TestTheLocalHostConforms(t *testing.T) {
 				t.Fatal(err)
 			}
 			local, err := localhost.New(localhost.Options{
-				Config: cfg, Boundary: boundary, Executable: cfg.Agent.Command[0], Workspaces: workspace.New(workspace.Options{Config: cfg, Env: env}),
+				Config: cfg, Boundary: boundary, Executable: binary, Workspaces: workspace.New(workspace.Options{Config: cfg, Env: env}),
 			})
 			if err != nil {
 				t.Fatal(err)

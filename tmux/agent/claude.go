@@ -27,15 +27,20 @@ var claude = Profile{
 	distrust:  func(l Launch, _ *Command) error { return setClaudeTrust(l, false) },
 	read:      readClaude,
 
+	subagentDir:   func(conversation string) string { return filepath.Join(conversation, "subagents") },
+	readOnly:      claudeReadOnly,
+	leaveReadOnly: claudeLeaveReadOnly,
+	placeholder:   claudePlaceholder,
+
 	busyTitle: mustCompile(`^[◐◑◒◓⠀-⣿] `),
 	box: &box{
 		marker:      mustCompile(`^[❯!]\x{a0}`),
 		prompt:      mustCompile(`^❯`),
 		indent:      2,
-		placeholder: mustCompile(`^❯.(Try "|Press up to edit|Once fixed, send)`),
+		placeholder: mustCompile(`^❯.(Try "|Press up to edit|Once fixed, send|Send a message to try)`),
 		folded:      mustCompile(`^\[Pastedtext#\d+(\+\d+lines?)?\]$`),
 		option:      mustCompile(`^ +❯ `),
-		working:     mustCompile(`esc to interrupt`),
+		working:     mustCompile(`esc to interrupt|^[·✢✳✶✻✽*] [^ ]+…`),
 	},
 }
 
@@ -44,7 +49,7 @@ var claudeHooks = []hook{
 	{"UserPromptSubmit", host.SignalPrompt},
 	{"Stop", host.SignalStopped},
 	{"StopFailure", host.SignalStopped},
-	{"PermissionRequest", host.SignalDialog},
+	{"PermissionRequest", HookRequest},
 	{"PreToolUse", HookGuard},
 }
 
@@ -70,21 +75,6 @@ func allowClaude(l Launch, r rules, c *Command) error {
 	return nil
 }
 
-// readClaude leaves out the queue's own entries: what is only queued dies with the process.
-func readClaude(line gjson.Result) entry {
-	switch line.Get("type").Str {
-	case "user":
-		return entry{prompts: texts(line.Get("message.content"))}
-	case "attachment":
-		if line.Get("attachment.type").Str == "queued_command" { // taken in the middle of a turn
-			return entry{prompts: texts(line.Get("attachment.prompt"))}
-		}
-	case "assistant":
-		return entry{refused: slices.Contains([]string{"rate_limit", "authentication_failed", "billing_error"}, line.Get("error").Str)}
-	}
-	return entry{}
-}
-
 // RefusesRoot reports whether the agent would exit if root ran it in this
 // environment. Claude Code does when it may bypass permissions outside a sandbox.
 func RefusesRoot(cfg config.Agent, getenv func(name string) string) bool {
@@ -101,13 +91,36 @@ func claudeNeverAsks(c Command, getenv func(name string) string) bool {
 	if c.has("--dangerously-skip-permissions") {
 		return true
 	}
+	return claudeMode(c, getenv) == "bypassPermissions"
+}
+
+// claudeMode returns the permission mode that a flag or the user's settings choose, or "".
+func claudeMode(c Command, getenv func(name string) string, projectSettings ...string) string {
 	const setting = "permissions.defaultMode"
 	given := c.value("--settings") // JSON, or a file
 	home := cmp.Or(getenv("CLAUDE_CONFIG_DIR"), filepath.Join(getenv("HOME"), ".claude"))
 	mode := cmp.Or(c.value("--permission-mode"), gjson.Get(given, setting).Str)
-	for _, file := range []string{given, filepath.Join(home, "settings.json")} {
+	for _, file := range slices.Concat([]string{given}, projectSettings, []string{filepath.Join(home, "settings.json")}) {
 		settings, _ := os.ReadFile(file) // a missing file sets nothing
 		mode = cmp.Or(mode, gjson.GetBytes(settings, setting).Str)
 	}
-	return mode == "bypassPermissions"
+	return mode
+}
+
+func claudeReadOnly(c *Command) {
+	c.remove("claude", []string{"--dangerously-skip-permissions", "--allow-dangerously-skip-permissions"}, []string{"--permission-mode"})
+	c.add("--permission-mode", "plan")
+}
+
+// claudeLeaveReadOnly names a mode, since a conversation otherwise resumes in plan mode.
+// A checkout's settings may choose to edit freely, and no more than that.
+func claudeLeaveReadOnly(l Launch, c *Command) {
+	if c.has("--permission-mode", "--dangerously-skip-permissions") {
+		return
+	}
+	mode := claudeMode(*c, l.Getenv)
+	if !l.Fork && claudeMode(*c, l.Getenv, l.Dir+"/.claude/settings.local.json", l.Dir+"/.claude/settings.json") == "acceptEdits" {
+		mode = "acceptEdits"
+	}
+	c.add("--permission-mode", cmp.Or(mode, "default"))
 }

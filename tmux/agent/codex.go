@@ -9,11 +9,11 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/google/renameio/v2"
-	"github.com/tidwall/gjson"
 
 	"loop/spec/host"
 )
@@ -34,6 +34,12 @@ var codex = Profile{
 	},
 	read: readCodex,
 
+	readOnly:        codexReadOnly,
+	leaveReadOnly:   codexLeaveReadOnly,
+	hookHidesDialog: true,
+	stopCommand:     codexStop,
+	leftRunning:     mustCompile(`^ +\d+ background terminals? running`),
+
 	readyTitle:  mustCompile(`codex$`),
 	dialogTitle: mustCompile(`^\[ . \] Action Required`),
 	busyTitle:   mustCompile(`^[⠀-⣿] `),
@@ -52,9 +58,12 @@ var codexHooks = []hook{
 	{"SessionStart", host.SignalStarted},
 	{"UserPromptSubmit", host.SignalPrompt},
 	{"Stop", host.SignalStopped},
-	{"PermissionRequest", host.SignalDialog},
+	{"PermissionRequest", HookRequest},
 	{"PreToolUse", HookRelay},
 }
+
+// codexHookTimeout is Codex's own default, in seconds.
+const codexHookTimeout = 600
 
 func startCodex(l Launch, c *Command) error {
 	c.addOnce("--no-daemon")               // a shared server would run turns with another pane's environment
@@ -62,8 +71,8 @@ func startCodex(l Launch, c *Command) error {
 	c.add("-c", `tui.terminal_title=["activity","app-name"]`)
 	var reviewed []string
 	for _, h := range codexHooks {
-		command := quote(h.command(l))
-		group := `{hooks=[{type="command",command=` + command + `}]}`
+		command, timeout := quote(h.command(l)), strconv.Itoa(cmp.Or(h.timeout(), codexHookTimeout))
+		group := `{hooks=[{type="command",command=` + command + `,timeout=` + timeout + `}]}`
 		own := regexp.MustCompile(`^(-c=?|--config=)?\s*hooks\.` + h.event + `\s*=\s*\[`)
 		if i := slices.IndexFunc(c.Argv, own.MatchString); i >= 0 {
 			start := own.FindString(c.Argv[i])
@@ -71,7 +80,7 @@ func startCodex(l Launch, c *Command) error {
 		} else {
 			c.add("-c", "hooks."+h.event+"=["+group+"]")
 		}
-		reviewed = append(reviewed, codexReview(h.event, command))
+		reviewed = append(reviewed, codexReview(h.event, command, timeout))
 	}
 	c.add("-c", "hooks.state={"+strings.Join(reviewed, ",")+"}")
 	if c.Resumed {
@@ -84,9 +93,9 @@ var wordStart = regexp.MustCompile(`\B[A-Z]`)
 
 // codexReview marks one of loop's own hooks as reviewed, for this launch. Any
 // other hook still needs a person, and so does this one if the hash changes.
-func codexReview(event, quotedCommand string) string {
+func codexReview(event, quotedCommand, timeout string) string {
 	name := strings.ToLower(wordStart.ReplaceAllString(event, "_$0"))
-	identity := `{"event_name":"` + name + `","hooks":[{"async":false,"command":` + quotedCommand + `,"timeout":600,"type":"command"}]}`
+	identity := `{"event_name":"` + name + `","hooks":[{"async":false,"command":` + quotedCommand + `,"timeout":` + timeout + `,"type":"command"}]}`
 	return fmt.Sprintf(`"/<session-flags>/config.toml:%s:0:0"={trusted_hash="sha256:%x"}`, name, sha256.Sum256([]byte(identity)))
 }
 
@@ -96,6 +105,29 @@ func codexNeverAsks(c Command, _ func(string) string) bool {
 
 func codexSandbox(c Command) string { return cmp.Or(c.value("--sandbox"), c.value("-s")) }
 
+func codexReadOnly(c *Command) {
+	c.remove("codex", []string{"--dangerously-bypass-approvals-and-sandbox", "--yolo", "--full-auto"}, []string{"--sandbox", "-s", "--add-dir"})
+	c.add("--sandbox", "read-only")
+}
+
+var codexSandboxSetting = regexp.MustCompile(`(?m)^(?:-c=?|--config=)?\s*sandbox_mode\s*=\s*["']?([a-z-]+)`)
+
+// codexLeaveReadOnly names a sandbox, since a conversation otherwise resumes in the one that it had.
+func codexLeaveReadOnly(l Launch, c *Command) {
+	if c.has("--dangerously-bypass-approvals-and-sandbox", "--yolo", "--full-auto", "--sandbox", "-s") {
+		return
+	}
+	settings, _ := os.ReadFile(codexHome(l) + "/config.toml") // a missing file sets nothing
+	topLevel, _, _ := strings.Cut("\n"+string(settings), "\n[")
+	if chosen := codexSandboxSetting.FindStringSubmatch(strings.Join(c.Argv, "\n") + topLevel); chosen != nil {
+		c.add("--sandbox", chosen[1])
+	} else if !l.Fork { // its default in a trusted folder
+		c.add("--sandbox", "workspace-write")
+	}
+}
+
+func codexHome(l Launch) string { return cmp.Or(l.Getenv("CODEX_HOME"), l.Getenv("HOME")+"/.codex") }
+
 // codexGit runs outside the sandbox. A command line leaves it only if all its parts may, and these
 // are the ones that go with a push. The git commands that can discard work run inside.
 var codexGit = []string{"loop git", "cd", "git add", "git commit", "git diff", "git log", "git rev-parse", "git show", "git status"}
@@ -104,7 +136,7 @@ var codexGit = []string{"loop git", "cd", "git add", "git commit", "git diff", "
 // socket and the network, and lets git write its own folders from inside.
 func allowCodex(l Launch, r rules, c *Command) error {
 	prefixes := r.prefixes
-	if r.git {
+	if r.git && !l.ReadOnly {
 		prefixes = slices.Concat(prefixes, codexGit)
 		if err := addCodexFolders(l, c, gitFolders(l)); err != nil {
 			l.Log.Warn("Codex's sandbox may not let git write its own folder", "item", l.Item, "error", err)
@@ -128,7 +160,7 @@ func addCodexFolders(l Launch, c *Command, folders []string) error {
 		return nil
 	}
 	own := strings.Join(c.Argv, " ")
-	for _, dir := range []string{cmp.Or(l.Getenv("CODEX_HOME"), l.Getenv("HOME")+"/.codex"), l.Dir + "/.codex", "/etc/codex"} {
+	for _, dir := range []string{codexHome(l), l.Dir + "/.codex", "/etc/codex"} {
 		settings, _ := os.ReadFile(dir + "/config.toml") // a missing file sets nothing
 		own += string(settings)
 	}
@@ -161,14 +193,4 @@ func writeCodexRules(l Launch, rules string) error {
 		}
 	}
 	return write("loop.rules", rules)
-}
-
-var codexRefusal = regexp.MustCompile(`usage_limit|unauthorized|"http_status_code":(401|429)`)
-
-func readCodex(line gjson.Result) entry {
-	payload := line.Get("payload")
-	if line.Get("type").Str == "response_item" && payload.Get("role").Str == "user" {
-		return entry{prompts: texts(payload.Get("content"))}
-	}
-	return entry{refused: codexRefusal.MatchString(payload.Get("error.codex_error_info").Raw)}
 }

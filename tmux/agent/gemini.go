@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"loop/spec"
 	"loop/spec/host"
 )
@@ -32,6 +30,10 @@ var gemini = Profile{
 		return nil
 	},
 	read: readGemini,
+
+	subagentDir: func(conversation string) string { return conversation },
+	readOnly:    geminiReadOnly,
+	asksInTurn:  true,
 
 	startsByHook: true,
 	dialogTitle:  mustCompile(`^✋ +Action Required`),
@@ -78,6 +80,11 @@ func startGemini(l Launch, c *Command) error {
 
 func geminiNeverAsks(c Command, _ func(string) string) bool {
 	return c.has("--yolo", "-y") || c.value("--approval-mode") == "yolo"
+}
+
+func geminiReadOnly(c *Command) {
+	c.remove("gemini", []string{"--yolo", "-y"}, []string{"--approval-mode"})
+	c.add("--approval-mode", "plan")
 }
 
 // allowGemini adds a policy; --allowed-tools would deny every other command.
@@ -134,16 +141,4 @@ func showNotesToGemini(l Launch) error {
 		}
 	}
 	return writeFile(path, []byte("!/"+spec.NotesDir+"/\n!/"+spec.NotesDir+"/**\n"))
-}
-
-var geminiRefusal = regexp.MustCompile(`UNAUTHENTICATED|API key not valid|RESOURCE_EXHAUSTED`)
-
-func readGemini(line gjson.Result) entry {
-	switch line.Get("type").Str {
-	case "user":
-		return entry{prompts: texts(line.Get("content"))}
-	case "error":
-		return entry{refused: geminiRefusal.MatchString(line.Get("content").Str)}
-	}
-	return entry{}
 }

@@ -25,6 +25,8 @@ const gitLimit = 10 * time.Second
 type GitGuard struct {
 	Dir      string        `json:"dir"`
 	Checkout spec.Checkout `json:"checkout"`
+	ReadOnly bool          `json:"read_only,omitempty"`
+	NoPush   bool          `json:"no_push,omitempty"`
 	getenv   func(name string) string
 }
 
@@ -34,6 +36,18 @@ func GitGuardOf(getenv func(name string) string) (GitGuard, bool) {
 	g := GitGuard{getenv: getenv}
 	err := json.Unmarshal([]byte(getenv(guardEnv)), &g)
 	return g, err == nil
+}
+
+func (l Launch) gitGuard() GitGuard {
+	return GitGuard{Dir: l.Dir, Checkout: l.Checkout, ReadOnly: l.ReadOnly, NoPush: l.NoPush}
+}
+
+// pushBranch is the branch that may be pushed without permission, or "".
+func (g GitGuard) pushBranch() string {
+	if g.NoPush || g.ReadOnly {
+		return ""
+	}
+	return g.Checkout.Branch
 }
 
 // variable is what GitGuardOf reads, as NAME=value.
@@ -46,6 +60,9 @@ func (g GitGuard) variable() string {
 // pull, a rebase or a push that needs no permission.
 func (g GitGuard) CheckRemote(dir string, args []string) error {
 	words := append([]string{"git"}, args...)
+	if g.NoPush && len(args) > 0 && args[0] == "push" {
+		return errors.New("nothing is to be pushed until a person has approved the step: finish it with `loop submit`")
+	}
 	if !isListed(words, g.relayed()) {
 		return fmt.Errorf("%q is not a fetch, a pull, a rebase or a push of the item's own branch: run it without loop", strings.Join(words, " "))
 	}
@@ -57,12 +74,15 @@ func (g GitGuard) CheckRemote(dir string, args []string) error {
 
 // relayed lists what `loop git` runs. A rebase is among them since it shares a command line with a fetch or a push.
 func (g GitGuard) relayed() []string {
-	return slices.Concat(remoteGit(g.Checkout), rebases(g.Checkout))
+	if g.ReadOnly {
+		return nil
+	}
+	return slices.Concat(rebases(g.Checkout), remoteGit(g.Checkout, g.pushBranch()))
 }
 
 // checkPush refuses a push that the rules allow and that might not reach the item's own branch.
 func (g GitGuard) checkPush(words []string, dir string, headMayMove bool) error {
-	branch := g.Checkout.Branch
+	branch := g.pushBranch()
 	ofHead := isListed(words, pushesOfHead(branch))
 	if !ofHead && !isListed(words, pushesByName(branch)) {
 		return nil

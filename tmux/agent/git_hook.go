@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -23,26 +24,39 @@ const (
 	HookRelay = "relay"
 )
 
-// Answer reads a hook's input and returns its output, which is empty if the tool may go on as it is.
+// AnswerToolHook reads the input of HookGuard or HookRelay, and returns its output, which is empty if the tool may go on as it is.
+func AnswerToolHook(hook string, stdin io.Reader, getenv func(name string) string) string {
+	data, _ := io.ReadAll(stdin) // half an input names no command
+	if answer := answerVerb(hook, gjson.ParseBytes(data)); answer != "" {
+		return answer
+	}
+	if guard, ok := GitGuardOf(getenv); ok {
+		return guard.Answer(hook, bytes.NewReader(data))
+	}
+	return ""
+}
+
+const preToolUse = `{"hookSpecificOutput":{"hookEventName":"PreToolUse",%s}}`
+
+// Answer is AnswerToolHook for git's commands.
 func (g GitGuard) Answer(hook string, input io.Reader) string {
 	data, _ := io.ReadAll(input) // half an input names no command
 	call := gjson.ParseBytes(data)
 	tool, script := call.Get("tool_name").Str, call.Get("tool_input.command").Str
-	if tool != "Bash" && tool != "run_shell_command" {
+	if !isShell(tool) {
 		return ""
 	}
 	commands := simpleCommands(script, g.getenv("HOME"))
 	err := g.check(commands, resolve(cmp.Or(call.Get("cwd").Str, g.Dir), call.Get("tool_input.dir_path").Str))
-	const preToolUse = `{"hookSpecificOutput":{"hookEventName":"PreToolUse",%s}}`
 	switch {
 	case err != nil && call.Get("hook_event_name").Str == "BeforeTool":
 		return `{"decision":"deny","reason":` + quote("loop: "+err.Error()) + `}`
 	case err != nil:
 		return fmt.Sprintf(preToolUse, `"permissionDecision":"deny","permissionDecisionReason":`+quote("loop: "+err.Error()))
-	case hook != HookRelay:
+	case hook != HookRelay || g.ReadOnly:
 		return ""
 	}
-	remote := remoteGit(g.Checkout)
+	remote := remoteGit(g.Checkout, g.pushBranch())
 	if !slices.ContainsFunc(commands, func(c simpleCommand) bool { return isListed(c.words, remote) }) {
 		return ""
 	}

@@ -6,14 +6,30 @@ import (
 	"strings"
 
 	"loop/spec"
+	"loop/spec/host"
 )
 
-// hook ties one of an agent's events to a signal, or to HookGuard or HookRelay.
+// hook ties one of an agent's events to a signal, or to HookRequest, HookGuard or HookRelay.
 type hook struct{ event, signal string }
 
 // command is the shell command that reports the signal. Outside loop's panes it does nothing.
 func (h hook) command(l Launch) string {
-	return `test -z "$` + SpoolEnv + `" || ` + spec.ShellQuote(l.Executable) + " hook " + h.signal
+	run := spec.ShellQuote(l.Executable) + " hook " + h.signal
+	switch {
+	case h.signal == HookRequest && !l.Relay:
+		return hook{h.event, host.SignalDialog}.command(l)
+	case h.signal == HookRequest: // an agent that gives up on it may end only its own child
+		run = "exec " + run
+	}
+	return `test -z "$` + SpoolEnv + `" || ` + run
+}
+
+// timeout is in seconds, or 0 for the agent's own.
+func (h hook) timeout() int {
+	if h.signal == HookRequest {
+		return int(requestTimeout.Seconds())
+	}
+	return 0
 }
 
 // writePlugin writes a folder that holds only hooks, in the form that Claude
@@ -24,13 +40,14 @@ func writePlugin(l Launch, dir, manifest string, hooks []hook) error {
 		Type    string `json:"type"`
 		Name    string `json:"name"`
 		Command string `json:"command"`
+		Timeout int    `json:"timeout,omitempty"`
 	}
 	type group struct {
 		Hooks []handler `json:"hooks"`
 	}
 	events := map[string][]group{}
 	for _, h := range hooks {
-		events[h.event] = []group{{Hooks: []handler{{"command", "loop hook " + h.signal, h.command(l)}}}}
+		events[h.event] = []group{{Hooks: []handler{{"command", "loop hook " + h.signal, h.command(l), h.timeout()}}}}
 	}
 	data, err := json.MarshalIndent(map[string]map[string][]group{"hooks": events}, "", "  ")
 	if err != nil {

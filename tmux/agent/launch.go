@@ -28,6 +28,7 @@ type Launch struct {
 
 	ReadOnly bool // the agent runs in its read-only mode, whichever agent.command names
 	NoPush   bool // no push is pre-allowed
+	Relay    bool // a request's hook waits for a verdict
 
 	StateDir   string
 	Executable string // this loop, for the hooks to run
@@ -74,9 +75,12 @@ func (p *Profile) Command(l Launch) (Command, error) {
 		return Command{}, fmt.Errorf("find the agent's directory: %w", err)
 	}
 	l.Dir = dir
+	if err := p.chooseMode(l, &c); err != nil {
+		return Command{}, fmt.Errorf("note the agent's mode: %w", err)
+	}
 	allowed := p.rules(l)
 	if allowed.git {
-		c.Env = append(c.Env, GitGuard{Dir: l.Dir, Checkout: l.Checkout}.variable())
+		c.Env = append(c.Env, l.gitGuard().variable())
 	}
 
 	// Without these two the agent still runs, and its dialog is reported like any other.
@@ -97,6 +101,39 @@ func (p *Profile) Command(l Launch) (Command, error) {
 		return Command{}, fmt.Errorf("prepare %s: %w", p.Name, err)
 	}
 	return c, nil
+}
+
+// chooseMode sees to Launch.ReadOnly. A file, which outlasts the launch, says that the item's conversation has been read-only.
+func (p *Profile) chooseMode(l Launch, c *Command) error {
+	mark := filepath.Join(l.StateDir, spoolDir, "read-only", l.Item.FileName())
+	_, err := os.Stat(mark)
+	switch {
+	case l.ReadOnly:
+		p.readOnly(c)
+		return writeFile(mark, nil)
+	case err != nil:
+	case !c.Resumed:
+		return os.Remove(mark)
+	case p.leaveReadOnly != nil:
+		p.leaveReadOnly(l, c)
+	}
+	return nil
+}
+
+// remove drops switches, and flags with their values. Those before the word that names the agent are a wrapper's, as in `npx -y`.
+func (c *Command) remove(agent string, switches, flags []string) {
+	start := 1 + max(0, slices.IndexFunc(c.Argv, func(arg string) bool { return strings.HasPrefix(filepath.Base(arg), agent) }))
+	kept := slices.Clone(c.Argv[:start])
+	for i := start; i < len(c.Argv); i++ {
+		name, _, joined := strings.Cut(c.Argv[i], "=")
+		switch {
+		case slices.Contains(flags, name) && !joined:
+			i++
+		case !slices.Contains(flags, name) && !slices.Contains(switches, name):
+			kept = append(kept, c.Argv[i])
+		}
+	}
+	c.Argv = kept
 }
 
 func (c *Command) add(args ...string) { c.Argv = append(c.Argv, args...) }

@@ -154,18 +154,18 @@ func TestDamagedSettingsAreLeftAlone(t *testing.T) {
 
 func TestCodexKeepsTheUsersHookAndReviewsOnlyLoops(t *testing.T) {
 	line := newMachine(t).line("codex", "--no-daemon", "-c", `hooks.Stop=[{hooks=[{command="mine"}]}]`)
-	if !strings.Contains(line, `hook stopped"}]},{hooks=[{command="mine"}]}]`) || strings.Count(line, "hooks.Stop=") != 1 ||
+	if !strings.Contains(line, `hook stopped",timeout=600}]},{hooks=[{command="mine"}]}]`) || strings.Count(line, "hooks.Stop=") != 1 ||
 		strings.Count(line, "--no-daemon") != 1 || strings.Count(line, "trusted_hash") != len(codexHooks) {
 		t.Error(line)
 	}
 	for _, own := range []string{"--config=hooks.Stop=[", "-chooks.Stop=[", "hooks.Stop = ["} {
-		if line := newMachine(t).line("codex", own+"{mine}]"); strings.Count(line, "hooks.Stop") != 1 || !strings.Contains(line, `stopped"}]},{mine}]`) {
+		if line := newMachine(t).line("codex", own+"{mine}]"); strings.Count(line, "hooks.Stop") != 1 || !strings.Contains(line, `stopped",timeout=600}]},{mine}]`) {
 			t.Errorf("the user's %s is replaced: %s", own, line)
 		}
 	}
 	// What Codex itself saved after a review of this hook.
 	const want = `"/<session-flags>/config.toml:user_prompt_submit:0:0"={trusted_hash="sha256:0f2829e3b33ada9308b6938dd46f2faf3e72ee3f8629d9d5bc3ed15a9c1d3d1b"}`
-	if got := codexReview("UserPromptSubmit", `"loop hook UserPromptSubmit"`); got != want {
+	if got := codexReview("UserPromptSubmit", `"loop hook UserPromptSubmit"`, "600"); got != want {
 		t.Errorf("got %s", got)
 	}
 }

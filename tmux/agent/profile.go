@@ -49,6 +49,22 @@ type Profile struct {
 	readyTitle, dialogTitle, busyTitle *pattern
 	// read says what one line of the agent's transcript means.
 	read func(line gjson.Result) entry
+	// subagentDir names the folder, beside a transcript, with those of its subagents.
+	subagentDir func(conversation string) string
+
+	// readOnly puts the agent in its read-only mode, and leaveReadOnly takes a resumed conversation out of it.
+	readOnly      func(*Command)
+	leaveReadOnly func(Launch, *Command)
+
+	// hookHidesDialog says that no dialog shows while a request's hook waits.
+	hookHidesDialog bool
+	// asksInTurn says that the agent makes no request before the last is over.
+	asksInTurn bool
+	// placeholder must stand in the box when a turn is interrupted.
+	placeholder string
+	// stopCommand ends the commands that an interrupted turn has left, while leftRunning matches a line near the box.
+	stopCommand string
+	leftRunning *pattern
 
 	command        []string
 	trustWorkspace bool

@@ -18,11 +18,11 @@ type rules struct {
 // verbs reach only the configured repositories, and none of them steers a session.
 var verbs = []string{"loop ask", "loop comment", "loop ticket", "loop pr", "loop submit"}
 
-// rules leaves out agent.allow for a fork, where `npm test` would run a stranger's code.
+// rules leaves out agent.allow for a fork, where `npm test` would run a stranger's code, and for an agent that is to change nothing.
 // An agent that never asks gets no rules for git, and so no GitGuard to refuse what its user allows.
 func (p *Profile) rules(l Launch) rules {
-	r := rules{prefixes: verbs, git: p.allowGit && !p.neverAsks(Command{Argv: p.command}, l.Getenv)}
-	if !l.Fork {
+	r := rules{prefixes: verbs, git: p.allowGit && (l.ReadOnly || !p.neverAsks(Command{Argv: p.command}, l.Getenv))}
+	if !l.Fork && !l.ReadOnly {
 		r.prefixes = slices.Concat(verbs, p.allowed)
 	}
 	return r
@@ -34,11 +34,14 @@ func (r rules) commands(l Launch) (prefixes, whole []string) {
 		return r.prefixes, nil
 	}
 	starts := []string{"git", "git --no-pager"}
-	whole = slices.Concat(gitQueries, rebasesWithoutEditor, rebases(l.Checkout), remoteGit(l.Checkout))
+	if l.ReadOnly {
+		return slices.Concat(r.prefixes, combine(starts, readingGit)), gitQueries
+	}
+	whole = slices.Concat(gitQueries, rebasesWithoutEditor, l.gitGuard().relayed())
 	if plainPath.MatchString(l.Dir) {
 		inCheckout := "git -C " + l.Dir
 		starts = append(starts, inCheckout)
-		whole = append(whole, combine([]string{inCheckout}, commonPushes(l.Checkout.Branch))...)
+		whole = append(whole, combine([]string{inCheckout}, commonPushes(l.gitGuard().pushBranch()))...)
 	}
 	return slices.Concat(r.prefixes, combine(starts, localGit)), whole
 }
@@ -52,6 +55,9 @@ var localGit = []string{
 	"diff", "for-each-ref", "grep", "log", "ls-files", "ls-tree", "merge", "merge-base", "mv", "range-diff", "reflog", "reset",
 	"restore", "rev-list", "rev-parse", "revert", "rm", "shortlog", "show", "show-ref", "stash", "status", "switch", "tag",
 }
+
+// readingGit is the part of localGit that changes nothing.
+var readingGit = []string{"blame", "cat-file", "describe", "diff", "grep", "log", "ls-files", "ls-tree", "merge-base", "rev-list", "rev-parse", "shortlog", "show", "status"}
 
 // gitQueries are the usual harmless uses of subcommands that localGit leaves out.
 var gitQueries = slices.Concat(
@@ -77,7 +83,7 @@ func rebases(c spec.Checkout) []string {
 
 // remoteGit lists whole commands, since one more argument could name another
 // branch to push, or a program to run.
-func remoteGit(c spec.Checkout) []string {
+func remoteGit(c spec.Checkout, pushBranch string) []string {
 	baseRemote, _, _ := strings.Cut(c.BaseRef(), "/")
 	from := []string{"", "origin", baseRemote}
 	if plainName(c.Branch) {
@@ -90,8 +96,8 @@ func remoteGit(c spec.Checkout) []string {
 		[]string{"git fetch --all", "git fetch --all --prune", "git submodule update --init", "git submodule update --init --recursive"},
 		withOptions("git fetch", []string{"", "--prune", "-q", "--quiet"}, from),
 		withOptions("git pull", []string{"", "--rebase", "--no-rebase", "--ff-only"}, from),
-		pushesOfHead(c.Branch),
-		pushesByName(c.Branch),
+		pushesOfHead(pushBranch),
+		pushesByName(pushBranch),
 	)
 }
 

@@ -24,7 +24,7 @@ type Screen struct {
 func (p *Profile) Phase(s Screen, turn Turn, ready bool) spec.Phase {
 	lines := s.lines()
 	switch {
-	case p.blocked.matchesAny(lines) || p.dialogTitle.matches(s.Title):
+	case turn.Asking || p.blocked.matchesAny(lines) || p.dialogTitle.matches(s.Title):
 		return spec.PhaseBlocked
 	case !ready && !p.started(s, lines):
 		return spec.PhaseStarting
@@ -42,12 +42,20 @@ func (p *Profile) Phase(s Screen, turn Turn, ready bool) spec.Phase {
 	case !in.empty():
 		return spec.PhaseTyping
 	// No hook fires when a turn is interrupted, and the title can be turned off.
-	case p.busyTitle.matches(s.Title) || turn.Working && in.showsWork():
+	case p.busyTitle.matches(s.Title) || turn.Working && in.showsWork() || turn.Ending:
 		return spec.PhaseWorking
-	case turn.Refused:
-		return spec.PhaseBlocked
 	}
 	return spec.PhaseIdle
+}
+
+// showsDialog reports a dialog with options, and not just a screen without its box.
+func (p *Profile) showsDialog(s Screen) bool {
+	return p.dialogTitle.matches(s.Title) || !p.showsBox(s) && p.box.option.matchesAny(s.lines())
+}
+
+func (p *Profile) showsBox(s Screen) bool {
+	_, found := p.box.find(s, s.lines())
+	return found
 }
 
 // ReadsScreen reports whether anything that the agent shows can change its phase, once it has been ready.
@@ -111,15 +119,19 @@ func (p *Profile) Emptied(s Screen) bool {
 
 // guard holds while no dialog has opened since s, and none is about to where that matters.
 func (p *Profile) guard(s Screen) string {
+	if p.busyTitle != nil && !p.MidTurn {
+		return tmux.AllOf(p.guardAgainstDialogs(s), equal(p.busyTitle.inTitle(), 0))
+	}
+	return p.guardAgainstDialogs(s)
+}
+
+func (p *Profile) guardAgainstDialogs(s Screen) string {
 	var conditions []string
 	if p.blocked != nil {
 		conditions = append(conditions, equal(p.blocked.onScreen(), 0))
 	}
 	if p.dialogTitle != nil {
 		conditions = append(conditions, equal(p.dialogTitle.inTitle(), 0))
-	}
-	if p.busyTitle != nil && !p.MidTurn {
-		conditions = append(conditions, equal(p.busyTitle.inTitle(), 0))
 	}
 	if p.box != nil {
 		conditions = append(conditions, p.box.conditions(s, s.lines())...)

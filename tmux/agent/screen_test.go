@@ -57,7 +57,7 @@ func TestPhase(t *testing.T) {
 		{profile: "claude", name: "a turn", title: "◐ Claude Code", picture: claudeIdle, want: working},
 		{profile: "claude", name: "a turn with no title", picture: claudeIdle + " · esc to interrupt", turn: Turn{Working: true}, want: working},
 		{profile: "claude", name: "an interrupted turn", title: "✳ Claude Code", picture: claudeIdle, turn: Turn{Working: true}, want: idle},
-		{profile: "claude", name: "a refusal", picture: claudeIdle, turn: Turn{Refused: true}, want: blocked},
+		{profile: "claude", name: "an open request", picture: claudeIdle, turn: Turn{Asking: true}, want: blocked},
 		{profile: "claude", name: "a permission dialog", picture: claudeAsks, want: blocked},
 		{profile: "claude", name: "a pager", picture: "❯ an old prompt\n  ‸its second line", want: blocked},
 		{profile: "claude", name: "the box that starts another session", picture: "❯ ‸«describe a task for a new session»\n────", want: blocked},

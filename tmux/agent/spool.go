@@ -1,101 +1,62 @@
 package agent
 
 import (
-	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"loop/spec"
 	"loop/spec/host"
 )
 
-// SpoolEnv names the variable that tells `loop hook` where its launch's spool is.
-const SpoolEnv = "THE_LOOP_HOOK_SPOOL"
-
-const spoolDir = "hooks"
-
-func spoolPath(stateDir string, item spec.Ref, launch int64) string {
-	return filepath.Join(itemDir(stateDir, item), strconv.FormatInt(launch, 10)+".jsonl")
-}
-
-// LastLaunch returns the launch that an item's spool belongs to, or 0. Each launch removes the spools before it.
-func LastLaunch(stateDir string, item spec.Ref) int64 {
-	files, _ := os.ReadDir(itemDir(stateDir, item)) // the generic profile has none
-	for _, file := range files {
-		if launch, err := strconv.ParseInt(strings.TrimSuffix(file.Name(), ".jsonl"), 10, 64); err == nil {
-			return launch
-		}
-	}
-	return 0
-}
-
-// record is one line of a spool. After the first two, the names are those of a hook's input.
-type record struct {
-	Signal string    `json:"signal"`
-	At     time.Time `json:"at"`
-
-	Conversation string `json:"session_id,omitempty"`
-	Transcript   string `json:"transcript_path,omitempty"`
-	Source       string `json:"source,omitempty"`
-	Prompt       string `json:"prompt,omitempty"`
-}
-
-// Record appends a signal to a spool, with what the agent gave its hook on
-// stdin, and returns the state directory that the spool is in. A spool that is
-// gone is not made again: its launch is over.
-func Record(spool, signal string, input io.Reader) (stateDir string, err error) {
-	if !slices.Contains([]string{host.SignalStarted, host.SignalPrompt, host.SignalStopped, host.SignalDialog}, signal) {
-		return "", fmt.Errorf("%q is not a signal", signal)
-	}
-	var r record
-	_ = json.NewDecoder(input).Decode(&r) // the signal counts even without its details
-	r.Signal, r.At = signal, time.Now()
-	line, err := json.Marshal(r)
-	if err != nil {
-		return "", err
-	}
-	f, err := os.OpenFile(spool, os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return "", err
-	}
-	// The first newline ends whatever a hook that was killed left half written.
-	_, err = fmt.Fprintf(f, "\n%s\n", line)
-	return filepath.Dir(filepath.Dir(filepath.Dir(spool))), errors.Join(err, f.Close())
-}
-
-// Spool follows what one launch's hooks recorded. It is for one goroutine.
+// Spool follows what one launch's hooks recorded, and the transcripts that they name. It is for one goroutine.
 type Spool struct {
-	profile                    *Profile
-	hooks, transcript          tail
-	conversation               string
-	nested                     []string // the transcripts of other agents
-	working                    bool
-	prompt                     string    // the last, as its hook gave it
-	resumed, prompted, refused time.Time // the last of each
+	profile  *Profile
+	hooks    tail
+	lastHook time.Time
+
+	conversation string
+	nested       []string // the transcripts of other agents
+	main         *transcript
+	transcripts  []*transcript
+	byPath       map[string]*transcript
+	events       []event // read, and not yet told
+
+	working         bool
+	failed          bool   // the last turn has had its SignalFailed
+	released        bool   // the last prompt's hook was the first release's
+	prompt, said    string // the last of each
+	resumed, active time.Time
+
+	requests []*request
+	calls    map[string]pendingCall
+	meter    meter
 }
 
-// entry is what a line of a transcript means.
-type entry struct {
-	prompts []string // that the agent consumed
-	refused bool     // the service ended the turn for want of a sign-in or of quota
+// event is a hook's record or a transcript's entry.
+type event struct {
+	at time.Time // never before that of an earlier line of its file
+
+	record *record
+	offset int64
+	aside  bool // it is about a subagent, or another agent that this one runs
+
+	entry     *entry
+	in        *transcript
+	isHistory bool
 }
 
-// Turn is what the hooks read so far say of the agent.
+// Turn is what the hooks and transcripts read so far say of the agent.
 type Turn struct {
 	Started bool // a conversation has begun, or it is too late to wait for word of that
 	Working bool // a prompt was submitted, and no turn has ended since
-	Refused bool // the last turn has lately failed for want of a sign-in or of quota
+	Ending  bool // a turn has ended, and its signal waits for the transcript
+	Asking  bool // a request is open
 }
 
 // Spool returns a reader of a launch's signals. A new one starts from the
@@ -103,7 +64,7 @@ type Turn struct {
 // transcript brings the prompts of earlier launches too: confirm only what is
 // still waiting. With the generic profile there is never any news.
 func (p *Profile) Spool(stateDir string, item spec.Ref, launch int64) *Spool {
-	return &Spool{profile: p, hooks: tail{path: spoolPath(stateDir, item, launch)}}
+	return &Spool{profile: p, hooks: tail{path: spoolPath(stateDir, item, launch)}, byPath: map[string]*transcript{}, calls: map[string]pendingCall{}}
 }
 
 // startPatience is several times the slowest start seen. An agent whose hooks
@@ -114,14 +75,32 @@ const startPatience = time.Minute
 // the history, and drop what is pasted meanwhile.
 const resumeSettle = 2 * time.Second
 
-// Turn is as of the last Read. A refusal by the service stands for refusalHolds.
-func (s *Spool) Turn(refusalHolds time.Duration) Turn {
-	refused := !s.prompted.IsZero() && !s.refused.Before(s.prompted.Truncate(time.Millisecond))
+// Turn is as of the last Read.
+func (s *Spool) Turn() Turn {
 	return Turn{
 		Started: s.hooks.offset > 0 && time.Since(s.resumed).Abs() > resumeSettle || time.Since(s.hooks.written) > startPatience,
-		Working: s.working,
-		Refused: refused && time.Since(s.refused) < refusalHolds,
+		Working: s.working, Ending: len(s.events) > 0, Asking: len(s.requests) > 0,
 	}
+}
+
+// Active is when a hook or a transcript last showed work.
+func (s *Spool) Active() time.Time { return s.active }
+
+func (s *Spool) noteWork(at time.Time) {
+	if at.After(s.active) {
+		s.active = at
+	}
+}
+
+// subagentSilence is how long a subagent that has no call open may write nothing and still count as working.
+const subagentSilence = time.Minute
+
+// SubagentWorks reports whether a subagent is at work, as one in the background is after its parent's turn.
+func (s *Spool) SubagentWorks() bool {
+	return slices.ContainsFunc(s.transcripts, func(t *transcript) bool {
+		inCall := slices.ContainsFunc(slices.Collect(maps.Values(s.calls)), func(c pendingCall) bool { return c.subagent == t.subagent })
+		return t.subagent != "" && t.goesOn && (inCall || time.Since(t.latest) < subagentSilence)
+	})
 }
 
 // Cursor says how far the Spool has read. It is empty at the beginning.
@@ -129,126 +108,185 @@ func (s *Spool) Cursor() string {
 	if s.hooks.offset == 0 {
 		return ""
 	}
-	return fmt.Sprint(s.hooks.offset, s.transcript.offset)
+	var read int64
+	for _, t := range s.transcripts {
+		if t.own {
+			read += t.offset
+		}
+	}
+	return fmt.Sprint(s.hooks.offset, read, len(s.events))
 }
 
 // Read adds to news what is new since the last call, even beside an error. It is
 // cheap when there is nothing. An agent consumes a prompt some time after its
 // hook, so call it on every look and not only after a nudge.
-func (s *Spool) Read(news *host.News) error {
-	err := s.hooks.read(func(line []byte, offset int64) {
-		var r record
-		if json.Unmarshal(line, &r) == nil && s.follow(r, news) {
-			news.Signals = append(news.Signals, host.Signal{Name: r.Signal, ID: strconv.FormatInt(offset, 10), At: r.At, Consumed: len(news.Consumed)})
-			s.apply(r, news)
+func (s *Spool) Read(news *host.News) error { return s.read(news, transcriptLag) }
+
+// ReadLast is Read for an agent that will write no more.
+func (s *Spool) ReadLast(news *host.News) error { return s.read(news, 0) }
+
+// transcriptLag is how long after a hook Claude Code may take to write what came before it.
+const transcriptLag = 2 * time.Second
+
+// read tells of hooks and transcripts together, in the order in which things happened.
+func (s *Spool) read(news *host.News, patience time.Duration) error {
+	err := errors.Join(s.hooks.read(s.readRecord), s.readTranscripts())
+	before := s.hooks.offset
+	if err = errors.Join(err, s.hooks.read(s.readRecord)); s.hooks.offset != before { // a hook fired meanwhile
+		err = errors.Join(err, s.readTranscripts())
+	}
+	slices.SortStableFunc(s.events, func(a, b event) int { return a.at.Compare(b.at) })
+	for ; len(s.events) > 0; s.events = s.events[1:] {
+		e := s.events[0]
+		if s.isAheadOfTranscript(e) && time.Since(e.at).Abs() < patience {
+			break
 		}
-	})
-	err = errors.Join(err, s.readTranscript(news))
-	news.Conversation, news.Transcript = s.conversation, s.transcript.path
+		if e.record != nil {
+			s.applyRecord(e, news)
+		} else {
+			s.applyEntry(e, news)
+		}
+	}
+	s.events = append([]event(nil), s.events...) // let go of what was told
+	if news.Conversation = s.conversation; s.main != nil {
+		news.Transcript = s.main.path
+	}
 	return err
 }
 
-// follow keeps track of the conversation, and reports whether r is about it: a
-// second agent that the first one runs may fire the same hooks. Gemini gives a
+// isAheadOfTranscript reports the end of a turn of Claude Code's whose prompts or error may be still unwritten.
+func (s *Spool) isAheadOfTranscript(e event) bool {
+	if e.record == nil || e.aside || e.record.Turn == "" || s.main == nil {
+		return false
+	}
+	if e.record.Signal == host.SignalFailed {
+		return !s.failed
+	}
+	return e.record.Signal == host.SignalStopped && s.main.latest.Before(e.at.Truncate(time.Millisecond)) // it notes each Stop hook's end
+}
+
+func (s *Spool) readRecord(line []byte, offset int64) {
+	r := new(record)
+	if json.Unmarshal(line, r) != nil {
+		return
+	}
+	if r.At.After(s.lastHook) {
+		s.lastHook = r.At
+	}
+	s.events = append(s.events, event{at: s.lastHook, record: r, offset: offset, aside: !s.follow(r)})
+}
+
+// follow keeps track of the conversation, and reports whether r is about it: a subagent, or a
+// second agent that the first one runs, may fire the same hooks. Gemini gives a
 // resumable id only at the start, and a resumed transcript's path only after it.
-func (s *Spool) follow(r record, news *host.News) bool {
+func (s *Spool) follow(r *record) bool {
 	if r.Signal == host.SignalStarted && r.Source == "startup" && s.conversation != "" && r.Conversation != s.conversation {
 		s.nested = append(s.nested, r.Transcript)
 	}
-	if slices.Contains(s.nested, r.Transcript) {
+	if r.Subagent != "" || slices.Contains(s.nested, r.Transcript) {
+		if r.Transcript != "" { // Codex's subagent is a conversation of its own; Claude Code's hook names the parent's file
+			s.transcriptAt(r.Transcript, transcript{conversation: cmp.Or(r.Subagent, r.Conversation), subagent: r.Subagent, since: r.At})
+		}
 		return false
 	}
 	if r.Signal == host.SignalStarted {
 		s.conversation = r.Conversation
 	}
-	if r.Transcript != "" && r.Transcript != s.transcript.path {
-		_ = s.readTranscript(news) // a last look at a conversation that was left
-		s.transcript = tail{path: r.Transcript}
+	if r.Transcript != "" {
+		s.main = s.transcriptAt(r.Transcript, transcript{conversation: cmp.Or(s.conversation, r.Conversation), own: true, forked: r.Source == "fork", since: r.At})
 	}
 	return true
 }
 
-func (s *Spool) apply(r record, news *host.News) {
+func (s *Spool) applyRecord(e event, news *host.News) {
+	r := e.record
+	s.noteWork(r.At)
+	switch {
+	case r.Signal == signalClosed:
+		s.closeIf(func(open *request) bool { return open.ID == r.Closes })
+		return
+	case r.Asking != nil && (!e.aside || r.Subagent != ""):
+		s.open(r)
+	case e.aside:
+		return
+	}
+	signal := host.Signal{Name: r.Signal, ID: strconv.FormatInt(e.offset, 10), At: r.At}
 	switch r.Signal {
 	case host.SignalStarted:
 		if r.Source == "resume" {
 			s.resumed = r.At
 		}
 	case host.SignalPrompt:
-		s.working, s.prompted, s.prompt = true, r.At, r.Prompt
+		s.beginTurn()
+		s.prompt, s.released = r.Prompt, !r.Detailed
+	case host.SignalFailed:
+		s.fail(cmp.Or(r.Turn, signal.ID), r.At, faultOf(claudeFaults[r.Error], 0), news)
+		return
 	case host.SignalStopped:
-		// Where the prompt hook fires on taking a prompt, a finished turn proves
-		// it consumed, even in a transcript whose format has changed. Of an
-		// earlier one it proves nothing: the user's own hook may have blocked that.
-		if !s.profile.MidTurn && s.working {
-			news.Consumed = append(news.Consumed, s.prompt)
+		if s.failed { // Gemini's hook fires after an error too
+			return
 		}
-		s.working = false
+		signal.Message = cmp.Or(s.said, r.Message)
+		s.confirmPrompt(news)
+		s.endTurn("")
 	}
+	signal.Consumed = len(news.Consumed)
+	news.Signals = append(news.Signals, signal)
 }
 
-func (s *Spool) readTranscript(news *host.News) error {
-	return s.transcript.read(func(text []byte, _ int64) {
-		line := gjson.ParseBytes(text)
-		e := s.profile.read(line)
-		news.Consumed = append(news.Consumed, e.prompts...)
-		if e.refused {
-			s.refused = line.Get("timestamp").Time()
+func (s *Spool) applyEntry(e event, news *host.News) {
+	t := e.in
+	for id, made := range e.entry.calls {
+		s.calls[id] = pendingCall{made, t.subagent}
+	}
+	for _, id := range e.entry.settled {
+		s.settle(id)
+	}
+	if !t.own {
+		if t.subagent != "" && e.entry.interrupted {
+			s.endTurn(t.subagent)
 		}
-	})
-}
-
-// texts returns a message's content, which is a string or a list of parts.
-func texts(content gjson.Result) []string {
-	if content.Type == gjson.String {
-		return []string{content.Str}
+		return
 	}
-	var found []string
-	for _, text := range content.Get("#.text").Array() {
-		found = append(found, text.Str)
-	}
-	return found
-}
-
-// tail reads the lines that are appended to a file.
-type tail struct {
-	path    string
-	offset  int64
-	written time.Time
-}
-
-// read calls f with each new whole line. A file that is not there has none.
-func (t *tail) read(f func(line []byte, offset int64)) error {
-	info, err := os.Stat(t.path)
+	news.Consumed = append(news.Consumed, e.entry.prompts...)
+	s.said = cmp.Or(e.entry.said, s.said)
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	case err != nil:
-		return err
-	case !info.Mode().IsRegular():
-		return fmt.Errorf("%s is not a regular file", t.path)
+	case e.entry.interrupted:
+		s.endTurn("")
+	case e.entry.fault.Kind != "" && !s.released:
+		s.fail(e.entry.turn, e.at, e.entry.fault, news)
+	case len(e.entry.prompts) > 0 && s.profile.MidTurn && !e.isHistory: // a queued prompt's hook fired in the turn before
+		s.beginTurn()
 	}
-	t.written = info.ModTime()
-	switch {
-	case info.Size() == t.offset:
-		return nil
-	case info.Size() < t.offset: // it was rewritten
-		t.offset = 0
+}
+
+func (s *Spool) beginTurn() { s.working, s.failed, s.said = true, false, "" }
+
+// endTurn ends that of a subagent, or with "" the agent's own.
+func (s *Spool) endTurn(subagent string) {
+	if subagent == "" {
+		s.working, s.said = false, ""
 	}
-	file, err := os.Open(t.path)
-	if err != nil {
-		return err
+	s.closeIf(func(r *request) bool { return r.subagent == subagent })
+	maps.DeleteFunc(s.calls, func(_ string, c pendingCall) bool { return c.subagent == subagent })
+}
+
+// confirmPrompt is for the end of a turn. Where the prompt hook fires on taking a prompt, that
+// proves it consumed, even in a transcript whose format has changed. Of an
+// earlier one it proves nothing: the user's own hook may have blocked that.
+func (s *Spool) confirmPrompt(news *host.News) {
+	if !s.profile.MidTurn && s.working {
+		news.Consumed = append(news.Consumed, s.prompt)
 	}
-	defer file.Close()
-	lines := bufio.NewReader(io.NewSectionReader(file, t.offset, info.Size()-t.offset))
-	for {
-		line, err := lines.ReadBytes('\n')
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		f(line, t.offset)
-		t.offset += int64(len(line))
+}
+
+// fail signals a turn's failure once, whether its transcript or its hook tells first.
+func (s *Spool) fail(turn string, at time.Time, fault spec.Fault, news *host.News) {
+	if s.failed {
+		return
 	}
+	s.confirmPrompt(news)
+	s.endTurn("")
+	s.failed = true
+	news.Signals = append(news.Signals, host.Signal{Name: host.SignalFailed, ID: "failed-" + turn, At: at, Consumed: len(news.Consumed), Fault: fault})
 }

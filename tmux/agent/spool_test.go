@@ -72,11 +72,11 @@ func TestAPromptHookAloneConfirmsOnlyOnceItsTurnEnds(t *testing.T) {
 	r := newRun(t, "codex")
 	r.hook(host.SignalPrompt, `"prompt":"blocked by the user's own hook",`)
 	r.hook(host.SignalPrompt, `"prompt":"one",`)
-	if r.consumed(); !r.Turn(6 * time.Minute).Working {
+	if r.consumed(); !r.Turn().Working {
 		t.Error("it is not working")
 	}
 	r.hook(host.SignalStopped, "")
-	if r.consumed("one"); r.Turn(6 * time.Minute).Working {
+	if r.consumed("one"); r.Turn().Working {
 		t.Error("it is still working")
 	}
 }
@@ -85,7 +85,7 @@ func TestAnAgentHasStartedWhenItSaysSoOrNeverWill(t *testing.T) {
 	r := newRun(t, "gemini")
 	started := func() bool {
 		r.consumed()
-		return r.Turn(6 * time.Minute).Started
+		return r.Turn().Started
 	}
 	atOnce := started()
 	r.check(os.Chtimes(r.path, time.Time{}, time.Now().Add(-2*startPatience)))
@@ -103,7 +103,7 @@ func TestTheConversationIsTheAgentsOwn(t *testing.T) {
 	r.transcript += "2"
 	r.hook(host.SignalStarted, `"session_id":"nested","source":"startup",`)
 	r.hook(host.SignalStopped, "")
-	if news := r.consumed(); news.Conversation != "own" || !r.Turn(6*time.Minute).Working {
+	if news := r.consumed(); news.Conversation != "own" || !r.Turn().Working {
 		t.Errorf("%+v", news)
 	}
 	r.transcript += "3"
@@ -112,32 +112,6 @@ func TestTheConversationIsTheAgentsOwn(t *testing.T) {
 	r.hook(host.SignalPrompt, "")
 	if news := r.consumed(); news.Conversation != "next" || news.Transcript != r.transcript {
 		t.Errorf("%+v", news)
-	}
-}
-
-func TestARefusalStandsUntilTheNextPromptOrUntilTheTicketKnows(t *testing.T) {
-	for name, line := range map[string]string{
-		"claude": `{"type":"assistant","error":"rate_limit","timestamp":%q}`,
-		"codex":  `{"type":"event_msg","payload":{"error":{"codex_error_info":"usage_limit_exceeded"}},"timestamp":%q}`,
-		"gemini": `{"type":"error","content":"[API Error: UNAUTHENTICATED]","timestamp":%q}`,
-	} {
-		r := newRun(t, name)
-		expect := func(when string, want bool) {
-			if r.consumed(); r.Turn(6*time.Minute).Refused != want {
-				t.Errorf("%s, %s: refused is %t", name, when, !want)
-			}
-		}
-		refuse := func(ago time.Duration) {
-			r.add(r.transcript, fmt.Sprintf(line+"\n", time.Now().Add(-ago).Format(time.RFC3339Nano)))
-		}
-		r.hook(host.SignalStarted, "")
-		refuse(time.Hour)
-		r.add(r.path, fmt.Sprintf(`{"signal":"prompt","at":%q}`+"\n", time.Now().Add(-2*time.Hour).Format(time.RFC3339)))
-		expect("an hour later", false)
-		refuse(time.Second)
-		expect("at once", true)
-		r.hook(host.SignalPrompt, "")
-		expect("after a prompt", false)
 	}
 }
 

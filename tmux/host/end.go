@@ -48,7 +48,8 @@ func (c *call) died(ctx context.Context) error {
 // settlePrompt reads the last news of a pane that will take no more input. If
 // the pane is missing, so is its receipt, and the outcome may stay unknown.
 func (c *call) settlePrompt(pane *tmux.Pane) {
-	c.readNews()
+	c.warnUnread(c.spool.ReadLast(&c.seen.News))
+	c.seen.Usage = c.spool.Usage()
 	if pane != nil {
 		c.readReceipt(*pane, false)
 	}

@@ -104,10 +104,14 @@ func (h *Local) List(ctx context.Context) (map[string]string, error) {
 
 // stateOf leaves out what the pane has printed, if that can mean nothing. Each change costs a look.
 func (h *Local) stateOf(p tmux.Pane) string {
-	if known, ok := h.panes.Load(p.Item); ok && known.(*pane).screenIsMute.Load() {
+	known, ok := h.panes.Load(p.Item)
+	if !ok {
+		return fmt.Sprint(p)
+	}
+	if known.(*pane).screenIsMute.Load() {
 		return fmt.Sprint(p.Target, p.Dead, p.InputOff, p.Attached)
 	}
-	return fmt.Sprint(p)
+	return fmt.Sprint(p) + known.(*pane).watch.Load().Stamp()
 }
 
 // pane is what the host remembers of one launch. Losing it costs nothing but
@@ -121,10 +125,12 @@ type pane struct {
 
 	handled host.Ahead // what the item's receipt file has
 
-	screenIsMute atomic.Bool // as of the last call
+	// These are as of the last call.
+	screenIsMute atomic.Bool
+	watch        atomic.Pointer[agent.Watch]
 }
 
-// call is one Look, Deliver or End.
+// call is one Look, Deliver, Answer, Interrupt or End.
 type call struct {
 	*Options
 	*pane
@@ -167,7 +173,9 @@ func (h *Local) visit(ctx context.Context, a host.Agent, do func(*call, context.
 	} else if a.Prompt != nil && c.paste.sent {
 		c.seen.Outcome = host.Submitted
 	}
-	c.seen.Cursor, c.seen.Wait, c.seen.LookAgain = c.spool.Cursor(), c.paste.gap.Left(c.Now()), c.echo.Left(c.Now()) > 0
+	c.watch.Store(c.spool.Watch())
+	c.seen.Cursor, c.seen.Wait = c.spool.Cursor(), max(c.seen.Wait, c.paste.gap.Left(c.Now()))
+	c.seen.LookAgain = c.seen.LookAgain || c.echo.Left(c.Now()) > 0 || c.spool.Turn().Ending
 	return c.seen, nil
 }
 

@@ -142,7 +142,7 @@ func (h *Local) planLaunch(id host.LaunchID, in host.Workspace, how host.LaunchS
 	command, err := profile.Command(agent.Launch{
 		Item: id.Item, ID: id.Seq, Resume: how.Resume, Dir: in.Dir, Checkout: in.Checkout, Fork: in.Fork, StateDir: h.opts.Config.StateDir,
 		Executable: h.opts.Executable, Getenv: func(name string) string { return env[name] }, Log: h.opts.Log,
-		ReadOnly: how.ReadOnly, NoPush: how.NoPush,
+		ReadOnly: how.ReadOnly, NoPush: how.NoPush, Relay: h.opts.Config.For(id.Item.Repo()).Ticket.Relay,
 	})
 	if err != nil {
 		return tmux.Launch{}, n, err

@@ -29,6 +29,7 @@ func (c *call) look(ctx context.Context) (*tmux.View, error) {
 	}
 	c.readReceipt(view.Pane, !c.profile.Emptied(screenOf(view)))
 	c.readNews()
+	c.reviewRequests(view)
 	c.describe(view)
 	c.seen.Ahead.Unsent = c.isAhead() && view.Pasted > view.Sent && (c.seen.Phase == spec.PhaseTyping || c.seen.Phase == spec.PhaseBlocked) // a dialog hides the box
 	if c.seen.Phase == spec.PhaseTyping && (c.echo.Left(c.Now()) > 0 || c.owesCR(view)) {
@@ -39,10 +40,13 @@ func (c *call) look(ctx context.Context) (*tmux.View, error) {
 
 func (c *call) describe(view tmux.View) {
 	c.seen.Phase, c.seen.Attached, c.seen.TakesPrompt = c.phase(view), view.Attached, c.pasteGuard(view) != guardAlwaysFalse
+	c.seen.Requests, c.seen.Usage, c.seen.Active = c.spool.Requests(), c.spool.Usage(), c.spool.Active()
 }
 
-func (c *call) readNews() {
-	if err := c.spool.Read(&c.seen.News); err != nil {
+func (c *call) readNews() { c.warnUnread(c.spool.Read(&c.seen.News)) }
+
+func (c *call) warnUnread(err error) {
+	if err != nil {
 		c.Log.Warn("cannot read the agent's signals", "item", c.agent.Item, "error", err)
 	}
 }
@@ -61,7 +65,7 @@ func (c *call) phase(view tmux.View) spec.Phase {
 	if view.InputOff {
 		return spec.PhaseBlocked
 	}
-	return c.profile.Phase(screenOf(view), c.spool.Turn(c.agent.Limits.ServiceRefusal), c.agent.Ready)
+	return c.profile.Phase(screenOf(view), c.spool.Turn(), c.agent.Ready)
 }
 
 func screenOf(view tmux.View) agent.Screen {

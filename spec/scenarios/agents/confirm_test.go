@@ -87,15 +87,12 @@ func TestAnUnconfirmedPromptIsReportedAndNotPastedAgain(t *testing.T) {
 
 func TestASignInFailureIsReported(t *testing.T) {
 	each(t, []string{"claude"}, func(r *rig) {
-		r.Config.Agent.BlockedAfter.Duration = 500 * time.Millisecond
 		r.begin()
-		earlier := len(r.posts(blockedNotice)) // a slow start is reported too
-		for range 20 {                         // the agent tries again
+		for range 20 { // the agent tries again
 			r.model.On("once more", model.Reply{Status: http.StatusUnauthorized})
 		}
 		r.say("once more")
-		r.await(spec.PhaseBlocked)
-		r.Wait("the notice", func() bool { return len(r.posts(blockedNotice)) > earlier })
-		r.held(r.say("it would be wasted now"), spec.HoldDialog)
+		r.WaitFor(`SELECT seq FROM events WHERE data ->> '$.session.signal' = 'failed'`)
+		r.await(spec.PhaseIdle)
 	})
 }

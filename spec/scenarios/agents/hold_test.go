@@ -14,7 +14,7 @@ const blockedNotice = "waiting at its terminal"
 
 func TestACommentWaitsAtAPermissionDialog(t *testing.T) {
 	each(t, all, func(r *rig) {
-		r.Config.Agent.BlockedAfter.Duration = time.Second
+		r.Config.Agent.BlockedAfter.Duration, r.Config.Ticket.Relay = time.Second, false
 		r.model.On("make the file", model.Reply{Run: "touch " + r.Path("approved")})
 		r.begin()
 		earlier := len(r.posts(blockedNotice)) // a slow start is reported too

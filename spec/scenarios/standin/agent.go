@@ -97,7 +97,8 @@ func scan(f *os.File, split bufio.SplitFunc) <-chan string {
 // splitInput returns a whole bracketed paste, or one byte.
 func splitInput(data []byte, _ bool) (int, []byte, error) {
 	n := 1
-	if bytes.HasPrefix([]byte(pasteStart), data[:min(len(data), len(pasteStart))]) {
+	isEscapeKey := string(data) == "\x1b" // a terminal writes a longer sequence at once
+	if !isEscapeKey && bytes.HasPrefix([]byte(pasteStart), data[:min(len(data), len(pasteStart))]) {
 		end := bytes.Index(data, []byte(pasteEnd))
 		if end < 0 {
 			return 0, nil, nil

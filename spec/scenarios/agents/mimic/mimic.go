@@ -1,17 +1,16 @@
 // Package mimic is a scripted agent that imitates the screens, hooks, flags and
 // transcripts of Claude Code, Codex and Gemini, and their hazards: a CR answers
 // a dialog, a paste joins a draft, and a queued prompt dies with the process.
-// It talks to the stand-in model server, so one scenario runs on it and on them.
+// It talks to the stand-in model server, so one scenario runs on it and on them, or follows a Script.
 package mimic
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,9 +31,11 @@ const (
 	Swallow = "swallow-this"
 	// foldAbove is the longest paste that the box shows in full.
 	foldAbove = 600
+	// maxShown keeps the box on the screen.
+	maxShown = 600
 )
 
-// Command is the agent.command that runs this program as the named agent.
+// Command is the agent.command that runs this program as the named agent. With no modelURL, each prompt is a Script.
 func Command(name, modelURL string) []string {
 	self, _ := os.Executable() // a failure shows as an agent that cannot start
 	return []string{self, mainArg, name, modelURL}
@@ -45,7 +46,7 @@ func Main() {
 	if len(os.Args) < 4 || os.Args[1] != mainArg {
 		return
 	}
-	a := &agent{program: programs[os.Args[2]], modelURL: os.Args[3], args: os.Args[4:], replies: make(chan reply, 1)}
+	a := &agent{program: programs[os.Args[2]], modelURL: os.Args[3], args: os.Args[4:], steps: make(chan func())}
 	fmt.Printf("%v\r\n", a.run())
 	os.Exit(1)
 }
@@ -57,19 +58,18 @@ type agent struct {
 
 	id, transcript string
 	history, queue []string
-	replies        chan reply
-	working        bool
+	steps          chan func() // what work in the background has left to do
+	turn           *turn       // nil while it is idle
 
 	box, shown string
 	atStart    bool   // the cursor is before the draft
 	answer     string // the model's last words
-	question   string // of the open dialog
-	approve    func()
+	dialog     *dialog
 }
 
-type reply struct {
-	text, run string
-	refused   bool
+type dialog struct {
+	question string
+	approve  func()
 }
 
 func (a *agent) run() error {
@@ -80,11 +80,11 @@ func (a *agent) run() error {
 	if _, err := term.MakeRaw(int(os.Stdin.Fd())); err != nil {
 		return err
 	}
-	start := func() { a.runHooks(a.started, "") }
+	start := func() { a.runHooks(context.Background(), a.started, fields{}) }
 	if dir, _ := os.Getwd(); a.trusts(a.args, dir) {
 		start()
 	} else {
-		a.question, a.approve = "Do you trust this folder?", start
+		a.dialog = &dialog{"Do you trust this folder?", start}
 	}
 	for keys := standin.Keys(os.Stdin); ; {
 		a.draw()
@@ -94,10 +94,10 @@ func (a *agent) run() error {
 				return errors.New("the terminal closed")
 			}
 			a.press(key)
-		case r := <-a.replies:
-			a.onReply(r)
+		case step := <-a.steps:
+			step()
 		}
-		if !a.working && len(a.queue) > 0 {
+		if a.turn == nil && len(a.queue) > 0 {
 			a.startTurn()
 		}
 	}
@@ -123,15 +123,20 @@ func (a *agent) open() error {
 func (a *agent) press(key string) {
 	text, pasted := standin.PastedText(key)
 	switch {
-	case key == "\r" && a.question != "" && (!a.queues || a.box == ""):
-		a.question = ""
-		a.approve()
-	case a.question != "" && !a.queues: // lost
+	case key == "\x1b":
+		a.interrupt()
+	case key == "\r" && a.dialog != nil && (!a.queues || a.box == ""):
+		approve := a.dialog.approve
+		a.dialog = nil
+		approve()
+	case a.dialog != nil && !a.queues: // lost
+	case key == "\x15":
+		a.box, a.shown = "", ""
 	case key == "\r":
 		if a.box != "" && !strings.Contains(a.box, Swallow) {
 			a.queue = append(a.queue, a.box)
 			if a.queues {
-				a.runHooks(a.prompt, a.box)
+				a.runHooks(context.Background(), a.prompt, fields{"prompt": a.box})
 			}
 		}
 		a.box, a.shown, a.atStart = "", "", false
@@ -144,78 +149,44 @@ func (a *agent) press(key string) {
 	}
 }
 
-func (a *agent) startTurn() {
-	prompt := a.queue[0]
-	a.queue, a.working = a.queue[1:], true
-	a.draw()
-	if !a.queues {
-		a.runHooks(a.prompt, prompt)
-	}
-	a.appendTranscript(fmt.Sprintf(a.said+`,"said":%[1]s}`, marshal(prompt)))
-	a.ask(prompt)
-}
+// fields is an object of JSON.
+type fields map[string]any
 
-// ask sends the conversation, with one more message, to the model.
-func (a *agent) ask(message string) {
-	a.history = append(a.history, message)
-	body := `{"tools":["run_shell_command"],"contents":[{"role":"user","parts":` + marshal(a.history) + `}]}`
-	go func() {
-		var r reply
-		if response, err := http.Post(a.modelURL+"/model:streamGenerateContent", "application/json", strings.NewReader(body)); err == nil {
-			defer response.Body.Close()
-			event, _ := io.ReadAll(response.Body)
-			part := gjson.Get(strings.TrimPrefix(string(event), "data: "), "candidates.0.content.parts.0")
-			r = reply{part.Get("text").Str, part.Get("functionCall.args.command").Str, response.StatusCode != http.StatusOK}
-		}
-		a.replies <- r
-	}()
-}
-
-func (a *agent) onReply(r reply) {
-	run := func() {
-		output, _ := exec.Command("/bin/sh", "-c", r.run).CombinedOutput() // the model reads of a failure
-		a.ask(string(output))
-	}
-	switch {
-	case strings.HasPrefix(r.run, "loop "):
-		run()
-	case r.run != "":
-		a.question, a.approve = "Allow "+r.run+"?", run
-		a.runHooks(a.dialog, "")
-	default:
-		if r.refused {
-			a.appendTranscript(fmt.Sprintf(a.refused+"}", time.Now().Format(time.RFC3339Nano)))
-		}
-		a.runHooks(a.stopped, "")
-		a.answer, a.working = r.text, false
-	}
-}
-
-func (a *agent) runHooks(event, prompt string) {
+// runHooks returns what the event's hooks printed. Any goroutine may call it.
+func (a *agent) runHooks(ctx context.Context, event string, input fields) (output string) {
+	input["session_id"], input["transcript_path"], input["hook_event_name"] = a.id, a.transcript, event
 	for _, command := range a.hooks(a.args, event) {
-		hook := exec.Command("/bin/sh", "-c", command)
-		hook.Stdin = strings.NewReader(marshal(map[string]string{"session_id": a.id, "transcript_path": a.transcript, "prompt": prompt}))
-		_ = hook.Run() // an agent goes on after a hook's failure
+		hook := exec.CommandContext(ctx, "/bin/sh", "-c", command)
+		hook.Stdin = strings.NewReader(marshal(input))
+		printed, _ := hook.Output() // an agent goes on after a hook's failure
+		output += string(printed)
 	}
+	return output
 }
 
-func (a *agent) appendTranscript(line string) {
-	if f, err := os.OpenFile(a.transcript, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
-		fmt.Fprintln(f, line)
-		f.Close()
+// note appends lines to the transcript.
+func (a *agent) note(lines ...fields) {
+	f, err := os.OpenFile(a.transcript, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return
+	}
+	defer f.Close()
+	for _, line := range lines {
+		line["timestamp"] = time.Now()
+		fmt.Fprintln(f, marshal(line))
 	}
 }
 
 // draw paints the whole screen in one write. The box shows the last line of its text.
 func (a *agent) draw() {
 	title, cursor := a.idle, "\x1b[?25l"
-	if a.working {
+	if a.turn != nil {
 		title = a.busy
 	}
-	screen := a.answer + "\n\n"
-	if a.question != "" {
-		screen += "Do you want to proceed? " + a.question + "\n" + a.option + "\r"
-		if a.working {
+	screen := a.answer[max(0, len(a.answer)-maxShown):] + "\n\n"
+	if a.dialog != nil {
+		screen += "Do you want to proceed? " + a.dialog.question + "\n" + a.option + "\r"
+		if a.turn != nil {
 			title = a.asking
 		}
 	} else {
@@ -233,6 +204,6 @@ func (a *agent) draw() {
 }
 
 func marshal(value any) string {
-	data, _ := json.Marshal(value) // strings always encode
+	data, _ := json.Marshal(value) // it is given only what encodes
 	return string(data)
 }

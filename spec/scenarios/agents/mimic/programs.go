@@ -15,9 +15,10 @@ type program struct {
 	marker, placeholder, option, folded string
 	idle, busy, asking                  string // titles
 	// The names of its hooks' events.
-	started, prompt, stopped, dialog string
-	// Lines of its transcript: said takes a JSON string, and refused a time.
-	said, refused string
+	started, prompt, stopped, request string
+	format
+	// hookHidesDialog says that a dialog opens only once its hook has ended without a verdict.
+	hookHidesDialog bool
 	// queues says that a paste and its CR are a prompt even at a dialog, and
 	// that the prompt hook fires before the prompt is taken.
 	queues bool
@@ -32,10 +33,9 @@ var programs = map[string]program{
 	"claude": {
 		marker: "❯\u00a0", option: " ❯ 1. Yes", folded: "[Pasted text #1 +%d lines]",
 		idle: "✳ Claude Code", busy: "◐ Claude Code", asking: "✳ Claude Code",
-		started: "SessionStart", prompt: "UserPromptSubmit", stopped: "Stop", dialog: "PermissionRequest",
-		said:    `{"type":"user","message":{"content":%s}`,
-		refused: `{"type":"assistant","error":"authentication_failed","timestamp":%q`,
-		queues:  true,
+		started: "SessionStart", prompt: "UserPromptSubmit", stopped: "Stop", request: "PermissionRequest",
+		format: claudeFormat{},
+		queues: true,
 		trusts: func(_ []string, dir string) bool {
 			return readJSON(os.Getenv("HOME"), ".claude.json").Get("projects." + gjson.Escape(dir) + ".hasTrustDialogAccepted").Bool()
 		},
@@ -44,11 +44,10 @@ var programs = map[string]program{
 	"codex": {
 		marker: "› ", placeholder: "\x1b[2mAsk Codex to do anything\x1b[0m", option: "› 1. Yes", folded: "[Pasted Content %d chars]",
 		idle: "codex", busy: "⠸ codex", asking: "[ ! ] Action Required | codex",
-		started: "SessionStart", prompt: "UserPromptSubmit", stopped: "Stop", dialog: "PermissionRequest",
-		said:    `{"type":"response_item","payload":{"role":"user","content":[{"text":%s}]}`,
-		refused: `{"type":"event_msg","payload":{"error":{"codex_error_info":"unauthorized"}},"timestamp":%q`,
-		cursor:  true,
-		trusts:  codexTrusts,
+		started: "SessionStart", prompt: "UserPromptSubmit", stopped: "Stop", request: "PermissionRequest",
+		format: codexFormat{}, hookHidesDialog: true,
+		cursor: true,
+		trusts: codexTrusts,
 		hooks: func(args []string, event string) (commands []string) {
 			for _, arg := range args {
 				var value struct {
@@ -64,10 +63,9 @@ var programs = map[string]program{
 	"gemini": {
 		marker: " > ", placeholder: "  Type your message or @path/to/file", option: "│ ● 1. Yes", folded: "[Pasted Text: %d lines]",
 		idle: "◇  Ready", busy: "✦  Working…", asking: "✋  Action Required",
-		started: "SessionStart", prompt: "BeforeAgent", stopped: "AfterAgent", dialog: "Notification",
-		said:    `{"type":"user","content":[{"text":%s}]`,
-		refused: `{"type":"error","content":"UNAUTHENTICATED","timestamp":%q`,
-		trusts:  func(args []string, _ string) bool { return slices.Contains(args, "--skip-trust") },
+		started: "SessionStart", prompt: "BeforeAgent", stopped: "AfterAgent", request: "Notification",
+		format: geminiFormat{},
+		trusts: func(args []string, _ string) bool { return slices.Contains(args, "--skip-trust") },
 		hooks: func(_ []string, event string) []string {
 			return pluginHooks(filepath.Join(os.Getenv("HOME"), ".gemini/extensions/loop-hooks"), event)
 		},

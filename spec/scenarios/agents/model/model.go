@@ -4,6 +4,7 @@ package model
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -26,18 +27,22 @@ type Reply struct {
 	Write    File            // a new file, to write with the agent's own tool
 	View     string          // the path of an image, to read with the agent's own tool
 	Ask      []spec.Question // for Claude Code's AskUserQuestion
-	Plan     string          // for Claude Code's ExitPlanMode
+	Plan     string          // for Claude Code's ExitPlanMode. The real one shows its plan file in place of this text
 	Use      Call            // any other tool
 
 	Tokens spec.Tokens     // what the answer says that it used. Zero is one token in and one out
 	Status int             // an HTTP error to answer with instead
 	Resets time.Time       // with status 429: when the limit ends
 	Retry  bool            // with a Status: do not tell Claude Code that another try is useless
-	After  <-chan struct{} // the answer waits until this is closed
+	NoHook bool            // with a Status: the scripted agent shows the error in its transcript alone
+	After  <-chan struct{} `json:"-"` // the answer waits until this is closed
 }
 
 // Call is the use of a tool, with its arguments in JSON. The zero Call is none.
 type Call struct{ Tool, Args string }
+
+// ScriptedRoute is for the scripted agent. It takes the conversation as a list of strings, and returns the Reply itself.
+const ScriptedRoute = "/scripted"
 
 // StatusOverloaded is Anthropic's status for a service that is too busy.
 const StatusOverloaded = 529
@@ -85,6 +90,12 @@ func (s *Server) Requests() []Request {
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
 	at := slices.IndexFunc(dialects, func(d dialect) bool { return strings.HasSuffix(r.URL.Path, d.route) })
+	if err == nil && r.URL.Path == ScriptedRoute {
+		if reply, _ := s.record(Request{Said: texts(gjson.ParseBytes(body)), Body: string(body)}); reply.await(r) {
+			_ = json.NewEncoder(w).Encode(reply) // the agent may have gone
+		}
+		return
+	}
 	if err != nil || at < 0 {
 		http.NotFound(w, r)
 		return
@@ -94,12 +105,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if strings.Contains(request.Get("tools").Raw, `"`+d.shell+`"`) {
 		reply, step = s.record(Request{Said: d.said(request), Body: string(body)})
 	}
-	if reply.After != nil {
-		select {
-		case <-reply.After:
-		case <-r.Context().Done():
-			return
-		}
+	if !reply.await(r) {
+		return
 	}
 	if reply.Status != 0 {
 		w.Header().Set("Content-Type", "application/json")
@@ -116,6 +123,17 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		fmt.Fprintf(w, "data: %s\n\n", event)
 	}
+}
+
+// await reports whether the agent still waits when the reply is due.
+func (reply Reply) await(r *http.Request) bool {
+	if reply.After != nil {
+		select {
+		case <-reply.After:
+		case <-r.Context().Done():
+		}
+	}
+	return r.Context().Err() == nil
 }
 
 func (s *Server) record(request Request) (reply Reply, step int) {
