@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"syscall"
@@ -44,16 +43,7 @@ func (c *hookCmd) Run(a *app) error {
 		defer cancel()
 		_, _ = api.NudgeRoute.Call(ctx, clientOf(agent.StateDirOf(spool)), api.Target{Item: os.Getenv(environ.WorkItem)})
 	}
-	switch name := c.Signal[0]; name {
-	case agent.HookGuard, agent.HookRelay:
-		fmt.Fprint(a.stdout, agent.AnswerToolHook(name, a.stdin, os.Getenv))
-	case agent.HookRequest:
-		_ = agent.AwaitVerdict(a.ctx, spool, a.stdin, a.stdout, nudge) // the agent then shows its own dialog
-	default:
-		if _, err := agent.Record(spool, name, a.stdin); err == nil {
-			nudge()
-		}
-	}
+	agent.RunHook(a.ctx, c.Signal[0], a.stdin, a.stdout, nudge)
 	return nil
 }
 

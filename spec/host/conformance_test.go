@@ -20,7 +20,7 @@ import (
 type machine struct {
 	// Connect returns its Host as a daemon that has just started would have it. The Host must
 	// run Agent under the generic profile, with standin.DialogText as its blocked pattern.
-	// It must also be able to launch this program as a scripted agent, whose hooks run a real loop.
+	// It must also be able to launch this program as a scripted agent, and as the loop that its hooks run.
 	Connect func() host.Host
 	Agent   standin.Agent
 	// Git runs git in a workspace, or in repo as GitHub has it if dir is empty, and returns its output.

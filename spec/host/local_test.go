@@ -2,6 +2,7 @@ package host_test
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,20 +12,22 @@ import (
 	"loop/spec/config"
 	"loop/spec/host"
 	"loop/spec/scenarios/agents/mimic"
-	"loop/spec/scenarios/harness"
 	"loop/spec/scenarios/standin"
+	"loop/tmux/agent"
 	"loop/tmux/environ"
 	localhost "loop/tmux/host"
 	"loop/tmux/tmuxtest"
 	"loop/tmux/workspace"
 )
 
-// binary is loop, which the agents' hooks run.
-var binary string
-
 func TestMain(m *testing.M) {
+	standin.Main()
 	mimic.Main()
-	os.Exit(harness.Main(m, &binary))
+	if len(os.Args) == 3 && os.Args[1] == "hook" { // this program stands in for loop, and has no daemon to wake
+		agent.RunHook(context.Background(), os.Args[2], os.Stdin, os.Stdout, func() {})
+		return
+	}
+	os.Exit(m.Run())
 }
 
 func TestTheLocalHostConforms(t *testing.T) {
@@ -53,7 +56,7 @@ func TestTheLocalHostConforms(t *testing.T) {
 				t.Fatal(err)
 			}
 			local, err := localhost.New(localhost.Options{
-				Config: cfg, Boundary: boundary, Executable: binary, Workspaces: workspace.New(workspace.Options{Config: cfg, Env: env}),
+				Config: cfg, Boundary: boundary, Executable: cfg.Agent.Command[0], Workspaces: workspace.New(workspace.Options{Config: cfg, Env: env}),
 			})
 			if err != nil {
 				t.Fatal(err)

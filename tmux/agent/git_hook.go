@@ -24,8 +24,8 @@ const (
 	HookRelay = "relay"
 )
 
-// AnswerToolHook reads the input of HookGuard or HookRelay, and returns its output, which is empty if the tool may go on as it is.
-func AnswerToolHook(hook string, stdin io.Reader, getenv func(name string) string) string {
+// answerToolHook reads the input of HookGuard or HookRelay, and returns its output, which is empty if the tool may go on as it is.
+func answerToolHook(hook string, stdin io.Reader, getenv func(name string) string) string {
 	data, _ := io.ReadAll(stdin) // half an input names no command
 	if answer := answerVerb(hook, gjson.ParseBytes(data)); answer != "" {
 		return answer
@@ -38,7 +38,7 @@ func AnswerToolHook(hook string, stdin io.Reader, getenv func(name string) strin
 
 const preToolUse = `{"hookSpecificOutput":{"hookEventName":"PreToolUse",%s}}`
 
-// Answer is AnswerToolHook for git's commands.
+// Answer is answerToolHook for git's commands.
 func (g GitGuard) Answer(hook string, input io.Reader) string {
 	data, _ := io.ReadAll(input) // half an input names no command
 	call := gjson.ParseBytes(data)

@@ -1,7 +1,11 @@
 package agent
 
 import (
+	"context"
 	"encoding/json"
+	"fmt"
+	"io"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -11,6 +15,21 @@ import (
 
 // hook ties one of an agent's events to a signal, or to HookRequest, HookGuard or HookRelay.
 type hook struct{ event, signal string }
+
+// RunHook is `loop hook NAME` in one of loop's panes. It calls nudge when there is news. It has
+// no error, which would fail the agent: a signal is then missed, or the agent shows its own dialog.
+func RunHook(ctx context.Context, name string, stdin io.Reader, stdout io.Writer, nudge func()) {
+	switch spool := os.Getenv(SpoolEnv); name {
+	case HookGuard, HookRelay:
+		fmt.Fprint(stdout, answerToolHook(name, stdin, os.Getenv))
+	case HookRequest:
+		_ = awaitVerdict(ctx, spool, stdin, stdout, nudge)
+	default:
+		if _, err := Record(spool, name, stdin); err == nil {
+			nudge()
+		}
+	}
+}
 
 // command is the shell command that reports the signal. Outside loop's panes it does nothing.
 func (h hook) command(l Launch) string {

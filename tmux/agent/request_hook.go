@@ -93,9 +93,9 @@ func (f requestFiles) given() (v verdict, ok bool) {
 	return v, err == nil && json.Unmarshal(data, &v) == nil
 }
 
-// AwaitVerdict is HookRequest. It calls nudge after each change to the spool. Unless a verdict
+// awaitVerdict is HookRequest. It calls nudge after each change to the spool. Unless a verdict
 // comes it prints nothing, which leaves the request to the agent's own dialog.
-func AwaitVerdict(ctx context.Context, spool string, stdin io.Reader, stdout io.Writer, nudge func()) error {
+func awaitVerdict(ctx context.Context, spool string, stdin io.Reader, stdout io.Writer, nudge func()) error {
 	parent, input := os.Getppid(), readInput(stdin)
 	r := newRecord(host.SignalDialog, input)
 	defer nudge()
