@@ -239,9 +239,24 @@ func (l *ledger) decide(s dispatch.Source, e *spec.Event) []spec.Decision {
 		// Apply refuses this after the rows are written, so the engine's own rollback runs.
 		return append(decisions, spec.RecordPost("", spec.PostRetried, spec.Detail{}))
 	}
-	l.w.seq = e.Seq
+	if l.w.seq = e.Seq; !isUpkeep(e, decisions) {
+		l.w.news = e.Seq
+	}
 	l.w.logEntry(e, decisions)
 	return decisions
+}
+
+// isUpkeep reports the refreshing of a status comment, and its echo. While an agent runs, that never ends.
+func isUpkeep(e *spec.Event, decisions []spec.Decision) bool {
+	switch {
+	case len(decisions) != 1:
+		return false
+	case e.Kind == spec.TimerDue:
+		return decisions[0].Kind == spec.DecideStatus
+	case e.Kind == spec.PostDone:
+		return e.Data.Post.Shown != ""
+	}
+	return decisions[0].Kind == spec.DecideIgnore && e.Data.Comment != nil && strings.Contains(e.Data.Comment.Body, spec.StatusMarker)
 }
 
 func (l *ledger) Submit(ctx context.Context, events ...spec.Event) ([]spec.Entry, error) {

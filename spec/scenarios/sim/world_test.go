@@ -54,6 +54,7 @@ type world struct {
 	restored  bool
 
 	seq          int64 // of the last event known to be committed
+	news         int64 // of the last that was more than the upkeep of a status comment
 	acknowledged []spec.Event
 	heard        []hearing
 
@@ -202,22 +203,21 @@ func (w *world) drain() {
 	w.inquire()
 	w.submit(spec.Event{Source: spec.SourceLoop, Kind: spec.TimerDue, Item: w.people.tickets[0].ref}) // reveals a commit that was reported as failed
 
-	quiet := false
+	quietAt := int64(-1)
 	for range drainRounds {
 		switch {
 		case w.round():
-			quiet = false
 		case w.unfinished() != "":
 			w.unblock()
 			w.pass(idleWait)
 			w.checkRecovery()
-		case quiet:
+		case quietAt == w.news:
 			return
 		default:
+			quietAt = w.news
 			w.pass(time.Hour)
 			w.poll()
 			w.inquire()
-			quiet = true
 		}
 	}
 	w.violate(quiesces, "still busy after %d rounds: %s", drainRounds, w.unfinished())
