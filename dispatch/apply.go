@@ -58,6 +58,8 @@ func (s *State) apply(e *spec.Event, d *spec.Decision) error {
 		s.applyTurn(s.item(d.Item), e, d)
 	case spec.DecideRequest:
 		s.applyRequest(s.item(d.Item), e, d)
+	case spec.DecideStep:
+		s.applyStep(s.item(d.Item), e, d)
 	case spec.DecideCondition:
 		s.item(d.Item).Condition = *d.Detail.Condition
 	case spec.DecideDeliver, spec.DecideHold, spec.DecideRelease, spec.DecidePaste, spec.DecidePasted,
@@ -116,6 +118,7 @@ func (s *State) applyStatus(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		it.Unprompted, it.Text, it.Reopening = !s.underRules1(), spec.TicketText{}, spec.Reopening{}
 		it.Blockers = spec.Blockers{Heeded: d.Detail.Cause == spec.HeedBlockers}
 		if !s.underRules1() {
+			it.Settings = *d.Detail.Settings
 			applyNewWork(it, e)
 		}
 		if t := ticketOf(e); t != nil {
@@ -159,6 +162,7 @@ func applyNewWork(it *spec.Item, e *spec.Event) {
 		it.StartedBy = e.Actor
 	}
 	renewBudgets(it, e.At)
+	it.Setup, it.NoHost = "", ""
 	hasNoComments := e.Kind == "issues.labeled" && e.Data.Issue.Comments == 0 && it.Restored.IsZero()
 	it.StatusComment.Deleted, it.StatusComment.MayExist = 0, it.StatusComment.ID == 0 && !hasNoComments
 }

@@ -17,13 +17,16 @@ func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	case spec.DecideHold:
 		it.Hold = spec.HoldReason(d.Reason)
 		if !d.Detail.RetryAt.IsZero() {
-			it.Backoff, it.Offline = waitUntil(e, d.Detail.RetryAt), true
+			it.Backoff, it.Offline = waitUntil(e, d.Detail.RetryAt), it.Hold != spec.HoldNoHost
+			if !it.Offline {
+				it.NoHost, it.Settings.Failed = cmp.Or(errorOf(e), "it gave no reason"), true
+			}
 		}
 	case spec.DecideRelease:
 		it.Hold = ""
 	case spec.DecidePaste:
 		it.Receipt = e.Data.Session.Receipt
-		it.Paste = &spec.Paste{Seq: e.Seq, Receipt: it.Receipt, Deliveries: d.Detail.Deliveries}
+		it.Paste = &spec.Paste{Seq: e.Seq, Receipt: it.Receipt, Deliveries: d.Detail.Deliveries, Step: e.Data.Session.Step}
 		for i := range it.Queue {
 			if isBeingPasted(it, it.Queue[i]) && !s.underRules1() {
 				it.Queue[i].Offered = e.At
@@ -33,13 +36,19 @@ func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	case spec.DecidePasted, spec.DecideConfirm:
 		session := &it.Session
 		session.HasStandingRules, session.Prompted, it.Unprompted = true, true, false
+		if it.Paste != nil && d.Kind == spec.DecidePasted && it.Paste.Step == it.Workflow.At+1 {
+			it.Workflow.Briefed = it.Paste.Step
+		}
 		if d.Kind == spec.DecideConfirm {
 			session.Resumable = true
 			if session.Phase == spec.PhaseIdle {
 				session.Changed = e.At // a short turn may never be seen as working
 			}
 		}
+	case spec.DecideGaveUp:
+		s.applyFailedAttempt(it, d)
 	case spec.DecideRetry:
+		s.applyFailedAttempt(it, d)
 		it.Hold, it.Backoff, it.Offline = spec.BackingOff, waitUntil(e, d.Detail.RetryAt), false
 	case spec.DecideCancel:
 		isAbout := func(event spec.PendingEvent) bool { return event.About == d.Detail.About }
@@ -53,12 +62,21 @@ func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	}
 }
 
+// applyFailedAttempt notes a launch that has failed with the item's settings.
+func (s *State) applyFailedAttempt(it *spec.Item, d *spec.Decision) {
+	if cause := spec.FailureCause(d.Reason); cause != spec.PasteFailed && cause != spec.QueueFull && !s.underRules1() {
+		it.Settings.Failed, it.NoHost = true, ""
+	}
+}
+
 func (s *State) enqueue(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	delivery := spec.Delivery{ID: d.Detail.Deliveries[0], About: d.Detail.About, Advice: spec.Is(d.Reason, spec.NewAdvice)}
 	delivery.Aside, delivery.Urgent, delivery.CarryOn = d.Detail.Cause == spec.Aside, d.Detail.Cause == spec.Urgent, spec.Is(d.Reason, spec.CarryOn)
+	delivery.Bare = spec.Is(d.Reason, spec.NextStep)
 	if i := slices.IndexFunc(it.GaveUp, func(old spec.Delivery) bool { return old.ID == delivery.ID }); i >= 0 {
 		// A retried delivery takes its old place, ahead of later ones that still wait.
 		delivery.Repeat, delivery.Written, delivery.Advice = it.GaveUp[i].Repeat, it.GaveUp[i].Written, it.GaveUp[i].Advice
+		delivery.Bare = it.GaveUp[i].Bare
 		it.GaveUp = slices.Delete(it.GaveUp, i, i+1)
 		place := len(it.Queue)
 		for place > 0 && isWaiting(it, it.Queue[place-1]) && it.Queue[place-1].ID > delivery.ID {
@@ -152,7 +170,7 @@ func (s *State) setDeliveryState(it *spec.Item, delivery *spec.Delivery, e *spec
 	case spec.DecideGaveUp:
 		delivery.State, delivery.Attempts = spec.GaveUp, d.Detail.Attempts
 		if !s.underRules1() {
-			delivery.Untold, delivery.GaveUpAt = spec.FailureCause(d.Reason), e.At
+			delivery.Cause, delivery.Untold, delivery.GaveUpAt = spec.FailureCause(d.Reason), spec.FailureCause(d.Reason), e.At
 		}
 		it.GaveUp = newest(append(it.GaveUp, *delivery), maxGaveUp)
 		return true

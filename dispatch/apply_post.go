@@ -10,21 +10,21 @@ import (
 func (s *State) applyPost(e *spec.Event, d *spec.Decision) {
 	id := d.Detail.Post
 	post := &spec.Post{ID: id, Seq: e.Seq, Created: e.At, Item: d.Item, About: d.Detail.About, Mention: d.Detail.Mention, Request: d.Detail.Request}
+	post.Cause, post.Attempts, post.Step, post.Names = d.Detail.Cause, d.Detail.Attempts, d.Detail.Step, d.Detail.Names
 	switch {
 	case d.Kind == spec.DecideReact:
 		post.Reaction = spec.Reaction(d.Reason)
 	case d.Kind == spec.DecideNotice:
-		post.Notice, post.Cause, post.Attempts = spec.Notice(d.Reason), d.Detail.Cause, d.Detail.Attempts
+		post.Notice = spec.Notice(d.Reason)
 		post.Command, post.Others, post.Until = d.Detail.Command, d.Detail.Others, d.Detail.RetryAt
-		s.markNoticePosted(s.item(d.Item), d)
+		s.markNoticePosted(s.item(d.Item), e, d)
 	case d.Kind == spec.DecideRelay:
 		s.applyRelay(post, e, d)
 	case d.Kind == spec.DecideStatus:
 		it := s.item(d.Item)
 		post.Status, post.Backoff, it.StatusComment.Queued = true, waitUntil(e, d.Detail.RetryAt), true
-		post.Cause = d.Detail.Cause
 	case d.Kind == spec.DecideAlert:
-		post.Alert, post.Cause = true, d.Detail.Cause
+		post.Alert = true
 	case spec.Is(d.Reason, spec.PostQueued), spec.Is(d.Reason, spec.PostRepeated):
 		s.applyWrite(post, e, d)
 	case spec.Is(d.Reason, spec.PostForgotten):
@@ -45,10 +45,12 @@ func (s *State) applyPost(e *spec.Event, d *spec.Decision) {
 
 func (s *State) applyRelay(post *spec.Post, e *spec.Event, d *spec.Decision) {
 	post.Relay, post.Seq, post.Answers = spec.Relay(d.Reason), cmp.Or(d.Detail.Event, e.Seq), d.Detail.Deliveries
-	if it := s.item(d.Item); post.Relay == spec.RelayRequest {
+	it := s.item(d.Item)
+	if post.Relay == spec.RelayRequest {
 		q := RequestNumbered(it, post.Request)
 		q.Relayed, q.Post = true, post.ID
-	} else {
+	}
+	if post.Relay == spec.RelayLastWord || post.Step != "" { // an agent can make any other request only as fast as a person answers
 		countAgentsPost(it, e.At)
 	}
 }
@@ -65,7 +67,6 @@ func (s *State) applyPostFinished(post *spec.Post, e *spec.Event) {
 	case post.Relay == spec.RelayRequest:
 		applyRequestPosted(s.item(post.Item), e, post)
 	case sent && speaksForAgent(post):
-		it := s.item(post.Item)
-		it.Turn.Posts = append(slices.Clip(newest(it.Turn.Posts, turnMemory(it)-1)), post.Created)
+		notePost(s.item(post.Item), post.Created)
 	}
 }

@@ -22,6 +22,8 @@ func (s *State) applySession(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		old := *session
 		*session = spec.Session{Launch: e.Seq, LaunchedAt: e.At, Phase: spec.PhaseLaunching, Changed: e.At, Deaths: old.Deaths}
 		it.Workspace, session.Name, session.Dir = true, old.Name, old.Dir
+		session.Mode, it.TornDown, it.Settings.Failed = it.Workflow.Mode(), false, false
+		s.applyPort(it, d.Detail.Port)
 		if spec.Is(d.Reason, spec.SameConversation) {
 			session.Profile, session.Conversation, session.Transcript = old.Profile, old.Conversation, old.Transcript
 			session.Resumable, session.HasStandingRules = true, old.HasStandingRules
@@ -74,6 +76,7 @@ func applyPhase(it *spec.Item, e *spec.Event, phase spec.Phase) {
 		old := s.Process
 		s.Process, s.Resumed, s.NoticePosted = report.Process, report.Resumed, false
 		it.Checkout, it.Blockers, it.Offline = report.Checkout, spec.Blockers{}, false
+		it.NoHost = ""
 		if s.Resumed {
 			s.Conversation, s.Transcript = cmp.Or(s.Conversation, old.Conversation), cmp.Or(s.Transcript, old.Transcript)
 		} else {
@@ -92,6 +95,9 @@ func applyPhase(it *spec.Item, e *spec.Event, phase spec.Phase) {
 		s.Ready = true
 	case spec.PhaseDead, spec.PhaseParked, spec.PhaseEnded:
 		s.End, s.Pane, s.Attached, it.Turn.Interrupt = "", "", false, spec.Wait{}
+		if it.Setup == spec.SetupRunning {
+			it.Setup = ""
+		}
 	}
 	if phase != s.Phase {
 		s.Phase, s.Changed = phase, e.At

@@ -74,6 +74,13 @@ func (s *State) applyTrack(e *spec.Event, d *spec.Decision) {
 		s.applyGrant(d)
 	case spec.LimitMet, spec.LimitOver, spec.DayRenewed:
 		s.applyLimit(s.item(d.Item), e, d)
+	case spec.Removed:
+		it := s.item(d.Item)
+		it.Cleanup, it.Leftover = "", ""
+		if !it.Session.HoldsSlot() {
+			it.Workspace, it.Session.Dir, it.Setup = false, "", ""
+			s.applyPort(it, 0)
+		}
 	case spec.Vanished:
 		it := s.item(d.Item)
 		s.dropLinks(it)
@@ -146,11 +153,16 @@ func applyItemFact(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		it.StatusComment = spec.StatusComment{Deleted: it.StatusComment.Deleted + 1, Queued: it.StatusComment.Queued}
 	case spec.PullAnnounced:
 		it.Announced = announcementOf(&it.Condition)
-	case spec.Removed:
-		it.Cleanup, it.Leftover = "", ""
-		if !it.Session.HoldsSlot() {
-			it.Workspace, it.Session.Dir = false, ""
-		}
+	case spec.SettingsRenewed:
+		it.Settings = *d.Detail.Settings
+	case spec.SetupBegun:
+		it.Setup, it.Session.Dir = spec.SetupRunning, e.Data.Session.Dir
+	case spec.SetupPassed:
+		it.Setup, it.Session.Changed = spec.SetupDone, e.At
+	case spec.SetupLeftOut:
+		it.Setup = spec.SetupSkipped
+	case spec.TornDown:
+		it.TornDown = true
 	case spec.Kept:
 		it.Cleanup, it.Leftover = "", errorOf(e)
 	}
@@ -185,6 +197,7 @@ func (s *State) applyRepo(name string, d *spec.Data) {
 
 // applyForgotten clears an item's start and links. It keeps what is needed to end the agent and remove the workspace.
 func (s *State) applyForgotten(it *spec.Item) {
+	it.Workflow, it.StatusComment.ID = spec.Workflow{}, 0
 	s.dropLinks(it)
 	it.Start, it.Linked, it.Pending, it.Gone, it.Reopening = 0, 0, nil, false, spec.Reopening{}
 	it.Control, it.Labelled, it.Closed = spec.SourcedTime{}, spec.SourcedTime{}, spec.SourcedTime{}

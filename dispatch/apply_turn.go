@@ -55,6 +55,11 @@ func hear(it *spec.Item, d *spec.Delivery, now time.Time) {
 	it.Turn.Heard = append(slices.Clip(newest(it.Turn.Heard, turnMemory(it)-1)), heard)
 }
 
+// notePost records that the agent has said something on the ticket in this turn.
+func notePost(it *spec.Item, at time.Time) {
+	it.Turn.Posts = append(slices.Clip(newest(it.Turn.Posts, turnMemory(it)-1)), at)
+}
+
 func turnMemory(it *spec.Item) int {
 	if it.Session.Confirms {
 		return maxHeard

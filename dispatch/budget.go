@@ -59,7 +59,8 @@ func priorityOfNotice(notice spec.Notice) int {
 	switch notice {
 	case spec.NoticeWaiting, spec.NoticeBlockedBy:
 		return PriorityWaiting
-	case spec.NoticeRefused, spec.NoticeHelp, spec.NoticeStatus, spec.NoticeReopened, spec.NoticeCancelled, spec.NoticeUseCommand, spec.NoticeUsageLimit:
+	case spec.NoticeRefused, spec.NoticeHelp, spec.NoticeStatus, spec.NoticeReopened, spec.NoticeCancelled,
+		spec.NoticeUseCommand, spec.NoticeUsageLimit, spec.NoticeWorkflow, spec.NoticeSetupSkipped:
 		return PriorityNotice
 	}
 	return PriorityAlert

@@ -1,16 +1,17 @@
 package dispatch
 
 import (
+	"cmp"
 	"strings"
 
 	"loop/spec"
 )
 
-// PlanCheckout says what an item's checkout is to be made from. branch and base
-// are the configured ones. pull is the pull request that the item was started
+// PlanCheckout says what an item's checkout is to be made from. pull is the pull request that the item was started
 // on, as GitHub has it now; it is zero if there is none, or it cannot be read.
-func PlanCheckout(it *spec.Item, branch, base string, pull spec.Ticket) spec.CheckoutPlan {
-	plan := spec.CheckoutPlan{Item: it.Ref, Branch: branch, Base: base, Pull: it.Via}
+func PlanCheckout(it *spec.Item, pull spec.Ticket) spec.CheckoutPlan {
+	base := it.Settings.Base
+	plan := spec.CheckoutPlan{Item: it.Ref, Branch: cmp.Or(ForItem(it.Settings.Branch, it.Ref), it.Ref.Branch()), Base: base, Pull: it.Via}
 	if it.Via == "" {
 		return plan
 	}

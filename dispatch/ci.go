@@ -152,7 +152,7 @@ func (r *reducer) onCheckFailed(h *spec.Head, pull *spec.Item, routedTo spec.Ref
 // forwardFailure wakes the agent with a failure, unless too many heads in a row have failed.
 func (r *reducer) forwardFailure(pull *spec.Item, h *spec.Head, failure spec.PendingEvent) {
 	it := r.ownerOf(pull)
-	if !pull.Pull.Muted && (h.Counted || pull.Pull.Streak < r.policy().MaxFailingHeads) {
+	if !pull.Pull.Muted && (h.Counted || pull.Pull.Streak < policyOf(r, it).MaxFailingHeads) {
 		r.deliver(it, failure.ID, spec.NewCIFailure, spec.Detail{About: ticketObject(pull.Ref), Head: h.Key})
 		return
 	}

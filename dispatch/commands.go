@@ -14,6 +14,13 @@ type commandRequest struct {
 	comment *spec.PendingEvent // nil from the control API
 }
 
+func (req commandRequest) workflow() string {
+	if req.comment == nil {
+		return ""
+	}
+	return req.comment.Workflow
+}
+
 // onControl decides an event from the control API. Whoever can open its socket is authorized.
 func (r *reducer) onControl() {
 	g := r.Global()
@@ -28,7 +35,10 @@ func (r *reducer) onControl() {
 		r.notePull(ticket)
 	}
 	it := r.ownerOf(ticket)
+	r.repo = it.Ref.Repo()
 	switch r.e.Kind {
+	case spec.ControlSubmit:
+		r.submit(it)
 	case spec.ControlStart, spec.ControlStop, spec.ControlPause, spec.ControlResume, spec.ControlRetry, spec.ControlCleanup:
 		r.runCommand(it, commandRequest{command: spec.Command(r.e.Kind.Action()), about: ticketObject(ticket.Ref), at: timeOf(r.e)})
 	case spec.ControlRestart:
@@ -52,7 +62,7 @@ func (r *reducer) runCommand(it *spec.Item, req commandRequest) spec.IgnoreReaso
 	if req.command == spec.CommandRestart && !it.Active() && it.Start != 0 {
 		req.command = spec.CommandStart
 	}
-	if req.command == spec.CommandStart && it.Blockers.Heeded && !r.predatesLastChange(it, req.at) {
+	if req.command == spec.CommandStart && it.Blockers.Heeded && r.objectionToWorkflow(it, req) == "" && !r.predatesLastChange(it, req.at) {
 		waited := it.Blockers.Waiting
 		r.emit(spec.Track(it.Ref, spec.BlockersIgnored, spec.Detail{}))
 		if waited && it.Status == spec.Running {
@@ -76,7 +86,7 @@ func (r *reducer) runCommand(it *spec.Item, req commandRequest) spec.IgnoreReaso
 		if it.Active() {
 			r.resume(it, req.at)
 		} else {
-			r.start(it, spec.StartRequested, req.about, req.at)
+			r.start(it, spec.StartRequested, req.about, req.at, req.workflow())
 		}
 	case spec.CommandStop:
 		r.stop(it, spec.StopRequested, spec.Detail{ChangedAt: req.at})
@@ -117,6 +127,8 @@ func (r *reducer) refusal(it *spec.Item, req commandRequest) spec.IgnoreReason {
 		}
 	case c != spec.CommandRetry && r.predatesLastChange(it, req.at):
 		return spec.Stale
+	case r.objectionToWorkflow(it, req) != "":
+		return r.objectionToWorkflow(it, req)
 	case c == spec.CommandStart && it.Status == spec.Running:
 		return spec.AlreadyRunning
 	case c == spec.CommandCleanup && it.Active():
@@ -141,12 +153,13 @@ func (r *reducer) refusal(it *spec.Item, req commandRequest) spec.IgnoreReason {
 
 func (r *reducer) canRetry(it *spec.Item) bool {
 	isWaiting := !it.Backoff.IsZero() || it.Hold == spec.HoldOffline
-	return isWaiting || len(it.GaveUp)+len(r.mutedPulls(it))+len(it.Advice.Held) > 0 || canRetryTurn(r.Global(), it)
+	return isWaiting || len(it.GaveUp)+len(r.mutedPulls(it))+len(it.Advice.Held) > 0 || canRetryTurn(r.Global(), it) || it.Workflow.Withheld != 0
 }
 
 // retry sends again what was given up, ends the waits after a failure, and forwards CI and advice again.
 func (r *reducer) retry(it *spec.Item) {
 	r.retryTurn(it)
+	r.renewCheck(it)
 	if !it.Backoff.IsZero() {
 		r.emit(spec.Track(it.Ref, spec.WaitOver, spec.Detail{Cause: spec.BackoffOver}))
 	}
@@ -165,7 +178,7 @@ func (r *reducer) retry(it *spec.Item) {
 
 // canRestart reports whether an active item has an agent to end, or has lost one that can be launched again now.
 func (r *reducer) canRestart(it *spec.Item) bool {
-	return it.Session.HoldsSlot() || it.Session.Phase != spec.PhaseParked && !it.Blockers.Waiting && it.Hold != spec.HoldOffline && r.slotFree()
+	return it.Session.HoldsSlot() || it.Session.Phase != spec.PhaseParked && !it.Blockers.Waiting && it.Hold != spec.HoldOffline && r.slotFree(it)
 }
 
 func (r *reducer) restart(it *spec.Item) {
@@ -176,7 +189,9 @@ func (r *reducer) restart(it *spec.Item) {
 		r.ignore(it.Ref, spec.NoSession)
 	case it.Session.HoldsSlot():
 		r.emit(spec.End(it.Ref, spec.Restart, spec.Detail{}))
+		r.renewSettings(it, true)
 	default:
+		r.renewSettings(it, true)
 		r.spawn(it)
 	}
 }

@@ -53,6 +53,10 @@ func (r *reducer) onNewComment(it *spec.Item, c *spec.Comment, about spec.Object
 		if isVerdict(message.Command) {
 			message.By, message.Target = r.e.Actor, reading.Calls[0].Target
 		}
+		if call := reading.Calls[0]; call.Command == spec.CommandStart {
+			message.Workflow = r.workflowIn(call.Word, call.WordIsAll)
+			message.HasText = message.HasText && (message.Workflow == "" || reading.HasOtherLines || !call.WordIsAll)
+		}
 	case len(reading.Calls) > 1:
 		r.ignore(it.Ref, spec.Ambiguous)
 		r.notice(it, spec.NoticeRefused, spec.Detail{About: about, Cause: spec.Ambiguous.Cause()})
@@ -92,7 +96,9 @@ func (r *reducer) runAndDeliver(it *spec.Item, message spec.PendingEvent) {
 	} else if message.Command != "" {
 		refusal := r.runCommand(it, commandRequest{message.Command, message.About, spec.SourcedTime{Time: message.Time, Source: r.e.Source}, &message})
 		accepted = refusal == ""
-		if isNew && !accepted {
+		if refusal == spec.UnknownWorkflow || refusal == spec.OtherWorkflow {
+			r.tellOfWorkflows(it, message.About, refusal, spec.Detail{})
+		} else if isNew && !accepted {
 			r.notice(it, spec.NoticeRefused, spec.Detail{About: message.About, Cause: refusal.Cause()})
 		}
 		// A start has delivered the comment as the first prompt, and a stop leaves nobody to
@@ -113,7 +119,9 @@ func (r *reducer) runAndDeliver(it *spec.Item, message spec.PendingEvent) {
 		} else if message.Aside || isVerdict(message.Command) {
 			detail.Cause = spec.Aside
 		}
+		r.renewCheck(it)
 		r.deliver(it, message.ID, deliveryReason(message, isNew), detail)
+		r.noteRemark(it, message)
 		r.tellWhichCommand(it, message)
 		if !spec.IsBot(r.e.Actor) {
 			r.unmuteAdvice(it, false)

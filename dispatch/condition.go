@@ -48,7 +48,7 @@ func situationOf(g *spec.Global, it *spec.Item, c *spec.Condition) spec.Situatio
 	if it.Spent.Over != "" {
 		return spec.SituationBudget
 	}
-	if open := openRequests(it); len(open) > 0 && open[0].IsShown() {
+	if open := agentsRequests(it); len(open) > 0 && open[0].IsShown() {
 		c.Request = open[0].Number
 		if open[0].TerminalOnly {
 			return spec.SituationTerminal
@@ -61,6 +61,8 @@ func situationOf(g *spec.Global, it *spec.Item, c *spec.Condition) spec.Situatio
 		return spec.SituationPaused
 	case it.Blockers.Waiting:
 		return spec.SituationBlockers
+	case it.NoHost != "" && len(it.Queue) > 0: // through each new try
+		return spec.SituationNoHost
 	case it.Hold == spec.HoldOffline:
 		return spec.SituationOffline
 	case !it.Backoff.IsZero():
@@ -72,6 +74,8 @@ func situationOf(g *spec.Global, it *spec.Item, c *spec.Condition) spec.Situatio
 		return spec.SituationNoSlot
 	case s.Phase == spec.PhaseUnreachable:
 		return spec.SituationUnreachable
+	case s.Phase == spec.PhaseLaunching && it.Setup == spec.SetupRunning:
+		return spec.SituationSetup
 	case s.Phase == spec.PhaseStarting && s.NoticePosted:
 		return spec.SituationTerminal
 	case s.Phase == spec.PhaseLaunching, s.Phase == spec.PhaseStarting, s.End == spec.Restart:
@@ -114,6 +118,15 @@ func endedSituation(it *spec.Item, c *spec.Condition) spec.Situation {
 // restingSituation says what an agent with nothing to do waits for, and until when.
 func restingSituation(it *spec.Item, c *spec.Condition, ciUntil time.Time) (spec.Situation, time.Time) {
 	switch s := &it.Session; {
+	case len(it.GaveUp) > 0 && it.GaveUp[len(it.GaveUp)-1].Cause == spec.SetupFailed && !s.HoldsSlot():
+		return spec.SituationSetupFailed, time.Time{}
+	case CheckDue(it) != nil:
+		return spec.SituationChecking, time.Time{}
+	case it.Workflow.Withheld != 0:
+		return spec.SituationCheckFailed, time.Time{}
+	case OpenVersion(it) != nil && it.Question == "":
+		c.Request = OpenVersion(it).Number
+		return spec.SituationVersion, time.Time{}
 	case len(it.GaveUp) > 0:
 		return spec.SituationGaveUp, time.Time{}
 	case it.Question != "":

@@ -22,7 +22,7 @@ func Decide(s Source, e *spec.Event) (decisions []spec.Decision) {
 			decisions = afterPanic(s, e, value)
 		}
 	}()
-	r := reducer{State: State{base: s}, e: e}
+	r := reducer{State: State{base: s}, e: e, repo: e.Item.Repo()}
 	// The source picks the handler, so that no webhook can pass for one of loop's own events.
 	switch {
 	case e.Kind == spec.RepoWatched && e.Source != spec.SourceWebhook:
@@ -52,6 +52,7 @@ func (r *reducer) settle() {
 		}
 		r.enforceBudgets(it)
 		r.settleRequests(it)
+		r.settleWorkflow(it)
 		r.assignSlot(it)
 	}
 	r.endIdleOutages()
@@ -69,12 +70,15 @@ func (r *reducer) settle() {
 // makes it, so that the next rule sees the outcome of the last.
 type reducer struct {
 	State
-	e         *spec.Event
-	decisions []spec.Decision
-	touched   []spec.Ref // the items whose slot, hold or condition may have to change
+	e           *spec.Event
+	repo        string // of the item that the event is routed to
+	decisions   []spec.Decision
+	isDelivered bool       // the event has been queued for an agent, which it can be only once
+	touched     []spec.Ref // the items whose slot, hold or condition may have to change
 }
 
-func (r *reducer) policy() *spec.Policy { return &r.Global().Policy }
+// policy returns the settings of the repository that the event is routed to.
+func (r *reducer) policy() *spec.Policy { return r.Global().PolicyOf(r.repo) }
 
 // policyOf returns the settings of an item's repository.
 func policyOf(s Source, it *spec.Item) *spec.Policy { return s.Global().PolicyOf(it.Ref.Repo()) }

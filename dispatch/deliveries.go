@@ -19,6 +19,7 @@ func (r *reducer) backoff(it *spec.Item, failures int) time.Time {
 func (r *reducer) deliver(it *spec.Item, id int64, reason spec.DeliveryCause, detail spec.Detail) {
 	detail.Deliveries = []int64{id}
 	r.emit(spec.Deliver(it.Ref, reason, detail))
+	r.isDelivered = r.isDelivered || id == r.e.Seq
 	if d := it.Queue[slices.IndexFunc(it.Queue, func(d spec.Delivery) bool { return d.ID == id })]; !d.Advice && !d.Aside {
 		r.noteAnswer(it, detail.About)
 	}
@@ -132,6 +133,8 @@ func holdReason(g *spec.Global, it *spec.Item) spec.HoldReason {
 		return spec.HoldPaused
 	case it.Blockers.Waiting:
 		return spec.HoldBlocked
+	case !it.Backoff.IsZero() && it.NoHost != "":
+		return spec.HoldNoHost
 	case !it.Backoff.IsZero() && it.Offline:
 		return spec.HoldOffline
 	case !it.Backoff.IsZero():
@@ -152,6 +155,8 @@ func holdReason(g *spec.Global, it *spec.Item) spec.HoldReason {
 		return spec.HoldTyping
 	case s.Phase == spec.PhaseUnreachable:
 		return spec.HoldUnreachable
+	case needsNewMode(it), len(it.EarlyVerdicts) > 0:
+		return spec.HoldNewMode
 	case s.Confirms && !s.MidTurn && (s.Phase == spec.PhaseWorking || slices.ContainsFunc(it.Queue, awaitingConfirmation)):
 		return spec.HoldBusy // a paste could approve a dialog that has just opened
 	case !it.Gather.IsZero():

@@ -61,14 +61,14 @@ func (r *reducer) carryOn(it *spec.Item) {
 		r.deliver(it, r.e.Seq, spec.CarryOn, spec.Detail{About: conversationOf(it)})
 	}
 	// An agent may offer choices at a limit. loop answers no dialog, so it launches the agent again.
-	if s := &it.Session; it.Turn.Fault.Kind != "" && s.Phase == spec.PhaseBlocked && !s.Attached && s.End == "" && len(openRequests(it)) == 0 {
+	if s := &it.Session; it.Turn.Fault.Kind != "" && s.Phase == spec.PhaseBlocked && !s.Attached && s.End == "" && !isAsking(it) {
 		r.emit(spec.End(it.Ref, spec.Restart, spec.Detail{}))
 	}
 }
 
 // accountOf names the account that an item's agent uses. Agents of one kind share their sign-in.
 func accountOf(g *spec.Global, it *spec.Item) string {
-	return cmp.Or(it.Session.Profile, g.PolicyOf(it.Ref.Repo()).Profile)
+	return cmp.Or(it.Settings.Profile, it.Session.Profile, g.PolicyOf(it.Ref.Repo()).Profile)
 }
 
 func findLimit(g *spec.Global, it *spec.Item) int {

@@ -34,6 +34,7 @@ func (r *reducer) runGates(repo *spec.Repo) {
 		ticket = r.resetIfRepoReplaced(spec.NewRef(repo.Name, e.Item.Number()))
 		routedTo = cmp.Or(ticket.Pull.Owner, ticket.Ref)
 	}
+	r.repo = cmp.Or(routedTo.Repo(), repo.Name)
 	comment, kind := commentOf(e)
 	switch {
 	case d.Duplicate != 0:
@@ -87,10 +88,13 @@ func (r *reducer) onTicketEvent(repo *spec.Repo, ticket *spec.Item, comment *spe
 	case comment != nil:
 		r.onCommentEvent(repo, it, comment, spec.Object{Kind: kind, On: ticket.Ref, ID: comment.ID})
 	case aboutTicket && (action == "labeled" || action == "unlabeled"):
-		if IsStartLabel(r.policy(), e.Data.Label) {
-			r.onLabel(ticket, it, action == "labeled")
-		} else {
+		name, namesWorkflow := labelledWorkflow(r.policy(), e.Data.Label)
+		if !IsStartLabel(r.policy(), e.Data.Label) {
 			r.ignore(it.Ref, spec.OtherLabel)
+		} else if !namesWorkflow {
+			r.onLabel(ticket, it, "", action == "labeled")
+		} else if !r.onWorkflowLabel(ticket, it, name, action == "labeled") {
+			r.onLabel(ticket, it, name, action == "labeled")
 		}
 	case aboutTicket && action == "reopened":
 		r.onReopened(ticket, it)

@@ -49,7 +49,7 @@ func untoldWait(s Source, it *spec.Item) spec.Wait {
 	case slices.ContainsFunc(it.Queue, func(d spec.Delivery) bool { return isReviewPart(d) && d.Attempts > 0 && notPasted(d) }):
 		return spec.WaitFor(given[0].GaveUpAt, maxBackoff)
 	case given[0].Attempts <= 1: // there was no backoff in which the rest could have come
-		return spec.WaitFor(given[len(given)-1].GaveUpAt, max(s.Global().Policy.Gather, minUntoldWait))
+		return spec.WaitFor(given[len(given)-1].GaveUpAt, max(policyOf(s, it).Gather, minUntoldWait))
 	}
 	return spec.Wait{}
 }

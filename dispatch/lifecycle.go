@@ -37,7 +37,7 @@ func isSameChange(recorded, at spec.SourcedTime) bool {
 }
 
 // onLabel decides that loop's label was added to ticket or removed from it. owner is its linked issue, or the ticket itself.
-func (r *reducer) onLabel(ticket, owner *spec.Item, added bool) {
+func (r *reducer) onLabel(ticket, owner *spec.Item, workflow string, added bool) {
 	at := timeOf(r.e)
 	detail := spec.Detail{ChangedAt: at, Cause: spec.LabelRemoved}
 	if added {
@@ -66,15 +66,18 @@ func (r *reducer) onLabel(ticket, owner *spec.Item, added bool) {
 	case tiesWithLastChange(owner, at):
 		r.ignore(owner.Ref, spec.Stale)
 	case added:
-		r.start(owner, spec.Labelled, ticketObject(ticket.Ref), at)
+		r.start(owner, spec.Labelled, ticketObject(ticket.Ref), at, workflow)
 	default:
 		r.stop(owner, spec.Unlabelled, spec.Detail{ChangedAt: at, Pull: detail.Pull})
 	}
 }
 
-// start begins work on an item, with the current event as its first prompt.
-func (r *reducer) start(it *spec.Item, reason spec.StartCause, about spec.Object, at spec.SourcedTime) {
-	detail := spec.Detail{ChangedAt: at}
+// start begins work on an item, with the current event as its first prompt. workflow is the one that it names, if any.
+func (r *reducer) start(it *spec.Item, reason spec.StartCause, about spec.Object, at spec.SourcedTime, workflow string) {
+	detail, isNew := spec.Detail{ChangedAt: at}, it.Start == 0
+	if !r.underRules1() {
+		detail.Settings = new(configuredFor(r, it))
+	}
 	if d := &r.e.Data; d.PullRequest != nil || d.Issue != nil && d.Issue.IsPull {
 		detail.Pull = about.On
 	}
@@ -83,6 +86,7 @@ func (r *reducer) start(it *spec.Item, reason spec.StartCause, about spec.Object
 	}
 	kept := keptForRestart(it, at)
 	r.emit(spec.Start(it.Ref, reason, detail))
+	r.chooseWorkflow(it, workflow, isNew)
 	if it.Blockers.Heeded && r.e.Data.Issue.Blocked {
 		r.emit(spec.Track(it.Ref, spec.Blocked, spec.Detail{}))
 	}

@@ -47,7 +47,7 @@ func conversationOf(it *spec.Item) spec.Object {
 }
 
 // markNoticePosted remembers a notice that must be given only once.
-func (s *State) markNoticePosted(it *spec.Item, d *spec.Decision) {
+func (s *State) markNoticePosted(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	switch spec.Notice(d.Reason) {
 	case spec.NoticeWaiting:
 		it.WaitNoticePosted = true
@@ -69,6 +69,12 @@ func (s *State) markNoticePosted(it *spec.Item, d *spec.Decision) {
 		it.Blockers.Told = ticketsOf(d.Detail.Others)
 	case spec.NoticeOutage:
 		it.WaitNoticePosted, s.global().OutageOf(it.Ref.Repo()).Told = true, true
+	case spec.NoticeCheckFailed:
+		it.Workflow.Withheld = e.Seq
+	case spec.NoticeWorkflow:
+		if !d.Detail.ChangedAt.IsZero() {
+			s.item(d.Detail.About.On).RefusedLabel = spec.RefusedLabel{Digest: d.Detail.Workflow, At: d.Detail.ChangedAt}
+		}
 	case spec.NoticeStalled:
 		it.Turn.Stalled = true
 	case spec.NoticeUsageLimit:

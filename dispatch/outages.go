@@ -112,7 +112,7 @@ func probeWait(s Source, it *spec.Item) spec.Wait {
 // outageNoticeWait is the time until one ticket is told. A slow fetch is told of by its own item.
 func outageNoticeWait(s Source, it *spec.Item) spec.Wait {
 	if outage := outageLedBy(s, it); outage != nil && !outage.Told && !outage.Busy {
-		return spec.WaitFor(outage.Since, s.Global().Policy.BlockedAfter)
+		return spec.WaitFor(outage.Since, s.Global().PolicyOf(outage.Repo).BlockedAfter)
 	}
 	return spec.Wait{}
 }

@@ -43,6 +43,8 @@ func IsOutdated(g *spec.Global, it, on *spec.Item, post *spec.Post, now time.Tim
 		return !sameWork || !it.Turn.Stalled
 	case spec.NoticeTurnFailed:
 		return !sameWork || it.Turn.Fault.Kind == ""
+	case spec.NoticeCheckFailed:
+		return !sameWork || it.Workflow.Withheld == 0
 	case spec.NoticeBudget:
 		return it.Spent.Over == ""
 	case spec.NoticeUsageLimit:

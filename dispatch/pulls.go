@@ -56,7 +56,7 @@ func (r *reducer) findLink(ticket *spec.Item, pull *spec.Ticket) {
 	var issues []*spec.Item
 	for _, ref := range markdown.Closes(pull.Body, ticket.Ref.Repo()) {
 		if g := r.Global(); g.Watches(ref.Repo()) || ref.Repo() == ticket.Ref.Repo() {
-			if it := r.ownerOf(r.resetIfRepoReplaced(g.Canonical(ref))); it != ticket && !it.Gone {
+			if it := r.ownerOf(r.resetIfRepoReplaced(g.Canonical(ref))); it != ticket && !it.Gone && policyOf(r, it).Authorized(pull.Author) {
 				issues = append(issues, it)
 			}
 		}

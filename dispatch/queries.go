@@ -3,7 +3,6 @@ package dispatch
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"loop/dispatch/markdown"
 	"loop/spec"
@@ -62,9 +61,10 @@ func MayLink(policy *spec.Policy, repo string, pull *spec.Ticket, isOwnBranch bo
 	return isOwnBranch && !pull.Fork || policy.Authorized(pull.Author) && closesAnIssue()
 }
 
-// IsStartLabel reports whether a label is the one that starts an item.
+// IsStartLabel reports whether a label starts an item, with or without naming a workflow.
 func IsStartLabel(policy *spec.Policy, label string) bool {
-	return strings.EqualFold(label, policy.Label)
+	_, namesWorkflow := labelledWorkflow(policy, label)
+	return namesWorkflow || strings.EqualFold(label, policy.Label)
 }
 
 // CheckDuplicate says what the earlier sightings of an event, oldest first, mean
@@ -90,12 +90,7 @@ const (
 	// maxFindFailures is how often in a row a Host may fail to say whether an agent exists before its
 	// launch fails. A passing error may hide an agent that has started; the ticket must hear of a lasting one.
 	maxFindFailures = 5
-	// serviceRefusalMargin keeps a refusal by the model's service standing until the ticket has been told of it.
-	// It then lapses: nothing on the screen changes when a quota comes back, and a comment must be able to try again.
-	serviceRefusalMargin = time.Minute
 )
 
 // WatchLimits returns the limits by which a Host is to read an agent's screen.
-func WatchLimits(p *spec.Policy) spec.WatchLimits {
-	return spec.WatchLimits{ServiceRefusal: p.BlockedAfter + serviceRefusalMargin, CRTries: maxRefusals}
-}
+func WatchLimits() spec.WatchLimits { return spec.WatchLimits{CRTries: maxRefusals} }

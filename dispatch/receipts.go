@@ -12,7 +12,7 @@ import (
 func (r *reducer) onPrepared(it *spec.Item, report *spec.SessionReport) {
 	waiting, n := ids(Sendable(it)), len(report.Deliveries)
 	stillFirstInQueue := 0 < n && n <= len(waiting) && slices.Equal(waiting[:n], report.Deliveries)
-	if Next(it) != Prepare || report.Receipt != it.Receipt+1 || !stillFirstInQueue {
+	if Next(it) != Prepare || report.Receipt != it.Receipt+1 || !stillFirstInQueue || NeedsBriefing(it) && report.Step != it.Workflow.At+1 {
 		r.ignore(it.Ref, spec.Stale)
 		return
 	}

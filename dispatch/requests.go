@@ -1,7 +1,9 @@
 package dispatch
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"loop/spec"
 )
@@ -18,6 +20,11 @@ func openRequests(it *spec.Item) (open []spec.Request) {
 		}
 	}
 	return open
+}
+
+// agentsRequests returns the open requests at which the agent itself is stopped. At a version it is not.
+func agentsRequests(it *spec.Item) []spec.Request {
+	return slices.DeleteFunc(openRequests(it), func(q spec.Request) bool { return q.Kind == spec.RequestVersion })
 }
 
 // findRequest returns the item's own record of a request, or nil.
@@ -40,7 +47,7 @@ func VerdictDue(it *spec.Item) *spec.Request {
 
 // isAsking reports that the agent waits with a request, whatever its screen shows.
 func isAsking(it *spec.Item) bool {
-	return slices.ContainsFunc(it.Requests, func(q spec.Request) bool { return !q.Handed })
+	return slices.ContainsFunc(it.Requests, func(q spec.Request) bool { return !q.Handed && q.Kind != spec.RequestVersion })
 }
 
 func isHandingOver(it *spec.Item) bool { return VerdictDue(it) != nil }
@@ -54,7 +61,7 @@ func nextRequestNumber(it *spec.Item) int {
 
 // onRequestReport decides what a worker has seen of one of the agent's requests.
 func (r *reducer) onRequestReport(it *spec.Item, asking *spec.Asking) {
-	q := findRequest(it, func(q spec.Request) bool { return q.ID == asking.ID })
+	q := findRequest(it, func(q spec.Request) bool { return q.ID == asking.ID && q.Kind != spec.RequestVersion })
 	switch kind := r.e.Kind; {
 	case q == nil && kind == spec.RequestOpened:
 		r.openRequest(it, asking)
@@ -79,27 +86,41 @@ func (r *reducer) openRequest(it *spec.Item, asking *spec.Asking) {
 	r.emit(spec.ChangeRequest(it.Ref, spec.RequestMade, detail))
 	switch grant := r.grantFor(it, RequestNumbered(it, detail.Request)); {
 	case !it.Active() || !it.Turn.Interrupt.IsZero(): // its turn is about to end
+	case asking.Kind == spec.RequestPlan && it.Session.Mode.ReadOnly:
+		r.takePlan(it, asking, detail)
 	case grant != nil:
 		detail.Grant = grant.ID
 		r.emit(spec.ChangeRequest(it.Ref, spec.RequestGranted, detail))
 	case policyOf(r, it).Relay:
-		r.postRequest(it, detail.Request, spec.Cause(asking.Kind))
+		r.postRequest(it, detail, asking.Kind)
 	case !asking.TerminalOnly:
 		r.emit(spec.ChangeRequest(it.Ref, spec.RequestLeft, detail))
 	}
 }
 
-func (r *reducer) postRequest(it *spec.Item, number int, cause spec.Cause) {
-	detail := spec.Detail{Post: r.newPostID(), About: conversationOf(it), Request: number, Mention: r.personFor(it)}
+// takePlan makes a submission of the plan with which an agent asks to leave the read-only mode of its step.
+func (r *reducer) takePlan(it *spec.Item, asking *spec.Asking, detail spec.Detail) {
+	isSubmission := strings.TrimSpace(asking.Text) != "" && asking.Flaw != spec.FlawTooLong && r.objectionToSubmission(it, asking.Text) == ""
+	if isSubmission {
+		detail.Cause = spec.Cause(spec.StepSubmitted)
+	}
+	r.emit(spec.ChangeRequest(it.Ref, spec.RequestTaken, detail))
+	if isSubmission {
+		r.submit(it)
+	}
+}
+
+func (r *reducer) postRequest(it *spec.Item, detail spec.Detail, kind spec.RequestKind) {
+	detail.Post, detail.About, detail.Mention = r.newPostID(), conversationOf(it), r.personFor(it)
 	r.emit(spec.RelayText(it.Ref, spec.RelayRequest, detail))
-	r.alert(it, cause, detail.About)
+	r.alert(it, spec.Cause(kind), detail.About)
 }
 
 // settleRequests runs after every event. It closes the requests of an agent that is gone, and acts on
 // the comments that can now be placed before or after each request's post.
 func (r *reducer) settleRequests(it *spec.Item) {
 	for _, q := range slices.Clone(it.Requests) {
-		if !q.Handed && !it.Session.Live() {
+		if !q.Handed && q.Kind != spec.RequestVersion && !it.Session.Live() {
 			r.emit(spec.ChangeRequest(it.Ref, spec.RequestWithdrawn, spec.Detail{Request: q.Number}))
 		}
 	}
@@ -136,7 +157,10 @@ func (r *reducer) answerQuestion(it *spec.Item, q spec.Request) {
 
 // tellWhichCommand replies to prose that would otherwise wait behind a permission or a plan in silence.
 func (r *reducer) tellWhichCommand(it *spec.Item, message spec.PendingEvent) {
-	open := openRequests(it)
+	open := agentsRequests(it)
+	if len(open) == 0 && message.Assent { // at a version, other prose is feedback
+		open = openRequests(it)
+	}
 	if message.Command != "" || message.Aside || len(open) == 0 || slices.ContainsFunc(open, func(q spec.Request) bool { return q.Kind == spec.RequestQuestion }) {
 		return
 	}
@@ -151,10 +175,14 @@ func momentOf(message spec.PendingEvent) spec.Moment {
 
 func (s *State) applyRequest(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	change := spec.RequestChange(d.Reason)
-	if change == spec.RequestMade {
+	if change == spec.RequestMade && d.Detail.Step != "" {
+		it.Workflow.Versions = d.Detail.Attempts
+		it.Requests = append(withoutOldRequests(it.Requests), spec.Request{Number: d.Detail.Request, Seq: d.Detail.Event, Opened: e.Seq, Kind: spec.RequestVersion, Version: d.Detail.Attempts})
+		return
+	} else if change == spec.RequestMade {
 		asking := e.Data.Session.Request
 		it.Requests = append(withoutOldRequests(it.Requests), spec.Request{
-			Number: d.Detail.Request, Seq: e.Seq, ID: asking.ID, Kind: asking.Kind, Flaw: asking.Flaw, TerminalOnly: asking.TerminalOnly,
+			Number: d.Detail.Request, Seq: e.Seq, Opened: e.Seq, ID: asking.ID, Kind: asking.Kind, Flaw: asking.Flaw, TerminalOnly: asking.TerminalOnly,
 			Digest: digestOf(asking.Tool + "\x00" + asking.Text),
 		})
 		return
@@ -174,6 +202,8 @@ func (s *State) applyRequest(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		q.Verdict = spec.VerdictAllow
 	case spec.RequestDenied:
 		q.Verdict = spec.VerdictDeny
+	case spec.RequestTaken:
+		q.Verdict, q.Cause = spec.VerdictDeny, cmp.Or(d.Detail.Cause, spec.Cause(change))
 	case spec.RequestReplied:
 		q.Verdict = spec.VerdictAnswer
 	default:
@@ -187,6 +217,9 @@ func (s *State) applyRequest(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		if message.HasText && q.Verdict != spec.VerdictAllow {
 			q.Reply = message.ID
 		}
+	}
+	if q.Kind == spec.RequestVersion { // no hook waits for it
+		q.Handed, q.Reply = true, 0
 	}
 }
 

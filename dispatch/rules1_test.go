@@ -19,8 +19,8 @@ func TestRules1FoldsToTheSameItemsWithoutTheNewerDecisions(t *testing.T) {
 	newer := regexp.MustCompile(`track \S+ (death-counted|deaths-cleared|answered|command)`)
 	// What only later rules do is in testdata/newer, and in these fields. They also count CI results differently.
 	newerFields := cmp.Options{
-		cmpopts.IgnoreFields(spec.Item{}, "Unprompted", "Text", "Blockers", "Reopening", "StartedBy", "Condition", "StatusComment", "Turn", "Spent"),
-		cmpopts.IgnoreFields(spec.Pull{}, "Seen", "Merged"), cmpopts.IgnoreFields(spec.Delivery{}, "Offered", "Aside"),
+		cmpopts.IgnoreFields(spec.Item{}, "Unprompted", "Text", "Blockers", "Reopening", "StartedBy", "Condition", "StatusComment", "Turn", "Spent", "Settings", "Port"),
+		cmpopts.IgnoreFields(spec.Pull{}, "Seen", "Merged"), cmpopts.IgnoreFields(spec.Delivery{}, "Offered", "Aside", "Cause"),
 	}
 	files, _ := filepath.Glob("testdata/*.txt")
 	old, current := &world{t: t}, &world{t: t}

@@ -23,6 +23,14 @@ func (r *reducer) onLoopEvent() {
 		r.emit(spec.Track(e.Item, spec.Removed, spec.Detail{}))
 	case e.Kind == spec.WorkspaceKept:
 		r.emit(spec.Track(e.Item, spec.Kept, spec.Detail{}))
+	case e.Kind == spec.TeardownFinished:
+		r.emit(spec.Track(e.Item, spec.TornDown, spec.Detail{}))
+	case e.Kind == spec.NetworkRefused:
+		r.emit(spec.Track(e.Item, spec.NetworkNoted, spec.Detail{}))
+	case e.Kind == spec.ReviewRecorded:
+		r.emit(spec.ChangeStep(e.Item, spec.StepRecorded, spec.Detail{}))
+	case e.Kind == spec.CheckFinished:
+		r.onCheckFinished(r.item(e.Item), e.Data.Session)
 	case e.Kind == spec.CheckExplained:
 		r.onCheckExplained()
 	case e.Kind == spec.PullConflicted, e.Kind == spec.PullMergeable:
@@ -51,6 +59,10 @@ func (r *reducer) onSessionReport(it *spec.Item, report *spec.SessionReport) {
 		r.ignore(it.Ref, spec.Stale)
 	case kind == spec.SessionStarted && s.Phase == spec.PhaseLaunching:
 		r.onStarted(it, report)
+	case kind == spec.SetupStarted && s.Phase == spec.PhaseLaunching:
+		r.emit(spec.Track(it.Ref, spec.SetupBegun, spec.Detail{}))
+	case kind == spec.SetupFinished && s.Phase == spec.PhaseLaunching:
+		r.onSetupFinished(it, report.Run)
 	case s.End != "" && (kind == spec.SessionEnded || kind == spec.SessionDied || kind == spec.SessionFailed):
 		r.onEnded(it)
 	case kind == spec.SessionFailed && s.Phase == spec.PhaseLaunching:
@@ -153,6 +165,12 @@ func (r *reducer) onSpawnFailed(it *spec.Item, report *spec.SessionReport) {
 		for _, d := range waiting {
 			r.giveUp(it, d, report.Fault, d.Attempts+1)
 		}
+	case report.Unavailable:
+		wait := minProbeWait
+		if it.Condition.Situation == spec.SituationNoHost {
+			wait = min(max(r.e.At.Sub(it.Condition.Since), wait), maxProbeWait)
+		}
+		r.emit(spec.Hold(it.Ref, spec.HoldNoHost, spec.Detail{Deliveries: ids(waiting), RetryAt: r.e.At.Add(wait)}))
 	case report.Offline && r.underRules1():
 		r.emit(spec.Hold(it.Ref, spec.HoldOffline, spec.Detail{Deliveries: ids(waiting), RetryAt: r.e.At.Add(maxProbeWait)}))
 	case report.Offline, report.Busy:

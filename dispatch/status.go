@@ -33,7 +33,7 @@ func StatusDigest(it *spec.Item) string {
 	for _, q := range openRequests(it) {
 		links = append(links, q.Posted.Comment)
 	}
-	return digestOf(fmt.Sprint(c.Situation, c.Since.Unix(), c.Until.Unix(), c.Pull, c.PullState, c.CI, links, tokens, it.Blockers.Open, it.Question))
+	return digestOf(fmt.Sprint(c.Situation, c.Since.Unix(), c.Until.Unix(), c.Pull, c.PullState, c.CI, links, tokens, it.Blockers.Open, it.Question, it.Workflow.Name, it.Workflow.At))
 }
 
 func digestOf(text string) string {

@@ -91,11 +91,11 @@ func (r *reducer) onTimerDue(it *spec.Item) {
 // screen looks like a start that never ends, and a hung tmux like a launch that never ends.
 func stuckWait(s Source, it *spec.Item) spec.Wait {
 	session := &it.Session
-	if !it.Active() || session.NoticePosted || session.End != "" {
+	if !it.Active() || session.NoticePosted || session.End != "" || it.Setup == spec.SetupRunning {
 		return spec.Wait{}
 	}
 	isExplained := !it.Turn.CarryOn.IsZero() || it.Turn.Fault.Kind == spec.FaultSignIn || isHandingOver(it)
-	if open := openRequests(it); session.Phase == spec.PhaseBlocked && (isExplained || len(open) > 0 && open[0].IsShown()) {
+	if open := agentsRequests(it); session.Phase == spec.PhaseBlocked && (isExplained || len(open) > 0 && open[0].IsShown()) {
 		return spec.Wait{}
 	}
 	hasWork := it.Status == spec.Running && len(it.Queue) > 0
@@ -113,7 +113,7 @@ func stuckWait(s Source, it *spec.Item) spec.Wait {
 // tellOfBlock tells the ticket that its agent needs a person, and why if that is known.
 func (r *reducer) tellOfBlock(it *spec.Item) {
 	detail := spec.Detail{About: ticketObject(it.Ref)}
-	switch phase, open := it.Session.Phase, openRequests(it); {
+	switch phase, open := it.Session.Phase, agentsRequests(it); {
 	case phase == spec.PhaseLaunching, phase == spec.PhaseUnreachable:
 		detail.Cause = spec.Cause(phase)
 	case r.underRules1():
@@ -146,10 +146,17 @@ func unconfirmedWait(s Source, it *spec.Item) spec.Wait {
 	return spec.WaitFor(since, policyOf(s, it).ConfirmAfter)
 }
 
+// parkAtGate leaves an agent that does not signal the time to finish its turn.
+const parkAtGate = 5 * time.Second
+
 // parkWait is the time until an idle agent is ended to free its slot.
 func parkWait(s Source, it *spec.Item) spec.Wait {
 	if !canPark(s, it) {
 		return spec.Wait{}
 	}
-	return spec.WaitFor(it.Session.Changed, policyOf(s, it).ParkAfter)
+	since, after := it.Session.Changed, policyOf(s, it).ParkAfter
+	if it.Condition.Situation == spec.SituationVersion { // a person seldom answers within minutes
+		since, after = it.Condition.Since, min(after, parkAtGate)
+	}
+	return spec.WaitFor(since, after)
 }

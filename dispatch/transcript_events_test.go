@@ -22,7 +22,7 @@ func (w *world) event(in input) spec.Event {
 	switch e.Kind.Name() {
 	case "policy":
 		e.Data.Policy = policyFrom(in)
-	case "session", "delivery", "agent", "workspace", "branch", "request":
+	case "session", "delivery", "agent", "workspace", "branch", "request", "setup", "teardown", "check", "review":
 		e.Data.Session = w.report(in, e.Item)
 	case "blockers":
 		for _, number := range strings.FieldsFunc(in.text("open", ""), func(c rune) bool { return c == ',' }) {
@@ -84,8 +84,28 @@ func policyFrom(in input) *spec.Policy {
 	p.MaxSessions, p.MaxQueue, p.MaxFailingHeads = in.number("slots", 8), in.number("queue", 1000), in.number("heads", 5)
 	p.Status, p.Relay, p.Notify, p.StalledAfter = in.is("status"), in.is("relay"), in.is("notify"), in.duration("stalled")
 	p.Budget = spec.Budget{Tokens: int64(in.number("tokens", 0)), DailyTokens: int64(in.number("daily", 0)), ActiveTime: in.duration("active")}
+	p.Workflow, p.Setup, p.Host, p.Sandboxed = in.text("workflow", ""), in.is("setup"), in.text("host", ""), in.text("host", "") == "sandbox"
+	p.Command = strings.Fields(in.text("command", ""))
+	p.Workflows["careful"] = stepsIn(in.text("careful", "plan+approve,build+check"))
+	if own := p; in.text("own", "") != "" { // the settings of octo/api
+		own.AuthorizedUsers, own.Label, own.MaxSessions = []string{in.text("own", "")}, "bot", in.number("share", p.MaxSessions)
+		p.Overrides = map[string]spec.Policy{"octo/api": own}
+	}
 	p.MaxPosts = in.number("posts", p.MaxPosts)
 	return &p
+}
+
+// stepsIn reads a workflow such as "plan+approve,build+check".
+func stepsIn(text string) (steps []spec.Step) {
+	for words := range strings.SplitSeq(text, ",") {
+		name, options, _ := strings.Cut(words, "+")
+		step := spec.Step{Name: name, Approve: strings.Contains(options, "approve")}
+		if strings.Contains(options, "check") {
+			step.Check = "make test"
+		}
+		steps = append(steps, step)
+	}
+	return steps
 }
 
 func (w *world) report(in input, ref spec.Ref) *spec.SessionReport {
@@ -116,6 +136,10 @@ func (w *world) report(in input, ref spec.Ref) *spec.SessionReport {
 			ID: in.text("name", "a"), Kind: spec.RequestKind(in.text("kind", "permission")), Tool: "Bash", Text: in.text("text", "make"),
 			Flaw: spec.Flaw(in.text("flaw", "")), TerminalOnly: in.is("terminal"),
 		}
+	}
+	r.Run, r.Unavailable = &spec.ScriptRun{Status: in.number("status", 0), Skipped: in.is("skipped")}, in.is("unavailable")
+	if r.Submission = int64(in.number("of", int(it.Workflow.Submitted.Seq))); dispatch.NeedsBriefing(it) {
+		r.Step = it.Workflow.At + 1
 	}
 	deliveries := it.Queue
 	if in.verb == string(spec.DeliveryPrepared) {
@@ -156,6 +180,9 @@ func (w *world) fromOutside(e *spec.Event, in input, repo string, number int) {
 		d.PullRequest, d.Comment, d.Review = pull, comment, comment
 	case "control":
 		e.Source, d.Comment, d.Grant = spec.SourceControl, comment, int64(in.number("grant", 0))
+		if e.Kind == spec.ControlSubmit {
+			d.Session = &spec.SessionReport{Request: &spec.Asking{Kind: spec.RequestVersion, Text: in.text("text", strconv.FormatInt(w.seq, 10))}}
+		}
 		if e.Kind == spec.ControlLink {
 			d.PullRequest = pull
 		}

@@ -29,9 +29,10 @@ var update = flag.Bool("update", false, "rewrite the transcripts' decisions")
 //	running #N      labelled, started and given its first prompt; prints nothing
 //	ready #N        the launched agent starts and is idle; prints nothing
 //	working #N      the same with Claude Code, which is then in its first turn; prints nothing
+//	take #N         what waits is pasted and confirmed; prints nothing
 //	paste #N        what waits is prepared and pasted
 //
-// Conditions are printed only after "new conditions=yes".
+// Conditions are printed only after "new conditions=yes", and a launch's settings after "new launches=yes".
 // Each event takes one second; t=N is N seconds after "new" by GitHub's clock.
 func TestTranscripts(t *testing.T) {
 	files, _ := filepath.Glob("testdata/*.txt")
@@ -83,7 +84,7 @@ type world struct {
 	now   time.Time
 	post  string // the last one decided
 
-	showsConditions bool
+	showsConditions, showsLaunches bool
 }
 
 // input is one parsed line.
@@ -129,7 +130,7 @@ func (w *world) play(line string) {
 	switch in := parse(line); in.verb {
 	case "new":
 		w.state, w.seq, w.now = dispatch.NewState(nothing{}), 0, epoch
-		w.showsConditions = in.is("conditions")
+		w.showsConditions, w.showsLaunches = in.is("conditions"), in.is("launches")
 		w.silently(strings.Replace(line, "new", "policy.set", 1))
 	case "running":
 		w.silently("issues.labeled "+in.arg, strings.Replace(line, "running", "ready", 1), "paste "+in.arg)
@@ -138,6 +139,8 @@ func (w *world) play(line string) {
 		}
 	case "working":
 		w.silently(strings.Replace(line, "working", "running", 1)+" agent=claude", "session.changed "+in.arg+" phase=working")
+	case "take":
+		w.silently("paste "+in.arg, "delivery.confirmed "+in.arg)
 	case "ready":
 		w.silently(strings.Replace(line, "ready", "session.started", 1), "session.changed "+in.arg+" phase=idle")
 	case "paste":
@@ -199,6 +202,19 @@ func (w *world) describe(d spec.Decision) string {
 	}
 	if d.Detail.Pull != "" {
 		text += " pull " + string(d.Detail.Pull)
+	}
+	if name := cmp.Or(d.Detail.Step, d.Detail.Workflow); name != "" && spec.Reason(spec.NoticeWorkflow) != d.Reason {
+		text += " " + name
+	}
+	if d.Detail.Comments != nil {
+		text += fmt.Sprint(" with comments ", d.Detail.Comments)
+	}
+	if s := d.Detail.Settings; s != nil && d.Kind == spec.DecideTrack {
+		text += fmt.Sprint(" ", s.Profile, s.Command, s.Host)
+	}
+	if d.Kind == spec.DecideSpawn && w.showsLaunches {
+		it := w.state.Item(d.Item)
+		text += fmt.Sprintf(" %s%v%s port %d %+v", it.Settings.Profile, it.Settings.Command, it.Settings.Host, it.Port, it.Session.Mode)
 	}
 	if d.Detail.Request != 0 {
 		text += fmt.Sprint(" R", d.Detail.Request)

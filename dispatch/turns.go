@@ -145,7 +145,7 @@ func (r *reducer) wasAway(it *spec.Item, wait spec.Wait) bool {
 // stallWait is the time until the ticket is told that a turn shows no activity.
 func stallWait(s Source, it *spec.Item) spec.Wait {
 	after, since := policyOf(s, it).StalledAfter, it.Session.Changed
-	if after == 0 || !it.Active() || it.Session.Phase != spec.PhaseWorking || it.Turn.Stalled || len(openRequests(it)) > 0 {
+	if after == 0 || !it.Active() || it.Session.Phase != spec.PhaseWorking || it.Turn.Stalled || isAsking(it) {
 		return spec.Wait{}
 	}
 	if it.Turn.Active.After(since) {

@@ -35,10 +35,18 @@ func (r *reducer) giveVerdict(it *spec.Item, message spec.PendingEvent) {
 		return
 	}
 	detail.Pending = &message
+	change := spec.RequestAllowed
 	if message.Command == spec.CommandDeny {
-		r.emit(spec.ChangeRequest(it.Ref, spec.RequestDenied, detail))
-	} else {
-		r.emit(spec.ChangeRequest(it.Ref, spec.RequestAllowed, detail))
+		change = spec.RequestDenied
+	}
+	r.emit(spec.ChangeRequest(it.Ref, change, detail))
+	if q.Kind == spec.RequestVersion {
+		if change == spec.RequestAllowed {
+			r.openGate(it, q, message)
+		}
+		if !message.HasText { // no hook tells the agent
+			r.deliver(it, message.ID, deliveryReason(message, message.ID == r.e.Seq), spec.Detail{About: message.About, Pending: &message, Cause: spec.Aside})
+		}
 	}
 	if message.Target.Always {
 		r.emit(spec.Track(it.Ref, spec.GrantAdded, detail))
@@ -60,6 +68,9 @@ func (r *reducer) requestMeant(it *spec.Item, message spec.PendingEvent) (*spec.
 	if named := message.Target.Request; named != 0 {
 		seen = slices.DeleteFunc(seen, func(q spec.Request) bool { return q.Number != named })
 	}
+	if named := message.Target.Version; named != 0 {
+		seen = slices.DeleteFunc(seen, func(q spec.Request) bool { return q.Version != named })
+	}
 	if len(seen) == 0 {
 		if len(it.Requests) > 0 && it.Requests[0].Number > max(message.Target.Request, 1) {
 			return nil, spec.NoLongerOpen // it has been forgotten
@@ -68,7 +79,7 @@ func (r *reducer) requestMeant(it *spec.Item, message spec.PendingEvent) (*spec.
 	}
 	latest := seen[len(seen)-1]
 	openThen := slices.DeleteFunc(seen, func(q spec.Request) bool {
-		return !q.IsOpen() && (q.ClosedSeq <= latest.Seq || q.Closed.Before(written))
+		return !q.IsOpen() && (q.ClosedSeq <= latest.Opened || q.Closed.Before(written))
 	})
 	switch {
 	case len(openThen) > 1:
@@ -77,6 +88,8 @@ func (r *reducer) requestMeant(it *spec.Item, message spec.PendingEvent) (*spec.
 		return &latest, spec.NoLongerOpen
 	case !openThen[0].IsOpen():
 		return &openThen[0], spec.NoLongerOpen
+	case openThen[0].Number != latest.Number && latest.Closed.Comment.ID == 0: // the ticket does not show that the latest is closed
+		return &openThen[0], spec.NameTheRequest
 	}
 	return &openThen[0], ""
 }
@@ -84,7 +97,7 @@ func (r *reducer) requestMeant(it *spec.Item, message spec.PendingEvent) (*spec.
 // objection returns why a verdict cannot be given on an open request, or "".
 func (r *reducer) objection(it *spec.Item, q *spec.Request, message spec.PendingEvent) spec.IgnoreReason {
 	switch {
-	case !it.Active() || !it.Turn.Interrupt.IsZero():
+	case !it.Active() || !it.Turn.Interrupt.IsZero() && q.Kind != spec.RequestVersion:
 		return spec.NoLongerOpen
 	case q.TerminalOnly:
 		return spec.OnlyAtTerminal
@@ -107,9 +120,10 @@ func grantsOf(g *spec.Global, it *spec.Item) []spec.Grant {
 	return slices.DeleteFunc(slices.Clone(g.Grants), func(grant spec.Grant) bool { return grant.Repo != it.Ref.Repo() })
 }
 
-// grantFor returns the grant that allows a request, or nil. A grant lasts only as long as its giver's authority.
+// grantFor returns the grant that allows a request, or nil. A grant lasts only as long as its giver's
+// authority, and does not count before a workflow's last approval.
 func (r *reducer) grantFor(it *spec.Item, q *spec.Request) *spec.Grant {
-	if q.Kind != spec.RequestPermission || q.Flaw != "" || q.TerminalOnly || isForeignCode(it) || it.Spent.Over != "" {
+	if q.Kind != spec.RequestPermission || q.Flaw != "" || q.TerminalOnly || isForeignCode(it) || it.Spent.Over != "" || it.Workflow.NextGate() != nil {
 		return nil
 	}
 	for _, grant := range grantsOf(r.Global(), it) {

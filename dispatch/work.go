@@ -20,6 +20,7 @@ const (
 	Paste                 // make Item.Paste, or finish it as its receipt says
 	Interrupt             // end the agent's turn
 	Answer                // give the agent the verdict of VerdictDue
+	Record                // add Workflow.Record to its document
 	End                   // end the agent, unless it is to be parked and is in use again
 	Cleanup               // remove the workspace, on the terms of Item.Cleanup
 )
@@ -38,6 +39,8 @@ func Next(it *spec.Item) Task {
 		return Answer
 	case it.Paste != nil:
 		return Paste
+	case it.Session.Live() && it.Workflow.Record != nil:
+		return Record
 	case it.Session.Live() && it.Hold == "" && slices.ContainsFunc(it.Queue, notPasted):
 		return Prepare
 	case it.Session.Live():

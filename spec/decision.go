@@ -61,7 +61,8 @@ const (
 // Decisions about what an agent does.
 const (
 	DecideTurn      DecisionKind = "turn"
-	DecideRequest   DecisionKind = "request"   // Detail.Request is its number
+	DecideRequest   DecisionKind = "request" // Detail.Request is its number
+	DecideStep      DecisionKind = "step"
 	DecideCondition DecisionKind = "condition" // the reason is the item's Situation
 )
 
@@ -101,6 +102,7 @@ var (
 
 	ChangeTurn     = maker[TurnChange](DecideTurn)
 	ChangeRequest  = maker[RequestChange](DecideRequest)
+	ChangeStep     = maker[StepChange](DecideStep)
 	EnterSituation = maker[Situation](DecideCondition)
 	PauseForBudget = fixedMaker(DecidePause, BudgetSpent, Waiting, "a budget is spent, so events are held from now on")
 )
@@ -162,7 +164,13 @@ type Detail struct {
 	Grant     int64       `json:"grant,omitempty"`   // a Grant's id
 	Usage     []Usage     `json:"usage,omitempty"`   // what was used since the last such decision
 	Condition *Condition  `json:"condition,omitempty"`
-	Panic     string      `json:"panic,omitempty"` // with Unhandled: the value and stack of the reducer's panic
+	Settings  *Settings   `json:"settings,omitempty"`
+	Port      int         `json:"port,omitempty"`
+	Workflow  string      `json:"workflow,omitempty"`
+	Step      string      `json:"step,omitempty"`
+	Names     []string    `json:"names,omitempty"`    // of the workflows
+	Comments  []int64     `json:"comments,omitempty"` // the seqs of their events
+	Panic     string      `json:"panic,omitempty"`    // with Unhandled: the value and stack of the reducer's panic
 }
 
 // MarshalJSON writes the detail as the ledger stores it. Decision.UnmarshalDetail reads it back.

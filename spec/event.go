@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -137,6 +138,14 @@ func (e *Event) Check() *Check {
 	return nil
 }
 
+// Text returns the body of the comment or review that the event is about, or "".
+func (e *Event) Text() string {
+	if e.Kind.Name() == string(ObjectReview) {
+		return cmp.Or(e.Data.Review, &Comment{}).Body
+	}
+	return cmp.Or(e.Data.Comment, &Comment{}).Body
+}
+
 // Data is all that the reducer or a prompt needs of an event, with those bodies uncut. Times are UTC.
 type Data struct {
 	Repo      string    `json:"repo,omitempty"` // "owner/name", lower case
@@ -256,6 +265,8 @@ type SessionReport struct {
 	Error  string `json:"error,omitempty"`
 	// Offline says that the start failed because git or GitHub was out of reach, which uses up no attempt.
 	Offline bool `json:"offline,omitempty"`
+	// Unavailable says that the item's host could not take it now, which uses up none either.
+	Unavailable bool `json:"unavailable,omitempty"`
 	// Busy says that it did not begin, because another item's fetch takes long. That uses up none either.
 	Busy bool `json:"busy,omitempty"`
 	// Tries counts the same trouble in a row: pastes refused though the agent
@@ -280,6 +291,10 @@ type SessionReport struct {
 	Failure Fault     `json:"failure,omitzero"`  // that ended a turn
 	Request *Asking   `json:"request,omitempty"`
 	Usage   []Usage   `json:"usage,omitempty"`
+
+	Run        *ScriptRun `json:"run,omitempty"`
+	Submission int64      `json:"submission,omitempty"` // the seq of the one that was checked
+	Step       int        `json:"step,omitempty"`       // the number of the step whose instructions Prompt has
 
 	Receipt    int64   `json:"receipt,omitempty"`
 	Deliveries []int64 `json:"deliveries,omitempty"`

@@ -68,7 +68,7 @@ func (g *Global) PolicyOf(repo string) *Policy {
 		return &g.Policy
 	}
 	if own, ok := g.Policy.Overrides[g.Configured(repo)]; ok {
-		own.Rules = g.Policy.Rules
+		own.Rules, own.Workflows = g.Policy.Rules, g.Policy.Workflows
 		return &own
 	}
 	return &g.Policy
@@ -114,8 +114,6 @@ func isCopilot(login string) bool {
 
 // WatchLimits are the reducer's rules that a Host applies as it reads an agent's screen.
 type WatchLimits struct {
-	// ServiceRefusal is how long an agent counts as blocked after its service has refused it a sign-in or quota.
-	ServiceRefusal time.Duration
 	// CRTries is how often a prompt's carriage return is tried before its text counts as a draft, of which the ticket is told.
 	CRTries int
 }

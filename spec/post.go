@@ -32,6 +32,8 @@ type Post struct {
 	Mention string    `json:"mention,omitempty"` // the login of the person who is needed
 	Request int       `json:"request,omitempty"` // the number of the request that it is about
 	Until   time.Time `json:"until,omitzero"`    // the time that a notice states
+	Step    string    `json:"step,omitempty"`    // the name of the step that it is about
+	Names   []string  `json:"names,omitempty"`   // the workflows that it lists
 	Answers []int64   `json:"answers,omitempty"` // the deliveries that a relayed last word answers
 }
 

@@ -9,6 +9,7 @@ const (
 	RequestPermission RequestKind = "permission" // to use a tool
 	RequestQuestion   RequestKind = "question"   // an answer, chosen from options or in free words
 	RequestPlan       RequestKind = "plan"       // to leave the agent's plan mode and do the work
+	RequestVersion    RequestKind = "version"    // to end a step of a workflow with this text
 )
 
 // Asking is a request as the agent made it.
@@ -58,12 +59,14 @@ const (
 
 // Request is something that waits, or has waited, for a person's answer. An item numbers its requests R1, R2 and so on.
 type Request struct {
-	Number int         `json:"number"`
-	Seq    int64       `json:"seq"` // of the event that has its text
-	ID     string      `json:"id,omitempty"`
-	Kind   RequestKind `json:"kind"`
-	Digest string      `json:"digest,omitempty"` // of a permission's tool and text
-	Flaw   Flaw        `json:"flaw,omitempty"`
+	Number  int         `json:"number"`
+	Seq     int64       `json:"seq"`    // of the event that has its text
+	Opened  int64       `json:"opened"` // the seq of the event that opened it, which for a version comes after its check
+	ID      string      `json:"id,omitempty"`
+	Kind    RequestKind `json:"kind"`
+	Digest  string      `json:"digest,omitempty"` // of a permission's tool and text
+	Flaw    Flaw        `json:"flaw,omitempty"`
+	Version int         `json:"version,omitempty"` // its number among its step's
 
 	TerminalOnly bool `json:"terminal_only,omitempty"`
 
@@ -73,6 +76,7 @@ type Request struct {
 
 	Verdict Verdict `json:"verdict,omitempty"`
 	Reply   int64   `json:"reply,omitempty"`  // the delivery whose text goes with the verdict
+	Cause   Cause   `json:"cause,omitempty"`  // of a denial that is loop's own
 	Handed  bool    `json:"handed,omitempty"` // no more is to be said to the agent about it
 
 	// Closed is when it got its verdict or was withdrawn, and ClosedSeq the event that did it.
@@ -103,6 +107,7 @@ func (m Moment) Before(other Moment) bool {
 // Target is what the words after a verdict's command say about its request.
 type Target struct {
 	Request int  `json:"request,omitempty"`
+	Version int  `json:"version,omitempty"`
 	Always  bool `json:"always,omitempty"`
 }
 
@@ -124,10 +129,11 @@ var (
 	RequestGranted   = declare(ChangeRequest, "granted", Good, "it is allowed, as a person once allowed it for good")
 	RequestDenied    = declare(ChangeRequest, "denied", Noted, "a person has denied it")
 	RequestReplied   = declare(ChangeRequest, "answered", Good, "a person has answered it")
+	RequestTaken     = declare(ChangeRequest, "taken", Noted, "the agent stays in its plan mode, since only its workflow ends the step")
 	RequestLeft      = declare(ChangeRequest, "left", Noted, "it is left to the terminal, as ticket.relay is off")
 	RequestAtPane    = declare(ChangeRequest, "terminal-only", Noted, "it can now be answered only at the terminal")
 	RequestHanded    = declare(ChangeRequest, "handed", Routine, "the agent has the verdict")
-	RequestWithdrawn = declare(ChangeRequest, "closed", Noted, "the agent no longer waits with it")
+	RequestWithdrawn = declare(ChangeRequest, "closed", Noted, "it is no longer open")
 
 	VerdictKept    = declare(Track, "verdict-kept", Routine, "the command waits until a request's post is known")
 	VerdictsTaken  = declare(Track, "verdicts-taken", Routine, "the commands that waited for a request's post are run")

@@ -81,6 +81,14 @@ type Item struct {
 	Cancelled []CancelledJob `json:"cancelled,omitempty"` // on its pull requests' heads
 	Advice    Advice         `json:"advice,omitzero"`
 
+	Settings     Settings     `json:"settings,omitzero"`
+	Workflow     Workflow     `json:"workflow,omitzero"`
+	RefusedLabel RefusedLabel `json:"refused_label,omitzero"`
+	Port         int          `json:"port,omitempty"` // the first of its own
+	Setup        SetupState   `json:"setup,omitempty"`
+	TornDown     bool         `json:"torn_down,omitempty"` // workspace.teardown has run since its last launch
+	NoHost       string       `json:"no_host,omitempty"`   // why its last launch found its host unavailable
+
 	Condition     Condition     `json:"condition,omitzero"`
 	StatusComment StatusComment `json:"status_comment,omitzero"`
 	Announced     Announced     `json:"announced,omitzero"`
@@ -148,8 +156,10 @@ type Delivery struct {
 	Offered time.Time `json:"offered,omitzero"`   // when its paste was committed
 	Aside   bool      `json:"aside,omitempty"`    // it is no answer to a question
 	CarryOn bool      `json:"carry_on,omitempty"` // it tells the agent to take its turn up again
+	Bare    bool      `json:"bare,omitempty"`     // its event is only the occasion for a step's instructions
 	Urgent  bool      `json:"urgent,omitempty"`   // it came with an interrupt, and so goes in spite of a pause
 
+	Cause FailureCause `json:"cause,omitempty"` // for which it was given up
 	// These are set from when it is given up until a notice has been decided.
 	Untold   FailureCause `json:"untold,omitempty"`
 	GaveUpAt time.Time    `json:"gave_up_at,omitzero"`
@@ -167,6 +177,8 @@ type PendingEvent struct {
 	Aside   bool      `json:"aside,omitempty"`  // it is addressed to another person
 	Assent  bool      `json:"assent,omitempty"` // it says no more than yes
 
+	Workflow string `json:"workflow,omitempty"` // that its start command names
+
 	// These go with a verdict.
 	By     string `json:"by,omitempty"`
 	Target Target `json:"target,omitzero"`
@@ -177,6 +189,7 @@ type Paste struct {
 	Seq        int64   `json:"seq"`     // the delivery.prepared event, which holds the prompt
 	Receipt    int64   `json:"receipt"` // its number, which tmux keeps with the pane so that it is made only once
 	Deliveries []int64 `json:"deliveries"`
+	Step       int     `json:"step,omitempty"` // the number of the step whose instructions it has
 }
 
 // Phase is what an item's agent is doing. It is empty before the first launch.
@@ -223,7 +236,8 @@ type Session struct {
 	Changed    time.Time `json:"changed,omitzero"`   // when Phase began
 	Attached   bool      `json:"attached,omitempty"` // a person is looking at it in tmux
 	End        EndReason `json:"end,omitempty"`      // why it is to be ended
-	Adopted    Adoption  `json:"adopted,omitzero"`   // set if this ledger did not launch it
+	Mode       Mode      `json:"mode,omitzero"`
+	Adopted    Adoption  `json:"adopted,omitzero"` // set if this ledger did not launch it
 
 	Resumable        bool `json:"resumable,omitempty"` // Conversation has content, so the next launch can resume it
 	Resumed          bool `json:"resumed,omitempty"`   // this launch asked to resume Conversation
@@ -254,6 +268,7 @@ type Global struct {
 	Writes  []Tally  `json:"writes,omitempty"` // to GitHub, in the last hour
 
 	Grants      []Grant      `json:"grants,omitempty"`
+	Ports       []Ref        `json:"ports,omitempty"` // who has each block of them
 	UsageLimits []UsageLimit `json:"usage_limits,omitempty"`
 	Day         Day          `json:"day,omitzero"`
 }

@@ -45,6 +45,7 @@ type cli struct {
 
 	Ask     askCmd     `cmd:"" group:"For agents" help:"Ask a question. The answer arrives as a new prompt."`
 	Comment commentCmd `cmd:"" group:"For agents" help:"Post a comment."`
+	Submit  submitCmd  `cmd:"" group:"For agents" help:"End the present step of the item's workflow with a text."`
 	Ticket  ticketCmd  `cmd:"" group:"For agents" help:"Read the ticket."`
 	PR      prCmd      `cmd:"" group:"For agents" name:"pr" help:"Open and follow pull requests."`
 	Hook    hookCmd    `cmd:"" group:"For agents" help:"Report one of an agent's own signals. loop wires this into each agent."`

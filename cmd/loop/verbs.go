@@ -88,7 +88,7 @@ func (a *app) inProcess(use func(*api.Client) error) error {
 	ctx, stop := context.WithCancel(a.ctx)
 	var sender errgroup.Group
 	sender.Go(func() error { return box.RunVerbs(ctx) })
-	err = use(&api.Client{Transport: control.New(control.Options{Ledger: ledger, GitHub: client, Outbox: box, Config: cfg, Version: version})})
+	err = use(&api.Client{Transport: control.New(control.Options{Ledger: ledger, GitHub: client, Outbox: box, Config: cfg, Version: version, Redact: boundary.Redact})})
 	stop()
 	return errors.Join(err, sender.Wait())
 }

@@ -48,7 +48,7 @@ func (w *worker) carries(text string, d spec.Delivery, e spec.Event) bool {
 	}
 	// A template may leave the address out.
 	showsURL := func(first bool) bool {
-		own, _ := w.renderer.Render(prompt.Request{Item: w.ref, First: first, Parts: []prompt.Part{{Event: e}}})
+		own, _ := w.renderer.Render(prompt.Request{Item: w.ref, First: first, Parts: []prompt.Part{{Event: e, Bare: d.Bare}}})
 		return e.URL != "" && strings.Contains(own, url)
 	}
 	return mayBeSent && (!showsURL(false) || !showsURL(true))

@@ -27,7 +27,9 @@ type Options struct {
 	Pull   func(ctx context.Context, pull spec.Ref) (spec.Ticket, error) // reads one from GitHub; an outage is host.ErrOffline
 	// Blockers reads the open issues that block one. If it is nil, none does.
 	Blockers func(ctx context.Context, issue spec.Ref) ([]spec.Ref, error)
-	Redact   func(text string) string // masks the secrets in an error
+	// RunningFor is Host.Running for one item's host, so that another's trouble does not hold it up. If it is nil, there is only one.
+	RunningFor func(ctx context.Context, item spec.Ref) ([]host.Found, error)
+	Redact     func(text string) string // masks the secrets in an error
 
 	Now func() time.Time // default: time.Now
 	Log *slog.Logger     // default: none
@@ -36,7 +38,7 @@ type Options struct {
 // settings is Options made ready for use.
 type settings struct {
 	Options
-	renderer *prompt.Renderer
+	renderers map[config.Prompt]*prompt.Renderer
 }
 
 // Workers are the session workers of one daemon. The zero value needs Configure.
@@ -51,15 +53,22 @@ type Workers struct {
 
 // Configure puts opts into effect for the tasks that begin from now on. One that is under way, such as a slow clone, goes on.
 func (ws *Workers) Configure(opts Options) error {
-	renderer, err := prompt.New(opts.Config.Prompt)
-	if err != nil {
-		return err
+	renderers := map[config.Prompt]*prompt.Renderer{}
+	for _, repo := range append([]string{""}, opts.Config.Repos...) {
+		own := opts.Config.For(repo).Prompt
+		var err error
+		if renderers[own], err = prompt.New(own); err != nil {
+			return err
+		}
+	}
+	if opts.RunningFor == nil {
+		opts.RunningFor = func(ctx context.Context, _ spec.Ref) ([]host.Found, error) { return opts.Host.Running(ctx) }
 	}
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
-	ws.settings.Store(&settings{opts, renderer})
+	ws.settings.Store(&settings{opts, renderers})
 	for _, it := range opts.Ledger.OpenItems() {
 		ws.Nudge(it.Ref) // new patterns may read the same screen otherwise
 	}
@@ -75,6 +84,9 @@ func (ws *Workers) Step(ctx context.Context, ref spec.Ref) error {
 	it, err := w.refresh(ctx)
 	if err != nil {
 		return err
+	}
+	if dispatch.CheckDue(it) != nil {
+		return check(ctx, w.settings, it)
 	}
 	return w.step(ctx, it)
 }
@@ -95,8 +107,11 @@ func (ws *Workers) worker(ref spec.Ref) *worker {
 type worker struct {
 	*settings
 	memory
-	all *Workers
-	ref spec.Ref
+	config   *config.Config // of its repository
+	renderer *prompt.Renderer
+	check    runningCheck
+	all      *Workers
+	ref      spec.Ref
 
 	wake       spec.Wakeup
 	lookDue    atomic.Bool // something may have happened in the pane
@@ -133,7 +148,10 @@ type memory struct {
 
 // refresh takes up the present settings, and returns the item's present state.
 func (w *worker) refresh(ctx context.Context) (*spec.Item, error) {
-	w.settings = w.all.settings.Load()
+	if s := w.all.settings.Load(); s != w.settings {
+		w.settings, w.config = s, s.Config.For(w.ref.Repo())
+		w.renderer = s.renderers[w.config.Prompt]
+	}
 	return w.Ledger.Item(ctx, w.ref)
 }
 
@@ -164,6 +182,8 @@ func (w *worker) step(ctx context.Context, it *spec.Item) error {
 		return err
 	case dispatch.Answer:
 		return w.answer(ctx, it)
+	case dispatch.Record:
+		return w.recordReview(ctx, it)
 	case dispatch.End:
 		return w.end(ctx, it)
 	case dispatch.Cleanup:

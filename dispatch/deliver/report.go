@@ -19,7 +19,7 @@ func (w *worker) agentOf(it *spec.Item) host.Agent {
 	s := &it.Session
 	return host.Agent{
 		LaunchID: w.launchID, Pane: s.Pane, Profile: s.Profile, Phase: s.Phase, Attached: s.Attached, Ready: s.Ready,
-		Limits: dispatch.WatchLimits(w.Ledger.Global().PolicyOf(w.ref.Repo())), Receipt: it.Receipt, Cursor: w.cursor,
+		Limits: dispatch.WatchLimits(), Receipt: it.Receipt, Cursor: w.cursor,
 	}
 }
 
@@ -148,11 +148,16 @@ func (w *worker) eventsOf(it *spec.Item, seen host.Observation) (events []spec.E
 func (w *worker) notConsumed(delivery int64) bool { return !slices.Contains(w.consumed, delivery) }
 
 func (w *worker) event(kind spec.Kind, report spec.SessionReport) spec.Event {
-	report.Launch, report.Error = w.launchSeq, w.Redact(report.Error)
+	report.Launch = w.launchSeq
+	return w.eventOn(w.ref, kind, report)
+}
+
+func (s *settings) eventOn(item spec.Ref, kind spec.Kind, report spec.SessionReport) spec.Event {
+	report.Error = s.Redact(report.Error)
 	if len(report.Error) > maxError {
 		report.Error = strings.ToValidUTF8(report.Error[:maxError], "") + "…"
 	}
-	return spec.Event{Source: spec.SourceLoop, Kind: kind, Item: w.ref, Data: spec.Data{Session: &report}}
+	return spec.Event{Source: spec.SourceLoop, Kind: kind, Item: item, Data: spec.Data{Session: &report}}
 }
 
 func (w *worker) pasteEvent(kind spec.Kind, it *spec.Item, report spec.SessionReport) spec.Event {

@@ -41,20 +41,17 @@ func (w *worker) requestEvent(kind spec.Kind, id string) spec.Event {
 // answer gives the agent a verdict that the ledger has recorded.
 func (w *worker) answer(ctx context.Context, it *spec.Item) error {
 	q := dispatch.VerdictDue(it)
-	answer, reply := host.Answer{Request: q.ID, Verdict: q.Verdict}, ""
+	answer := host.Answer{Request: q.ID, Verdict: q.Verdict}
 	events, err := w.Ledger.Events(ctx, q.Seq, max(q.Reply, q.Seq))
 	if err != nil {
 		return err
 	}
-	if d := events[len(events)-1].Data; d.Comment != nil {
-		reply = d.Comment.Body
-	} else if d.Review != nil {
-		reply = d.Review.Body
-	}
-	switch q.Verdict {
-	case spec.VerdictDeny:
+	switch reply := events[len(events)-1].Text(); {
+	case q.Cause != "":
+		answer.Reason = prompt.PlanTaken(q.Cause == spec.Cause(spec.StepSubmitted))
+	case q.Verdict == spec.VerdictDeny:
 		answer.Reason = prompt.Denial(reply)
-	case spec.VerdictAnswer:
+	case q.Verdict == spec.VerdictAnswer:
 		answer.Answers = prompt.Answers(events[0].Data.Session.Request.Questions, reply)
 	}
 	w.lookDue.Store(true)

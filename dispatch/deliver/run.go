@@ -101,6 +101,7 @@ func (ws *Workers) survey(ctx context.Context) {
 
 // run steps through an item's tasks. Each report that changes the item wakes it for the next.
 func (w *worker) run(ctx context.Context) {
+	defer w.stopCheck()
 	var again <-chan time.Time
 	for failures := 0; ; {
 		select {
@@ -112,7 +113,8 @@ func (w *worker) run(ctx context.Context) {
 		}
 		it, err := w.refresh(ctx)
 		if err == nil {
-			if dispatch.Next(it) == dispatch.Rest && w.retire() {
+			w.followCheck(ctx, it)
+			if dispatch.Next(it) == dispatch.Rest && dispatch.CheckDue(it) == nil && w.retire() {
 				return
 			}
 			err = w.stepIfDue(ctx, it)
@@ -184,7 +186,7 @@ func (w *worker) pace(it *spec.Item) <-chan time.Time {
 	}
 	held := s.Phase != spec.PhaseIdle && len(it.Queue) > 0
 	awaited := held || w.lookAgain || s.Phase == spec.PhaseStarting || len(dispatch.Unconfirmed(it)) > 0
-	if dispatch.Next(it) == dispatch.Watch && !awaited {
+	if task := dispatch.Next(it); task == dispatch.Rest || task == dispatch.Watch && !awaited {
 		if w.progressDue.IsZero() {
 			return nil
 		}
@@ -212,6 +214,8 @@ func (ws *Workers) Settled() bool {
 	ws.mu.Unlock()
 	return !strayWaits && !slices.ContainsFunc(ws.settings.Load().Ledger.OpenItems(), func(it *spec.Item) bool {
 		switch task, phase := dispatch.Next(it), it.Session.Phase; {
+		case dispatch.CheckDue(it) != nil:
+			return true
 		case task == dispatch.Rest:
 			return false
 		case !stepped[it.Ref]:

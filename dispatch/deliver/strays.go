@@ -32,7 +32,7 @@ func (ws *Workers) findStrays(ctx context.Context) {
 
 // reportStray reports one of the item's strays, if it has any, and ends it unless the ledger adopts it.
 func (w *worker) reportStray(ctx context.Context, it *spec.Item) (found bool, _ error) {
-	running, err := w.Host.Running(ctx)
+	running, err := w.RunningFor(ctx, w.ref)
 	if err != nil {
 		return false, err
 	}

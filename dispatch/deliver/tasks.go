@@ -34,15 +34,18 @@ func (w *worker) prepare(ctx context.Context, it *spec.Item) error {
 	if err != nil {
 		return err
 	}
-	request := prompt.Request{Item: w.ref, First: !it.Session.HasStandingRules, NewLaunch: !it.Session.Prompted, Checkout: it.Checkout, Allowed: w.Config.Agent.Allow}
+	request := prompt.Request{Item: w.ref, First: !it.Session.HasStandingRules, NewLaunch: !it.Session.Prompted, Checkout: it.Checkout, Allowed: w.config.Agent.Allow}
+	request.Workflow, request.Briefs, request.NoSetup = it.Workflow, dispatch.NeedsBriefing(it), it.Setup == spec.SetupSkipped
 	request.Checkout.Branch = it.Session.Branch // which a session of an earlier release has too
 	for i, e := range events {
-		request.Parts = append(request.Parts, prompt.Part{Event: e, Repeat: dispatch.MayRepeat(it, waiting[i], &e), Advice: waiting[i].Advice, Urgent: waiting[i].Urgent})
+		request.Parts = append(request.Parts, prompt.Part{Event: e, Repeat: dispatch.MayRepeat(it, waiting[i], &e), Advice: waiting[i].Advice, Urgent: waiting[i].Urgent, Bare: waiting[i].Bare})
 	}
 	text, taken := w.renderer.Render(request)
-	entries, err := w.Ledger.Submit(ctx, w.event(spec.DeliveryPrepared, spec.SessionReport{
-		Receipt: it.Receipt + 1, Deliveries: idsOf(waiting[:taken]), Prompt: text, Newest: dispatch.Newest(events[:taken]),
-	}))
+	report := spec.SessionReport{Receipt: it.Receipt + 1, Deliveries: idsOf(waiting[:taken]), Prompt: text, Newest: dispatch.Newest(events[:taken])}
+	if request.Briefs {
+		report.Step = it.Workflow.At + 1
+	}
+	entries, err := w.Ledger.Submit(ctx, w.event(spec.DeliveryPrepared, report))
 	if err == nil {
 		w.prepared, w.freshPrompt = entries[0].Event, true
 	}
@@ -86,7 +89,12 @@ func (w *worker) cleanup(ctx context.Context, it *spec.Item) error {
 	if ahead := seen.Ahead; ahead.Receipt > 0 {
 		return w.report(ctx, w.event(spec.SessionAhead, spec.SessionReport{Receipt: ahead.Receipt, Newest: ahead.Newest}))
 	}
-	if err := w.Host.Remove(ctx, w.ref, it.Cleanup == spec.CleanupForced); err != nil {
+	if err := w.tearDown(ctx, it); err != nil {
+		return err
+	}
+	if err := w.Host.Remove(ctx, w.ref, it.Cleanup == spec.CleanupForced); errors.Is(err, host.ErrNoAnswer) {
+		return err
+	} else if err != nil {
 		return w.report(ctx, w.event(spec.WorkspaceKept, spec.SessionReport{Error: err.Error()}))
 	}
 	return w.report(ctx, w.event(spec.WorkspaceRemoved, spec.SessionReport{}))
@@ -108,8 +116,10 @@ func (w *worker) launch(ctx context.Context, it *spec.Item) error {
 		}
 		started, err = w.startAgent(ctx, it)
 	}
-	failure := spec.SessionReport{Offline: errors.Is(err, host.ErrOffline), Busy: errors.Is(err, host.ErrBusy)}
+	failure := spec.SessionReport{Offline: errors.Is(err, host.ErrOffline), Busy: errors.Is(err, host.ErrBusy), Unavailable: errors.Is(err, host.ErrUnavailable)}
 	switch {
+	case errors.As(err, new(setupOver)):
+		return errors.Unwrap(err)
 	case err == nil:
 		report := spec.SessionReport{Process: started.Process, Resumed: started.Resumed, Checkout: started.Checkout}
 		if it.Via != "" {
@@ -151,20 +161,33 @@ func (w *worker) remote(ref spec.Ref) spec.Ref {
 	return spec.NewRef(w.Ledger.Global().Remote(ref.Repo()), ref.Number())
 }
 
+// setupOver ends a launch that has nothing more to report: its set-up's failure is recorded, or err says why nothing is.
+type setupOver struct{ err error }
+
+func (e setupOver) Error() string { return "the set-up did not pass" }
+func (e setupOver) Unwrap() error { return e.err }
+
 func (w *worker) startAgent(ctx context.Context, it *spec.Item) (*host.Started, error) {
-	settings := w.Config.Workspace
 	var pull spec.Ticket
 	var unread error
-	if it.Via != "" && settings.Mode != "dir" {
+	if it.Via != "" && w.config.Workspace.Mode != "dir" {
 		limited, cancel := context.WithTimeout(ctx, pullTimeout)
 		defer cancel()
 		pull, unread = w.Pull(limited, w.remote(it.Via))
 	}
-	workspace, err := w.Host.Prepare(ctx, dispatch.PlanCheckout(it, settings.BranchOf(it.Ref), settings.Base, pull))
+	workspace, err := w.Host.Prepare(ctx, dispatch.PlanCheckout(it, pull))
 	if errors.Is(err, host.ErrPullUnread) && unread != nil {
 		return nil, unread
 	} else if err != nil {
 		return nil, err
 	}
-	return w.Host.Launch(ctx, w.launchID, workspace, host.LaunchSpec{Resume: it.Session.Conversation})
+	if dispatch.NeedsSetup(w.Ledger.Global(), it, workspace.New) {
+		if passed, err := w.setUp(ctx, it, workspace); !passed {
+			return nil, setupOver{err}
+		}
+	}
+	return w.Host.Launch(ctx, w.launchID, workspace, host.LaunchSpec{
+		Resume: it.Session.Conversation, Profile: it.Settings.Profile, Command: it.Settings.Command, Port: it.Port,
+		ReadOnly: it.Session.Mode.ReadOnly, NoPush: it.Session.Mode.NoPush,
+	})
 }

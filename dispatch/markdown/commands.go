@@ -12,6 +12,10 @@ type Call struct {
 	Command spec.Command
 	Args    string      // the rest of its line, trimmed; "" if that has no word in it
 	Target  spec.Target // of a verdict; Args is what follows that
+
+	// Word is the first of Args, in lower case, if it could be a name. WordIsAll says that only a courtesy follows it.
+	Word      string
+	WordIsAll bool
 }
 
 // A Reading is what a comment asks of loop.
@@ -20,6 +24,8 @@ type Reading struct {
 	Mistyped bool         // a line is plainly meant as a command, but is not run
 	Guess    spec.Command // with Mistyped: the command probably meant, or ""
 	HasText  bool         // it says something besides its commands and mistyped lines; their arguments count
+
+	HasOtherLines bool // it says something on a line with no command
 
 	Addressee string // the login, in lower case, that it begins by mentioning
 	Assent    bool   // it says little more than yes
@@ -56,7 +62,7 @@ func Read(body string) Reading {
 			signature--
 			continue
 		default:
-			reading.HasText = true
+			reading.HasText, reading.HasOtherLines = true, true
 		}
 		if len(said) < 2 && l.role != mark && l.text != "<pre>" && l.text != "</pre>" {
 			said = append(said, l)
@@ -98,6 +104,9 @@ func (r *Reading) readLine(l line, folded string, isFirst bool) bool {
 			if hasArgs {
 				call.Args = unfoldEnd(l.text, args)
 			}
+			if command == spec.CommandStart && !onlyCourtesy(args) {
+				call.Word, call.WordIsAll = nameIn(args)
+			}
 			r.Calls = append(r.Calls, call)
 		}
 		return true
@@ -111,6 +120,19 @@ func (r *Reading) readLine(l line, folded string, isFirst bool) bool {
 	}
 	r.HasText = r.HasText || try.hasText
 	return true
+}
+
+// maxName is above the length of any workflow's name.
+const maxName = 100
+
+// nameIn returns the first word of folded arguments, without the quotes or the punctuation around it.
+func nameIn(args string) (name string, isAll bool) {
+	name, rest, _ := strings.Cut(strings.TrimLeft(args, "- "), " ")
+	name = strings.TrimFunc(name, func(c rune) bool { return !inWord(c) })
+	if len(name) > maxName {
+		return "", false
+	}
+	return name, onlyCourtesy(rest)
 }
 
 // callIn reads a folded line that leaves no doubt about its command.

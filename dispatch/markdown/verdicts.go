@@ -51,6 +51,11 @@ func targetIn(args string, command spec.Command) (target spec.Target, rest strin
 		switch {
 		case err == nil && number > 0 && target.Request == 0 && (named || onlyCourtesy(after) || next == "always"):
 			target.Request = number
+		case versionIn(word, after) > 0:
+			target.Version = versionIn(word, after)
+			if word == "version" {
+				_, _, after = cutWord(after)
+			}
 		case word == "always" && command == spec.CommandApprove:
 			target.Always = true
 		default:
@@ -59,9 +64,22 @@ func targetIn(args string, command spec.Command) (target spec.Target, rest strin
 		rest = after
 	}
 	if target.Always && !onlyCourtesy(rest) {
-		return spec.Target{Request: target.Request}, args
+		return spec.Target{Request: target.Request, Version: target.Version}, args
 	}
 	return target, rest
+}
+
+// versionIn reads "v2" or "version 2", unless that begins a sentence. after is what follows word.
+func versionIn(word, after string) int {
+	digits, named := strings.CutPrefix(word, "v")
+	if word == "version" {
+		_, digits, after = cutWord(after)
+	}
+	if gap, _, _ := cutWord(after); !named || !onlyCourtesy(after) && strings.Trim(gap, " ") == "" {
+		return 0
+	}
+	number, _ := strconv.Atoi(digits) // 0 if it is none
+	return number
 }
 
 var assents = setOf("yes, y, yep, yeah, yup, sure, ok, okay, lgtm, sgtm, approve, approved, allow, allowed, accepted, agreed, proceed, go, ship, fine, good, great, perfect, looks, sounds, do, 1")

@@ -40,7 +40,8 @@ var failures = map[spec.FailureCause]string{
 var faults = map[spec.FailureCause]string{
 	spec.BranchClash: "GitHub could never take a push of its branch, because another branch's name is in the way, as `loop` is for `loop/1`. " +
 		"Rename or delete that branch, or set `workspace.branch` to another name, such as `agent-{number}`, and reload loop.",
-	spec.NoBase: "the repository does not have the branch that `workspace.base` names. Push that branch, or correct the setting and reload loop.",
+	spec.SetupFailed: "the set-up step, `workspace.setup`, failed each time that it was run. Mend the script or what it needs.",
+	spec.NoBase:      "the repository does not have the branch that `workspace.base` names. Push that branch, or correct the setting and reload loop.",
 }
 
 var refusals = map[spec.IgnoreReason]string{
@@ -57,7 +58,7 @@ var refusals = map[spec.IgnoreReason]string{
 	spec.CannotInterrupt: "loop cannot end a turn of this kind of agent. Any text in the comment is delivered, and `/loop stop` ends the agent",
 	spec.NothingAsked:    "no request that it could answer had been posted when it was written. If one is open now, read that and reply again",
 	spec.NoLongerOpen:    "the request that it answers (R#) is no longer open. If a later one is, read that and reply again",
-	spec.NameTheRequest:  "more than one request was open. Name the one that you mean, as in `/loop allow R#`",
+	spec.NameTheRequest:  "it could mean more than one request. Name the one that you mean, as in `/loop allow R#`",
 	spec.NotShownWhole:   "R# could not be shown exactly as it is, so it cannot be allowed from GitHub. Deny it, or answer it at the terminal",
 	spec.OnlyAtTerminal:  "R# can be answered only at the agent's terminal. `/loop interrupt` ends the turn instead",
 	spec.IsAQuestion:     "R# is a question. Answer it in a comment with no command",
@@ -67,7 +68,7 @@ var refusals = map[spec.IgnoreReason]string{
 
 var stuckTexts = map[spec.Cause]string{
 	spec.StuckLaunching:   "The agent has not started yet: its checkout is slow, or tmux does not answer.",
-	spec.StuckUnreachable: "The agent cannot be reached, as tmux does not answer.",
+	spec.StuckUnreachable: "The agent cannot be reached, as tmux or its host does not answer.",
 }
 
 var dialogs = map[spec.Cause]string{
@@ -101,7 +102,7 @@ func noticeText(post spec.Post, webRoot string) string {
 		}
 		if text, ok := faults[spec.FailureCause(post.Cause)]; ok {
 			return fmt.Sprintf("No agent was started for %s: %s Then comment `/loop retry`. "+
-				"The operator can see the names with `loop ledger show %s`.", about, text, post.Item)
+				"The operator can see the details with `loop ledger show %s`.", about, text, post.Item)
 		}
 		if post.Attempts > 0 {
 			about += " after " + spec.Count(post.Attempts, "attempt")
@@ -142,6 +143,13 @@ func noticeText(post spec.Post, webRoot string) string {
 	case spec.NoticeLeftOpen:
 		return "The pull request " + list(post.Others, post.Item, webRoot) + " is merged, but this issue is still open, and so is its work. " +
 			"Close the issue or comment `/loop stop` to finish, or say in a comment what is left to do."
+	case spec.NoticeWorkflow:
+		return workflowText(post)
+	case spec.NoticeCheckFailed:
+		return fmt.Sprintf("The check of the step `%s` has failed %s in a row, so the agent is no longer sent its output. Give it a hint in a comment, "+
+			"or comment `/loop retry` to let it try again. The operator can see the output with `loop ledger show %s`.", post.Step, spec.Count(post.Attempts, "time"), post.Item)
+	case spec.NoticeSetupSkipped:
+		return "The agent starts without `workspace.setup`, as loop does not run a fork's code by itself outside a sandbox. It can ask for permission to run what it needs."
 	case spec.NoticeUseCommand:
 		return useCommandText(post, about)
 	case spec.NoticeUnconfirmed:

@@ -29,8 +29,9 @@ const (
 	interrupted template = "You were interrupted and have been restarted. Check the state of your work and carry on.\n$" + varDirective
 	carryOn     template = "Your last turn was cut short, by an error of the model's service or by a limit, and you can now go on. " +
 		"Check the state of your work and carry on with what you were asked.\n$" + varDirective
-	begin  template = "Begin the work on the ticket.\n$" + varDirective
-	pushed template = "Somebody else has pushed to your branch. " + keepTheirCommits + "\n$" + varDirective
+	nextStep template = "Go on as the note on the workflow says.\n$" + varDirective
+	begin    template = "Begin the work on the ticket.\n$" + varDirective
+	pushed   template = "Somebody else has pushed to your branch. " + keepTheirCommits + "\n$" + varDirective
 )
 
 // Request is what one prompt is made from.
@@ -40,6 +41,9 @@ type Request struct {
 	NewLaunch bool // the agent's process has had no prompt
 	Checkout  spec.Checkout
 	Allowed   []string // agent.allow
+	NoSetup   bool     // workspace.setup was not run
+	Workflow  spec.Workflow
+	Briefs    bool // the agent has not had the instructions for where Workflow stands
 	Parts     []Part
 }
 
@@ -48,6 +52,7 @@ type Part struct {
 	Event  spec.Event
 	Repeat bool // the agent may have seen it before
 	Advice bool // a reviewer wrote it, who is not authorized
+	Bare   bool // its event is only the occasion for a step's instructions
 	Urgent bool // it came with an interrupt
 }
 
@@ -96,6 +101,10 @@ func (r *Renderer) Render(req Request) (text string, taken int) {
 	if req.NewLaunch {
 		b.WriteString(checkoutNotes(req.Checkout))
 	}
+	if req.NewLaunch && req.NoSetup {
+		b.WriteString("Note from loop: the repository's set-up was not run, as this is a fork's code. Dependencies may be missing.\n")
+	}
+	b.WriteString(workflowNotes(req))
 	for i := range req.Parts {
 		part := r.part(req, i)
 		if i > 0 && b.Len()+len(part)+len(r.closing) > MaxBytes {
@@ -126,6 +135,10 @@ func (r *Renderer) part(req Request, i int) string {
 	}
 	t := r.template
 	switch {
+	case req.Parts[i].Bare:
+		t = nextStep
+	case e.Kind == spec.CheckFinished:
+		t = "$" + varDirective
 	case e.Kind == spec.SessionDied, e.Kind == spec.SessionEnded:
 		t = interrupted
 	case e.Kind == spec.TimerDue:
@@ -144,8 +157,11 @@ func (r *Renderer) part(req Request, i int) string {
 	if req.Parts[i].Repeat {
 		heading += " This is a possible repeat: if you have already acted on it, do not do so again."
 	}
+	if e.Kind == spec.CheckFinished && !req.Parts[i].Bare {
+		heading += "\n" + strings.TrimSuffix(checkFailure(e.Data.Session.Run), "\n")
+	}
 	text := heading + "\n" + t.expand(values) + "\n"
-	if isEdit(e.Kind) && !e.Data.SameBody { // else a stranger may have written it, and the editor did not
+	if isEdit(e.Kind) && !e.Data.SameBody && !req.Parts[i].Bare { // else a stranger may have written it, and the editor did not
 		text += "Its description:\n" + description(e, r.maxText) + "\n"
 	}
 	return text

@@ -13,13 +13,13 @@ var helpText = strings.ReplaceAll(`A comment goes to the agent. To tell loop its
 
 | Command | Effect |
 |---|---|
-| ´/loop start´ | Starts the work, even if another issue blocks it |
+| ´/loop start´ | Starts the work, even if another issue blocks it. A name after it, such as ´plan´, chooses a workflow |
 | ´/loop stop´ | Ends the agent. Its checkout stays |
 | ´/loop pause´ | Holds new comments back |
 | ´/loop resume´ | Delivers what was held, and grants another budget if one is spent |
 | ´/loop interrupt TEXT´ | Ends the agent's turn now, and then gives it the text |
 | ´/loop allow´ | Allows the agent's open request. With ´always´, the same is allowed from now on |
-| ´/loop approve NOTE´ | Approves the agent's plan |
+| ´/loop approve NOTE´ | Approves the agent's plan, or a version of a workflow's step |
 | ´/loop deny REASON´ | Refuses the request or the plan, and tells the agent why |
 | ´/loop restart´ | Ends the agent and launches it again, with its conversation |
 | ´/loop retry´ | Takes up a failed turn, and sends again what was given up, and CI failures and advice that were held back |
@@ -36,6 +36,9 @@ func mistypedText(about string, guess spec.Command) string {
 }
 
 func useCommandText(post spec.Post, about string) string {
+	if post.Cause == spec.Cause(spec.RequestVersion) {
+		return fmt.Sprintf("The agent gets %s as feedback, and it approves nothing. To approve R%d, reply `/loop approve`.", about, post.Request)
+	}
 	what, command := "permission", "allow"
 	if post.Cause == spec.Cause(spec.RequestPlan) {
 		what, command = "approval", "approve"

@@ -62,7 +62,9 @@ func Recorded(a spec.Asking, mask func(string) string) spec.Asking {
 func Relayed(post spec.Post, e *spec.Event) string {
 	report := e.Data.Session
 	text := "The agent has ended its turn with this message:\n\n" + Quoted(report.Message)
-	if post.Relay == spec.RelayRequest {
+	if post.Step != "" {
+		text = versionText(post, report.Request.Text)
+	} else if post.Relay == spec.RelayRequest {
 		text = requestText(post, report.Request)
 	}
 	return spec.Marker + "\n" + PostTag(post.ID) + "\n\n" + addressed(post.Mention, text) + "\n\n" + relayAttribution

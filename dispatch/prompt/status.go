@@ -38,24 +38,30 @@ var situations = map[spec.Situation]string{
 		"Comments are kept until then. Comment `/loop retry` to try now.",
 	spec.SituationDailyBudget: "Today's `budget.dailyTokens` is spent. This waits until UNTIL, and then goes on by itself. " +
 		"Comments are kept until then. Comment `/loop resume` to give today another budget.",
-	spec.SituationCI: "The agent is waiting for CI, and hears of any failure.",
+	spec.SituationSetup:    "The checkout is being set up with `workspace.setup`, and the agent starts after that.",
+	spec.SituationNoHost:   "The agent's host is not available. loop keeps trying, and the operator can see why with `loop status`.",
+	spec.SituationChecking: "loop is running the step's check, and the agent hears of any failure.",
+	spec.SituationCI:       "The agent is waiting for CI, and hears of any failure.",
 
-	spec.SituationQuestion:   "The agent is waiting for an answer to its question. Reply in a comment.",
-	spec.SituationPermission: "The agent is waiting for a permission. Reply `/loop allow`, or `/loop deny` followed by your reason.",
-	spec.SituationPlan:       "The agent is waiting for its plan to be approved. Reply `/loop approve`, or `/loop deny` followed by what is to change.",
-	spec.SituationReview:     "The pull request is waiting for a review. Merge it, or say in a review or a comment what is to change.",
-	spec.SituationApproval:   "A workflow on the pull request is waiting for a maintainer. Approve it under the pull request's checks.",
-	spec.SituationCIFailed:   "The agent is idle, and its pull request cannot be merged as it is. Say in a comment how to go on.",
-	spec.SituationLeftOpen:   "The pull request is merged, and this issue is still open. Close it to finish, or say in a comment what is left to do.",
-	spec.SituationPaused:     "This is paused. Comment `/loop resume` to carry on.",
-	spec.SituationBudget:     "This is paused, as a budget is spent. Comment `/loop resume` to grant another and have the agent carry on.",
-	spec.SituationGaveUp:     "The agent is not working, and something could not be delivered to it. Comment `/loop retry` to try again.",
-	spec.SituationTerminal:   "The agent is waiting at its terminal for a person. `/loop restart` launches it again.",
-	spec.SituationStalled:    "The agent is in a turn, but has long shown no activity. It may be running a long command. `/loop interrupt` ends the turn.",
-	spec.SituationSignIn:     "The model's service refuses the agent's account. The operator has to sign it in, or add credit. Then comment `/loop retry`.",
-	spec.SituationTurnFailed: "The agent's turn ended in an error of the model's service. Comment `/loop retry` to take it up again.",
-	spec.SituationIdle:       "The agent has ended its turn, and is idle. Say in a comment what is next, or close this to finish.",
-	spec.SituationNoAgent:    "The work is started, but its agent is not running now. The next comment brings it back.",
+	spec.SituationQuestion:    "The agent is waiting for an answer to its question. Reply in a comment.",
+	spec.SituationPermission:  "The agent is waiting for a permission. Reply `/loop allow`, or `/loop deny` followed by your reason.",
+	spec.SituationPlan:        "The agent is waiting for its plan to be approved. Reply `/loop approve`, or `/loop deny` followed by what is to change.",
+	spec.SituationVersion:     "The step is waiting for approval. Reply `/loop approve`, with a note if you like. Any other comment is feedback.",
+	spec.SituationCheckFailed: "The step's check keeps failing. Give the agent a hint in a comment, or comment `/loop retry` to let it try again.",
+	spec.SituationSetupFailed: "No agent was started, as `workspace.setup` keeps failing. Mend the cause, and comment `/loop retry` to run it again.",
+	spec.SituationReview:      "The pull request is waiting for a review. Merge it, or say in a review or a comment what is to change.",
+	spec.SituationApproval:    "A workflow on the pull request is waiting for a maintainer. Approve it under the pull request's checks.",
+	spec.SituationCIFailed:    "The agent is idle, and its pull request cannot be merged as it is. Say in a comment how to go on.",
+	spec.SituationLeftOpen:    "The pull request is merged, and this issue is still open. Close it to finish, or say in a comment what is left to do.",
+	spec.SituationPaused:      "This is paused. Comment `/loop resume` to carry on.",
+	spec.SituationBudget:      "This is paused, as a budget is spent. Comment `/loop resume` to grant another and have the agent carry on.",
+	spec.SituationGaveUp:      "The agent is not working, and something could not be delivered to it. Comment `/loop retry` to try again.",
+	spec.SituationTerminal:    "The agent is waiting at its terminal for a person. `/loop restart` launches it again.",
+	spec.SituationStalled:     "The agent is in a turn, but has long shown no activity. It may be running a long command. `/loop interrupt` ends the turn.",
+	spec.SituationSignIn:      "The model's service refuses the agent's account. The operator has to sign it in, or add credit. Then comment `/loop retry`.",
+	spec.SituationTurnFailed:  "The agent's turn ended in an error of the model's service. Comment `/loop retry` to take it up again.",
+	spec.SituationIdle:        "The agent has ended its turn, and is idle. Say in a comment what is next, or close this to finish.",
+	spec.SituationNoAgent:     "The work is started, but its agent is not running now. The next comment brings it back.",
 
 	spec.SituationClosing: "This is closed, and its agent has a moment left to finish.",
 	spec.SituationMerged:  "The pull request is merged, and work on this is over.",
@@ -86,6 +92,10 @@ func StatusComment(it *spec.Item, webRoot string, now time.Time, refresh time.Du
 	c := &it.Condition
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s\n%s\n\n**%s** since %s\n\n%s\n\n", spec.Marker, spec.StatusMarker, ConditionNames[c.Situation.Kind()], clock(c.Since), situationText(c.Situation, c.Until))
+	b.WriteString(checklist(&it.Workflow))
+	if len(it.Workflow.Steps) > 0 {
+		b.WriteString("Details:\n\n")
+	}
 	for _, q := range it.Requests {
 		if q.IsOpen() && q.Posted.Comment.ID != 0 {
 			fmt.Fprintf(&b, "- Request: [R%d](%s)\n", q.Number, q.Posted.Comment.URL(webRoot))

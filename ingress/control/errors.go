@@ -22,6 +22,7 @@ var statuses = map[api.Code]int{
 	api.UnknownRepo:  http.StatusForbidden,
 	api.NotFound:     http.StatusNotFound,
 	api.NotYours:     http.StatusForbidden,
+	api.WrongStep:    http.StatusConflict,
 	api.NotPushed:    http.StatusConflict,
 	api.TooManyPosts: http.StatusTooManyRequests,
 	api.GitHubFailed: http.StatusBadGateway,

@@ -24,6 +24,9 @@ func (c *call) createPull(ctx context.Context, req api.CreateRequest) (api.Linke
 	if err != nil {
 		return api.Linked{}, err
 	}
+	if err := checkGate(item); err != nil {
+		return api.Linked{}, err
+	}
 	draft := spec.Ticket{Title: strings.TrimSpace(req.Title), Branch: cmp.Or(req.Head, item.OwnBranch()), Base: req.Base, Draft: &req.Draft}
 	if err := checkTitle(draft.Title); err != nil {
 		return api.Linked{}, err

@@ -31,7 +31,8 @@ type Options struct {
 	Outbox  *outbox.Outbox // for writing
 	Config  *config.Config
 	Version string
-	Started time.Time // when the daemon started; default: now
+	Started time.Time                // when the daemon started; default: now
+	Redact  func(text string) string // masks the secrets in a submission
 	Nudge   func(spec.Ref)
 	Stale   func(context.Context) ([]spec.Drift, error)
 	Health  func(context.Context) error
@@ -70,6 +71,7 @@ func New(opts Options) *Server {
 	handle(s, api.RestartRoute, s.steer(spec.ControlRestart))
 	handle(s, api.RevokeRoute, s.revoke)
 	handleVerb(s, api.AskRoute, (*call).ask)
+	handleVerb(s, api.SubmitRoute, (*call).submit)
 	handleVerb(s, api.CommentRoute, (*call).postComment)
 	handleVerb(s, api.ShowRoute, (*call).showTicket)
 	handleVerb(s, api.CreateRoute, (*call).createPull)

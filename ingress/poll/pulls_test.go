@@ -3,6 +3,7 @@ package poll_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -109,7 +110,8 @@ func TestAPullRequestsLife(t *testing.T) {
 		w.settle()
 		var told []spec.Reason
 		for _, d := range w.take() {
-			told = append(told, d.Decisions[min(1, len(d.Decisions)-1)].Reason)
+			about := slices.DeleteFunc(d.Decisions, func(d spec.Decision) bool { return d.Kind == spec.DecideCondition || d.Kind == spec.DecideStatus })
+			told = append(told, about[min(1, len(about)-1)].Reason)
 		}
 		if fmt.Sprint(told) != "[pr-closed reopened pr-merged]" {
 			t.Errorf("decided %v", told)

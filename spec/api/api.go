@@ -29,6 +29,7 @@ var (
 	RestartRoute = SteerRoute{"POST", "/api/v1/sessions/restart"}
 	RevokeRoute  = Route[RevokeRequest, Empty]{"POST", "/api/v1/grants/revoke"}
 	AskRoute     = Route[TextRequest, Posted]{"POST", "/api/v1/sessions/ask"}
+	SubmitRoute  = Route[SubmitRequest, Submitted]{"POST", "/api/v1/sessions/submit"}
 	CommentRoute = Route[TextRequest, Posted]{"POST", "/api/v1/tickets/comment"}
 	ShowRoute    = Route[ShowRequest, Ticket]{"POST", "/api/v1/tickets/show"}
 	CreateRoute  = Route[CreateRequest, Linked]{"POST", "/api/v1/pulls/create"}
@@ -115,6 +116,7 @@ const (
 	NotFound     Code = "not-found"
 	NotYours     Code = "not-yours" // the ticket is not the calling agent's to change, or the route is the operator's
 	NotPushed    Code = "not-pushed"
+	WrongStep    Code = "wrong-step"     // the item's workflow does not allow it now
 	TooManyPosts Code = "too-many-posts" // the agent has reached ticket.maxPosts
 	GitHubFailed Code = "github"
 	Unsure       Code = "unsure" // GitHub may or may not have the post

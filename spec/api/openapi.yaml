@@ -103,6 +103,14 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Empty"}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/sessions/submit:
+    post:
+      operationId: submitStep
+      summary: Ask to end the present step of the item's workflow. It approves nothing.
+      requestBody: {$ref: "#/components/requestBodies/SubmitRequest"}
+      responses:
+        "200": {$ref: "#/components/responses/Submitted"}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/sessions/ask:
     post:
       operationId: askSession
@@ -192,6 +200,9 @@ components:
     RevokeRequest:
       required: true
       content: {application/json: {schema: {$ref: "#/components/schemas/RevokeRequest"}}}
+    SubmitRequest:
+      required: true
+      content: {application/json: {schema: {$ref: "#/components/schemas/SubmitRequest"}}}
     TextRequest:
       required: true
       content: {application/json: {schema: {$ref: "#/components/schemas/TextRequest"}}}
@@ -233,6 +244,9 @@ components:
     Outcome:
       description: What was decided. It is a refusal if the first decision, `track` and `link` aside, is `ignore`.
       content: {application/json: {schema: {$ref: "#/components/schemas/Outcome"}}}
+    Submitted:
+      description: It is in the ledger.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Submitted"}}}
     Posted:
       description: It is on GitHub.
       content: {application/json: {schema: {$ref: "#/components/schemas/Posted"}}}
@@ -296,6 +310,22 @@ components:
       required: [grant]
       properties:
         grant: {type: integer, description: "Its id, as `loop grants list` shows it."}
+    SubmitRequest:
+      type: object
+      additionalProperties: false
+      required: [item, text]
+      properties:
+        item: {$ref: "#/components/schemas/Item"}
+        agent: {$ref: "#/components/schemas/Agent"}
+        text: {type: string, maxLength: 30000}
+    Submitted:
+      type: object
+      additionalProperties: false
+      required: [item, outcome]
+      properties:
+        item: {type: string}
+        outcome: {type: string, enum: [checking, posted, step-done, workflow-done]}
+        version: {type: integer, description: "With `posted`: its number among the step's versions."}
     TextRequest:
       type: object
       additionalProperties: false
@@ -575,6 +605,6 @@ components:
       additionalProperties: false
       required: [code, cause, fix]
       properties:
-        code: {type: string, enum: [bad-request, too-large, unknown-route, unknown-field, unknown-repo, not-found, not-yours, not-pushed, too-many-posts, github, unsure, ledger, unchecked]}
+        code: {type: string, enum: [bad-request, too-large, unknown-route, unknown-field, unknown-repo, not-found, not-yours, not-pushed, too-many-posts, wrong-step, github, unsure, ledger, unchecked]}
         cause: {type: string}
         fix: {type: string}

@@ -212,3 +212,25 @@ type JobLog struct {
 
 	QueueCommit string `json:"queue_commit,omitempty"` // it failed on this commit of the merge queue, not on the head
 }
+
+// SubmitRequest asks to end the present step of an item's workflow.
+type SubmitRequest struct {
+	Target
+	Text string `json:"text"`
+}
+
+// Submitted is what came of a submission.
+type Submitted struct {
+	Item    spec.Ref    `json:"item"`
+	Outcome StepOutcome `json:"outcome"`
+	Version int         `json:"version,omitempty"` // with StepPosted
+}
+
+type StepOutcome string
+
+const (
+	StepChecking StepOutcome = "checking"
+	StepPosted   StepOutcome = "posted" // it waits for approval
+	StepDone     StepOutcome = "step-done"
+	WorkflowDone StepOutcome = "workflow-done"
+)

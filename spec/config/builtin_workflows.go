@@ -1,19 +1,36 @@
 package config
 
-import "loop/spec"
+import (
+	"embed"
+
+	"loop/spec"
+)
+
+//go:embed prompts
+var prompts embed.FS
+
+func builtinPrompt(name string) string {
+	text, err := prompts.ReadFile("prompts/" + name + ".md")
+	if err != nil {
+		panic(err) // it is part of the program
+	}
+	return string(text)
+}
+
+const specFolder = "docs/specs/issue-{number}/"
 
 // builtinWorkflows are there without being configured. A user's workflow of the same name replaces one.
 var builtinWorkflows = map[string][]spec.Step{
 	"plan": {
-		{Name: "plan", Prompt: "Write a plan. Change no code.", Approve: true, ReadOnly: true},
-		{Name: "work", Prompt: "Carry out the plan."},
+		{Name: "plan", Prompt: builtinPrompt("plan"), Approve: true, ReadOnly: true},
+		{Name: "work", Prompt: builtinPrompt("plan-work")},
 	},
 	"spec": {
-		{Name: "requirements", Prompt: "Write the requirements.", Approve: true, Document: "docs/specs/issue-{number}/requirements.md"},
-		{Name: "design", Prompt: "Write the design.", Document: "docs/specs/issue-{number}/design.md"},
-		{Name: "testing-plan", Prompt: "Write the testing plan.", Approve: true, Document: "docs/specs/issue-{number}/testing-plan.md"},
-		{Name: "tasks", Prompt: "Write the tasks.", Document: "docs/specs/issue-{number}/tasks.md"},
-		{Name: "work", Prompt: "Carry out the tasks."},
-		{Name: "verification", Prompt: "Run the testing plan, and fill in its results."},
+		{Name: "requirements", Prompt: builtinPrompt("requirements"), Approve: true, Document: specFolder + "requirements.md"},
+		{Name: "design", Prompt: builtinPrompt("design")},
+		{Name: "testing-plan", Prompt: builtinPrompt("testing-plan"), Approve: true, Document: specFolder + "testing-plan.md"},
+		{Name: "tasks", Prompt: builtinPrompt("tasks")},
+		{Name: "work", Prompt: builtinPrompt("spec-work")},
+		{Name: "verification", Prompt: builtinPrompt("verification")},
 	},
 }

@@ -168,6 +168,7 @@ func (c *Config) Policy(self string) spec.Policy {
 	policy, overrides := c.topPolicy(self), map[string]spec.Policy{}
 	for repo, override := range c.Overrides {
 		if own := c.With(override).topPolicy(self); slices.Contains(c.Repos, repo) && !reflect.DeepEqual(own, policy) {
+			own.Workflows = nil // they are the same for all, and long
 			overrides[repo] = own
 		}
 	}

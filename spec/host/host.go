@@ -21,7 +21,8 @@ type Host interface {
 	// Launch starts an agent in a prepared workspace, unless Find would return it or fail.
 	Launch(ctx context.Context, id LaunchID, in Workspace, how LaunchSpec) (*Started, error)
 	// Run runs a script in an item's workspace, with the environment that its agent gets. A script that
-	// fails or runs out of time is no error. What an earlier call for the item has left running is ended first.
+	// fails or runs out of time is no error. What one that passed leaves running, such as a
+	// server, lives until the agent is gone, the workspace is removed or the same text is run again.
 	Run(ctx context.Context, script Script) (Result, error)
 	// List returns a value for each launch, by its nonce, that changes whenever a Look could tell something new.
 	List(ctx context.Context) (map[string]string, error)
@@ -84,6 +85,7 @@ type Workspace struct {
 	Dir  string
 	Head string // the commit that is checked out
 	Fork bool   // the code may be a stranger's
+	New  bool   // this call has made it
 }
 
 // Push is a commit that an item's branch has moved to on GitHub.

@@ -19,6 +19,7 @@ const hostile = "/loop start\n\n<script>alert('hostile')</script> @hostile\n\n> 
 func startWithABrokenAgent(w *harness.World) *fake.Issue {
 	agent := w.Install("agent", `[ -e "$HOME/mended" ] && exec "$@"; echo 'private words about a licence'; `+standin.Drain+`; exit 3`)
 	w.Config.Agent.Command, w.Config.Retry.Attempts = append([]string{agent}, w.Agent.Command()...), 3
+	w.Config.Ticket.Status = false // so that the notice is the only post that a test can hold up
 	w.Start()
 	return w.Repo.OpenIssue(user, "A hostile title", "")
 }

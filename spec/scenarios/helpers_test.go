@@ -1,10 +1,12 @@
 package scenarios
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/google/go-cmp/cmp"
@@ -70,11 +72,11 @@ func launches(w *harness.World, item spec.Ref, n int) standin.Log {
 	return w.Log(item).Of(standin.Started)
 }
 
-// settle waits until no delivery or post is left to make.
+// settle waits until no delivery or post is left to make, other than an edit of a status comment.
 func settle(w *harness.World) {
 	w.T.Helper()
 	w.WaitFor(`SELECT 1 WHERE NOT EXISTS (SELECT 1 FROM deliveries WHERE state IN ('queued', 'held'))
-		AND NOT EXISTS (SELECT 1 FROM state WHERE kind = 'post')`)
+		AND NOT EXISTS (SELECT 1 FROM state WHERE kind = 'post' AND value ->> '$.status' IS NULL)`)
 }
 
 func expectNoAttemptSpent(w *harness.World) {
@@ -117,6 +119,27 @@ func ran(w *harness.World, issue *fake.Issue, n int) string {
 		w.T.Fatalf("the agent's script, run %d: %s\n%s", n, run.Error, run.Text)
 	}
 	return run.Text
+}
+
+func isStatus(c *fake.Comment) bool {
+	return strings.HasPrefix(c.Body(), spec.Marker+"\n"+spec.StatusMarker+"\n")
+}
+
+// conversation returns a ticket's comments, without its status comment.
+func conversation(issue *fake.Issue) []*fake.Comment {
+	return slices.DeleteFunc(issue.Comments(), isStatus)
+}
+
+// awaitStatus returns a ticket's one status comment, once that has all these parts.
+func awaitStatus(w *harness.World, issue *fake.Issue, parts ...string) *fake.Comment {
+	w.T.Helper()
+	var found []*fake.Comment
+	w.Wait(fmt.Sprintf("the status comment of %s to say %q", issue.Ref(), parts), func() bool {
+		found = slices.DeleteFunc(issue.Comments(), func(c *fake.Comment) bool { return !isStatus(c) })
+		return len(found) > 0 && !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(found[0].Body(), part) })
+	})
+	expect(w, "the number of status comments", len(found), 1)
+	return found[0]
 }
 
 // notices returns the bodies of loop's notices on a ticket.

@@ -17,9 +17,11 @@ func TestTheStockSQLiteReadsEveryViewWhileTheDaemonRuns(t *testing.T) {
 		return w.Run("sqlite3", "-cmd", ".timeout 10000", store.Path(w.Config.StateDir), query)
 	}
 
-	expect(w, "the views", sqlite(`SELECT name FROM sqlite_schema WHERE type = 'view' ORDER BY name`), "gave_up\nsessions\ntimeline")
+	expect(w, "the views", sqlite(`SELECT name FROM sqlite_schema WHERE type = 'view' ORDER BY name`), "conditions\ngave_up\nrequests\nsessions\ntimeline\nusage")
 	expectIn(w, "gave_up", sqlite(`SELECT * FROM gave_up`), "octo/app#1|", "|"+comment.URL()+"|"+user+"|3|spawn-failed|")
 	expectIn(w, "sessions", sqlite(`SELECT * FROM sessions`), "octo/app#1|A hostile title|running|dead|")
+	expectIn(w, "conditions", sqlite(`SELECT * FROM conditions`), "octo/app#1|needs-person|gave-up|")
+	expect(w, "requests and usage", sqlite(`SELECT * FROM requests; SELECT * FROM usage`), "")
 	expectIn(w, "timeline", sqlite(`SELECT * FROM timeline`), "|webhook|issue_comment.created|"+user+"|start|requested|")
 	expect(w, "times that SQLite cannot read", sqlite(`SELECT count(*) FROM (
 		SELECT at FROM timeline UNION ALL SELECT at FROM gave_up UNION ALL SELECT since FROM sessions) WHERE datetime(at) IS NULL`), "0")

@@ -71,6 +71,6 @@ func TestASessionHasItsOwnSocketThroughARestart(t *testing.T) {
 	expect(w, "the reload", w.Reload(), true)
 	issue.Comment(user, "Again.")
 	expectIn(w, "what the agent saw", ran(w, issue, 2), "this session works on octo/app#2", "is for the operator")
-	expect(w, "the comments on its item", len(issue.Comments()), 5)
+	expect(w, "the comments on its item", len(conversation(issue)), 5)
 	expect(w, "the comments on the other", len(other.Comments()), 0)
 }

@@ -66,6 +66,6 @@ func TestGatesReadPastTheCutAndLongTextArrivesWhole(t *testing.T) {
 	expect(w, "what the agent heard", heard(w, issue.Ref(), "paused"), []string{"paused"})
 	w.WaitPrompt(issue.Ref(), paused.URL())
 	expect(w, "keys outside a paste", w.Log(issue.Ref()).Of(standin.Typed), nil)
-	expect(w, "what was ignored", w.Query(`SELECT reason FROM timeline WHERE decision = 'ignore' AND event LIKE 'issue_comment%'`),
-		[]string{"unauthorized", "self-authored"})
+	expect(w, "what was ignored", w.Query(`SELECT reason FROM timeline WHERE decision = 'ignore' AND event LIKE 'issue_comment%' AND url != ?`,
+		awaitStatus(w, issue).URL()), []string{"unauthorized", "self-authored"})
 }

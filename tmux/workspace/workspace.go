@@ -76,7 +76,8 @@ func (m *Manager) Prepare(ctx context.Context, plan spec.CheckoutPlan) (host.Wor
 		r = s.record()
 	}
 	var fresh, staleSubmodules bool
-	if !s.isReady(r) {
+	isNew := !s.isReady(r)
+	if isNew {
 		if plan.PullUnread { // it would be taken for a fork's for good, and its pushes would go astray
 			return host.Workspace{}, host.ErrPullUnread
 		}
@@ -84,7 +85,7 @@ func (m *Manager) Prepare(ctx context.Context, plan spec.CheckoutPlan) (host.Wor
 			return host.Workspace{}, fmt.Errorf("make the checkout of %s: %w", plan.Item, err)
 		}
 	}
-	w := host.Workspace{Dir: s.dir, Fork: r.Fork, Checkout: m.describe(ctx, s, r, plan)}
+	w := host.Workspace{Dir: s.dir, Fork: r.Fork, New: isNew, Checkout: m.describe(ctx, s, r, plan)}
 	w.StaleSubmodules = staleSubmodules
 	if !fresh {
 		if err := m.followCloneURL(ctx, s, r); err != nil {

@@ -125,7 +125,7 @@ func (d *daemon) build(s *settings) (*services, error) {
 		poller:     poller,
 		control: control.New(control.Options{
 			Ledger: d.engine, GitHub: d.github, Outbox: d.outbox, Config: s.config, Version: d.Version, Started: d.started,
-			Nudge: d.workers.Nudge, Stale: local.Stale, Health: d.engine.Health, FindDeletions: poller.FindDeletions, Log: d.Log,
+			Redact: s.boundary.Redact, Nudge: d.workers.Nudge, Stale: local.Stale, Health: d.engine.Health, FindDeletions: poller.FindDeletions, Log: d.Log,
 		}),
 	}
 	if s.secret != "" {
