@@ -76,9 +76,9 @@ func (in input) empty() bool {
 // hintLines is how far above the box an agent's spinner can be, past a tip and a rule.
 const hintLines = 6
 
-func (in input) surroundings() []string { return in.lines[max(0, in.top-hintLines):] }
-
-func (in input) showsWork() bool { return in.working.matchesAny(in.surroundings()) }
+func (in input) showsWork() bool {
+	return in.working.matchesAny(in.lines[max(0, in.top-hintLines):])
+}
 
 // conditions hold while the screen is still as it was. None has any of its text.
 func (b *box) conditions(s Screen, lines []string) []string {

@@ -38,7 +38,8 @@ var codex = Profile{
 	leaveReadOnly:   codexLeaveReadOnly,
 	hookHidesDialog: true,
 	stopCommand:     codexStop,
-	leftRunning:     mustCompile(`^ +\d+ background terminals? running`),
+	interruptedLine: mustCompile(`^■ Conversation interrupted`),
+	stoppedLine:     mustCompile(`^• Stopping all background terminals`),
 
 	readyTitle:  mustCompile(`codex$`),
 	dialogTitle: mustCompile(`^\[ . \] Action Required`),

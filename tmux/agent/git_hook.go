@@ -27,7 +27,7 @@ const (
 // answerToolHook reads the input of HookGuard or HookRelay, and returns its output, which is empty if the tool may go on as it is.
 func answerToolHook(hook string, stdin io.Reader, getenv func(name string) string) string {
 	data, _ := io.ReadAll(stdin) // half an input names no command
-	if answer := answerVerb(hook, gjson.ParseBytes(data)); answer != "" {
+	if answer := answerVerb(hook, gjson.ParseBytes(data), getenv(SpoolEnv)); answer != "" {
 		return answer
 	}
 	if guard, ok := GitGuardOf(getenv); ok {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,16 @@ const claudePlaceholder = "(loop is interrupting)"
 
 // codexStop ends the commands that Codex leaves running when its turn is interrupted.
 const codexStop = "/stop"
+
+// mayHaveLeftCommands reports an interruption on the screen that no stopCommand has followed.
+func (p *Profile) mayHaveLeftCommands(lines []string) bool {
+	for _, line := range slices.Backward(lines) {
+		if p.interruptedLine.matches(line) || p.stoppedLine.matches(line) {
+			return p.interruptedLine.matches(line)
+		}
+	}
+	return false
+}
 
 // Interruption returns the next input on the way to an agent that is at rest, with its guard. If there is
 // none to give now, its Guard is empty. Each step follows from the screen, so a crash between two loses nothing.
@@ -49,7 +60,7 @@ func (p *Profile) Interruption(s Screen, turn Turn) (next tmux.Input, done bool)
 		next.Key, next.Guard, next.Quiet = "Enter", p.guard(s), keyGap
 	case holds(p.placeholder) || holds(p.stopCommand):
 		next.Key, next.Quiet = "C-u", keyGap
-	case in.empty() && p.leftRunning.matchesAny(in.surroundings()):
+	case in.empty() && p.mayHaveLeftCommands(in.lines):
 		next.Text, next.Guard = p.stopCommand, p.guard(s)
 	default:
 		return tmux.Input{}, true

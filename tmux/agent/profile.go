@@ -62,9 +62,9 @@ type Profile struct {
 	asksInTurn bool
 	// placeholder must stand in the box when a turn is interrupted.
 	placeholder string
-	// stopCommand ends the commands that an interrupted turn has left, while leftRunning matches a line near the box.
-	stopCommand string
-	leftRunning *pattern
+	// stopCommand ends the commands that an interrupted turn has left. The patterns match what the agent prints for each of the two.
+	stopCommand                  string
+	interruptedLine, stoppedLine *pattern
 
 	command        []string
 	trustWorkspace bool

@@ -1,9 +1,14 @@
 package agent
 
 import (
+	"crypto/sha256"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"loop/spec"
 
 	"github.com/tidwall/gjson"
 	"mvdan.cc/sh/v3/expand"
@@ -13,38 +18,36 @@ import (
 // textVerbs take a text, and are allowed by every profile's rules.
 var textVerbs = []string{"submit", "ask", "comment"}
 
-// maxArgument is below the longest argument that Linux passes to a program, even once its quotes are doubled up.
-const maxArgument = 100 << 10
-
-// answerVerb lets one of loop's verbs run however its text is quoted. Each agent's rules give
-// up on other forms: a long text, a line that starts with #, an apostrophe or a here-document.
-func answerVerb(hook string, input gjson.Result) string {
-	if !isShell(input.Get("tool_name").Str) {
+// answerVerb moves the text of one of loop's verbs into a file beside the spool, which a read-only agent could
+// not write itself. Each agent's rules give up on a text that is long, has a line that starts with #, has an
+// apostrophe or is a here-document. The command is written anew, so nothing else in the script can run.
+func answerVerb(hook string, input gjson.Result, spool string) string {
+	if !isShell(input.Get("tool_name").Str) || input.Get("tool_input.dangerouslyDisableSandbox").Bool() {
 		return ""
 	}
-	words, stdin, ok := literalVerb(input.Get("tool_input.command").Str)
-	isGemini := input.Get("hook_event_name").Str == "BeforeTool"
+	words, text, ok := literalVerb(input.Get("tool_input.command").Str)
+	if !ok {
+		return ""
+	}
+	switch args := words[2:]; {
+	case text != "" && slices.Contains([]string{"", "-", "--file -", "--file=-", "-F -", "--body-file -"}, strings.Join(args, " ")):
+	case text == "" && len(args) == 1 && strings.ContainsAny(args[0], "'\n"):
+		text = args[0]
+	default:
+		return ""
+	}
+	file := filepath.Join(filepath.Dir(spool), fmt.Sprintf("text-%.8x.md", sha256.Sum256([]byte(text))))
+	if os.WriteFile(file, []byte(text), 0o600) != nil {
+		return ""
+	}
+	updated := `{"command":` + quote("loop "+words[1]+" --file "+spec.ShellQuote(file)) + `}`
 	switch {
-	case !ok:
-		return ""
-	case hook == HookGuard && !isGemini:
-		return fmt.Sprintf(preToolUse, `"permissionDecision":"allow"`)
-	case stdin != "" && !slices.Contains([]string{"", "-", "--file -", "--file=-", "-F -", "--body-file -"}, strings.Join(words[2:], " ")):
-		return ""
-	case stdin != "":
-		words = append(words[:2], "--body", stdin)
+	case input.Get("hook_event_name").Str == "BeforeTool":
+		return `{"hookSpecificOutput":{"tool_input":` + updated + `}}`
+	case hook == HookRelay: // to Codex, "allow" only accepts the new command
+		return fmt.Sprintf(preToolUse, `"permissionDecision":"allow","updatedInput":`+updated)
 	}
-	command := "loop " + words[1]
-	for _, word := range words[2:] {
-		command += " '" + strings.ReplaceAll(word, "'", `'"'"'`) + "'"
-	}
-	switch {
-	case len(command) > maxArgument:
-		return ""
-	case isGemini:
-		return `{"hookSpecificOutput":{"tool_input":{"command":` + quote(command) + `}}}`
-	}
-	return fmt.Sprintf(preToolUse, `"permissionDecision":"allow","updatedInput":{"command":`+quote(command)+`}`)
+	return fmt.Sprintf(preToolUse, `"updatedInput":`+updated)
 }
 
 // literalVerb reads a script that is one of textVerbs and nothing else, with nothing for the shell to expand.

@@ -12,6 +12,9 @@ import (
 // interruptPace is how soon the screen may show the effect of a step of an interruption.
 const interruptPace = 100 * time.Millisecond
 
+// keyEchoTime is how long an agent may take to draw all that a key has done.
+const keyEchoTime = 300 * time.Millisecond
+
 // keyboard is a Terminal that can press keys. Without one, no turn can be interrupted.
 type keyboard interface {
 	Press(ctx context.Context, t tmux.Target, in tmux.Input) error
@@ -43,7 +46,8 @@ func (c *call) interrupt(ctx context.Context) error {
 	if next.Guard == "" || !canPress {
 		return c.spool.DenyAll(ctx)
 	}
-	if c.echo = (spec.Wait{}); next.Text != "" {
+	c.echo = spec.WaitFor(c.Now(), keyEchoTime)
+	if next.Text != "" {
 		c.echo = spec.WaitFor(c.Now(), echoTime)
 	}
 	if err := keys.Press(ctx, c.target, next); err != nil {

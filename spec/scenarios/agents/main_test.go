@@ -50,11 +50,16 @@ type rig struct {
 
 // each runs a story on every real program, or on these imitations.
 func each(t *testing.T, imitations []string, story func(*rig)) {
-	t.Parallel()
 	if !scripted {
 		imitations = all
 	}
-	for _, name := range imitations {
+	only(t, imitations, story)
+}
+
+// only runs a story on these programs, or on their imitations.
+func only(t *testing.T, names []string, story func(*rig)) {
+	t.Parallel()
+	for _, name := range names {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := &rig{name: name, model: &model.Server{}}

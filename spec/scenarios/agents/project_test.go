@@ -139,15 +139,6 @@ func (p *project) asks(command string) {
 	p.await(spec.PhaseIdle)
 }
 
-func (p *project) expectIn(text string, parts ...string) {
-	p.T.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			p.T.Fatalf("%q is not in:\n%s", part, text)
-		}
-	}
-}
-
 // pushed returns the subjects of a branch's commits on the remote, newest first.
 func (p *project) pushed(branch string) string {
 	p.T.Helper()
