@@ -46,7 +46,7 @@ func newWorld(t *testing.T) *world {
 	t.Helper()
 	cfg := config.Default()
 	cfg.Repos = []string{"octo/app", "octo/other"}
-	cfg.Ticket.Status = false // status_test.go turns it on
+	cfg.Ticket.Status = false // the scenarios have it on
 	w := &world{Ledger: enginetest.New(t, cfg.Policy(owner)), t: t}
 	var err error
 	if w.hub, err = fake.Start(fake.Options{Login: owner, Quirks: fake.Quirks{WebhookFirst: true}}); err != nil {

@@ -23,7 +23,8 @@ var (
 	proseToken  = regexp.MustCompile("[(*_\"']*`[^`]+`[.,;:!?)*_\"']*(?:\\s+|$)|\\S+\\s*|\\s+")
 	keptCode    = regexp.MustCompile("^[(*_\"']*`[^`]+`[.,;:!?)*_\"']*\\s*$")
 	entity      = regexp.MustCompile(`&(#?\w+;)`)
-	tableRule   = regexp.MustCompile(`^[-:>*+.)\d\s]*:[-:\s]*$`)
+	tableRule   = regexp.MustCompile(`^[-:>*+.)\d\s]*(:[-:\s]*|\s-+\s*)$`)
+	ruleEscape  = strings.NewReplacer(":", "&#58;", "-", "&#45;")
 	proseEscape = strings.NewReplacer(`\`, "&#92;", "`", "&#96;", "<", "&lt;", "[", "&#91;", "|", "&#124;")
 )
 
@@ -66,7 +67,7 @@ func quotedProse(prose string) string {
 	lines := strings.Split(prose, "\n")
 	for i, line := range lines {
 		if tableRule.MatchString(line) { // a table would cut code apart at a bar
-			line = strings.ReplaceAll(line, ":", "&#58;")
+			line = ruleEscape.Replace(line)
 		} else {
 			line = proseToken.ReplaceAllStringFunc(line, harmless)
 		}

@@ -4,11 +4,12 @@ import (
 	"strings"
 	"testing"
 
+	"loop/ingress/github/fake"
 	"loop/spec/config"
 	"loop/spec/scenarios/standin"
 )
 
-func TestEachRepositoryHasItsOwnAgentWorkspaceAndVariables(t *testing.T) {
+func TestEachRepositoryHasItsOwnAgentUsersWorkspaceAndVariables(t *testing.T) {
 	w := newWorld(t)
 	api := w.GitHub.AddRepo("octo/api")
 	remote := w.AddRemote("elsewhere/api")
@@ -22,15 +23,21 @@ func TestEachRepositoryHasItsOwnAgentWorkspaceAndVariables(t *testing.T) {
 	own.Agent.Command, own.Agent.AllowGh = new(ownAgent.Command()), new(true)
 	own.Workspace.Mode, own.Workspace.CloneURL = new("worktree"), &remote
 	own.Env.SessionPassthrough, own.Reviewers = &[]string{"API_KEY", "API_URL"}, &[]string{}
+	w.Config.Workspace.Setup, own.Workspace.Setup = `echo app >>"$HOME/scripts"`, new(`echo api >>"$HOME/scripts"`)
+	own.AuthorizedUsers = &[]string{"hubot"}
 	w.Config.Repos, w.Config.Overrides = []string{"octo/app", "octo/api"}, map[string]config.Override{"octo/api": own}
 	w.Start()
 	expectIn(w, "the log", w.DaemonLog(), `msg="own settings" repo=octo/api`)
 
 	inApp, inAPI := w.Started("Fix the login"), api.OpenIssue(user, "Fix the route", "")
-	inAPI.Label(user, "loop")
+	inAPI.Label("hubot", "loop")
 	state := w.Config.StateDir
 	expectIn(w, "the shared agent's report", ran(w, inApp, 1), "shared|app|||"+state+"/bin/gh||", "/work\n")
 	expectIn(w, "the own agent's report", ran(w, inAPI, 1), "own||api|from-the-shell|"+w.Path("bin/gh")+"|"+remote+"|", "/worktrees/octo/api/1\n")
+	expect(w, "the set-ups", contentOf(w, "scripts"), "app\napi\n")
+	for _, c := range []*fake.Comment{inApp.Comment("hubot", "Not mine"), inAPI.Comment(user, "Nor mine")} {
+		expect(w, "what came of "+c.URL(), w.Query(`SELECT reason FROM timeline WHERE url = ?`, c.URL()), []string{"unauthorized"})
+	}
 
 	w.Stop()
 	w.Start()
