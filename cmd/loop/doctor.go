@@ -139,6 +139,8 @@ func (d *doctor) checkAll() {
 	}
 	d.checkServer()
 	d.inEachScope(d.checkSession)
+	d.inEachScope(d.checkHost)
+	d.checkStrays()
 	d.checkIngress()
 	d.checkGitHub()
 }

@@ -44,7 +44,7 @@ func (d *doctor) checkSession(scope config.Scope) {
 	if d.failIf("env file", err) {
 		return
 	}
-	if os.Getuid() == 0 && agent.RefusesRoot(scope.Agent, func(name string) string { return pane.Env[name] }) {
+	if os.Getuid() == 0 && scope.Agent.Host == config.HostLocal && agent.RefusesRoot(scope.Agent, func(name string) string { return pane.Env[name] }) {
 		d.fail("agent", "Claude Code exits at once when root tells it to bypass permissions",
 			"run loop as another user, or use --permission-mode acceptEdits with agent.allow; inside a sandbox, set IS_SANDBOX=1")
 	}

@@ -16,18 +16,20 @@ import (
 
 	"loop/spec"
 	"loop/spec/config"
+	"loop/tmux/remote/sandbox"
 )
 
 type initCmd struct {
 	Repo    []string `help:"A repository to watch, as owner/name or its URL. Default: this directory's git remote." placeholder:"REPO"`
 	Agent   string   `enum:",claude,codex,gemini" default:"" help:"claude, codex or gemini. Default: the first that is installed." placeholder:"NAME"`
+	Sandbox bool     `help:"Run each agent in a sandbox, where it never asks for permission. It needs Linux and bubblewrap."`
 	App     bool     `help:"Create a GitHub App for loop to post as, in your browser. An existing configuration is extended."`
 	Service string   `enum:",systemd,launchd" default:"" help:"Write a systemd or launchd user service. An existing configuration is kept." placeholder:"KIND"`
 	Force   bool     `help:"Overwrite the configuration or, with --service, the service."`
 }
 
 func (initCmd) Help() string {
-	return "Examples:\n\n\tloop init\n\tloop init --repo octo/app --agent codex\n\tloop init --app\n\tloop init --service systemd"
+	return "Examples:\n\n\tloop init\n\tloop init --repo octo/app --agent codex\n\tloop init --sandbox\n\tloop init --app\n\tloop init --service systemd"
 }
 
 func (c *initCmd) Run(a *app) error {
@@ -40,6 +42,8 @@ func (c *initCmd) Run(a *app) error {
 	switch {
 	case keep && (len(c.Repo) > 0 || c.Agent != ""):
 		return usageError{fmt.Errorf("%s exists, and --app and --service keep it: leave out --repo and --agent, and edit the file", path)}
+	case keep && c.Sandbox:
+		return usageError{fmt.Errorf("%s exists, and --app and --service keep it: leave out --sandbox, and set agent.host to sandbox in the file", path)}
 	case c.App:
 		err = c.createApp(a, path, keep)
 	case keep:
@@ -58,7 +62,7 @@ type starter struct {
 	Repos, Allow                []string
 	Profile, BaseURL, CloneURL  string
 	AllowsEdits, AllowsAnything string
-	ForApp                      bool
+	ForApp, Sandbox             bool
 }
 
 // starters holds, in order of preference, each agent's flags for working with fewer questions.
@@ -82,10 +86,18 @@ label: loop
 
 agent:
   profile: {{.Profile}} # claude, codex or gemini
+{{- if .Sandbox}}
+  # It sees only its checkout, and reaches only its model and the usual package registries.
+  host: sandbox
+  # So it never asks. Do not keep this command with another host.
+  command: [{{.Profile}}, {{.AllowsAnything}}]
+{{- else}}
   # It edits files in its checkout without asking.
   command: [{{.Profile}}, {{.AllowsEdits}}]
   # This never asks, so it can do all that you can. Use it only in a sandbox:
   # command: [{{.Profile}}, {{.AllowsAnything}}]
+  # host: sandbox
+{{- end}}
 
   # Local git commands, and pushing the item's own branch, need no permission.
   allowGit: true
@@ -126,7 +138,11 @@ func (c *initCmd) starterConfig(a *app, path string) (text, summary string, err 
 	if err := c.chooseRepos(a, &s); err != nil {
 		return "", "", usageError{err}
 	}
-	s.Allow, s.ForApp = proposeAllow(a, s.Repos), c.App
+	_, noSandbox := sandbox.Available()
+	if c.Sandbox && noSandbox != nil {
+		return "", "", usageError{noSandbox}
+	}
+	s.Allow, s.ForApp, s.Sandbox = proposeAllow(a, s.Repos), c.App, c.Sandbox
 	var file strings.Builder
 	if err := starterTemplate.Execute(&file, s); err != nil {
 		return "", "", err
@@ -134,11 +150,13 @@ func (c *initCmd) starterConfig(a *app, path string) (text, summary string, err 
 	if _, err := config.Parse([]byte(file.String()), path); err != nil {
 		return "", "", usageError{err}
 	}
-	return file.String(), fmt.Sprintf(`Wrote %[1]s, for %[2]s with %[3]s.
-
-Without asking, %[3]s may edit files, use git and push the item's own branch.
-%[4]s
-`, path, strings.Join(s.Repos, ", "), s.Profile, describeAllow(s.Allow)), nil
+	may := "Without asking, " + s.Profile + " may edit files, use git and push the item's own branch.\n" + describeAllow(s.Allow)
+	if c.Sandbox {
+		may = s.Profile + " never asks. Its sandbox has its checkout and its sign-in, and it can push only the item's own branch."
+	} else if noSandbox == nil {
+		may += "\nFor an agent that never asks, kept from your files by a sandbox, run this again with --sandbox --force."
+	}
+	return file.String(), fmt.Sprintf("Wrote %s, for %s with %s.\n\n%s\n", path, strings.Join(s.Repos, ", "), s.Profile, may), nil
 }
 
 func (c *initCmd) writeConfig(a *app, path string) error {

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -134,5 +135,23 @@ func TestAServiceKeepsTheShellsNetworkButNotItsPassword(t *testing.T) {
 	t.Setenv("SSH_AUTH_SOCK", "/private/tmp/com.apple.launchd.abcdef/Listeners")
 	if h.loop(0, "init", "--service", "launchd", "--force"); strings.Contains(h.read(plist), "SSH_AUTH_SOCK") {
 		t.Error("the file holds a socket that the next login will not have")
+	}
+}
+
+func TestInitOffersTheModeThatNeverAsksOnlyInASandbox(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("a sandbox needs Linux")
+	}
+	h := newSetupHome(t)
+	args := []string{"init", "--force", "--repo", "a/b", "--agent", "claude"}
+	h.has(h.loop(2, append(args, "--sandbox")...), "install the package bubblewrap", "command or kubernetes")
+	h.write("bin/bwrap", "")
+	h.has(h.loop(0, args...), "--sandbox --force")
+	if agent := h.config().Agent; agent.Host != config.HostLocal || slices.Contains(agent.Command, "bypassPermissions") {
+		t.Errorf("without --sandbox: %+v", agent)
+	}
+	h.has(h.loop(0, append(args, "--sandbox")...), "never asks")
+	if agent := h.config().Agent; agent.Host != config.HostSandbox || !slices.Contains(agent.Command, "bypassPermissions") {
+		t.Errorf("with --sandbox: %+v", agent)
 	}
 }

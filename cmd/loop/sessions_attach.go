@@ -17,6 +17,7 @@ import (
 	"loop/tmux"
 	"loop/tmux/environ"
 	localhost "loop/tmux/host"
+	"loop/tmux/remote"
 )
 
 type sessionsAttachCmd struct {
@@ -47,6 +48,9 @@ func (c *sessionsAttachCmd) Run(a *app, cfg *config.Config, ledger *store.Reader
 	if err != nil {
 		return usageError{err}
 	}
+	if it.Settings.Host != "" {
+		return c.attachRemotely(a, remote.Options{Config: cfg, Boundary: boundary}, it)
+	}
 	server := localhost.Server(cfg, boundary)
 	panes, err := server.Panes(a.ctx)
 	if err != nil {
@@ -57,7 +61,7 @@ func (c *sessionsAttachCmd) Run(a *app, cfg *config.Config, ledger *store.Reader
 		return noPaneError(cfg.StateDir, it)
 	}
 	if terminal, ok := a.stdin.(*os.File); !ok || !term.IsTerminal(int(terminal.Fd())) {
-		return usageError{errors.New("attaching needs a terminal: over ssh, use ssh -t")}
+		return errNoTerminal
 	}
 
 	// With it, tmux refuses to be shown inside itself. Inside another server it is harmless.

@@ -46,8 +46,15 @@ func (c *call) saveImages(ctx context.Context, texts []authorizedText) (images [
 	defer cancel()
 	attachments, _ := c.opts.GitHub.Attachments(c.opts.Config.WebURL()) // loading has checked that address
 	var folder *os.Root
+	var item *spec.Item // the calling agent's, or for a person, the one that is shown
 	openFolder := sync.OnceValue(func() (err error) {
-		folder, err = c.imageFolder(ctx)
+		if item, err = c.workItem(ctx, cmp.Or(c.agent, c.item)); err != nil {
+			return err
+		} else if item.Session.Dir == "" {
+			return fmt.Errorf("%s has no folder to save it in", item.Ref)
+		} else if item.Settings.Host == "" { // any other host's word for a folder must not lead to one here
+			folder, err = imageFolder(item.Session.Dir)
+		}
 		return err
 	})
 	seen := map[string]bool{}
@@ -68,8 +75,10 @@ func (c *call) saveImages(ctx context.Context, texts []authorizedText) (images [
 			}
 			image := api.Image{Source: cut(source, maxImageWords)}
 			err := openFolder()
-			if err == nil {
+			if err == nil && folder != nil {
 				image.File, err = saveImage(ctx, folder, attachments, source, rendered)
+			} else if err == nil {
+				image.File, err = c.sendImage(ctx, item, attachments, source, rendered)
 			}
 			if err != nil {
 				image.File, image.Missing = "", cut(spec.PrintableLine(err.Error()), maxImageWords)
@@ -83,16 +92,9 @@ func (c *call) saveImages(ctx context.Context, texts []authorizedText) (images [
 	return images, omitted
 }
 
-// imageFolder opens the place for images where the calling agent works, or for a person, where the item's does.
-func (c *call) imageFolder(ctx context.Context) (*os.Root, error) {
-	item, err := c.workItem(ctx, cmp.Or(c.agent, c.item))
-	if err != nil {
-		return nil, err
-	}
-	if item.Session.Dir == "" {
-		return nil, fmt.Errorf("%s has no folder to save it in", item.Ref)
-	}
-	root, err := os.OpenRoot(item.Session.Dir)
+// imageFolder opens the place for images in a workspace.
+func imageFolder(workspace string) (*os.Root, error) {
+	root, err := os.OpenRoot(workspace)
 	if err != nil {
 		return nil, err
 	}
@@ -120,23 +122,44 @@ func (c *call) imageFolder(ctx context.Context) (*os.Root, error) {
 
 // saveImage returns the image's file. An attachment never changes, so it is fetched once.
 func saveImage(ctx context.Context, folder *os.Root, from github.Attachments, source string, rendered func() []string) (string, error) {
-	name := fmt.Sprintf("%.8x", sha256.Sum256([]byte(source)))
+	name := imageName(source)
 	for _, extension := range imageExtensions {
 		if info, err := folder.Lstat(name + extension); err == nil && info.Mode().IsRegular() {
 			return filepath.Join(folder.Name(), name+extension), nil
 		}
 	}
-	addresses := rendered()
-	ctx, cancel := context.WithTimeout(ctx, imageTimeout)
-	defer cancel()
-	data, err := from.Fetch(ctx, source, addresses)
+	name, data, err := fetchImage(ctx, from, source, rendered())
 	if err != nil {
 		return "", err
 	}
+	// A rename leaves no half file, and replaces a link of that name instead of following it.
+	return filepath.Join(folder.Name(), name), renameio.WriteFile(name, data, 0o600, renameio.WithRoot(folder))
+}
+
+// sendImage is saveImage for an item that runs on another host.
+func (c *call) sendImage(ctx context.Context, item *spec.Item, from github.Attachments, source string, rendered func() []string) (string, error) {
+	if c.opts.PutImage == nil {
+		return "", fmt.Errorf("only the daemon reaches the host %s", item.Settings.Host)
+	}
+	name, data, err := fetchImage(ctx, from, source, rendered())
+	if err != nil {
+		return "", err
+	}
+	return c.opts.PutImage(ctx, item.Ref, item.Session.Dir, name, data)
+}
+
+func imageName(source string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(source))) }
+
+// fetchImage returns the image, and a name for its file.
+func fetchImage(ctx context.Context, from github.Attachments, source string, addresses []string) (name string, data []byte, err error) {
+	ctx, cancel := context.WithTimeout(ctx, imageTimeout)
+	defer cancel()
+	if data, err = from.Fetch(ctx, source, addresses); err != nil {
+		return "", nil, err
+	}
 	extension, ok := imageExtensions[http.DetectContentType(data)]
 	if !ok {
-		return "", errors.New("it is not a PNG, JPEG, GIF or WebP image")
+		return "", nil, errors.New("it is not a PNG, JPEG, GIF or WebP image")
 	}
-	// A rename leaves no half file, and replaces a link of that name instead of following it.
-	return filepath.Join(folder.Name(), name+extension), renameio.WriteFile(name+extension, data, 0o600, renameio.WithRoot(folder))
+	return imageName(source) + extension, data, nil
 }

@@ -36,6 +36,8 @@ type Options struct {
 	Nudge   func(spec.Ref)
 	Stale   func(context.Context) ([]spec.Drift, error)
 	Health  func(context.Context) error
+	// PutImage saves an image in the workspace dir of an item that runs on another host, and returns its path there.
+	PutImage func(ctx context.Context, item spec.Ref, dir, name string, data []byte) (string, error)
 	// FindDeletions records which of the comments that wait for a ticket's agent have been deleted.
 	FindDeletions func(ctx context.Context, ticket spec.Ref) error
 	Log           *slog.Logger

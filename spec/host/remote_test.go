@@ -83,7 +83,9 @@ func conformRemotely(t *testing.T, kind hosts.Kind) {
 			daemon = new(remote.Hosts)
 			daemon.Configure(remote.Options{
 				Config: cfg, Boundary: boundary, Local: local, Workspaces: workspaces, Executable: self,
-				Assigned: func(context.Context, spec.Ref) (remote.Assignment, error) { return remote.Assignment{Host: "far"}, nil },
+				Assigned: func(context.Context, spec.Ref) (remote.Assignment, error) {
+					return remote.Assignment{Settings: spec.Settings{Host: "far"}}, nil
+				},
 			})
 			return daemon
 		}

@@ -62,4 +62,3 @@ func (o Options) Strays(ctx context.Context, name string) (strays []string, _ er
 	}
 	return strays, err
 }
-

@@ -74,7 +74,7 @@ func (p *place) serveGit(ctx context.Context, l *link, stream net.Conn, service,
 	var gateway *workspace.Gateway
 	err := fmt.Errorf("loop lets %s reach only its own repository, and not %s", p.item, boundLine(repo))
 	if spec.ValidRepo(repo) && (repo == pull.Repo() || slices.ContainsFunc(own, func(b branch) bool { return strings.EqualFold(b.Repo, repo) })) {
-		gateway, err = s.Workspaces.OpenGateway(ctx, repo, pull, p.dir)
+		gateway, err = s.Workspaces.OpenGateway(ctx, p.item, repo, pull, p.dir)
 		l.offline.Store(errors.Is(err, host.ErrOffline))
 	}
 	if err != nil {

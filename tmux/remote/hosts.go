@@ -20,11 +20,10 @@ import (
 	"loop/tmux/workspace"
 )
 
-// Assignment is where an item runs, and what.
+// Assignment is where an item runs, and what, as the ledger has it.
 type Assignment struct {
-	Host    string // a name in Config.AllHosts; empty means local
-	Profile string // if empty, the agent is the configured one
-	Command []string
+	spec.Settings                   // with no Profile, the agent is the configured one
+	Plan          spec.CheckoutPlan // as far as it is known without asking GitHub
 }
 
 // Options is what Hosts works with under one configuration. Config and Boundary are enough for Check and Visit.
@@ -80,6 +79,9 @@ const closeWait = 2 * time.Second
 
 // Close drops every link. Agents go on working, and places that have none are taken down.
 func (h *Hosts) Close() {
+	if h.stop == nil {
+		return
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), closeWait)
 	defer cancel()
 	h.stop()

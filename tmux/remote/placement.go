@@ -42,14 +42,14 @@ func (o *Options) sandbox(name string, item spec.Ref, to Assignment) sandbox.San
 	if to.Profile != "" && len(to.Command) > 0 {
 		agent.Profile, agent.Command = to.Profile, to.Command
 	}
-	private := []string{o.Config.StateDir, o.Config.Path, o.Config.Env.File, o.Boundary.Getenv("HOME")}
+	private := []string{o.Config.Path, o.Config.Env.File, o.Boundary.Getenv("HOME")}
 	if app := o.Config.GitHub.App; app != nil {
 		private = append(private, app.PrivateKeyFile)
 	}
 	return sandbox.Sandbox{
 		Host: o.Config.AllHosts()[name], Folder: resident.Folder(filepath.Join(placeDir(o.Config, name, item), "sandbox")),
 		Profile: agent.Profile, Programs: []string{agent.Command[0], o.Config.Tmux.Binary, "git"}, Executable: o.Executable,
-		Private: private, Env: o.Boundary.ForGit(), Getenv: o.Boundary.Getenv,
+		StateDir: o.Config.StateDir, Private: private, Env: o.Boundary.ForGit(), Getenv: o.Boundary.Getenv,
 	}
 }
 

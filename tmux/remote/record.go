@@ -77,10 +77,10 @@ func (p *place) isVacant() bool { return p.record.Load().Agent == "" }
 // isNew reports that this state directory has never used the place.
 func (p *place) isNew() bool { return p.record.Load().Item == "" }
 
-// ownBranches come from the daemon's own plans for the item. If those were lost, the configuration has the usual one.
+// ownBranches come from the daemon's own plans for the item. If those were lost, the ledger has the usual one.
 func (p *place) ownBranches() []branch {
 	if planned := p.record.Load().Pushable; len(planned) > 0 {
 		return planned
 	}
-	return []branch{{Repo: p.item.Repo(), Name: p.hosts.settings.Load().Config.For(p.item.Repo()).Workspace.BranchOf(p.item)}}
+	return []branch{{Repo: p.item.Repo(), Name: p.assignment.Load().Plan.Branch}}
 }

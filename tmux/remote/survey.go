@@ -146,7 +146,7 @@ func (h *Hosts) Pushes(ctx context.Context, seen map[spec.Ref]string) ([]host.Pu
 		}
 		if slices.ContainsFunc(p.ownBranches(), func(own branch) bool {
 			if _, asked := listed[own.Repo]; !asked {
-				listed[own.Repo], err = s.Workspaces.Branches(ctx, own.Repo)
+				listed[own.Repo], err = s.Workspaces.Branches(ctx, item, own.Repo)
 				failure = errors.Join(failure, err)
 			}
 			commit := listed[own.Repo][own.Name]

@@ -33,8 +33,9 @@ type Gateway struct {
 	scratch string // a git directory with GitHub's refs, which borrows the mirror's objects
 }
 
-// OpenGateway fetches a repository, and the head of pull if that is one of its own. It works in a new folder under tempDir.
-func (m *Manager) OpenGateway(ctx context.Context, repo string, pull spec.Ref, tempDir string) (*Gateway, error) {
+// OpenGateway fetches a repository for an item, and the head of pull if that is one of its own. It works in a new folder under tempDir.
+func (m *Manager) OpenGateway(ctx context.Context, item spec.Ref, repo string, pull spec.Ref, tempDir string) (*Gateway, error) {
+	m = m.of(item.Repo())
 	s, err := m.site(spec.NewRef(repo, 1))
 	if err == nil {
 		err = m.edit(ctx, s, func() error { return m.initMirror(ctx, s) })
@@ -198,9 +199,9 @@ func readUpdates(r io.Reader) (updates []refUpdate, _ error) {
 	return nil, fmt.Errorf("the push names over %d refs", maxUpdates)
 }
 
-// Branches asks GitHub for the commit of each of a repository's branches.
-func (m *Manager) Branches(ctx context.Context, repo string) (map[string]string, error) {
-	return m.listBranches(ctx, repo)
+// Branches asks GitHub for the commit of each of a repository's branches, under an item's settings.
+func (m *Manager) Branches(ctx context.Context, item spec.Ref, repo string) (map[string]string, error) {
+	return m.of(item.Repo()).listBranches(ctx, repo)
 }
 
 // HasSaved reports whether the mirror may keep commits of an item that has been removed.

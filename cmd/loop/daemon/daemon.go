@@ -23,6 +23,7 @@ import (
 	"loop/spec"
 	"loop/spec/config"
 	"loop/store"
+	"loop/tmux/remote"
 )
 
 type Options struct {
@@ -49,6 +50,7 @@ type daemon struct {
 	github  *github.Client
 	outbox  *outbox.Outbox
 	workers deliver.Workers
+	hosts   remote.Hosts
 	control *control.Server
 	webhook *webhookListener // nil if there is none
 	current atomic.Pointer[services]
@@ -71,6 +73,7 @@ func Run(ctx context.Context, opts Options) error {
 	err = d.run(ledger, settings)
 	stop()
 	err = cmp.Or(d.lasting.Wait(), err)
+	d.hosts.Close()
 	if d.engine != nil {
 		d.engine.Close()
 	}
@@ -202,9 +205,10 @@ func (d *daemon) apply(settings *settings) error {
 	if _, err := next.host.InstallTools(settings.boundary.Getenv("PATH")); err != nil {
 		d.Log.Warn("sessions may not find loop", "error", err)
 	}
+	d.configureHosts(next)
 	d.serveWebhooks(listener, next.webhook)
 	return d.workers.Configure(deliver.Options{
-		Ledger: d.engine, Host: next.host, Config: settings.config, Pull: d.readPull, Blockers: d.github.OpenBlockers,
+		Ledger: d.engine, Host: &d.hosts, RunningFor: d.hosts.RunningFor, Config: settings.config, Pull: d.readPull, Blockers: d.github.OpenBlockers,
 		Redact: settings.boundary.Redact, Log: d.Log,
 	})
 }

@@ -35,6 +35,7 @@ type settings struct {
 // services is all that is built from one configuration, and built anew on a reload.
 type services struct {
 	*settings
+	executable string
 	workspaces *workspace.Manager
 	host       *localhost.Local
 	poller     *poll.Poller
@@ -120,12 +121,14 @@ func (d *daemon) build(s *settings) (*services, error) {
 	poller := poll.New(poll.Options{Ledger: d.engine, Client: d.github, Config: s.config, Log: d.Log})
 	built := &services{
 		settings:   s,
+		executable: executable,
 		workspaces: workspaces,
 		host:       local,
 		poller:     poller,
 		control: control.New(control.Options{
 			Ledger: d.engine, GitHub: d.github, Outbox: d.outbox, Config: s.config, Version: d.Version, Started: d.started,
-			Redact: s.boundary.Redact, Nudge: d.workers.Nudge, Stale: local.Stale, Health: d.engine.Health, FindDeletions: poller.FindDeletions, Log: d.Log,
+			Redact: s.boundary.Redact, Nudge: d.workers.Nudge, Stale: d.stale, PutImage: d.hosts.PutImage,
+			Health: d.engine.Health, FindDeletions: poller.FindDeletions, Log: d.Log,
 		}),
 	}
 	if s.secret != "" {

@@ -73,6 +73,8 @@ func (w *World) StartLoggingTo(log *os.File, args ...string) {
 	}
 }
 
+func (w *World) Running() bool { return w.daemon != nil }
+
 func (w *World) PID() int { return w.daemon.cmd.Process.Pid }
 
 // WebhookURL is where the daemon that was started last listens.

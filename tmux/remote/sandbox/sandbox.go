@@ -36,7 +36,8 @@ type Sandbox struct {
 	Profile    string
 	Programs   []string // that it must have, by name or by path
 	Executable string   // this loop
-	Private    []string // what it must not see
+	StateDir   string   // it must see nothing of this,
+	Private    []string // nor any of these whole
 
 	Env    []string // the keeper's, with the operator's own proxy and no secret
 	Getenv func(string) string
@@ -137,12 +138,12 @@ func (s Sandbox) mounts() (args []string, err error) {
 			err = errors.Join(err, fmt.Errorf("the sandbox cannot be given %s: %w", path, missing))
 			return
 		}
-		for _, private := range s.Private {
+		for _, private := range append(s.Private, s.StateDir) {
 			if other, _ := filepath.EvalSymlinks(private); private != "" && other != "" && holds(real, other) {
 				err = errors.Join(err, fmt.Errorf("the sandbox would see %s, which is in %s: move it, or list less under readOnly and readWrite", private, path))
 			}
 		}
-		if state, _ := filepath.EvalSymlinks(s.Private[0]); state != "" && holds(state, real) {
+		if state, _ := filepath.EvalSymlinks(s.StateDir); state != "" && holds(state, real) {
 			err = errors.Join(err, fmt.Errorf("%s is in stateDir, of which the sandbox may see nothing: move it", path))
 		}
 		args, shown = append(args, how, real, path), append(shown, path)

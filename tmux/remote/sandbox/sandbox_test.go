@@ -1,0 +1,118 @@
+package sandbox
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"loop/spec/config"
+	"loop/tmux/remote/resident"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestWhatAListAllows(t *testing.T) {
+	list := []string{"api.example.test", "*.cdn.test", "model.test:8443"}
+	for address, want := range map[string]bool{
+		"api.example.test:443": true, "api.example.test:80": true, "api.example.test:22": false,
+		"x.api.example.test:443": false, "api.example.test.other.test:443": false,
+		"a.b.cdn.test:443": true, "cdn.test:443": false, "notcdn.test:443": false,
+		"model.test:8443": true, "model.test:443": false,
+	} {
+		if name, port, _ := strings.Cut(address, ":"); isListed(list, name, port) != want {
+			t.Errorf("%s: want %v", address, want)
+		}
+	}
+}
+
+// startProxy returns a sandbox's proxy, which itself goes through via unless that is nil.
+func startProxy(t *testing.T, via *url.URL, allow ...string) (Sandbox, *url.URL) {
+	s := Sandbox{Host: config.Host{AllowHosts: allow}, Folder: resident.Folder(t.TempDir())}
+	check(t, s.Allow())
+	server := httptest.NewServer(newProxy(s.Folder, func(*http.Request) (*url.URL, error) { return via, nil }))
+	t.Cleanup(server.Close)
+	address, err := url.Parse(server.URL)
+	check(t, err)
+	return s, address
+}
+
+func TestTheProxyReachesWhatIsListedAndNotesTheRest(t *testing.T) {
+	for _, start := range []func(http.Handler) *httptest.Server{httptest.NewServer, httptest.NewTLSServer} {
+		var visits atomic.Int64
+		site := start(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "visit ", visits.Add(1)) }))
+		defer site.Close()
+		address := site.Listener.Addr().String()
+		get := func(proxy *url.URL) string {
+			transport := site.Client().Transport.(*http.Transport).Clone()
+			transport.Proxy, transport.DisableKeepAlives = http.ProxyURL(proxy), true
+			response, err := (&http.Client{Transport: transport}).Get(site.URL)
+			if err != nil {
+				return err.Error()
+			}
+			defer response.Body.Close()
+			body, _ := io.ReadAll(response.Body)
+			return response.Status + " " + string(body)
+		}
+		s, proxy := startProxy(t, nil, "other.test")
+		if got := get(proxy) + get(proxy); strings.Count(got, "Forbidden") != 2 || visits.Load() != 0 || !slices.Equal(s.Refused(), []string{address}) {
+			t.Errorf("unlisted: %s; refused %v", got, s.Refused())
+		}
+		_, behind := startProxy(t, proxy, address)
+		if get(behind); visits.Load() != 0 {
+			t.Error("the operator's own proxy was passed over")
+		}
+		s.AllowHosts = []string{address}
+		check(t, s.Allow())
+		if got := get(proxy) + ", " + get(behind); got != "200 OK visit 1, 200 OK visit 2" {
+			t.Errorf("listed: %s", got)
+		}
+	}
+}
+
+func TestNoMountShowsWhatIsPrivate(t *testing.T) {
+	root := t.TempDir()
+	path := func(name string) string { return filepath.Join(root, name) }
+	for _, dir := range []string{"home/state/places", "home/tools"} {
+		check(t, os.MkdirAll(path(dir), 0o700))
+	}
+	check(t, os.Symlink(path("home"), path("link")))
+	for name, want := range map[string]string{
+		"home": "would see", "link": "would see", ".": "would see", "home/state/places": "is in stateDir", "missing": "cannot be given", "home/tools": "<nil>",
+	} {
+		s := Sandbox{Host: config.Host{ReadOnly: []string{path(name)}}, StateDir: path("home/state"), Private: []string{path("home"), ""}}
+		if _, err := s.mounts(); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v, want %s", name, err, want)
+		}
+	}
+}
+
+func TestOnlyTheSignInLeavesTheOperatorsHome(t *testing.T) {
+	home := t.TempDir()
+	check(t, os.Mkdir(filepath.Join(home, ".claude"), 0o700))
+	for name, text := range map[string]string{
+		".claude/.credentials.json": `{"token":"dummy"}`, ".claude/history.jsonl": "private",
+		".claude.json": `{"oauthAccount":{"id":1},"projects":{"private":{}},"mcpServers":{"private":{}}}`,
+	} {
+		check(t, os.WriteFile(filepath.Join(home, name), []byte(text), 0o600))
+	}
+	var got string
+	for _, file := range (Sandbox{Profile: "claude", Getenv: func(name string) string { return map[string]string{"HOME": home}[name] }}).SignInFiles() {
+		got += fmt.Sprintf("%s %s\n", file.Name, file.Data)
+	}
+	if want := ".claude/.credentials.json {\"token\":\"dummy\"}\n.claude.json {\"oauthAccount\":{\"id\":1}}\n"; got != want {
+		t.Errorf("got:\n%s", got)
+	}
+}
