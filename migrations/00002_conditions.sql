@@ -1,6 +1,10 @@
 -- +goose Up
 
--- This format adds only views, so that a ledger of the first can be read without being changed.
+-- This format adds only views and indexes, so that a ledger of the first can be read without being changed.
+
+CREATE INDEX conditions_by_time ON decisions (at, item) WHERE kind = 'condition';
+CREATE INDEX conditions_by_item ON decisions (item) WHERE kind = 'condition';
+CREATE INDEX progress_by_time ON decisions (at) WHERE kind = 'turn' AND reason = 'progressed';
 
 CREATE VIEW conditions AS
 SELECT key AS item,

@@ -53,7 +53,7 @@ func OpenReader(ctx context.Context, stateDir string) (*Reader, error) {
 	version, err := r.version(ctx)
 	if err == nil && version == 0 {
 		err = fmt.Errorf("%w in %s: start `loop run`", ErrNoLedger, path)
-	} // an older format lacks only views, which loop does not read
+	} // an older format lacks only views and indexes, which a reader can do without
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}

@@ -60,7 +60,7 @@ func (c *ledgerShowCmd) Run(a *app, cfg *config.Config, ledger *store.Reader) er
 	readNew := func() error {
 		return query.Read(a.ctx, ledger, func(s *query.Snapshot) error {
 			entries := history.Next(s)
-			events = view.Events(history.Session.Item, entries)
+			events = view.Events(s.Global, history.Session.Item, entries)
 			return nil
 		})
 	}

@@ -30,7 +30,7 @@ func TestLedgerShowTellsTheStory(t *testing.T) {
 	r.has(out, "octo/app#7 Fix the login redirect dead, 1 given up, pull request #12",
 		`2 octocat added the label "loop" to #7 start labelled work starts, as the label was applied`,
 		"octocat commented on #7 > Please cover the logout path too. It has the same bug, and the session cook… deliver comment",
-		"9 ignore duplicate", "ignore unauthorized whoever acted is not in authorizedUsers",
+		"!ignore duplicate", "1 duplicate folded", "ignore unauthorized whoever acted is not in authorizedUsers",
 		"stranger commented on #12 > First!",      // before the link
 		`15 check run "test" on aaaaaaa: failure`, // before its head was known
 		"(event 25; attempt 1; again in 5s) error: claude: command not found",

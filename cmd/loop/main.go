@@ -34,6 +34,7 @@ type cli struct {
 	Version       versionCmd       `cmd:"" group:"Running" help:"Print loop's version."`
 	Host          hostCmd          `cmd:"" group:"Running" hidden:"" help:"Serve an item's agent to a daemon. loop runs this itself."`
 	Status        statusCmd        `cmd:"" group:"Running" help:"Say what needs a person, and how the daemon and its sessions are."`
+	Report        reportCmd        `cmd:"" group:"Running" help:"Say what needs you, and what became of the last hours' work."`
 
 	Ledger ledgerCmd `cmd:"" group:"Auditing" help:"Read, back up and prune the ledger."`
 	Replay replayCmd `cmd:"" group:"Auditing" help:"Decide the ledger's events again, and compare."`

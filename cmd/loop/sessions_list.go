@@ -20,6 +20,8 @@ func (sessionsListCmd) Help() string {
 	return "STATE is starting, idle, working, typing (unsent text is in its input box), blocked (at a dialog), " +
 		"waiting for an answer, waiting for a slot, parked, paused, dead (its next event brings it back), " +
 		"unreachable (tmux does not answer), closing or stopped. " +
+		"CONDITION is working, waiting (loop goes on by itself), needs-person or done, with its reason. " +
+		"PULL is the item's newest open pull request, or else its newest, and CI sums up that one's checks. " +
 		"QUEUE counts the events that the agent has not yet taken. AGE is the time since the item was started.\n\n" +
 		"Examples:\n\n\tloop sessions list\n\tloop sessions list --all\n" +
 		"\tloop sessions list --json | jq -r '.[] | select(.state == \"blocked\").item'"
@@ -39,7 +41,7 @@ func (c *sessionsListCmd) Run(a *app, cfg *config.Config) error {
 		return p.JSON(sessions)
 	}
 	if len(sessions) == 0 {
-		fmt.Fprintf(a.stderr, "No sessions. With `loop run` running, add the label %q to an issue to start one.\n", cfg.Label)
+		fmt.Fprintf(a.stderr, "No sessions. With `loop run` running, add the label %s to an issue to start one.\n", view.StartLabels(cfg))
 		return nil
 	}
 	p.Sessions("", sessions, time.Now())

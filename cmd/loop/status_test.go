@@ -51,7 +51,8 @@ func TestSessionsList(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	r.has(r.loop(0, "sessions", "list"), "ITEM STATE QUEUE AGE TITLE", "octo/app#3 blocked 2 2h Fix the login redirect", "!#11", "daemon is not running")
+	r.has(r.loop(0, "sessions", "list"), "ITEM STATE CONDITION PULL CI QUEUE AGE TITLE",
+		"octo/app#3 blocked needs-person (terminal) - - 2 2h Fix the login redirect", "!#11", "daemon is not running")
 	r.serve()
 	r.has(r.loop(0, "sessions", "list"), "!daemon")
 }

@@ -40,6 +40,7 @@ type Config struct {
 	Env             Env       `json:"env"`
 	Tmux            Tmux      `json:"tmux"`
 	Ledger          Ledger    `json:"ledger"`
+	Prices          Prices    `json:"prices,omitempty"`
 
 	Workflow  string                 `json:"workflow"`            // for new items; empty means none
 	Workflows map[string][]spec.Step `json:"workflows,omitempty"` // the user's; see AllWorkflows

@@ -170,7 +170,7 @@ func TestProblemsNameTheLineAndTheFix(t *testing.T) {
 		"agent:\nprofile: codex":                   "2: unknown key profile: did you mean profile, indented under `agent:`?",
 		"agent.profile: codex":                     "1: unknown key agent.profile: did you mean profile, indented under `agent:`?",
 		"github:\n  repos: [a/b]":                  "2: unknown key github.repos: did you mean repos, not indented?",
-		"prices: {}":                               "1: unknown key prices: `loop config schema` lists the keys",
+		"gizmos: {}":                               "1: unknown key gizmos: `loop config schema` lists the keys",
 		"agent:\n  model: x":                       "2: unknown key agent.model: `loop config schema` lists the keys",
 		"web: {listen: 1}":                         "1: unknown key web: `loop config schema` lists the keys",
 		"notify: x":                                "1: notify: is a section",

@@ -17,7 +17,7 @@ import (
 func decode[T any](data []byte, target *T) *problems {
 	c := checker{&problems{lines: map[string]int{}}, map[string]ast.Node{}}
 	options := []yaml.DecodeOption{yaml.DisallowUnknownField(), yaml.CustomUnmarshaler(readSwitch), yaml.CustomUnmarshaler(readInt),
-		yaml.CustomUnmarshaler((*Tokens).read)}
+		yaml.CustomUnmarshaler((*Tokens).read), yaml.CustomUnmarshaler((*Dollars).read)}
 	switch root := c.resolve(parseYAML(data, c.problems)).(type) {
 	case nil:
 	case *ast.MappingNode:

@@ -53,7 +53,7 @@ func unknownKey(section, name string, try trial) string {
 		}
 	}
 	eachKey(gjson.Parse(Schema), "", consider)
-	for _, entry := range []string{"step", "host"} { // their keys are suggested only where they belong
+	for _, entry := range []string{"step", "host", "price"} { // their keys are suggested only where they belong
 		eachKey(gjson.Get(Schema, "definitions."+entry), "", func(home, candidate string, schema gjson.Result) {
 			if try.knows(candidate) {
 				consider(home, candidate, schema)

@@ -23,6 +23,11 @@ func TestLookUpsUseIndexes(t *testing.T) {
 		scanOfDecisions:       "decisions_by_event (event_seq=?)",
 		knowsQuery:            "decisions_by_item (item=?)",
 		mentionsQuery:         "events_by_key (key>? AND key<?)",
+		keptQuery:             "state_kept (kind=?)",
+		unreachableQuery:      "decisions_by_item (item=?)",
+		changedItemsQuery:     "conditions_by_time (at>?)",
+		stretchesQuery:        "conditions_by_item (item=?)",
+		dailyUsageQuery:       "progress_by_time (at>?)",
 		deliveryQuery:         "INTEGER PRIMARY KEY (rowid=?)",
 		abandonedNoticesQuery: "decisions_by_event (event_seq=?)",
 	} {

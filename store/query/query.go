@@ -45,6 +45,9 @@ func selectAll[T any](s *Snapshot, query string, args ...any) (rows []T) {
 }
 
 func (s *Snapshot) item(ref spec.Ref) *spec.Item {
+	if open := s.Items[ref]; open != nil {
+		return open
+	}
 	it, err := s.ledger.Item(s.ctx, ref)
 	s.keepError(err)
 	return it

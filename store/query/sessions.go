@@ -47,6 +47,12 @@ type Session struct {
 	Condition spec.ConditionKind `json:"condition,omitempty"`
 	Reason    spec.Situation     `json:"reason,omitempty"` // for Condition
 	Tokens    int64              `json:"tokens"`
+
+	Pull      spec.Ref       `json:"pull,omitempty"` // its newest open pull request, or else its newest
+	PullState spec.PullState `json:"pull_state,omitempty"`
+	CI        spec.CIState   `json:"ci,omitempty"`
+	Host      string         `json:"host,omitempty"` // unless it is the daemon's own machine
+	HostError string         `json:"host_error,omitempty"`
 }
 
 func NewSession(g *spec.Global, it *spec.Item) Session {
@@ -56,26 +62,50 @@ func NewSession(g *spec.Global, it *spec.Item) Session {
 		StartedAt: it.StartedAt, Queue: len(it.Queue), GaveUp: len(it.GaveUp), Hold: it.Hold, Question: it.Question,
 		Attached: s.Attached, Tmux: s.Name, Dir: s.Dir, Pulls: append([]spec.Ref{}, it.Pulls...),
 		Condition: it.Condition.Kind, Reason: it.Condition.Situation, Tokens: it.Spent.Tokens.Total(),
+		Pull: it.Condition.Pull, PullState: it.Condition.PullState, CI: it.Condition.CI, Host: it.Settings.Host,
 	}
+}
+
+const unreachableQuery = `SELECT event_seq FROM decisions WHERE item = ? AND kind = 'session' AND reason = 'unreachable' ORDER BY id DESC LIMIT 1`
+
+// HostError returns why an item's host cannot take it or does not answer, or "".
+func (s *Snapshot) HostError(it *spec.Item) string {
+	switch {
+	case it.Session.Phase == spec.PhaseUnreachable:
+		for entry := range s.entries(unreachableQuery, it.Ref) {
+			return cmp.Or(entry.Event.Data.Session, &spec.SessionReport{}).Error
+		}
+	case it.Active():
+		return it.NoHost
+	}
+	return ""
 }
 
 // Sessions sums up the open items, and if asked the finished ones too, in the order of CompareRefs.
 func (s *Snapshot) Sessions(withFinished bool) []Session {
 	items := slices.Collect(maps.Values(s.Items))
 	if withFinished {
-		items = append(items, s.finishedItems("$.status")...)
+		items = append(items, s.itemsOf(finishedQuery)...)
 	}
 	sessions := make([]Session, len(items))
 	for i, it := range items {
 		sessions[i] = NewSession(s.Global, it)
+		sessions[i].HostError = s.HostError(it)
 	}
 	slices.SortFunc(sessions, func(a, b Session) int { return CompareRefs(a.Item, b.Item) })
 	return sessions
 }
 
-// finishedItems returns the items that have no work left and whose record has a field. It reads every item.
-func (s *Snapshot) finishedItems(fieldPath string) []*spec.Item {
-	records := selectAll[[]byte](s, `SELECT value FROM state WHERE kind = 'item' AND NOT open AND value ->> ? IS NOT NULL ORDER BY key`, fieldPath)
+const (
+	// finishedQuery reads every item.
+	finishedQuery = `SELECT value FROM state WHERE kind = 'item' AND NOT open AND value ->> '$.status' IS NOT NULL ORDER BY key`
+	// keptQuery has the words of its index.
+	keptQuery = `SELECT value FROM state WHERE kind = 'item' AND NOT open AND instr(value, ',"leftover":') ORDER BY key`
+)
+
+// itemsOf returns the items whose records a query selects.
+func (s *Snapshot) itemsOf(query string) []*spec.Item {
+	records := selectAll[[]byte](s, query)
 	items := make([]*spec.Item, len(records))
 	for i, record := range records {
 		if err := json.Unmarshal(record, &items[i]); err != nil {

@@ -24,6 +24,7 @@ type Status struct {
 // ActiveItem is a running or paused item.
 type ActiveItem struct {
 	*spec.Item
+	HostError  string
 	LastGaveUp *spec.DeliveryRow // nil if no delivery stands given up
 	MutedPulls []*spec.Item      // its open pull requests whose CI failures are no longer forwarded
 }
@@ -35,7 +36,7 @@ type NoticeFailure struct {
 }
 
 func (s *Snapshot) Status() *Status {
-	status := &Status{OpenWork: s.OpenWork, Sessions: s.Sessions(false), FailedNotices: s.failedNotices(), KeptWorkspaces: s.finishedItems("$.leftover")}
+	status := &Status{OpenWork: s.OpenWork, Sessions: s.Sessions(false), FailedNotices: s.failedNotices(), KeptWorkspaces: s.itemsOf(keptQuery)}
 	for _, repo := range s.Global.Policy.Repos {
 		poll := s.lastPoll(repo)
 		status.Polls = append(status.Polls, poll)
@@ -53,7 +54,7 @@ func (s *Snapshot) Status() *Status {
 }
 
 func (s *Snapshot) activeItem(it *spec.Item) ActiveItem {
-	active := ActiveItem{Item: it}
+	active := ActiveItem{Item: it, HostError: s.HostError(it)}
 	if n := len(it.GaveUp); n > 0 {
 		active.LastGaveUp = s.delivery(it.GaveUp[n-1].ID)
 		if active.LastGaveUp == nil {

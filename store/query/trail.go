@@ -20,6 +20,7 @@ type Trail struct {
 	Pending  *spec.PendingEvent // set if it came before the start or link that it needed
 	Answer   *spec.Entry        // the event with which the agent's answer reached GitHub; nil if none has
 
+	HostError   string // of Item
 	Global      *spec.Global
 	LastPoll    spec.Poll // of its repository
 	LastWebhook time.Time
@@ -49,6 +50,7 @@ func (s *Snapshot) Trail(object spec.Object) *Trail {
 	if t.Delivery != nil {
 		t.Item = s.item(t.Delivery.Item)
 	}
+	t.HostError = s.HostError(t.Item)
 	t.Entries = slices.Concat(t.Mentions, t.laterEntries(s))
 	if t.Answer = t.findAnswer(s); t.Answer != nil {
 		t.Entries = append(t.Entries, *t.Answer)

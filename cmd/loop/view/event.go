@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"loop/spec"
@@ -13,6 +14,9 @@ type Event struct {
 	spec.Event
 	Summary   string     `json:"summary"`
 	Decisions []Decision `json:"decisions"`
+
+	isOwn  bool // it is about a comment that loop has posted
+	isEcho bool // and tells nothing that another event has not
 }
 
 // Decision is a decision with plain words for its reason.
@@ -24,12 +28,37 @@ type Decision struct {
 func (d *Decision) routine() bool { return meaningOf(d.Kind, d.Reason).Weight == spec.Routine }
 
 // Events adds words to entries. Refs in the repository of from are shortened.
-func Events(from spec.Ref, entries []spec.Entry) []Event {
+func Events(g *spec.Global, from spec.Ref, entries []spec.Entry) []Event {
 	events := make([]Event, len(entries))
 	for i, entry := range entries {
-		events[i] = Event{entry.Event, summary(from, &entry.Event), withMeanings(entry.Decisions)}
+		events[i] = Event{Event: entry.Event, Summary: summary(from, &entry.Event), Decisions: withMeanings(entry.Decisions)}
+		events[i].nameOwnPost(g.PolicyOf(entry.Event.Item.Repo()), from)
 	}
 	return events
+}
+
+// ownTags matches the hidden lines with which loop's posts begin. The second says what kind of post it is.
+var ownTags = regexp.MustCompile(`^\s*` + spec.Marker + `\s*(?:<!-- the-loop:(\w+)[^>]*-->\s*)?`)
+
+var ownPosts = map[string]string{"notice": "a notice", "status": "its status comment", "report": "its report", "post": "the agent's words"}
+
+// nameOwnPost calls loop's post loop's, whichever account it was made with. Anyone can type the
+// marker, so it counts only from loop's account, or from a person whose token loop may have had.
+func (e *Event) nameOwnPost(policy *spec.Policy, from spec.Ref) {
+	c, action := e.Data.Comment, e.Kind.Action()
+	if c == nil || e.Source == spec.SourceControl || action == "deleted" {
+		return
+	}
+	tags := ownTags.FindStringSubmatch(c.Body)
+	if tags == nil || !strings.EqualFold(e.Actor, policy.Self) && (tags[1] == "" || !policy.Authorized(e.Actor)) {
+		return
+	}
+	verb := "posted"
+	if action == "edited" {
+		verb = "edited"
+	}
+	e.Summary = fmt.Sprintf("loop %s %s on %s", verb, cmp.Or(ownPosts[tags[1]], "a comment"), shortRef(from, e.Item))
+	e.isOwn, e.isEcho = true, tags[1] == "post" || action == "edited" && tags[1] != ""
 }
 
 func withMeanings(decisions []spec.Decision) []Decision {
@@ -63,6 +92,7 @@ var actionPhrases = map[spec.Kind]string{
 	spec.ControlResolve:                   "resolved a review thread",
 	spec.ControlEdit:                      "edited TICKET",
 	spec.ControlReady:                     "marked TICKET ready for review",
+	spec.ControlSubmit:                    "submitted a text for its step",
 	spec.ControlReply:                     "replied in a review thread",
 }
 
@@ -87,7 +117,11 @@ func summary(from spec.Ref, e *spec.Event) string {
 	if e.Source == spec.SourceLoop || e.Kind == spec.RepoWatched {
 		return strings.TrimSpace(string(e.Kind) + " " + cmp.Or(shortRef(from, e.Item), d.Repo))
 	}
-	return cmp.Or(e.Actor, "someone") + " " + actionPhrase(e, cmp.Or(shortRef(from, e.Item), d.Repo, "GitHub"))
+	actor := cmp.Or(e.Actor, "someone")
+	if caller, _, _ := strings.Cut(actor, " "); e.Source == spec.SourceControl && caller == spec.AgentActor+string(from) {
+		actor = "the agent"
+	}
+	return actor + " " + actionPhrase(e, cmp.Or(shortRef(from, e.Item), d.Repo, "GitHub"))
 }
 
 func actionPhrase(e *spec.Event, ticket string) string {
@@ -129,18 +163,23 @@ func shortRef(from, ref spec.Ref) string {
 	return string(ref)
 }
 
-// quote is the start of what an event says, if it says anything.
-func quote(e *spec.Event) string {
+// ownSignature is the small print that ends loop's posts.
+var ownSignature = regexp.MustCompile(`\s*<sub>[^<]*</sub>\s*$`)
+
+// text is what the event says, if it says anything.
+func (e *Event) text() string {
 	switch d := &e.Data; {
+	case e.isOwn, d.Comment != nil && e.Source == spec.SourceControl:
+		return ownSignature.ReplaceAllString(ownTags.ReplaceAllString(d.Comment.Body, ""), "")
 	case d.Comment != nil || d.Review != nil:
-		return snippet(strings.TrimPrefix(cmp.Or(d.Comment, d.Review).Body, spec.Marker))
+		return cmp.Or(d.Comment, d.Review).Body
 	case d.PullRequest != nil && (e.Kind.Action() == "opened" || e.Kind == spec.ControlLink):
-		return snippet(d.PullRequest.Title)
+		return d.PullRequest.Title
 	case d.CheckRun != nil || d.Status != nil:
 		check := cmp.Or(d.CheckRun, d.Status)
-		return snippet(cmp.Or(check.Title, check.Summary))
+		return cmp.Or(check.Title, check.Summary)
 	}
-	return snippet(e.Data.Reason)
+	return e.Data.Reason
 }
 
 // failure is the error that an event reports, if any.
@@ -148,6 +187,8 @@ func failure(e *spec.Event) string {
 	switch d := &e.Data; {
 	case d.Session != nil && d.Session.Failure.Kind != "":
 		return faultWords(d.Session.Failure)
+	case d.Session != nil && d.Session.Run != nil && d.Session.Run.Failed():
+		return scriptFailure(d.Session.Run)
 	case d.Session != nil:
 		return d.Session.Error
 	case d.Post != nil:
@@ -165,18 +206,4 @@ var faults = map[spec.FaultKind]string{
 
 func faultWords(f spec.Fault) string {
 	return strings.TrimSuffix(fmt.Sprintf("%s (%d)", faults[f.Kind], f.Status), " (0)")
-}
-
-// agentsWords is the start of the agent's text that a decision is about, if it is about one.
-func agentsWords(e *spec.Event, d *spec.Decision) string {
-	switch report := e.Data.Session; {
-	case report == nil:
-	case d.Kind == spec.DecideRelay && spec.Is(d.Reason, spec.RelayLastWord):
-		return snippet(report.Message)
-	case d.Kind == spec.DecideRequest && spec.Is(d.Reason, spec.RequestMade) && len(report.Request.Questions) > 0:
-		return snippet(report.Request.Questions[0].Text)
-	case d.Kind == spec.DecideRequest && spec.Is(d.Reason, spec.RequestMade):
-		return snippet(report.Request.Tool + ": " + report.Request.Text)
-	}
-	return ""
 }

@@ -21,10 +21,18 @@ type Need struct {
 	Kind string   `json:"kind"`
 	What string   `json:"what"`
 	Next string   `json:"next"`
+
+	isCondition bool // it says no more than the item's condition does
 }
 
 func (s *Status) need(item spec.Ref, kind, what, next string) {
-	s.Attention = append(s.Attention, Need{item, kind, what, strings.ReplaceAll(next, "ITEM", string(item))})
+	s.Attention = append(s.Attention, Need{Item: item, Kind: kind, What: what, Next: strings.ReplaceAll(next, "ITEM", string(item))})
+}
+
+// conditionNeed is need for what the item's condition says too.
+func (s *Status) conditionNeed(item spec.Ref, kind, what, next string) {
+	s.need(item, kind, what, next)
+	s.Attention[len(s.Attention)-1].isCondition = true
 }
 
 func (s *Status) addNeeds(q *query.Status) {
@@ -40,8 +48,10 @@ func (s *Status) addNeeds(q *query.Status) {
 		}
 	}
 	for _, it := range q.Active {
-		s.addAgentNeeds(it.Item)
-		if row := it.LastGaveUp; row != nil {
+		s.addAgentNeeds(it.Item, it.HostError)
+		if row := it.LastGaveUp; row != nil && it.Condition.Situation == spec.SituationSetupFailed {
+			s.need(it.Ref, "setup-failed", "workspace.setup keeps failing, so no agent was started", "Read its output with `loop ledger show ITEM`, mend it, then run `loop retry ITEM`.")
+		} else if row != nil {
 			cause := cmp.Or(snippet(row.Error), meaningOf(spec.DecideGaveUp, row.Reason).Words)
 			s.need(it.Ref, "gave-up", spec.Count(len(it.GaveUp), "event")+" not delivered: "+cause, "Fix the cause, then run `loop retry ITEM`.")
 		}
@@ -68,22 +78,30 @@ func (s *Status) addNeeds(q *query.Status) {
 	}
 }
 
-func (s *Status) addAgentNeeds(it *spec.Item) {
+func (s *Status) addAgentNeeds(it *spec.Item, hostError string) {
 	session := &it.Session
 	lasted := " for " + age(time.Since(session.Changed))
 	switch c := it.Condition; {
 	case c.Request != 0 && c.Situation != spec.SituationTerminal, c.Situation == spec.SituationBudget, c.Situation == spec.SituationStalled,
-		c.Situation == spec.SituationSignIn, c.Situation == spec.SituationTurnFailed:
+		c.Situation == spec.SituationSignIn, c.Situation == spec.SituationTurnFailed, c.Situation == spec.SituationCheckFailed:
 		kind := string(c.Situation)
 		if session.Phase == spec.PhaseBlocked && c.Request != 0 {
 			kind = "blocked"
 		}
-		what := meaningOf(spec.DecideCondition, spec.Reason(c.Situation)).Words + ", since " + ago(c.Since, time.Now())
-		s.need(it.Ref, kind, what, "On its ticket: "+prompt.ConditionText(c))
+		what := meaningOf(spec.DecideCondition, spec.Reason(c.Situation)).Words
+		if step := it.Workflow.Step(); step != nil {
+			what += " (step " + step.Name + ")"
+		}
+		what += ", since " + ago(c.Since, time.Now())
+		s.conditionNeed(it.Ref, kind, what, "On its ticket: "+prompt.ConditionText(c))
 	case session.Phase == spec.PhaseBlocked:
 		s.need(it.Ref, "blocked", "the agent has waited at a dialog"+lasted, "Answer it with "+attachCommand+".")
 	case session.Phase == spec.PhaseUnreachable:
-		s.need(it.Ref, "blocked", "tmux has not answered"+lasted, "Check it with `loop doctor`.")
+		who := "tmux"
+		if it.Settings.Host != "" {
+			who = "its host, " + it.Settings.Host + ","
+		}
+		s.need(it.Ref, "blocked", strings.TrimSuffix(who+" has not answered"+lasted+": "+spec.PrintableLine(hostError), ": "), "Check it with `loop doctor`.")
 	case session.NoticePosted && session.Phase == spec.PhaseTyping:
 		s.need(it.Ref, "blocked", "unsent text has been in the agent's input box"+lasted, "Send or clear it with "+attachCommand+".")
 	case session.NoticePosted && session.Phase == spec.PhaseLaunching:
@@ -92,7 +110,7 @@ func (s *Status) addAgentNeeds(it *spec.Item) {
 		s.need(it.Ref, "blocked", "the agent has been starting"+lasted+", perhaps at a sign-in screen", "Look with "+attachCommand+".")
 	}
 	if it.Question != "" {
-		s.need(it.Ref, "question", "the agent is waiting for an answer", "Reply to "+it.Question)
+		s.conditionNeed(it.Ref, "question", "the agent is waiting for an answer", "Reply to "+it.Question)
 	}
 	if slices.ContainsFunc(it.Queue, func(d spec.Delivery) bool { return d.NoticePosted }) {
 		s.need(it.Ref, "unconfirmed", "the agent has not taken what was pasted", "Look with "+attachCommand+".")

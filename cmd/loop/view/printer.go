@@ -153,6 +153,22 @@ func age(d time.Duration) string {
 	return fmt.Sprintf("%dd", d/(24*time.Hour))
 }
 
+// Length returns a duration in its two largest units.
+func Length(d time.Duration) string {
+	switch {
+	case d < time.Hour:
+		return age(d)
+	case d < 48*time.Hour:
+		return strings.TrimSuffix(fmt.Sprintf("%dh %dm", d/time.Hour, d%time.Hour/time.Minute), " 0m")
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%dd %dh", d/(24*time.Hour), d%(24*time.Hour)/time.Hour), " 0h")
+}
+
+// capital begins a sentence with loop's own words.
+func capital(words string) string {
+	return strings.ToUpper(words[:min(1, len(words))]) + words[min(1, len(words)):]
+}
+
 // ago is how long before now something last happened.
 func ago(t, now time.Time) string {
 	if t.IsZero() {

@@ -61,7 +61,7 @@ func (t *Timeline) Step(p *Printer, s *Step) {
 	}
 	printAll := func(mark span, list []Decision) {
 		for _, d := range list {
-			name, words := t.decision(&s.Event, &d)
+			name, words := t.line(&Event{Event: s.Event}, d).spans()
 			t.row(p, span{cmp.Or(mark.tone, name.tone), mark.text + name.text[1:]}, words...)
 		}
 	}
@@ -110,6 +110,12 @@ func (p *Printer) state(seq int64, s *ReplayState) {
 		{{dim, "repos"}, {plain, joined(policy.Repos)}},
 		{{dim, "authorized"}, {plain, joined(policy.AuthorizedUsers)}},
 		{{dim, "slots"}, {plain, fmt.Sprintf("%d of %d taken", len(s.Slots), policy.MaxSessions)}},
+	}
+	for _, repo := range policy.Repos {
+		if own := s.PolicyOf(repo); own != policy {
+			rows = append(rows, []span{{dim, repo}, {plain, fmt.Sprintf("its own settings: label %s, up to %s, authorized: %s",
+				own.Label, spec.Count(own.MaxSessions, "slot"), cmp.Or(joined(own.AuthorizedUsers), "nobody"))}})
+		}
 	}
 	if len(s.SlotQueue) > 0 {
 		rows = append(rows, []span{{dim, "in line"}, {plain, joined(s.SlotQueue)}})

@@ -1,7 +1,9 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -9,6 +11,7 @@ import (
 	"loop/dispatch"
 	"loop/spec"
 	"loop/spec/api"
+	"loop/spec/config"
 	"loop/store/query"
 )
 
@@ -143,13 +146,53 @@ var stateTones = map[query.State]tone{
 	query.State(spec.PhaseBlocked): red, query.State(spec.PhaseDead): red, query.State(spec.PhaseUnreachable): red,
 }
 
+var (
+	conditionTones = map[spec.ConditionKind]tone{spec.Working: green, spec.WaitingForPerson: yellow, spec.Done: dim}
+	ciTones        = map[spec.CIState]tone{spec.CIGreen: green, spec.CIRed: red, spec.CIConflict: red, spec.CINeedsApproval: yellow}
+)
+
+// Sessions prints a table, which has a column for hosts only if an item is on one. Their errors follow it.
 func (p *Printer) Sessions(indent string, sessions []query.Session, now time.Time) {
-	rows := [][]span{{{dim, "ITEM"}, {dim, "STATE"}, {dim, "QUEUE"}, {dim, "AGE"}, {dim, "TITLE"}}}
+	const hostColumn = 7
+	rows := [][]span{nil}
+	for _, name := range []string{"ITEM", "STATE", "CONDITION", "PULL", "CI", "QUEUE", "AGE", "HOST", "TITLE"} {
+		rows[0] = append(rows[0], span{dim, name})
+	}
 	for _, s := range sessions {
+		condition, pull := string(s.Condition), shortRef(s.Item, s.Pull)
+		if string(s.Reason) != condition {
+			condition += " (" + string(s.Reason) + ")"
+		}
+		if s.Pull != "" && s.PullState != spec.PullIsOpen {
+			pull += " " + string(s.PullState)
+		}
 		rows = append(rows, []span{
-			{cyan, string(s.Item)}, {stateTones[s.State], string(s.State)}, {plain, strconv.Itoa(s.Queue)},
-			{plain, age(now.Sub(s.StartedAt))}, {plain, snippet(s.Title)},
+			{cyan, string(s.Item)}, {stateTones[s.State], string(s.State)}, {conditionTones[s.Condition], cmp.Or(condition, "-")},
+			{plain, cmp.Or(pull, "-")}, {ciTones[s.CI], cmp.Or(string(s.CI), "-")}, {plain, strconv.Itoa(s.Queue)},
+			{plain, age(now.Sub(s.StartedAt))}, {plain, cmp.Or(s.Host, config.HostLocal)}, {plain, snippet(s.Title)},
 		})
 	}
+	if !slices.ContainsFunc(sessions, func(s query.Session) bool { return s.Host != "" }) {
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], hostColumn, hostColumn+1)
+		}
+	}
 	p.table(indent, rows)
+	for _, s := range sessions {
+		if s.HostError != "" {
+			p.wrapped([]span{{cyan, indent + string(s.Item) + "  "}}, span{red, "waits for its host: " + spec.PrintableLine(s.HostError)})
+		}
+	}
+}
+
+// StartLabels names the label that starts an item, and those of the repositories that have another.
+func StartLabels(cfg *config.Config) string {
+	scopes := cfg.Scopes()
+	var others []string
+	for _, scope := range scopes[1:] {
+		if scope.Label != scopes[0].Label {
+			others = append(others, fmt.Sprintf("%q in %s", scope.Label, scope.Repo))
+		}
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%q (%s)", scopes[0].Label, joined(others)), " ()")
 }

@@ -1,9 +1,7 @@
 package view
 
 import (
-	"encoding/json"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,8 +19,10 @@ type Timeline struct {
 	Verbose bool       // show routine decisions, and every detail
 	Prompts bool
 
+	Hidden int // how many routine decisions were left out
+	Folded int // how many events were left out, as another had told the same
+
 	day     string
-	hidden  int    // how many routine decisions were left out
 	margins []span // what begins the next row: an event's time and seq, then blanks as wide
 }
 
@@ -38,76 +38,66 @@ func (p *Printer) Heading(s query.Session) {
 	if s.Tokens > 0 {
 		facts = append(facts, span{plain, ", " + humanize.Comma(s.Tokens) + " tokens"})
 	}
+	if s.Host != "" {
+		facts = append(facts, span{plain, ", on " + s.Host})
+	}
 	for _, pull := range s.Pulls {
 		facts = append(facts, span{plain, ", pull request " + shortRef(s.Item, pull)})
 	}
 	p.line(facts...)
 }
 
-// Print adds an event. One from outside gets a headline; a worker's report shows only its decisions.
-func (t *Timeline) Print(p *Printer, e *Event) { t.print(p, e, t.shown(e)) }
+// On a terminal, a timeline shows this many lines of the agent's words and of a script's output, unless it is verbose.
+const saidLines, outputLines = 6, 10
 
-func (t *Timeline) print(p *Printer, e *Event, decisions []Decision) {
-	cause := failure(&e.Event)
-	// Another item's event is here only because it freed a slot.
-	ours := len(e.Decisions) == 0 || t.concerns(e.Decisions[0])
-	if !ours {
-		cause = ""
-	}
-	if len(decisions) == 0 && cause == "" {
+// Print adds an event. One from outside gets a headline; a worker's report shows only its decisions.
+func (t *Timeline) Print(p *Printer, e *Event) { t.print(p, t.Entry(e)) }
+
+func (t *Timeline) print(p *Printer, e *Entry) {
+	if e == nil {
 		return
 	}
-	t.begin(p, &e.Event)
-	switch compact := e.Source == spec.SourceLoop || e.Data.Duplicate != 0 || !ours; {
-	case t.Verbose:
-		t.headline(p, e)
-	case !compact:
-		t.row(p, span{}, span{bold, e.Summary})
-		t.quote(p, quote(&e.Event))
+	t.begin(p, &e.Event.Event)
+	if t.Verbose {
+		t.headline(p, e.Event)
+	} else if e.Headline != "" {
+		t.row(p, span{}, span{bold, e.Headline})
+		t.quote(p, e.Text)
 	}
-	for _, d := range decisions {
-		name, words := t.decision(&e.Event, &d)
+	for _, line := range e.Lines {
+		name, words := line.spans()
 		t.row(p, name, words...)
-		t.quote(p, agentsWords(&e.Event, &d.Decision))
-		if t.Prompts && d.Kind == spec.DecidePaste && e.Data.Session != nil {
-			t.block(p, cyan, "| ", "| ", e.Data.Session.Prompt)
-		}
-		if d.Detail.Panic != "" && !t.Verbose { // which shows all of the detail
-			t.block(p, red, "panic: ", "       ", strings.TrimSpace(d.Detail.Panic))
+		t.block(p, dim, "> ", "> ", t.firstLines(line.Said))
+		t.block(p, cyan, "| ", "| ", line.Prompt)
+		if !t.Verbose { // which shows all of the detail
+			t.block(p, red, "panic: ", "       ", strings.TrimSpace(line.Detail.Panic))
 		}
 	}
-	if cause != "" {
-		t.block(p, red, "error: ", "       ", strings.TrimSpace(cause))
+	t.block(p, red, "error: ", "       ", e.Error)
+	t.block(p, dim, "| ", "| ", t.lastLines(e.Output))
+}
+
+func (t *Timeline) firstLines(text string) string {
+	lines := strings.FieldsFunc(text, func(c rune) bool { return c == '\n' })
+	if t.Verbose || len(lines) <= saidLines {
+		return strings.TrimSpace(text)
 	}
+	return strings.Join(append(lines[:saidLines], "… "+spec.Count(len(lines)-saidLines, "more line")), "\n")
+}
+
+func (t *Timeline) lastLines(text string) string {
+	lines := strings.Split(text, "\n")
+	if cut := len(lines) - outputLines; !t.Verbose && cut > 0 {
+		return "… " + spec.Count(cut, "earlier line") + "\n" + strings.Join(lines[cut:], "\n")
+	}
+	return text
 }
 
 func (t *Timeline) Footer(p *Printer) {
-	if t.hidden > 0 {
+	if leftOut := t.LeftOut(); leftOut != "" {
 		p.line()
-		p.line(span{dim, spec.Count(t.hidden, "routine decision") + " left out: see --verbose"})
+		p.line(span{dim, leftOut + ": see --verbose"})
 	}
-}
-
-func (t *Timeline) concerns(d Decision) bool {
-	return len(t.Items) == 0 || d.Item == "" || slices.Contains(t.Items, d.Item)
-}
-
-// shown returns the decisions to print, and counts the routine ones that it leaves out.
-func (t *Timeline) shown(e *Event) (shown []Decision) {
-	for _, d := range e.Decisions {
-		lateReport := e.Source == spec.SourceLoop && spec.Is(d.Reason, spec.Stale)
-		wantedPrompt := t.Prompts && d.Kind == spec.DecidePaste
-		switch {
-		case t.Verbose:
-			shown = append(shown, d)
-		case !t.concerns(d):
-		case wantedPrompt, !d.routine() && !lateReport:
-			shown = append(shown, d)
-		default:
-			t.hidden++
-		}
-	}
-	return shown
 }
 
 // begin starts an event, whose time and seq go beside its first row.
@@ -134,17 +124,20 @@ func (t *Timeline) headline(p *Printer, e *Event) {
 		return
 	}
 	t.row(p, span{}, span{bold, e.Summary}, span{dim, strings.TrimRight(fmt.Sprintf("  %s by %s  %s", e.Kind, e.Source, e.URL), " ")})
-	t.quote(p, quote(&e.Event))
+	t.quote(p, e.text())
 }
 
 func (t *Timeline) quote(p *Printer, text string) {
-	if text != "" {
+	if text = snippet(text); text != "" {
 		t.row(p, span{dim, "  > "}, span{plain, text})
 	}
 }
 
 // block prints several lines, each with a prefix so that it cannot be mistaken for a decision.
 func (t *Timeline) block(p *Printer, tone tone, first, rest, text string) {
+	if text == "" {
+		return
+	}
 	for line := range strings.SplitSeq(spec.Printable(text), "\n") {
 		t.row(p, span{tone, "  " + first}, span{plain, line})
 		first = rest
@@ -156,22 +149,12 @@ var kindWidth, reasonWidth = len(spec.DecideDeliver), len(spec.NothingToResume)
 
 var weightTones = map[spec.Weight]tone{spec.Routine: dim, spec.Noted: plain, spec.Good: green, spec.Waiting: yellow, spec.Bad: red}
 
-func (t *Timeline) decision(e *spec.Event, d *Decision) (name span, words []span) {
-	name = span{weightTones[meaningOf(d.Kind, d.Reason).Weight], fmt.Sprintf("  %-*s %-*s ", kindWidth, d.Kind, reasonWidth, d.Reason)}
-	notes := detailNotes(e, d)
-	if t.Verbose {
-		notes = nil
-		if detail, _ := json.Marshal(d.Detail); string(detail) != "{}" { // it was decoded from JSON
-			notes = append(notes, string(detail))
-		}
-		if d.Item != "" && (len(t.Items) == 0 || d.Item != t.Items[0]) {
-			notes = slices.Insert(notes, 0, string(d.Item))
-		}
+func (l Line) spans() (name span, words []span) {
+	name = span{weightTones[l.Weight], fmt.Sprintf("  %-*s %-*s ", kindWidth, l.Kind, reasonWidth, l.Reason)}
+	if len(l.Notes) == 0 {
+		return name, []span{{plain, l.Meaning}}
 	}
-	if len(notes) == 0 {
-		return name, []span{{plain, d.Meaning}}
-	}
-	return name, []span{{plain, d.Meaning}, {dim, " (" + strings.Join(notes, "; ") + ")"}}
+	return name, []span{{plain, l.Meaning}, {dim, " (" + strings.Join(l.Notes, "; ") + ")"}}
 }
 
 // detailNotes returns the details of a decision that a person wants to know.
@@ -187,14 +170,24 @@ func detailNotes(e *spec.Event, d *Decision) (notes []string) {
 	default:
 		notes = append(notes, fmt.Sprintf("%d events, %d to %d", len(ids), ids[0], ids[len(ids)-1]))
 	}
-	if d.Detail.Attempts > 0 && d.Kind != spec.DecideNotice {
-		notes = append(notes, fmt.Sprintf("attempt %d", d.Detail.Attempts))
+	switch {
+	case d.Detail.Attempts == 0, d.Kind == spec.DecideNotice:
+	case d.Kind == spec.DecideRequest, d.Kind == spec.DecideRelay:
+		notes = append(notes, fmt.Sprint("version ", d.Detail.Attempts))
+	default:
+		notes = append(notes, fmt.Sprint("attempt ", d.Detail.Attempts))
 	}
 	if wait := d.Detail.RetryAt.Sub(e.At); !d.Detail.RetryAt.IsZero() && d.Kind != spec.DecideNotice && !spec.Is(d.Reason, spec.TurnToInterrupt) {
 		notes = append(notes, "again in "+age(wait))
 	}
 	if d.Detail.Request != 0 {
 		notes = append(notes, fmt.Sprint("R", d.Detail.Request))
+	}
+	if d.Detail.Workflow != "" {
+		notes = append(notes, "workflow "+d.Detail.Workflow)
+	}
+	if d.Detail.Step != "" {
+		notes = append(notes, "step "+d.Detail.Step)
 	}
 	if d.Kind == spec.DecidePause && d.Detail.Cause != "" {
 		notes = append(notes, string(d.Detail.Cause))

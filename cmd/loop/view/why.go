@@ -63,7 +63,7 @@ type Failure struct {
 func Explain(t *query.Trail, cfg *config.Config, daemonRunning bool) *Why {
 	w := &Why{
 		URL: t.Object.URL(cfg.WebURL()), Item: t.Item.Ref, Notes: []string{}, Errors: []Failure{}, trail: t,
-		DaemonRunning: daemonRunning, LastPoll: t.LastPoll.At, LastWebhook: t.LastWebhook, Events: Events(t.Item.Ref, t.Entries),
+		DaemonRunning: daemonRunning, LastPoll: t.LastPoll.At, LastWebhook: t.LastWebhook, Events: Events(t.Global, t.Item.Ref, t.Entries),
 	}
 	switch {
 	case t.First == nil:
@@ -94,17 +94,21 @@ const (
 )
 
 var nextStepIfHeld = map[spec.HoldReason]string{
-	spec.HoldPaused:      "Comment `/loop resume`, or run `loop sessions resume ITEM`.",
-	spec.HoldNoSlot:      "It goes when a slot is free. To make room, stop an item of `loop sessions list`, or raise agent.maxSessions.",
-	spec.HoldBlocked:     "It goes when the blocking issues are closed. To start the item now, comment `/loop start`.",
-	spec.HoldStarting:    "It goes when the agent is ready. If that takes long, look at it with " + attachCommand + ".",
-	spec.HoldDialog:      "Answer the dialog with " + attachCommand + "; then it goes by itself.",
-	spec.HoldTyping:      "Send or clear that text with " + attachCommand + "; then it goes by itself.",
-	spec.HoldBusy:        "It goes when the agent's turn ends.",
-	spec.HoldUnreachable: "Check tmux with `loop doctor`. It goes when tmux answers again.",
-	spec.HoldOffline:     "It goes by itself when git and GitHub answer; `loop status` has the last error.",
-	spec.HoldUsageLimit:  "It goes by itself when the limit ends. To try now, comment `/loop retry`.",
-	spec.HoldDailyBudget: "It goes by itself at midnight, UTC. To give today another budget, comment `/loop resume`.",
+	spec.HoldPaused:       "Comment `/loop resume`, or run `loop sessions resume ITEM`.",
+	spec.HoldNoSlot:       "It goes when a slot is free. To make room, stop an item of `loop sessions list`, or raise agent.maxSessions.",
+	spec.HoldBlocked:      "It goes when the blocking issues are closed. To start the item now, comment `/loop start`.",
+	spec.HoldStarting:     "It goes when the agent is ready. If that takes long, look at it with " + attachCommand + ".",
+	spec.HoldDialog:       "Answer the dialog with " + attachCommand + "; then it goes by itself.",
+	spec.HoldTyping:       "Send or clear that text with " + attachCommand + "; then it goes by itself.",
+	spec.HoldBusy:         "It goes when the agent's turn ends.",
+	spec.HoldUnreachable:  "It goes when tmux or the agent's host answers again. `loop status` has the error, and `loop doctor` checks both.",
+	spec.HoldOffline:      "It goes by itself when git and GitHub answer; `loop status` has the last error.",
+	spec.HoldNoHost:       "It goes by itself when the host is back. `loop status` says why it is not, and `loop doctor` checks it.",
+	spec.HoldInterrupting: "It goes as soon as the agent's turn has been ended.",
+	spec.HoldNewMode:      "It goes when the workflow's next step has begun.",
+	spec.BackingOff:       "It goes with the next attempt; `loop retry ITEM` makes that now.",
+	spec.HoldUsageLimit:   "It goes by itself when the limit ends. To try now, comment `/loop retry`.",
+	spec.HoldDailyBudget:  "It goes by itself at midnight, UTC. To give today another budget, comment `/loop resume`.",
 }
 
 var nextStepIfIgnored = map[spec.IgnoreReason]string{
@@ -133,6 +137,8 @@ var nextStepIfIgnored = map[spec.IgnoreReason]string{
 	spec.NotShownWhole:   "Comment `/loop deny`, or answer it with " + attachCommand + ".",
 	spec.OnlyAtTerminal:  "Answer it with " + attachCommand + ".",
 	spec.IsAQuestion:     "Answer it in a comment with no command.",
+	spec.UnknownWorkflow: "Post it again with plan, spec or a name from workflows, or as `/loop start` alone.",
+	spec.OtherWorkflow:   "To change its workflow, comment `/loop stop`, and then start it with the other one.",
 	spec.CannotRemember:  "To allow it once, comment `/loop allow`.",
 }
 
@@ -312,6 +318,7 @@ func (w *Why) addNotes() {
 	note(t.HasReason(spec.Reason(spec.NewAdvice)), "Its author is in reviewers, so it is marked as advice, and no command in it is run.")
 	note(t.HasReason(spec.Reason(spec.Mistyped)) && t.Delivery != nil, "A line of it looks like a command but is not one, so none was run (mistyped).")
 	note(w.Outcome == Held && len(t.Item.Blockers.Open) > 0, "It is blocked by %s.", joined(t.Item.Blockers.Open))
+	note(w.Outcome == Held && t.HostError != "", "Its host's error: %s", spec.PrintableLine(t.HostError))
 	note(t.HasReason(spec.Reason(spec.PossibleRepeat)), "An agent went away with it, so it was queued again, marked as a possible repeat.")
 	note(len(w.Errors) > 0, "%s failed.", spec.Count(len(w.Errors), "attempt"))
 	note(t.NoticeOutcome() != "" && slices.Contains([]Outcome{GaveUp, Ignored, Unconfirmed, Cancelled}, w.Outcome), "%s", noticeNotes[t.NoticeOutcome()])
@@ -350,6 +357,6 @@ func (p *Printer) Why(w *Why) {
 				shown = append(shown, d)
 			}
 		}
-		timeline.print(p, &e, shown)
+		timeline.print(p, timeline.entry(&e, shown))
 	}
 }

@@ -1,0 +1,249 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"loop/dispatch"
+	"loop/dispatch/prompt"
+	"loop/spec"
+	"loop/spec/config"
+	"loop/store/query"
+)
+
+// ReportSpan is how far a report looks back, unless it is told otherwise.
+const ReportSpan = 12 * time.Hour
+
+// Report is all open work, and the work that has ended since a time. Each item is in one of its lists.
+type Report struct {
+	At            time.Time `json:"at"`
+	Since         time.Time `json:"since"`
+	DaemonRunning bool      `json:"daemon_running"`
+
+	NeedsYou []Card `json:"needs_you"`
+	// Attention is what needs a person besides, and is no item's condition: a workspace that was kept, say.
+	Attention []Need `json:"attention"`
+	Review    []Card `json:"ready_for_review"`
+	Merged    []Card `json:"merged"`
+	Working   []Card `json:"working"`
+	Waiting   []Card `json:"waiting"`
+	Ended     []Card `json:"ended"` // closed or stopped, with nothing merged
+
+	Spending // of all items, since Since
+}
+
+// Card is one item in a report. Its figures count from the item's first start.
+type Card struct {
+	Item      spec.Ref           `json:"item"`
+	Title     string             `json:"title"`
+	URL       string             `json:"url"`
+	Condition spec.ConditionKind `json:"condition"`
+	Reason    spec.Situation     `json:"reason"`
+	Since     time.Time          `json:"since"`
+	Message   string             `json:"message"`             // what that means, and what to reply on the ticket
+	ReplyURL  string             `json:"reply_url,omitempty"` // the question or request that waits
+	Needs     []Need             `json:"needs"`               // what `loop status` says of it
+	Step      string             `json:"step,omitempty"`      // of its workflow
+	Host      string             `json:"host,omitempty"`      // unless it is the daemon's own machine
+	HostError string             `json:"host_error,omitempty"`
+
+	Pull      spec.Ref       `json:"pull,omitempty"`
+	PullURL   string         `json:"pull_url,omitempty"`
+	PullState spec.PullState `json:"pull_state,omitempty"`
+	CI        spec.CIState   `json:"ci,omitempty"`
+
+	Spending
+	Worked Seconds `json:"working_seconds"`
+	Waited Seconds `json:"waiting_for_people_seconds"`
+}
+
+// Seconds is a length of time.
+type Seconds int64
+
+func (s Seconds) String() string { return Length(time.Duration(s) * time.Second) }
+
+// Spending is tokens, and what those of the models with a price have cost.
+type Spending struct {
+	Tokens   int64    `json:"tokens"`
+	Cost     *float64 `json:"cost,omitempty"`            // in dollars
+	Unpriced []string `json:"unpriced_models,omitempty"` // that Cost leaves out
+}
+
+// Add counts what one model has used.
+func (s *Spending) Add(u spec.Usage, prices config.Prices) {
+	s.Tokens += u.Total()
+	if dollars, isPriced := prices.Cost(u); isPriced {
+		s.Cost = new(*cmp.Or(s.Cost, new(0.0)) + dollars)
+	} else if !slices.Contains(s.Unpriced, u.Model) {
+		s.Unpriced = append(s.Unpriced, u.Model)
+	}
+}
+
+// Words returns the tokens and the money, as far as there are any.
+func (s Spending) Words() (words []string) {
+	if s.Tokens > 0 {
+		words = append(words, humanize.Comma(s.Tokens)+" tokens")
+	}
+	switch {
+	case s.Cost == nil:
+	case len(s.Unpriced) > 0:
+		words = append(words, "at least "+dollars(*s.Cost))
+	default:
+		words = append(words, dollars(*s.Cost))
+	}
+	return words
+}
+
+func dollars(amount float64) string {
+	if 0 < amount && amount < 0.01 {
+		return fmt.Sprintf("$%.4f", amount)
+	}
+	return fmt.Sprintf("$%.2f", amount)
+}
+
+// EmptyReport is the report before anything has run.
+func EmptyReport(since, now time.Time) *Report {
+	none := []Card{}
+	return &Report{At: now, Since: since, NeedsYou: none, Attention: []Need{}, Review: none, Merged: none, Working: none, Waiting: none, Ended: none}
+}
+
+// NewReport reads a report. Within each list, what has stood longest comes first, but for work that is over.
+func NewReport(s *query.Snapshot, cfg *config.Config, since, now time.Time) *Report {
+	r, status := EmptyReport(since, now), NewStatus(nil)
+	status.addNeeds(s.Status())
+	needs := map[spec.Ref][]Need{}
+	for _, need := range status.Attention {
+		needs[need.Item] = append(needs[need.Item], need)
+	}
+	var cards []Card
+	for _, work := range s.Recent(since, now) {
+		if card := NewCard(s, cfg, work); card.Condition != spec.Done || !card.Since.Before(since) {
+			cards = append(cards, card)
+		}
+	}
+	slices.SortStableFunc(cards, func(a, b Card) int { return a.Since.Compare(b.Since) })
+	for _, card := range cards {
+		list := r.listFor(&card)
+		if list == &r.NeedsYou {
+			card.Needs = orEmpty(needs[card.Item])
+			delete(needs, card.Item)
+		}
+		*list = append(*list, card)
+	}
+	slices.Reverse(r.Merged)
+	slices.Reverse(r.Ended)
+	r.Attention = slices.DeleteFunc(status.Attention, func(need Need) bool { return needs[need.Item] == nil })
+	for _, used := range s.UsageSince(since) {
+		r.Add(used.Usage, cfg.Prices)
+	}
+	return r
+}
+
+func (r *Report) listFor(c *Card) *[]Card {
+	switch {
+	case c.Reason == spec.SituationReview:
+		return &r.Review
+	case c.Reason == spec.SituationMerged:
+		return &r.Merged
+	case c.Condition == spec.WaitingForPerson:
+		return &r.NeedsYou
+	case c.Condition == spec.Working:
+		return &r.Working
+	case c.Condition == spec.WaitingForSomething:
+		return &r.Waiting
+	}
+	return &r.Ended
+}
+
+func NewCard(s *query.Snapshot, cfg *config.Config, work query.Work) Card {
+	it, c := work.Item, work.Condition
+	if c.Situation == "" { // only an earlier release has seen it
+		c = dispatch.ConditionOf(s.Source(), it, cmp.Or(it.Session.Changed, it.StartedAt))
+	}
+	card := Card{
+		Item: it.Ref, Title: it.Title, URL: ticketURL(cfg, it.Ref), Condition: c.Kind, Reason: c.Situation, Since: c.Since,
+		Message: prompt.ConditionText(c), Needs: []Need{}, Host: it.Settings.Host, HostError: s.HostError(it),
+		Pull: c.Pull, PullURL: ticketURL(cfg, c.Pull), PullState: c.PullState, CI: c.CI,
+		Worked: Seconds(work.TimeIn(spec.Working).Seconds()), Waited: Seconds(work.TimeIn(spec.WaitingForPerson).Seconds()),
+	}
+	if q := dispatch.RequestNumbered(it, c.Request); q != nil && q.Posted.Comment.ID != 0 {
+		card.ReplyURL = q.Posted.Comment.URL(cfg.WebURL())
+	} else if question, err := spec.ParseObject(it.Question, nil); err == nil {
+		card.ReplyURL = question.URL(cfg.WebURL())
+	}
+	if step := it.Workflow.Step(); step != nil && it.Active() {
+		card.Step = step.Name
+	}
+	for _, total := range it.Spent.Totals {
+		card.Add(total, cfg.Prices)
+	}
+	if card.Tokens < it.Spent.Tokens.Total() { // an item keeps the totals of its latest conversations only
+		card.Add(spec.Usage{Model: "unknown", Tokens: spec.Tokens{Input: it.Spent.Tokens.Total() - card.Tokens}}, nil)
+	}
+	return card
+}
+
+func ticketURL(cfg *config.Config, ref spec.Ref) string {
+	if ref == "" {
+		return ""
+	}
+	return spec.Object{Kind: spec.ObjectTicket, On: ref}.URL(cfg.WebURL())
+}
+
+// Section is one of a report's lists.
+type Section struct {
+	Name, Title string
+	Cards       []Card
+}
+
+// Sections returns the lists in the order in which they matter.
+func (r *Report) Sections() []Section {
+	return []Section{
+		{"needs-you", "Needs you", r.NeedsYou}, {"review", "Ready for review", r.Review}, {"merged", "Merged", r.Merged},
+		{"working", "Working", r.Working}, {"waiting", "Waiting", r.Waiting}, {"ended", "Closed or stopped", r.Ended},
+	}
+}
+
+// Meaning says the card's situation in a few words.
+func (c Card) Meaning() string { return meaningOf(spec.DecideCondition, spec.Reason(c.Reason)).Words }
+
+// PullName is the pull request as its item's repository names it.
+func (c Card) PullName() string { return shortRef(c.Item, c.Pull) }
+
+var ciWords = map[spec.CIState]string{
+	spec.CINone: "no CI", spec.CIRunning: "CI running", spec.CIGreen: "CI passed", spec.CIRed: "CI failed",
+	spec.CINeedsApproval: "CI needs approval", spec.CIConflict: "conflicts",
+}
+
+// PullWords says how an open pull request's CI stands, or how one has ended.
+func (c Card) PullWords() string { return cmp.Or(ciWords[c.CI], string(c.PullState)) }
+
+// Figures returns what the item has used.
+func (c Card) Figures() []string {
+	return append(c.Words(), "worked "+c.Worked.String(), "waited "+c.Waited.String()+" for people")
+}
+
+// Details returns the needs that say more than the card's condition does.
+func (c Card) Details() []Need {
+	return slices.DeleteFunc(slices.Clone(c.Needs), func(need Need) bool { return need.isCondition })
+}
+
+// facts is the card's line of figures, with its pull request under the given name.
+func (c Card) facts(pull string) string {
+	var facts []string
+	if c.Pull != "" {
+		facts = append(facts, "pull request "+pull+", "+c.PullWords())
+	}
+	if c.Step != "" {
+		facts = append(facts, "step "+c.Step)
+	}
+	if c.Host != "" {
+		facts = append(facts, "on "+c.Host)
+	}
+	return strings.Join(append(facts, c.Figures()...), " · ")
+}
