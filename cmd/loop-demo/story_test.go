@@ -6,20 +6,24 @@ import (
 	"testing"
 
 	"loop/ingress/github/fake"
+	"loop/spec/scenarios/agents/mimic"
 	"loop/spec/scenarios/harness"
 )
 
 var binary string
 
-func TestMain(m *testing.M) { os.Exit(harness.Main(m, &binary)) }
+func TestMain(m *testing.M) {
+	mimic.Main()
+	os.Exit(harness.Main(m, &binary))
+}
 
 func TestTheDemoShowsWhatItSays(t *testing.T) {
 	var out strings.Builder
 	play(harness.New(t, binary, fake.Options{}), &out)
 	rest := out.String()
 	for _, want := range []string{
-		"(unauthorized)", "the agent's pane", "changelog", "the notice on GitHub", "Could not deliver", "after 3 attempts",
-		"loop ledger show", "gaveUp", "Replay agrees",
+		"the status comment", "Working", "asks for permission", "git push", "(unauthorized)", "waiting for a review", "CI has passed",
+		"Done", "merged", "Replay agrees",
 	} {
 		var found bool
 		if _, rest, found = strings.Cut(rest, want); !found {
