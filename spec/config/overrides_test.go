@@ -72,7 +72,7 @@ overrides:
 	cfg.Repos = cfg.Repos[:2] // as `loop run --repo` does
 	policy := cfg.Policy("me")
 	want := policy
-	want.Overrides, want.Reviewers, want.AuthorizedUsers = nil, nil, []string{}
+	want.Overrides, want.Workflows, want.Reviewers, want.AuthorizedUsers = nil, nil, nil, []string{}
 	want.Workflow, want.Host, want.Sandboxed, want.MaxSessions, want.Setup = "plan", "fenced", true, 2, true
 	if diff := cmp.Diff(map[string]spec.Policy{"a/own": want}, policy.Overrides); diff != "" {
 		t.Error(diff)

@@ -143,7 +143,7 @@ func (is *Issue) singlePullJSON() object {
 func (e issueEvent) json() object {
 	o := object{"id": e.id, "event": e.kind, "actor": userJSON(e.actor), "created_at": e.at}
 	if e.label != "" {
-		o["label"] = labelJSON(e.label)
+		o["label"] = object{"name": e.label, "color": labelJSON(e.label)["color"]}
 	}
 	return o
 }
