@@ -88,7 +88,7 @@ func (r *reducer) postOutcome(report *spec.PostReport) {
 	case report.Permanent && post.Relay != "" && post.About.Kind == spec.ObjectInlineComment: // the thread is gone, or takes no reply now
 		r.emit(spec.RecordPost(post.Item, spec.PostAbandoned, detail))
 		r.emit(spec.RelayText(post.Item, post.Relay, spec.Detail{
-			Post: r.newPostID(), Event: post.Seq, About: ticketObject(post.About.On), Deliveries: post.Answers, Mention: post.Mention,
+			Post: post.ID, Event: post.Seq, About: ticketObject(post.About.On), Deliveries: post.Answers, Mention: post.Mention,
 		}))
 	case report.Permanent && post.Write != nil: // GitHub has nothing that a repeated command could find
 		r.emit(spec.RecordPost(post.Item, spec.PostAbandoned, detail))

@@ -50,7 +50,8 @@ func WantsStatus(g *spec.Global, it *spec.Item) bool {
 
 // updateStatus queues the status comment if it no longer shows the item as it stands.
 func (r *reducer) updateStatus(it *spec.Item) {
-	if (it.Active() || it.StatusComment.ID != 0) && WantsStatus(r.Global(), it) && it.StatusComment.Shown != StatusDigest(it) {
+	comment := &it.StatusComment
+	if (it.Active() || comment.ID != 0 || comment.Deleted > 0) && WantsStatus(r.Global(), it) && comment.Shown != StatusDigest(it) {
 		r.queueStatus(it)
 	}
 }

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -49,7 +50,7 @@ func (r *reducer) relayLastWord(it *spec.Item, report *spec.SessionReport) {
 	case PostLimitWait(p, it, r.e.At) > 0:
 		r.refusePost(it)
 	default:
-		detail := spec.Detail{Post: r.newPostID(), About: lastWordPlace(it), Deliveries: unanswered(turn)}
+		detail := spec.Detail{Post: r.lastWordID(it, report), About: lastWordPlace(it), Deliveries: unanswered(turn)}
 		if c := it.Condition; c.PullState != spec.PullIsMerged && it.Spent.Over == "" { // those have notices of their own
 			detail.Mention = r.personFor(it)
 		}
@@ -58,6 +59,14 @@ func (r *reducer) relayLastWord(it *spec.Item, report *spec.SessionReport) {
 			r.alert(it, spec.Cause(spec.RelayLastWord), detail.About)
 		}
 	}
+}
+
+// lastWordID is the same in every history of a ledger, so that a restored one finds what the lost one has relayed.
+func (r *reducer) lastWordID(it *spec.Item, report *spec.SessionReport) string {
+	if report.At.IsZero() {
+		return r.newPostID()
+	}
+	return "word-" + digestOf(fmt.Sprint(it.Ref, " ", report.At.UnixMilli(), " ", report.Message))
 }
 
 // signalTime is when a signal fired. The agent's clock is believed only for the past.

@@ -57,6 +57,8 @@ type Options struct {
 // Outbox lasts as long as its process, so that no reload cuts a request short.
 type Outbox struct {
 	Options
+	// began bounds what another ledger can have posted: a restore needs a new process.
+	began time.Time
 
 	mu sync.Mutex
 	// maybeSent has the ids of the posts that GitHub may already have: those tried
@@ -83,7 +85,7 @@ func New(o Options) *Outbox {
 		maybeSent[post.ID] = true
 	}
 	return &Outbox{
-		Options: o, maybeSent: maybeSent, unrecorded: map[string]string{}, unreported: map[string]Result{},
+		Options: o, began: o.Now(), maybeSent: maybeSent, unrecorded: map[string]string{}, unreported: map[string]Result{},
 		waiting: map[chan Result]string{}, troubles: map[string]trouble{},
 	}
 }
@@ -176,7 +178,7 @@ var errOutOfDate = errors.New("it was not sent in time, and is dropped")
 // new one, so with lookFirst the outbox searches for the post before it sends it.
 func (o *Outbox) try(ctx context.Context, post *spec.Post, lookFirst bool) Result {
 	to := post.About
-	to.On = spec.NewRef(o.Ledger.Global().Remote(to.On.Repo()), to.On.Number())
+	to.On = o.remote(to.On)
 	switch {
 	case post.Alert:
 		return o.runAlert(ctx, post)
@@ -188,12 +190,12 @@ func (o *Outbox) try(ctx context.Context, post *spec.Post, lookFirst bool) Resul
 		defer cancel()
 	}
 	result := Result{ID: post.ID}
-	var found bool
-	if lookFirst || post.Write != nil && post.Write.Kind == spec.ControlLink {
-		var err error
-		if found, err = o.find(ctx, post, to, &result); err != nil {
-			return Result{Err: fmt.Errorf("look for an earlier copy: %w", err), Unsure: true}
-		}
+	found, err := o.findOldWord(ctx, post, &result)
+	if !found && err == nil && (lookFirst || post.Write != nil && post.Write.Kind == spec.ControlLink) {
+		found, err = o.find(ctx, post, to, &result)
+	}
+	if err != nil {
+		return Result{Err: fmt.Errorf("look for an earlier copy: %w", err), Unsure: true}
 	}
 	switch {
 	case found:
@@ -212,6 +214,44 @@ func (o *Outbox) try(ctx context.Context, post *spec.Post, lookFirst bool) Resul
 	}
 	result.URL = cmp.Or(result.Comment.URL, result.Pull.URL, to.URL(o.WebURL()))
 	return result
+}
+
+// remote returns a ticket under its repository's present name.
+func (o *Outbox) remote(ticket spec.Ref) spec.Ref {
+	return spec.NewRef(o.Ledger.Global().Remote(ticket.Repo()), ticket.Number())
+}
+
+// findOldWord looks for a last word from before this outbox began. A ledger
+// that a backup has replaced may have relayed it, and to another place.
+func (o *Outbox) findOldWord(ctx context.Context, post *spec.Post, result *Result) (found bool, err error) {
+	if post.Relay != spec.RelayLastWord {
+		return false, nil
+	}
+	events, err := o.Ledger.Events(ctx, post.Seq)
+	if err != nil {
+		return false, err
+	}
+	if said := events[0].Data.Session.At; said.IsZero() || said.After(o.began) {
+		return false, nil
+	}
+	it, err := o.Ledger.Item(ctx, post.Item)
+	if err != nil {
+		return false, err
+	}
+	places := []spec.Object{{Kind: spec.ObjectTicket, On: it.Ref}}
+	if it.Via == it.Ref {
+		places = append(places, spec.Object{Kind: spec.ObjectInlineComment, On: it.Ref})
+	}
+	for _, pull := range it.Pulls {
+		places = append(places, spec.Object{Kind: spec.ObjectTicket, On: pull}, spec.Object{Kind: spec.ObjectInlineComment, On: pull})
+	}
+	for _, place := range places {
+		place.On = o.remote(place.On)
+		if found, err = o.find(ctx, post, place, result); found || err != nil && !o.GitHub.Permanent(err) {
+			return found, err
+		}
+	}
+	return false, nil
 }
 
 // find looks for a post on GitHub. A reaction or a change is never found, as sending it twice does no harm.

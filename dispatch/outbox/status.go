@@ -15,7 +15,9 @@ func (o *Outbox) writeStatus(ctx context.Context, post *spec.Post, on spec.Ref, 
 		return Result{Err: err}
 	}
 	result.shown, result.Comment.ID = dispatch.StatusDigest(it), it.StatusComment.ID
-	if result.Comment.ID == 0 && (lookFirst || it.StatusComment.MayExist) {
+	// A ledger that a backup has replaced may have posted one for an older start, or in place of one that was deleted.
+	mayExist := it.StatusComment.MayExist || !it.Since.After(o.began) || it.StatusComment.Deleted > 0
+	if result.Comment.ID == 0 && (lookFirst || mayExist) {
 		if result.Comment, _, result.Err = o.GitHub.FindComment(ctx, on, spec.Marker+"\n"+spec.StatusMarker); result.Err != nil {
 			return result
 		}
