@@ -53,6 +53,7 @@ func hear(it *spec.Item, d *spec.Delivery, now time.Time) {
 		heard.Offered = now
 	}
 	it.Turn.Heard = append(slices.Clip(newest(it.Turn.Heard, turnMemory(it)-1)), heard)
+	it.Turn.Fault = spec.Fault{} // it was the last turn's
 }
 
 // notePost records that the agent has said something on the ticket in this turn.

@@ -67,11 +67,11 @@ func situationOf(g *spec.Global, it *spec.Item, c *spec.Condition) spec.Situatio
 		return spec.SituationOffline
 	case !it.Backoff.IsZero():
 		return spec.SituationRetrying
+	case !s.HoldsSlot() && len(it.Queue) > 0: // before a limit, whose end is not news to those in line
+		return spec.SituationNoSlot
 	case hold != "" && hasWork && s.Phase != spec.PhaseWorking:
 		c.Until = wait.Until
 		return spec.Situation(hold)
-	case !s.HoldsSlot() && len(it.Queue) > 0:
-		return spec.SituationNoSlot
 	case s.Phase == spec.PhaseUnreachable:
 		return spec.SituationUnreachable
 	case s.Phase == spec.PhaseLaunching && it.Setup == spec.SetupRunning:

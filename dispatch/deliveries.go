@@ -20,10 +20,12 @@ func (r *reducer) deliver(it *spec.Item, id int64, reason spec.DeliveryCause, de
 	detail.Deliveries = []int64{id}
 	r.emit(spec.Deliver(it.Ref, reason, detail))
 	r.isDelivered = r.isDelivered || id == r.e.Seq
-	if d := it.Queue[slices.IndexFunc(it.Queue, func(d spec.Delivery) bool { return d.ID == id })]; !d.Advice && !d.Aside {
+	d := it.Queue[slices.IndexFunc(it.Queue, func(d spec.Delivery) bool { return d.ID == id })]
+	if !d.Advice && !d.Aside {
 		r.noteAnswer(it, detail.About)
 	}
-	if limit := policyOf(r, it).MaxQueue; limit > 0 && len(it.Queue) > limit {
+	// A queue that has filled behind a request must not keep its answer out.
+	if limit := policyOf(r, it).MaxQueue; limit > 0 && len(it.Queue) > limit && !isReply(it, d) {
 		r.giveUp(it, it.Queue[len(it.Queue)-1], spec.QueueFull, 0)
 	}
 }
@@ -128,7 +130,9 @@ func stateWhileHeld(hold spec.HoldReason) spec.DeliveryState {
 // holdReason returns why nothing may be pasted for the item now, or "".
 func holdReason(g *spec.Global, it *spec.Item) spec.HoldReason {
 	limit, _ := limitOn(g, it)
-	switch s := &it.Session; {
+	s := &it.Session
+	inTurn := s.Confirms && (s.Phase == spec.PhaseWorking || slices.ContainsFunc(it.Queue, awaitingConfirmation))
+	switch {
 	case it.Status == spec.Paused && len(Sendable(it)) == 0:
 		return spec.HoldPaused
 	case it.Blockers.Waiting:
@@ -157,8 +161,10 @@ func holdReason(g *spec.Global, it *spec.Item) spec.HoldReason {
 		return spec.HoldUnreachable
 	case needsNewMode(it), len(it.EarlyVerdicts) > 0:
 		return spec.HoldNewMode
-	case s.Confirms && !s.MidTurn && (s.Phase == spec.PhaseWorking || slices.ContainsFunc(it.Queue, awaitingConfirmation)):
+	case inTurn && !s.MidTurn:
 		return spec.HoldBusy // a paste could approve a dialog that has just opened
+	case inTurn && NeedsBriefing(it) && it.Workflow.At > 0 && it.Workflow.Step() != nil:
+		return spec.HoldNewMode // what it submits before it has read the prompt would end the new step
 	case !it.Gather.IsZero():
 		return spec.HoldGathering
 	}

@@ -65,7 +65,7 @@ func (r *reducer) onRequestReport(it *spec.Item, asking *spec.Asking) {
 	switch kind := r.e.Kind; {
 	case q == nil && kind == spec.RequestOpened:
 		r.openRequest(it, asking)
-	case q == nil || q.Handed:
+	case q == nil || q.Handed, kind == spec.RequestOpened && !asking.TerminalOnly:
 		r.ignore(it.Ref, spec.Stale)
 	case kind == spec.RequestOpened, kind == spec.RequestAnswered && q.Verdict == spec.VerdictLeave:
 		r.emit(spec.ChangeRequest(it.Ref, spec.RequestAtPane, spec.Detail{Request: q.Number}))
@@ -121,6 +121,10 @@ func (r *reducer) postRequest(it *spec.Item, detail spec.Detail, kind spec.Reque
 func (r *reducer) settleRequests(it *spec.Item) {
 	for _, q := range slices.Clone(it.Requests) {
 		if !q.Handed && q.Kind != spec.RequestVersion && !it.Session.Live() {
+			// The agent may have had the reply through its hook.
+			if slices.ContainsFunc(Waiting(it), func(d spec.Delivery) bool { return d.ID == q.Reply }) {
+				r.emit(spec.Requeue(it.Ref, spec.PossibleRepeat, spec.Detail{Deliveries: []int64{q.Reply}}))
+			}
 			r.emit(spec.ChangeRequest(it.Ref, spec.RequestWithdrawn, spec.Detail{Request: q.Number}))
 		}
 	}
@@ -131,9 +135,7 @@ func (r *reducer) settleRequests(it *spec.Item) {
 		}
 	}
 	for _, q := range openRequests(it) {
-		if q.Kind == spec.RequestQuestion && !q.TerminalOnly && it.Status == spec.Running && it.Turn.Interrupt.IsZero() {
-			r.answerQuestion(it, q)
-		}
+		r.answerQuestion(it, q)
 	}
 }
 
@@ -145,14 +147,24 @@ func isPostingRequest(it *spec.Item) bool {
 // stays in the queue until the agent has it, so it is pasted if the question closes first.
 func (r *reducer) answerQuestion(it *spec.Item, q spec.Request) {
 	for _, d := range Waiting(it) {
-		written := spec.Moment{Comment: d.About, Time: d.Written}
-		isFree := findRequest(it, func(other spec.Request) bool { return other.Reply == d.ID }) == nil
-		if d.About.Kind != spec.ObjectTicket && !d.Advice && !d.Aside && !d.Urgent && isFree && !q.Posted.Time.IsZero() && q.Posted.Before(written) {
+		if canAnswer(it, q, d) && findRequest(it, func(other spec.Request) bool { return other.Reply == d.ID }) == nil {
 			reply := spec.PendingEvent{ID: d.ID, About: d.About, Time: d.Written, HasText: true}
 			r.emit(spec.ChangeRequest(it.Ref, spec.RequestReplied, spec.Detail{Request: q.Number, About: d.About, Pending: &reply}))
 			return
 		}
 	}
+}
+
+// canAnswer reports whether a request is a question that waits for an answer, and a delivery could be that.
+func canAnswer(it *spec.Item, q spec.Request, d spec.Delivery) bool {
+	waits := q.Kind == spec.RequestQuestion && q.IsOpen() && !q.TerminalOnly && it.Status == spec.Running && it.Turn.Interrupt.IsZero()
+	isProse := d.About.Kind != spec.ObjectTicket && !d.Advice && !d.Aside && !d.Urgent
+	return waits && isProse && !q.Posted.Time.IsZero() && q.Posted.Before(spec.Moment{Comment: d.About, Time: d.Written})
+}
+
+// isReply reports a delivery that goes to the agent through a request's hook.
+func isReply(it *spec.Item, d spec.Delivery) bool {
+	return slices.ContainsFunc(it.Requests, func(q spec.Request) bool { return q.Reply == d.ID || canAnswer(it, q, d) })
 }
 
 // tellWhichCommand replies to prose that would otherwise wait behind a permission or a plan in silence.
