@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"loop/spec"
@@ -63,6 +64,22 @@ type program struct {
 	queue         []input
 
 	spool, conversation, source string
+
+	changes    int  // how many its item had had at its launch
+	stray      bool // it was started between the backup and the restore
+	requests   []*request
+	verb       *verb
+	stuckUntil time.Time
+	active     time.Time
+	heard      []hearing // in this turn
+	answered   bool      // it has posted since its last prompt
+
+	mode                 spec.Mode
+	inStep, hasSubmitted bool // since its last prompt
+
+	taken     []string
+	signals   []host.Signal // Consumed counts taken
+	signalIDs []string
 }
 
 // input is pasted text.
@@ -76,7 +93,10 @@ func newProgram(w *world, pane string, l tmux.Launch) *program {
 	w.counts["agents started"]++
 	w.checkLaunch(l.Item)
 	p := &program{kind: kinds[w.cfg.Agent.Profile], w: w, pane: pane, item: l.Item, spool: l.Env[agent.SpoolEnv]}
-	p.conversation, p.source = l.Nonce, "startup"
+	p.conversation, p.source, p.changes, w.programs[l.Nonce] = l.Nonce, "startup", len(p.ticket().changes), p
+	if p.mode = w.modes[l.Nonce]; len(w.editions) > 0 && !p.mode.NoPush {
+		w.checkMayPush(p.ticket())
+	}
 	if i := slices.IndexFunc(l.Argv, func(arg string) bool { return arg == "--session-id" || arg == "--resume" || arg == "resume" }); i >= 0 {
 		if p.conversation = l.Argv[i+1]; l.Argv[i] != "--session-id" {
 			p.source = "resume"
@@ -116,9 +136,15 @@ func (p *program) stir() {
 	case p.state == dead:
 	case p.state == starting && w.happens(startFails), w.happens(agentDies):
 		p.exit()
+	case len(p.requests) == 1 && w.chance(0.03):
+		p.ask()
+	case len(p.requests) > 0 && w.chance(0.95):
+	case p.state == working && w.lively && w.chance(0.8):
+		p.work()
+	case p.waitsForVerb(), w.now.Before(p.stuckUntil):
 	case (p.state == working || p.state == idle && !p.confirms()) && w.happens(dialogOpens):
 		p.state, p.behind = asking, p.state
-		p.hook(host.SignalDialog, "")
+		p.hook(host.Signal{Name: host.SignalDialog}, "")
 	case p.state == idle && p.confirms() && p.box.text == "" && w.happens(personTypes):
 		p.draft = true
 	case p.state != asking && !p.draft || w.chance(0.4):
@@ -129,21 +155,36 @@ func (p *program) stir() {
 // move does the next thing that the agent, or the person at its terminal, has to do, if there is one.
 func (p *program) move() bool {
 	switch {
-	case p.state == dead:
+	case p.state == dead, p.waitsForVerb():
 		return false
-	case p.state == starting:
-		p.state = idle
-		p.hook(host.SignalStarted, "")
+	case len(p.requests) > 0:
+		q := pick(p.w, p.requests...)
+		p.w.logf("agent %s: a person answers %s at the terminal", p.pane, q.ID)
+		p.w.counts[answeredAtTerminal]++
+		q.close()
 	case p.state == asking:
 		p.w.logf("agent %s: a person answers its dialog", p.pane)
 		p.state = p.behind
+		p.showWork()
 	case p.draft:
 		p.draft = false
-	case len(p.queue) > 0 && (p.state == idle || p.queues):
-		p.take()
+	case p.getReady():
 	case p.state == working:
+		p.finish()
+	default:
+		return false
+	}
+	return true
+}
+
+// getReady is the part of move that takes a real agent no time: it starts, and takes its prompts.
+func (p *program) getReady() bool {
+	switch {
+	case p.state == starting:
 		p.state = idle
-		p.hook(host.SignalStopped, "")
+		p.hook(host.Signal{Name: host.SignalStarted}, "")
+	case len(p.queue) > 0 && !p.waitsForVerb() && (p.state == idle || p.state == working && p.queues):
+		p.take()
 	default:
 		return false
 	}
@@ -154,7 +195,7 @@ func (p *program) exit() {
 	if p.state != dead {
 		p.w.logf("agent %s: exits", p.pane)
 	}
-	p.state = dead
+	p.state, p.requests = dead, nil
 }
 
 // accepts reports whether input reaches the box.
@@ -187,7 +228,7 @@ func (p *program) enter() {
 	if !p.confirms() {
 		p.w.hear(p, p.box)
 	} else if p.queue = append(p.queue, p.box); p.queues {
-		p.hook(host.SignalPrompt, p.box.text+p.box.later)
+		p.hook(host.Signal{Name: host.SignalPrompt}, p.box.text+p.box.later)
 	}
 	p.box = input{}
 }
@@ -195,14 +236,19 @@ func (p *program) enter() {
 func (p *program) take() {
 	prompt := p.queue[0]
 	if p.state, p.queue = working, p.queue[1:]; !p.queues {
-		p.hook(host.SignalPrompt, prompt.text+prompt.later)
+		p.hook(host.Signal{Name: host.SignalPrompt}, prompt.text+prompt.later)
 	}
 	file, err := os.OpenFile(p.transcript(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	must(err)
 	defer file.Close()
 	_, err = fmt.Fprintf(file, p.said+"\n", encode(prompt.text+prompt.later))
 	must(err)
+	p.taken, p.stuckUntil, p.ticket().lastTurn = append(p.taken, prompt.text+prompt.later), time.Time{}, nil
+	p.showWork()
+	p.hasSubmitted = false
+	p.readBriefing(prompt.text + prompt.later)
 	p.w.hear(p, prompt)
+	p.spend()
 }
 
 func (p *program) transcript() string {
@@ -210,10 +256,17 @@ func (p *program) transcript() string {
 }
 
 // hook does what `loop hook` does. Like that, it does not mind a spool that is gone.
-func (p *program) hook(signal, prompt string) {
+// To the real Host a failure is a plain end of the turn: machine adds the rest.
+func (p *program) hook(signal host.Signal, prompt string) {
 	if p.confirms() {
+		p.showWork()
+		signal.At, signal.Consumed = p.w.now, len(p.taken)
+		p.signals = append(p.signals, signal)
+		if signal.Name == host.SignalFailed {
+			signal.Name = host.SignalStopped
+		}
 		payload := encode(map[string]string{"session_id": p.conversation, "transcript_path": p.transcript(), "source": p.source, "prompt": prompt})
-		_, _ = agent.Record(p.spool, signal, bytes.NewReader(payload))
+		_, _ = agent.Record(p.spool, signal.Name, bytes.NewReader(payload))
 	}
 }
 
@@ -231,6 +284,7 @@ type hearing struct {
 	former  bool   // its id is that of a ledger which a restore has replaced
 	text    string // all that the prompt says of it
 	marked  bool   // as a possible repeat
+	byHook  bool   // as an answer, or the reason for a denial
 	seq     int64  // where the ledger stood
 }
 
@@ -242,16 +296,21 @@ func (w *world) hear(by *program, prompt input) {
 		_, err := fmt.Sscanf(heading, `"%d"`, &h.id)
 		must(err)
 		w.logf("agent %s: hears delivery %d %s, marked %t", by.pane, h.id, tagPattern.FindString(text), h.marked)
-		for _, earlier := range w.heard {
-			if earlier.former != h.former {
-				w.checkRepeat(earlier, h)
-			} else if earlier.id == h.id && (!h.marked || earlier.by.state != dead) {
-				w.violate(once, "pane %s heard delivery %d after pane %s did; marked: %t", by.pane, h.id, earlier.by.pane, h.marked)
-			}
-		}
-		w.heard = append(w.heard, h)
+		w.note(h)
 	}
 	if prompt.later != "" {
 		w.hear(by, input{text: prompt.later})
 	}
+}
+
+// note records a hearing, and holds it against the earlier ones.
+func (w *world) note(h hearing) {
+	for _, earlier := range w.heard {
+		if earlier.former != h.former {
+			w.checkRepeat(earlier, h)
+		} else if earlier.id == h.id && (!h.marked || earlier.by.state != dead) {
+			w.violate(once, "pane %s heard delivery %d after pane %s did; marked: %t", h.by.pane, h.id, earlier.by.pane, h.marked)
+		}
+	}
+	w.heard, h.by.heard, h.by.answered = append(w.heard, h), append(h.by.heard, h), false
 }

@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,9 +24,15 @@ type breakage struct {
 	neverLooksFirst    bool
 	hidesFailedCommits bool
 	hidesBlockers      bool
+	hidesStatus        bool
+	skipsEdit          spec.Situation // the status comment is never changed to show it
 
 	odds    map[fault]float64 // raised, so that an early seed meets it
+	lively  bool              // likewise
+	guided  bool              // likewise, with a workflow
 	ciShare float64           // likewise
+
+	keepsLedger bool // for a fixture
 }
 
 // blind is a GitHub on which the outbox never finds its earlier copy.
@@ -33,6 +40,19 @@ type blind struct{ outbox.GitHub }
 
 func (blind) FindComment(context.Context, spec.Ref, string) (spec.Comment, bool, error) {
 	return spec.Comment{}, false, nil
+}
+
+// stale is a GitHub that loses each edit which has some text.
+type stale struct {
+	outbox.GitHub
+	text string
+}
+
+func (s stale) EditComment(ctx context.Context, on spec.Ref, id int64, body string) error {
+	if strings.Contains(body, s.text) {
+		return nil
+	}
+	return s.GitHub.EditComment(ctx, on, id, body)
 }
 
 // altered is the reducer, shown each event after alter has changed it.
@@ -155,6 +175,25 @@ func probesHourly(s dispatch.Source, e *spec.Event) []spec.Decision {
 	return decisions
 }
 
+// rewriting is the reducer, shown each new comment after alter has changed it.
+func rewriting(alter func(*spec.Event, *spec.Comment)) breakage {
+	return breakage{decide: altered(func(e *spec.Event) {
+		if e.Kind == "issue_comment.created" && !strings.HasPrefix(e.Data.Comment.Body, spec.Marker) {
+			shown := *e.Data.Comment
+			e.Data.Comment = &shown
+			alter(e, &shown)
+		}
+	})}
+}
+
+func assents(_ *spec.Event, c *spec.Comment) {
+	if !strings.Contains(c.Body, "/loop") {
+		c.Body = "/loop approve\n\n" + c.Body
+	}
+}
+
+func isNewest(e *spec.Event, c *spec.Comment) { e.Data.Time, c.ID = e.At.Add(time.Minute), c.ID+1e6 }
+
 func withSlots(n int) breakage {
 	return breakage{decide: func(s dispatch.Source, e *spec.Event) []spec.Decision { return dispatch.Decide(miscounted{s, n}, e) }}
 }
@@ -214,7 +253,7 @@ func TestBrokenRulesAreCaught(t *testing.T) {
 		{"a reducer that ignores the merge queue", deafTo("pull_request.dequeued"), ejectionTold},
 		{"a reducer that takes every removal for an ejection", breakage{decide: altered(func(e *spec.Event) { e.Data.Reason = "" })}, ejectionTold},
 		{"a reducer that takes a reviewer for a maintainer", trustsAll, adviceIsText},
-		{"a reducer that gives no help", without(spec.DecideNotice, spec.NoticeHelp), answered},
+		{"a reducer that ignores a mistyped command", without(spec.DecideNotice, spec.NoticeRefused), answered},
 		{"a reducer that answers outsiders", trustsAll, answered},
 		{"a reducer that passes on anybody's edit", trustsAll, edits},
 		{"a reducer that forgets edits", without(spec.DecideTrack, spec.TextNoted), edits},
@@ -235,6 +274,22 @@ func TestBrokenRulesAreCaught(t *testing.T) {
 				e.Data.Session.Newest = epoch.Add(-time.Hour)
 			}
 		}}, repeatMarked},
+		{"a daemon that posts no status comment", breakage{hidesStatus: true}, oneStatus},
+		{"an outbox that cannot find its status comment", breakage{neverLooksFirst: true, odds: map[fault]float64{githubSilentDone: 0.8}}, oneStatus},
+		{"an outbox that never shows a request for a permission", breakage{skipsEdit: spec.SituationPermission}, trueStatus},
+		{"an outbox that never shows that the agent is idle", breakage{skipsEdit: spec.SituationIdle}, trueStatus},
+		{"a reducer that lets anybody allow", trustsAll, commanded},
+		{"a reducer that takes prose for a command", rewriting(assents), commanded},
+		{"a reducer that gives a late command to the present request", rewriting(isNewest), commanded},
+		{"a reducer that relays no last word", without(spec.DecideRelay, spec.RelayLastWord), lastWord},
+		{"a reducer that lets anybody approve", trustsAll, gated},
+		{"a reducer that takes prose for an approval", rewriting(assents), gated},
+		{"a reducer that gives a late approval to the present version", breakage{decide: rewriting(isNewest).decide, odds: map[fault]float64{webhookDelayed: 0.7}}, gated},
+		{"a reducer that takes a failed check for passed", breakage{alter: func(e *spec.Event) {
+			if e.Kind == spec.CheckFinished {
+				e.Data.Session.Run.Status = 0
+			}
+		}}, stepEarned},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
@@ -244,6 +299,10 @@ func TestBrokenRulesAreCaught(t *testing.T) {
 			switch test.want {
 			case outageIsFree, oneProbe, outageEnds, outageTold:
 				test.broken.odds = map[fault]float64{gitOutage: 0.02}
+			case trueStatus, commanded, lastWord:
+				test.broken.lively = true
+			case gated, stepEarned:
+				test.broken.guided = true
 			case reallyHeard, oneAgent, repeatMarked:
 				test.broken.odds = map[fault]float64{restored: 0.03}
 			}

@@ -80,6 +80,11 @@ func (a *audit) ceased(n *notice) bool {
 	noted := func(fact spec.Fact) bool {
 		return slices.ContainsFunc(meanwhile, func(s step) bool { return s.Kind == spec.DecideTrack && spec.Is(s.Reason, fact) })
 	}
+	turned := func(changes ...spec.TurnChange) bool {
+		return slices.ContainsFunc(meanwhile, func(s step) bool {
+			return s.Item == n.Item && s.Kind == spec.DecideTurn && slices.Contains(changes, spec.TurnChange(s.Reason))
+		})
+	}
 	stopped := had(spec.DecideStop)
 	switch spec.Notice(n.Reason) {
 	case spec.NoticeWaiting:
@@ -99,6 +104,22 @@ func (a *audit) ceased(n *notice) bool {
 		return noted(spec.CIUnmuted) || a.people.pull.wasClosed
 	case spec.NoticeReopened:
 		return had(spec.DecideStart)
+	case spec.NoticeReview:
+		return stopped || a.people.pull.wasClosed || a.people.builds.pushes > 0
+	case spec.NoticeLeftOpen:
+		return stopped
+	case spec.NoticeStalled:
+		return stopped || had(spec.DecideSession) || turned(spec.TurnProgressed, spec.TurnEnded)
+	case spec.NoticeTurnFailed:
+		return stopped || had(spec.DecideConfirm) || turned(spec.TurnEnded, spec.TurnInterrupted)
+	case spec.NoticeUsageLimit:
+		return stopped || noted(spec.LimitOver)
+	case spec.NoticeBudget:
+		return stopped || had(spec.DecideResume)
+	case spec.NoticeCheckFailed:
+		return stopped || had(spec.DecideStep)
+	case spec.NoticeUseCommand:
+		return had(spec.DecideRequest)
 	}
 	return false
 }
@@ -114,7 +135,7 @@ func (a *audit) waitedForSlot(item spec.Ref, place int) bool {
 // nextAbout returns the place of the next decision that moves a delivery on, or the end.
 func (a *audit) nextAbout(id int64, after int) int {
 	for _, s := range a.steps[after+1:] {
-		if s.Kind != spec.DecideNotice && slices.Contains(s.Detail.Deliveries, id) {
+		if movesDeliveries(s.Kind) && slices.Contains(s.Detail.Deliveries, id) {
 			return s.place
 		}
 	}
@@ -169,6 +190,8 @@ func (a *audit) linkTo(d *delivery) string {
 	switch {
 	case d.remark != nil:
 		return string(d.remark.on.ref) + " " + d.remark.anchor
+	case d.event.Kind == spec.TimerDue, d.event.Kind == spec.CheckFinished, d.bare: // loop's own message is about the ticket that was last written on
+		return string(d.about.On) + " "
 	case d.event.Check() != nil:
 		return string(a.people.pull.ref) + " "
 	}

@@ -49,6 +49,20 @@ const (
 	outageTold   rule = "a long outage is told"
 	reallyHeard  rule = "what a restored ledger records as delivered has reached an agent"
 	repeatMarked rule = "what is heard again after a restore is marked"
+
+	oneStatus      rule = "at a quiet point, a started item has exactly one status comment"
+	trueStatus     rule = "at a quiet point, the status comment shows the condition that the item is really in"
+	countedOnce    rule = "tokens are counted once"
+	requestShown   rule = "a request is posted once and exactly, and mentions a maintainer"
+	commanded      rule = "nothing is allowed without a maintainer's command for that very request, or their grant for its exact text"
+	ownAnswer      rule = "a denial or an answer is a maintainer's, and was written after its request was on GitHub"
+	verdictArrives rule = "a maintainer's verdict on the one open request reaches the agent"
+	lastWord       rule = "a last word is relayed at most once, exactly once where it is due, and not after the agent's own answer"
+
+	gated      rule = "no gate opens without a maintainer's approval of its step's last version, written after that was on GitHub"
+	stepEarned rule = "no step ends without a submission that was made for it, and has passed its check"
+	keepsSteps rule = "an agent hears of each step in turn, and of those that were configured at its item's start"
+	stepMode   rule = "an agent is read-only where its step says so, and may not push before the last gate"
 )
 
 type violation struct {
@@ -99,6 +113,32 @@ const (
 	pastesMissed    = "pastes found after a restore"
 	restoredRepeats = "heard again after a restore, marked"
 	restoredHeard   = "deliveries heard after a restore"
+
+	quietPoints        = "quiet points"
+	statusReposted     = "status comments checked after a deletion"
+	tokensAgree        = "token counts that agree"
+	attemptsFailed     = "attempts failed"
+	requestsMade       = "requests made"
+	requestsAllowed    = "requests allowed by a command"
+	requestsGranted    = "requests allowed by a grant"
+	requestsDenied     = "requests denied"
+	questionsAnswered  = "questions answered"
+	answeredAtTerminal = "requests answered at the terminal"
+	heardByHook        = "comments heard through a hook"
+	interrupts         = "turns interrupted"
+	verbsRun           = "posts tried by agents"
+	wordsRelayed       = "last words relayed"
+	wordsDue           = "last words that had to be relayed"
+	wordsKept          = "last words not relayed, as the agent had answered"
+
+	submitsRun      = "submissions made"
+	plansTaken      = "plans refused or taken as submissions"
+	checksFailed    = "checks failed"
+	gatesOpened     = "gates opened"
+	workflowsDone   = "workflows heard to be done"
+	workflowEdits   = "workflows edited"
+	oldEditions     = "steps heard of after their workflow was edited"
+	reviewsRecorded = "approvals added to a document"
 )
 
 // audit is the ledger as it is on disk, beside the people's record.
@@ -115,10 +155,12 @@ type delivery struct {
 	event       *spec.Event
 	remark      *remark // nil for what is no comment or review
 	item        spec.Ref
+	about       spec.Object
 	last        spec.Decision
 	lastSeq     int64
 	gaveUps     int
 	retries     int  // that a person asked for
+	bare        bool // its event is only the occasion for a step's instructions
 	revived     bool // by the start that followed a late stop
 	heard       []hearing
 	heardBefore bool // from the ledger that a restore has replaced
@@ -153,7 +195,11 @@ func (w *world) check() {
 	a.checkCommands()
 	a.checkEdits()
 	a.checkOutages()
+	a.checkLastWords()
 	a.countFinds()
+	if w.broken.keepsLedger {
+		a.keepLedger()
+	}
 }
 
 // readWhole reads past the point where replay stopped.
@@ -187,13 +233,18 @@ func (a *audit) checkDecided() {
 	}
 }
 
+// movesDeliveries is false of the decisions that only mention some.
+func movesDeliveries(kind spec.DecisionKind) bool {
+	return kind != spec.DecideNotice && kind != spec.DecideRelay && kind != spec.DecideTurn
+}
+
 // gather follows each delivery through the recorded decisions.
 func (a *audit) gather() {
 	for i := range a.entries {
 		entry := &a.entries[i]
 		for j, decision := range entry.Decisions {
 			a.steps = append(a.steps, step{&entry.Decisions[j], &entry.Event, len(a.steps)})
-			if decision.Kind == spec.DecideNotice {
+			if !movesDeliveries(decision.Kind) {
 				continue
 			}
 			for _, id := range decision.Detail.Deliveries {
@@ -201,7 +252,10 @@ func (a *audit) gather() {
 				switch {
 				case d == nil:
 					e := &a.entries[id-1].Event
-					d = &delivery{event: e, remark: a.byTag[tagIn(e)], item: decision.Item}
+					d = &delivery{event: e, remark: a.remarkOf(e), item: decision.Item, about: decision.Detail.About}
+					if d.bare = spec.Is(decision.Reason, spec.NextStep); d.bare {
+						d.remark = nil
+					}
 					a.byID[id], a.deliveries = d, append(a.deliveries, d)
 				case decision.Kind == spec.DecideDeliver && d.last.Kind == spec.DecideGaveUp:
 					d.retries++
@@ -217,6 +271,14 @@ func (a *audit) gather() {
 		}
 	}
 	a.counts["deliveries"] += len(a.deliveries)
+}
+
+// remarkOf returns the remark that an event is about, or nil. A bare command has no tag.
+func (a *audit) remarkOf(e *spec.Event) *remark {
+	if i := slices.IndexFunc(a.people.remarks, func(r *remark) bool { return r.isBare() && strings.HasSuffix(e.URL, "#"+r.anchor) }); i >= 0 {
+		return a.people.remarks[i]
+	}
+	return a.byTag[tagIn(e)]
 }
 
 // checkHeard judges what the agents took by what the people wrote.
@@ -243,6 +305,15 @@ func (a *audit) checkHeard() {
 		excerpt := gjson.Parse(h.text[max(0, strings.Index(h.text, "{")):])
 		body := excerpt.Get("*.body").Str
 		r := a.byTag[tagPattern.FindString(h.text)]
+		if r == nil && d.remark != nil && d.remark.isBare() {
+			r = d.remark
+		}
+		if h.byHook { // it has the comment's words, and no excerpt
+			a.counts[heardByHook]++
+			if i := slices.IndexFunc(r.bodies, func(body string) bool { return strings.HasSuffix(h.text, strings.TrimSpace(body)) }); i >= 0 {
+				body = r.bodies[i]
+			}
+		}
 		switch {
 		case r != d.remark, r == nil && body != "", h.by.item != d.item:
 			a.violate(whole, "the agent of %s heard %q as delivery %d", h.by.item, h.text, h.id)
@@ -320,7 +391,7 @@ func (a *audit) checkOrder() {
 	latest, written := map[spec.Ref]int{}, map[spec.Ref]int{}
 	for _, h := range a.heard {
 		d := a.byID[h.id]
-		if d == nil || h.former || d.retries > 0 || d.revived || d.heard[0] != h {
+		if d == nil || h.former || h.byHook || d.retries > 0 || d.revived || d.heard[0] != h {
 			continue
 		}
 		place := slices.Index(a.deliveries, d)

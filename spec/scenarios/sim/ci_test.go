@@ -21,6 +21,7 @@ const (
 type builds struct {
 	*people
 	head      string
+	pushes    int
 	attempts  []*attempt // in the order in which they started
 	conflicts []moment
 	conflict  bool    // it has one now
@@ -92,6 +93,7 @@ func (b *builds) push() {
 		b.conflict = false
 	}
 	b.head = b.pull.Push(operator, "")
+	b.pushes++
 	b.w.logf("%s pushes %.7s, conflicts: %t", operator, b.head, b.conflict)
 	if b.w.chance(0.7) {
 		b.start()

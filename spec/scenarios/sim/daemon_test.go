@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 	"loop/dispatch/deliver"
 	"loop/dispatch/engine"
 	"loop/dispatch/outbox"
+	"loop/dispatch/prompt"
 	"loop/ingress"
 	"loop/ingress/github"
 	"loop/ingress/github/fake"
@@ -68,18 +71,20 @@ func (w *world) boot() {
 	if w.broken.hidesBlockers {
 		blockers = nil
 	}
-	workers, machine := new(deliver.Workers), &surveyed{Host: local}
+	workers, agents := new(deliver.Workers), &surveyed{Host: machine{local, w}}
 	must(workers.Configure(deliver.Options{
-		Ledger: l, Host: machine, Config: w.cfg, Redact: boundary.Redact, Now: w.clock,
+		Ledger: l, Host: agents, Config: w.cfg, Redact: boundary.Redact, Now: w.clock,
 		Blockers: blockers,
 		Pull:     func(context.Context, spec.Ref) (spec.Ticket, error) { return spec.Ticket{}, nil },
 	}))
 	var hub outbox.GitHub = client
 	if w.broken.neverLooksFirst {
 		hub = blind{client}
+	} else if s := w.broken.skipsEdit; s != "" {
+		hub = stale{client, prompt.ConditionText(spec.Condition{Situation: s})}
 	}
 	w.daemon = &daemon{
-		ledger: l, workers: workers, host: machine,
+		ledger: l, workers: workers, host: agents,
 		outbox: outbox.New(outbox.Options{Ledger: l, GitHub: hub, WebURL: w.cfg.WebURL, Now: w.clock}),
 		poller: poll.New(poll.Options{Ledger: l, Client: client, Config: w.cfg, Now: w.clock}),
 	}
@@ -117,8 +122,8 @@ func (w *world) work() {
 	if w.daemon == nil {
 		return
 	}
-	items := slices.DeleteFunc(w.daemon.engine.OpenItems(), func(it *spec.Item) bool { return dispatch.Next(it) == dispatch.Rest })
-	due := slices.DeleteFunc(slices.Clone(items), func(it *spec.Item) bool { return dispatch.Next(it) == dispatch.Watch })
+	items := slices.DeleteFunc(w.daemon.engine.OpenItems(), func(it *spec.Item) bool { return dispatch.Next(it) == dispatch.Rest && dispatch.CheckDue(it) == nil })
+	due := slices.DeleteFunc(slices.Clone(items), func(it *spec.Item) bool { return dispatch.Next(it) == dispatch.Watch && dispatch.CheckDue(it) == nil })
 	if len(due) > 0 && w.chance(0.7) {
 		items = due
 	}
@@ -182,6 +187,7 @@ type webhook struct {
 
 func (w *world) sendWebhook(h fake.Webhook) {
 	w.people.builds.learnID(h)
+	w.people.notePost(h)
 	if !w.hooks || w.polls && w.happens(webhookDropped) {
 		return
 	}
@@ -210,7 +216,11 @@ func (w *world) nextWebhook() {
 	}
 	event, err := ingress.Translate(spec.SourceWebhook, h.Event, h.Body)
 	must(err)
-	if w.submit(event) || w.polls {
+	taken := w.submit(event)
+	if taken && event.Kind == "issue_comment.deleted" {
+		w.toldDeleted[event.Data.Comment.ID] = true
+	}
+	if taken || w.polls {
 		w.webhooks = slices.DeleteFunc(w.webhooks, func(other *webhook) bool { return other == h })
 	}
 }
@@ -242,8 +252,25 @@ func (l *ledger) decide(s dispatch.Source, e *spec.Event) []spec.Decision {
 	if l.w.seq = e.Seq; !isUpkeep(e, decisions) {
 		l.w.news = e.Seq
 	}
+	l.w.follow(e, decisions)
 	l.w.logEntry(e, decisions)
 	return decisions
+}
+
+// follow notes the few things that only the ledger can say. The chief one is which request a post is
+// to show, as two may have the same text.
+func (w *world) follow(e *spec.Event, decisions []spec.Decision) {
+	for _, d := range decisions {
+		w.followWorkflow(e, &d)
+		switch {
+		case d.Kind == spec.DecideRelay && e.Kind == spec.RequestOpened && d.Detail.Step == "":
+			w.relays[d.Detail.Post] = w.requests[e.Data.Session.Request.ID]
+		case d.Kind == spec.DecideRetry, d.Kind == spec.DecideGaveUp:
+			w.counts[attemptsFailed]++
+		case e.Kind == spec.PostDone:
+			w.sentPosts[e.Data.Post.ID] = true
+		}
+	}
 }
 
 // isUpkeep reports the refreshing of a status comment, and its echo. While an agent runs, that never ends.
@@ -342,6 +369,9 @@ func (n network) RoundTrip(req *http.Request) (*http.Response, error) {
 		w.hub.Fail(fake.Fault{Status: http.StatusForbidden, Message: fake.SecondaryLimit, RetryAfter: 5})
 	}
 	resp, err := w.hub.Transport().RoundTrip(req)
+	if id, noID := strconv.ParseInt(path.Base(req.URL.Path), 10, 64); noID == nil && err == nil && resp.StatusCode == http.StatusNotFound {
+		w.toldDeleted[id] = true
+	}
 	w.interlude(crash)
 	return resp, err
 }

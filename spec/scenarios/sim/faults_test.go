@@ -39,6 +39,8 @@ const (
 	offline     fault = "no network for the workspace"
 	dialogOpens fault = "dialog opens"
 	personTypes fault = "person types in the pane"
+	turnFails   fault = "model's service fails a turn"
+	turnStalls  fault = "turn stalls"
 
 	gitOutage    fault = "outage of git"
 	githubOutage fault = "outage of all of GitHub"
@@ -58,6 +60,7 @@ var faults = []struct {
 	{tmuxFails, 0.1}, {tmuxFailsDone, 0.08}, {tmuxSilent, 0.05}, {tmuxSilentDone, 0.1}, {tmuxSilentLate, 0.1},
 	{tmuxHalfPaste, 0.2}, {tmuxDiesInCall, 0.05}, {tmuxLost, 0.03},
 	{agentDies, 0.1}, {startFails, 0.3}, {cloneFails, 0.25}, {offline, 0.1}, {dialogOpens, 0.3}, {personTypes, 0.2},
+	{turnFails, 0.25}, {turnStalls, 0.05},
 	{gitOutage, 0.002}, {githubOutage, 0.002}, {fetchStalls, 0.001}, {restored, 0.01},
 }
 
@@ -71,6 +74,11 @@ func (w *world) chooseFaults() {
 	for _, f := range faults {
 		if w.chance(share) {
 			w.odds[f.fault] = f.odds
+		}
+	}
+	if w.lively { // a turn must outlive its launch and a few exchanges
+		for _, f := range []fault{agentDies, startFails, cloneFails, tmuxLost, tmuxDiesInCall, powerCut, personTypes, dialogOpens} {
+			w.odds[f] *= 0.3
 		}
 	}
 	for f, odds := range w.broken.odds {

@@ -61,7 +61,7 @@ func (w *world) reachGit(item spec.Ref) error {
 // outlast runs, without other faults, until the outage is over.
 func (w *world) outlast() {
 	for w.outage.of(w.now) != "" {
-		if !w.round() {
+		if !w.round((*program).move) {
 			w.pass(2 * idleWait)
 		}
 	}

@@ -52,6 +52,15 @@ type ticket struct {
 	unread                      bool        // GitHub has failed to say what blocks it, and then loop goes ahead
 	freed                       int64       // where the ledger stood when it was first overridden or its blocker closed
 	changes                     []change
+	pauses                      []change // a resume is a start
+	merged, interrupted         bool
+
+	progress
+	requests []requestPost
+	deleted  []int64   // its status comments
+	tokens   int64     // that its agents have used
+	tried    time.Time // as in turn
+	lastTurn *turn     // nil once the next has begun
 }
 
 // change is a start or a stop that loop has to obey.
@@ -72,6 +81,7 @@ type remark struct {
 	command     bool
 	asks        bool // for nothing but a reply: help, the status, or a mistyped command
 	advice      bool
+	verdict     *verdict
 	deleted     bool
 	changes     int // how many its item had had
 }
@@ -84,7 +94,7 @@ func newPeople(w *world) *people {
 		author := pick(w, operator, outsider)
 		t := p.add(p.repo.OpenIssue(author, "A task", "Please."))
 		t.item, t.author = t, author
-		if w.chance(0.1) {
+		if w.chance(0.1) || w.broken.hidesBlockers {
 			w.logf("%s is blocked", t.ref)
 			t.blocker = elsewhere.OpenIssue(operator, "First this", "")
 			t.BlockBy(operator, t.blocker)
@@ -94,7 +104,7 @@ func newPeople(w *world) *people {
 }
 
 func (p *people) add(issue *fake.Issue) *ticket {
-	t := &ticket{Issue: issue, ref: issue.Ref()}
+	t := &ticket{Issue: issue, ref: issue.Ref(), progress: progress{opened: map[place]bool{}}}
 	p.tickets = append(p.tickets, t)
 	return t
 }
@@ -106,6 +116,7 @@ func (p *people) act() {
 	w := p.w
 	t, by := pick(w, p.tickets...), pick(w, operator, "Hubot", operator, "hubot", outsider)
 	switch n := w.rand.IntN(100); {
+	case w.nested && w.lively && p.attend():
 	case p.pull != nil && !p.pull.closed && (p.pull.item.running() || w.chance(0.2)) && w.chance(p.ciShare):
 		p.builds.act()
 	case t == t.item && !t.running() && w.chance(0.7), t == t.item && n < 3:
@@ -177,6 +188,10 @@ func (p *people) changed(t *ticket, by string, start bool, tag string) {
 	}
 }
 
+func (t *ticket) notePause(w *world, resumes bool) {
+	t.pauses = append(t.pauses, change{start: resumes, at: w.hub.Now()})
+}
+
 func (p *people) start(t *ticket, by string) {
 	if t.labelled || p.w.chance(0.3) {
 		p.changed(t, by, true, p.comment(t, by, "start").tag)
@@ -207,7 +222,11 @@ func (p *people) toggleClosed(t *ticket, by string) {
 		t.Reopen(by)
 	case t == p.pull:
 		p.w.logf("%s merges or closes %s", by, t.ref)
-		pick(p.w, t.Merge, t.Close)(by)
+		if t.merged = t.merged || p.w.chance(0.5); t.merged {
+			t.Merge(by)
+		} else {
+			t.Close(by)
+		}
 	default:
 		p.w.logf("%s closes %s", by, t.ref)
 		t.Close(by)
@@ -221,6 +240,10 @@ func (p *people) write(t *ticket, by, what, command string) *remark {
 	if r.steers && (command == "start" || command == "restart") {
 		t.item.overridden, t.item.freed = true, cmp.Or(t.item.freed, p.w.seq)
 	}
+	if r.steers && (command == "pause" || command == "resume") {
+		t.item.notePause(p.w, command == "resume")
+	}
+	t.item.interrupted = t.item.interrupted || r.steers && command == "interrupt"
 	body := r.tag + pick(p.w, flourishes...)
 	if r.command {
 		body = "/loop " + command + "\n\n" + body
@@ -230,6 +253,8 @@ func (p *people) write(t *ticket, by, what, command string) *remark {
 	p.w.logf("%s writes %s on %s: %q", by, what, t.ref, body)
 	return r
 }
+
+func (r *remark) isBare() bool { return !strings.Contains(r.bodies[0], r.tag) }
 
 func (r *remark) posted(c *fake.Comment) {
 	r.comment = c

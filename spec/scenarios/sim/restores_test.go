@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"loop/spec"
 	"loop/spec/host"
@@ -19,6 +20,7 @@ type backup struct {
 	path         string
 	seq          int64
 	acknowledged int
+	restoredAt   time.Time
 	notices      map[string]bool // the ids of those that GitHub had at the restore
 }
 
@@ -49,7 +51,10 @@ func (w *world) restore() {
 	must(err)
 
 	w.seq, w.acknowledged = w.backup.seq, w.acknowledged[:w.backup.acknowledged]
+	w.news, w.backup.restoredAt = w.seq, w.now
+	clear(w.toldDeleted)
 	w.people.rewind(w.seq)
+	w.rewindWorkflows()
 	for i := range w.heard {
 		w.heard[i].former = true
 	}
@@ -146,6 +151,8 @@ func (w *world) checkRepeat(earlier, h hearing) {
 	switch same := earlier.id == h.id && h.id <= w.backup.seq || tagOf(h) != "" && tagOf(h) == tagOf(earlier); {
 	case same && h.marked:
 		w.counts[restoredRepeats]++
+	case same && earlier.byHook: // only a paste leaves a receipt
+		w.counts["answers and reasons heard again after a restore, unmarked"]++
 	case same:
 		w.violate(repeatMarked, "pane %s heard %s as delivery %d, and before the restore pane %s did as %d", h.by.pane, tagOf(h), h.id, earlier.by.pane, earlier.id)
 	}

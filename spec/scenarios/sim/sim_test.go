@@ -32,8 +32,10 @@ const (
 )
 
 var (
-	seeds = flag.Uint64("seeds", defaultSeeds, "run the seeds from 1 to this one")
-	only  = flag.Uint64("seed", 0, "run this seed alone, and print its trace")
+	seeds  = flag.Uint64("seeds", defaultSeeds, "run the seeds from 1 to this one")
+	only   = flag.Uint64("seed", 0, "run this seed alone, and print its trace")
+	lively = flag.Bool("lively", false, "give every run agents that make requests, fail turns and have last words")
+	guided = flag.Bool("guided", false, "give every run such agents, and a workflow")
 
 	scratch     string // holds the runs' state directories
 	emptyLedger []byte // migrated once
@@ -57,7 +59,7 @@ func TestMain(m *testing.M) {
 
 func TestSeeds(t *testing.T) {
 	if *only != 0 {
-		r := simulate(t.Context(), *only, true, breakage{})
+		r := simulate(t.Context(), *only, true, breakage{lively: *lively, guided: *guided})
 		fmt.Println(strings.Join(r.trace, "\n"))
 		report(t, *only, r)
 		return
@@ -68,7 +70,7 @@ func TestSeeds(t *testing.T) {
 	totals, done, failed := map[string]int{}, 0, 0
 	for seed := range *seeds {
 		runs.Go(func() error {
-			r := simulate(t.Context(), seed+1, false, breakage{})
+			r := simulate(t.Context(), seed+1, false, breakage{lively: *lively, guided: *guided})
 			mu.Lock()
 			defer mu.Unlock()
 			for name, n := range r.counts {
@@ -92,6 +94,8 @@ func TestSeeds(t *testing.T) {
 		failuresOwed, failuresHeard, timeoutsHeard, failuresMuted, failuresReplaced, conflictsHeard, ejectionsHeard,
 		adviceHeard, repliesGiven, editsHeard, unblocked,
 		probes, longOutages, straysFound, pastesMissed, restoredRepeats, restoredHeard,
+		statusReposted, tokensAgree, requestsAllowed, requestsDenied, questionsAnswered, answeredAtTerminal, heardByHook, interrupts, wordsDue, wordsKept,
+		plansTaken, checksFailed, gatesOpened, workflowsDone, oldEditions, reviewsRecorded,
 	}
 	for _, f := range faults {
 		wanted = append(wanted, string(f.fault))

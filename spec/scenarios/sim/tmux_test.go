@@ -24,7 +24,6 @@ type terminal struct {
 type pane struct {
 	tmux.Pane
 	note  []byte
-	stray bool // it was started between the backup and the restore
 	agent *program
 }
 
@@ -132,7 +131,7 @@ func (t *terminal) Panes(context.Context) ([]tmux.Pane, error) {
 	var panes []tmux.Pane
 	if err := t.call(false, false, func() {
 		for _, p := range t.panes {
-			if !t.w.broken.hidesStrays || !p.stray || !t.w.restored {
+			if !t.w.broken.hidesStrays || !p.agent.stray || !t.w.restored {
 				panes = append(panes, p.view().Pane)
 			}
 		}
@@ -171,15 +170,15 @@ func (t *terminal) Launch(_ context.Context, l tmux.Launch) (tmux.Pane, error) {
 func (t *terminal) spawn(l tmux.Launch) *pane {
 	w := t.w
 	p := &pane{Pane: tmux.Pane{Target: tmux.Target{ID: fmt.Sprintf("%%%d", t.nextID), Nonce: l.Nonce}, Item: l.Item, Session: l.Nonce}, note: l.Note}
-	p.stray = w.backup != nil && !w.restored
 	w.logf("tmux: pane %s starts for %s", p.ID, l.Item)
 	if other := t.live(l.Item); other != nil {
 		w.violate(oneAgent, "%s has agents in %s and %s", l.Item, other.ID, p.ID)
 	}
 	p.agent = newProgram(w, p.ID, l)
+	p.agent.stray = w.backup != nil && !w.restored
 	t.panes, t.nextID = append(t.panes, p), t.nextID+1
 	// A restored ledger may have given a stray's slot away.
-	if live := count(t.panes, func(p *pane) bool { return p.agent.state != dead && (!p.stray || !w.restored) }); live > w.cfg.Agent.MaxSessions {
+	if live := count(t.panes, func(p *pane) bool { return p.agent.state != dead && (!p.agent.stray || !w.restored) }); live > w.cfg.Agent.MaxSessions {
 		w.violate(slots, "%d agents run in %d slots", live, w.cfg.Agent.MaxSessions)
 	}
 	return p

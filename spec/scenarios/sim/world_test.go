@@ -20,11 +20,14 @@ const (
 	// The default seeds make short runs, so that they fit in `make test` under the race detector.
 	minActs, shortActs, longActs = 3, 10, 20
 	// lastSteps lets the last of the work meet faults too.
-	lastSteps = 60
+	lastSteps    = 60
+	maxExchanges = 14
 	// drainRounds is several times what the longest sound run needs.
 	drainRounds = 400
 	// idleWait passes after a round in which nothing could move.
 	idleWait = 5 * time.Second
+	// shortStall is agent.stalledAfter in the runs that are to reach it.
+	shortStall = 40 * time.Second
 )
 
 var epoch = time.Date(2030, 1, 1, 0, 0, 0, 400e6, time.UTC)
@@ -37,6 +40,7 @@ type world struct {
 	cfg  *config.Config
 
 	hooks, polls bool // the ingresses
+	lively       bool // the agents make requests, post, fail, use tokens and have last words
 	odds         map[fault]float64
 	broken       breakage
 
@@ -50,6 +54,7 @@ type world struct {
 
 	checkouts map[spec.Ref]bool
 	outage    outage
+	lullSince time.Time
 	backup    *backup // nil until one is taken
 	restored  bool
 
@@ -57,6 +62,17 @@ type world struct {
 	news         int64 // of the last that was more than the upkeep of a status comment
 	acknowledged []spec.Event
 	heard        []hearing
+
+	programs    map[string]*program    // by their launch's nonce
+	tokens      map[string]spec.Tokens // by conversation
+	turns       []*turn
+	requests    map[string]*request // by the Host's id
+	relays      map[string]*request // by the id of a post that is to show one
+	sentPosts   map[string]bool     // the ids of those that the outbox has reported as sent
+	toldDeleted map[int64]bool      // the comments that GitHub has told loop are gone
+
+	editions [][]spec.Step        // of the workflow, if the run has one; the last is configured
+	modes    map[string]spec.Mode // by a launch's nonce
 
 	tracing bool
 	result
@@ -67,12 +83,15 @@ type result struct {
 	trace      []string
 	counts     map[string]int
 	violations []violation
+	ledger     []byte // only for a fixture
 }
 
 // simulate runs one seed in a directory of its own under root.
 func simulate(ctx context.Context, seed uint64, tracing bool, broken breakage) (r result) {
 	w := &world{ctx: ctx, rand: rand.New(rand.NewPCG(seed, 0)), now: epoch, tracing: tracing, broken: broken}
 	w.counts, w.checkouts = map[string]int{}, map[spec.Ref]bool{}
+	w.programs, w.tokens, w.sentPosts, w.toldDeleted = map[string]*program{}, map[string]spec.Tokens{}, map[string]bool{}, map[int64]bool{}
+	w.requests, w.relays, w.modes = map[string]*request{}, map[string]*request{}, map[string]spec.Mode{}
 	defer func() {
 		if cause := recover(); cause != nil {
 			w.violate(sound, "%s", describePanic(cause))
@@ -100,9 +119,18 @@ func simulate(ctx context.Context, seed uint64, tracing bool, broken breakage) (
 		for range w.rand.IntN(pace) {
 			w.step()
 		}
+		if w.lively && slices.ContainsFunc(w.people.tickets, (*ticket).running) {
+			if !w.hooks {
+				w.poll()
+			}
+			w.converse()
+		}
 	}
 	for range lastSteps {
 		w.step()
+	}
+	if w.lively || w.chance(0.2) {
+		w.lull()
 	}
 	w.drain()
 	w.check()
@@ -114,8 +142,12 @@ func (w *world) choose(dir string) {
 	seconds := func(n time.Duration) config.Duration { return config.Duration{Duration: n * time.Second} }
 	c := config.Default()
 	c.StateDir, c.Repos, c.AuthorizedUsers = dir, []string{repoName}, maintainers
-	c.GitHub.Reactions = w.chance(0.25)
-	c.Agent.Profile = pick(w, "generic", "generic", "claude", "codex")
+	c.GitHub.Reactions, c.Ticket.Status = w.chance(0.25), !w.broken.hidesStatus
+	c.Agent.Profile = pick(w, "generic", "generic", "generic", "claude", "codex")
+	if w.lively = w.broken.lively || w.broken.guided || w.chance(0.3); w.lively {
+		c.Agent.Profile, c.Agent.StalledAfter = pick(w, "claude", "claude", "codex"), pick(w, c.Agent.StalledAfter, config.Duration{Duration: shortStall})
+		c.Budget = pick(w, config.Budget{}, config.Budget{}, config.Budget{}, config.Budget{Tokens: 4000}, config.Budget{Tokens: 4000}, config.Budget{ActiveTime: seconds(60)})
+	}
 	c.Agent.Command, c.Agent.TrustWorkspace = []string{"agent"}, false
 	if c.Agent.Profile == "generic" {
 		c.Agent.BlockedPattern = `^Allow\?`
@@ -126,6 +158,9 @@ func (w *world) choose(dir string) {
 	c.Retry = config.Retry{Attempts: pick(w, 1, 2, 3), Backoff: seconds(2)}
 	c.Reviewers, c.CI.MaxFailingHeads = []string{reviewer}, pick(w, 1, 1, 2, 5)
 	w.cfg = c
+	if w.lively && (w.broken.guided || w.chance(0.4)) {
+		w.editWorkflow()
+	}
 
 	w.hooks = w.chance(0.75)
 	w.polls = !w.hooks || w.chance(0.6)
@@ -172,6 +207,32 @@ func (w *world) step() {
 	}
 }
 
+// converse moves turns and requests along while there are any, and has people answer them. Steps alone would seldom get that far.
+func (w *world) converse() {
+	for range w.rand.IntN(maxExchanges) {
+		w.pass(time.Duration(w.rand.IntN(1500)) * time.Millisecond)
+		if w.daemon == nil {
+			w.boot()
+		}
+		w.survey()
+		w.tmux.stir()
+		for range 3 {
+			pick(w, w.nextWebhook, w.nextWebhook, w.tick)()
+			w.work()
+			w.post()
+		}
+		if w.chance(0.6) && w.people.attend() && !w.hooks {
+			w.poll()
+		}
+		if len(w.editions) > 0 && w.chance(0.03) {
+			w.reloadWorkflow()
+		}
+		if w.chance(0.04) {
+			w.lull()
+		}
+	}
+}
+
 // interlude is the moment before or after one of the daemon's calls. The world
 // goes on, as do the daemon's other goroutines, and the daemon may be killed.
 func (w *world) interlude(kill fault) {
@@ -190,28 +251,22 @@ func (w *world) drain() {
 	w.logf("the faults end")
 	w.odds = nil
 	w.people.builds.finishAll()
-	if w.daemon == nil {
-		w.boot()
-	}
-	w.tmux.catchUp()
 	w.pass(maxDelay)
-	for len(w.webhooks) > 0 {
-		w.nextWebhook()
-	}
+	w.recover()
 	w.outlast()
 	w.poll()
 	w.inquire()
-	w.submit(spec.Event{Source: spec.SourceLoop, Kind: spec.TimerDue, Item: w.people.tickets[0].ref}) // reveals a commit that was reported as failed
 
 	quietAt := int64(-1)
 	for range drainRounds {
 		switch {
-		case w.round():
+		case w.round((*program).move):
 		case w.unfinished() != "":
 			w.unblock()
 			w.pass(idleWait)
 			w.checkRecovery()
 		case quietAt == w.news:
+			w.checkQuiet()
 			return
 		default:
 			quietAt = w.news
@@ -224,7 +279,7 @@ func (w *world) drain() {
 }
 
 // round lets every party move, and reports whether anything came of it.
-func (w *world) round() bool {
+func (w *world) round(move func(*program) bool) bool {
 	before, moved := w.seq, false
 	w.pass(100 * time.Millisecond)
 	w.tick()
@@ -237,7 +292,7 @@ func (w *world) round() bool {
 		w.nextWebhook()
 	}
 	for _, p := range w.tmux.panes {
-		for p.agent.move() {
+		for move(p.agent) {
 			moved = true
 		}
 	}
@@ -250,6 +305,7 @@ func (w *world) unblock() {
 	waiting := len(w.daemon.engine.Global().SlotQueue) > 0
 	for _, it := range w.daemon.engine.OpenItems() {
 		if it.Status == spec.Paused && len(it.Queue) > 0 {
+			w.people.tickets[it.Ref.Number()-1].notePause(w, true)
 			w.control(spec.ControlResume, it.Ref)
 		}
 		if it.Blockers.Waiting {
@@ -268,7 +324,7 @@ func (w *world) unblock() {
 func (w *world) unfinished() string {
 	for _, it := range w.daemon.engine.OpenItems() {
 		task := dispatch.Next(it)
-		if len(it.Queue)+len(it.Cancelled) > 0 || it.Status == spec.Closing || task != dispatch.Rest && (task != dispatch.Watch || it.Session.Phase != spec.PhaseIdle) {
+		if len(it.Queue)+len(it.Cancelled) > 0 || it.Status == spec.Closing || dispatch.CheckDue(it) != nil || task != dispatch.Rest && (task != dispatch.Watch || it.Session.Phase != spec.PhaseIdle) {
 			return fmt.Sprintf("%s is %s with %d deliveries, hold %q, and its agent is %s", it.Ref, it.Status, len(it.Queue), it.Hold, it.Session.Phase)
 		}
 	}
