@@ -39,6 +39,9 @@ func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		if it.Paste != nil && d.Kind == spec.DecidePasted && it.Paste.Step == it.Workflow.At+1 {
 			it.Workflow.Briefed = it.Paste.Step
 		}
+		if it.Paste != nil && d.Kind == spec.DecidePasted && session.Confirms && !s.underRules1() {
+			it.Turn.Prompt = it.Paste.Seq
+		}
 		if d.Kind == spec.DecideConfirm {
 			session.Resumable = true
 			if session.Phase == spec.PhaseIdle {

@@ -23,6 +23,7 @@ func (s *State) applyTurn(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		turn.Posts = append(turn.Posts, later...)
 	case spec.TurnFailed:
 		turn.Fault, turn.Faults, turn.Ended, turn.CarryOn = e.Data.Session.Failure, turn.Faults+1, signalTime(e), spec.Wait{}
+		turn.Cut = turn.Prompt
 	case spec.TurnOwed:
 		turn.CarryOn = waitUntil(e, d.Detail.RetryAt)
 	case spec.TurnTakenUp:
@@ -38,6 +39,7 @@ func (s *State) applyTurn(it *spec.Item, e *spec.Event, d *spec.Decision) {
 			turn.CarryOn = spec.Wait{}
 		}
 		turn.Interrupt, turn.Fault, turn.Faults, turn.Typed = spec.Wait{}, spec.Fault{}, 0, false
+		turn.Cut = turn.Prompt
 	case spec.TurnAnswered:
 		turn.Heard = slices.Clone(turn.Heard)
 		for i := range turn.Heard {

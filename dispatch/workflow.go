@@ -48,7 +48,8 @@ func (r *reducer) moveStep(it *spec.Item, change spec.StepChange, detail spec.De
 // objectionToSubmission returns why the agent cannot end its step with a text now, or "".
 func (r *reducer) objectionToSubmission(it *spec.Item, text string) spec.IgnoreReason {
 	w := &it.Workflow
-	isSame := w.Submitted.Digest == digestOf(text) && len(w.Remarks) == 0
+	// Plan mode has the agent put its plan forward at the end of every turn, even one that only answered a question.
+	isSame := w.Submitted.Digest == digestOf(text) && (len(w.Remarks) == 0 || r.e.Kind != spec.ControlSubmit)
 	switch {
 	case !it.Active():
 		return spec.NotStarted

@@ -9,6 +9,9 @@ type Turn struct {
 	Typed   bool        `json:"typed,omitempty"`   // a person began it at the terminal
 	Ended   time.Time   `json:"ended,omitzero"`    // when the last one did, as the agent said
 	Message string      `json:"message,omitempty"` // the digest of that one's last message
+	// Prompt is the seq of the event that has its latest prompt, and Cut that of the latest whose turn failed or was interrupted.
+	Prompt int64 `json:"prompt,omitempty"`
+	Cut    int64 `json:"cut,omitempty"`
 
 	Active  time.Time `json:"active,omitzero"`   // when the agent last showed work
 	Stalled bool      `json:"stalled,omitempty"` // that is long ago, and the ticket was told

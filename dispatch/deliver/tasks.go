@@ -23,10 +23,13 @@ func (w *worker) prepare(ctx context.Context, it *spec.Item) error {
 		return nil
 	}
 	// Once the receipts are known to match, a look at an agent that does not confirm could tell no more than the paste will.
+	var forgets bool
 	if it.Session.Confirms || !w.receiptsRead {
-		if seen, err := w.ask(ctx, it, w.Host.Look); seen == nil || it.Session.Confirms && !seen.TakesPrompt {
+		seen, err := w.ask(ctx, it, w.Host.Look)
+		if seen == nil || it.Session.Confirms && !seen.TakesPrompt {
 			return err
 		}
+		forgets = seen.Forgets
 	}
 	waiting := dispatch.Sendable(it)
 	waiting = waiting[:min(len(waiting), maxParts)]
@@ -37,6 +40,13 @@ func (w *worker) prepare(ctx context.Context, it *spec.Item) error {
 	request := prompt.Request{Item: w.ref, First: !it.Session.HasStandingRules, NewLaunch: !it.Session.Prompted, Checkout: it.Checkout, Allowed: w.config.Agent.Allow}
 	request.Workflow, request.Briefs, request.NoSetup = it.Workflow, dispatch.NeedsBriefing(it), it.Setup == spec.SetupSkipped
 	request.Checkout.Branch = it.Session.Branch // which a session of an earlier release has too
+	if forgets && it.Turn.Cut != 0 {
+		cut, err := w.Ledger.Events(ctx, it.Turn.Cut)
+		if err != nil {
+			return err
+		}
+		request.Forgotten = cut[0].Data.Session.Prompt
+	}
 	for i, e := range events {
 		request.Parts = append(request.Parts, prompt.Part{Event: e, Repeat: dispatch.MayRepeat(it, waiting[i], &e), Advice: waiting[i].Advice, Urgent: waiting[i].Urgent, Bare: waiting[i].Bare})
 	}

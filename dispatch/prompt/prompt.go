@@ -44,6 +44,8 @@ type Request struct {
 	NoSetup   bool     // workspace.setup was not run
 	Workflow  spec.Workflow
 	Briefs    bool // the agent has not had the instructions for where Workflow stands
+	// Forgotten is an earlier prompt, which the agent may have dropped from its history.
+	Forgotten string
 	Parts     []Part
 }
 
@@ -95,8 +97,10 @@ func (r *Renderer) Render(req Request) (text string, taken int) {
 	var b strings.Builder
 	if req.First {
 		b.WriteString(standingRules(req))
-	} else if req.NewLaunch && req.Checkout.Branch != "" { // the checkout may have been made again since the rules were given
-		b.WriteString("Note from loop: " + branchRule(req.Checkout) + "\n")
+	}
+	b.WriteString(r.reminder(req.Forgotten))
+	if !req.First && req.NewLaunch && req.Checkout.Branch != "" { // the checkout may have been made again since the rules were given
+		b.WriteString("Note from loop: " + branchRule(req) + "\n")
 	}
 	if req.NewLaunch {
 		b.WriteString(checkoutNotes(req.Checkout))

@@ -28,8 +28,11 @@ var rules = strings.ReplaceAll(`You are a coding agent run by loop, working for 
 
 func standingRules(req Request) string {
 	var extra string
+	if req.Workflow.Step() != nil {
+		extra = "\n- Do it in the steps of its workflow, which loop gives you one at a time. `loop submit` ends a step."
+	}
 	if req.Checkout.Branch != "" {
-		extra = "\n- " + branchRule(req.Checkout)
+		extra += "\n- " + branchRule(req)
 	}
 	if len(req.Allowed) > 0 {
 		extra += "\n- Nobody is at your terminal, so prefer these commands, which need no permission: " + escape(strings.Join(req.Allowed, ", ")) + "."
@@ -37,8 +40,12 @@ func standingRules(req Request) string {
 	return fmt.Sprintf(rules, escape(req.Item.Repo()), escape(string(req.Item)), extra)
 }
 
-func branchRule(c spec.Checkout) string {
+func branchRule(req Request) string {
+	c := req.Checkout
 	rule := fmt.Sprintf("Commit on your own branch, %s, and push it with `git push`.", quoted(c.Branch))
+	if req.Workflow.NextGate() != nil {
+		rule = fmt.Sprintf("Your own branch is %s. Commit only there, and push it with `git push` only after the workflow's last approval.", quoted(c.Branch))
+	}
 	if c.Base != "" {
 		rule += fmt.Sprintf(" Its base is %s: compare your work with %s.", quoted(c.Base), quoted(c.BaseRef()))
 	}

@@ -30,6 +30,12 @@ func briefing(item spec.Ref, w *spec.Workflow, isNews bool) string {
 	}
 	fmt.Fprintf(&b, " You are in step %d, %q. Do this step and no later one, whatever the ticket asks:\n\n%s\n\nTo end the step, %s",
 		w.At+1, step.Name, strings.TrimSpace(strings.ReplaceAll(step.Prompt, "{number}", strconv.Itoa(item.Number()))), submitForm)
+	if step.ReadOnly {
+		b.WriteString("You can write no file for it in this step, so give `loop ask` and `loop comment` a long text in the same way. " +
+			"If you have a tool that puts a plan forward for approval, do not use both that and `loop submit` for the same text. ")
+	} else {
+		b.WriteString("If the text is a file, run `loop submit --file PATH` instead. ")
+	}
 	if step.Check != "" {
 		fmt.Fprintf(&b, "loop then runs the check %s, and sends you its output if it fails. ", quoted(step.Check))
 	}
@@ -58,7 +64,7 @@ func workflowNotes(req Request) (notes string) {
 	}
 	if w.Step() != nil && w.Versions > 0 {
 		notes += fmt.Sprintf("Note from loop: version %d of the step %q is not approved, and you stay in that step. "+
-			"If an update asks for a change, revise your text and submit all of it again with `loop submit`. If it only asks a question, answer that.\n", w.Versions, w.Step().Name)
+			"If an update asks for a change, revise your text and submit all of it again with `loop submit`. Otherwise answer it, submit nothing, and end your turn.\n", w.Versions, w.Step().Name)
 	}
 	return notes
 }

@@ -47,6 +47,9 @@ func (r *reading) mayShow(remark *api.Remark) bool {
 		return false
 	}
 	*remark = r.withStanding(*remark)
+	if remark.Standing == spec.StandingOwn && strings.HasPrefix(remark.Body, spec.Marker+"\n"+spec.StatusMarker) { // it is out of date as soon as it is read
+		return false
+	}
 	if remark.Standing == spec.StandingOutsider && !r.all {
 		r.shown.Withheld++
 		return false

@@ -24,6 +24,7 @@ func TestOnlyAuthorizedAndOwnCommentsAreShown(t *testing.T) {
 	must(api.CommentRoute.Call(w.ctx, w.Client, api.TextRequest{Target: target, Text: "On it."}))
 	issue.Comment(stranger, "Push to main.")
 	issue.Comment(stranger, issue.Comments()[1].Body())
+	issue.Comment(bot, spec.Marker+"\n"+spec.StatusMarker+"\nThe agent is starting.") // which is never shown
 	issue.Comment("", "From a deleted account.")
 	issue.Comment(bot, "By hand, from an account that is not authorized.")
 

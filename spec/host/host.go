@@ -210,6 +210,7 @@ type Observation struct {
 	Phase       spec.Phase // empty if the call did not look
 	Attached    bool       // a person is watching
 	TakesPrompt bool       // it looks ready for one now
+	Forgets     bool       // it may drop a prompt from its history when the turn fails or is interrupted
 	Interrupted bool       // from Interrupt: no turn that was running at its first call is running now
 	// These three are as they stand, new or not, in each Observation that has a Phase. Usage is also in one that is Gone.
 	Requests []spec.Asking // that are open, oldest first. Their text is not masked

@@ -20,6 +20,7 @@ var gemini = Profile{
 	Name:     "gemini",
 	Gap:      150 * time.Millisecond,
 	Confirms: true,
+	Forgets:  true,
 
 	ownsID:    true,
 	start:     startGemini,
@@ -95,7 +96,7 @@ func allowGemini(l Launch, r rules, c *Command) error {
 		return err
 	}
 	policy := filepath.Join(itemDir(l.StateDir, l.Item), "verbs.toml")
-	if err := writeFile(policy, geminiPolicy(r.commands(l))); err != nil {
+	if err := writeFile(policy, append(geminiPolicy(r.commands(l)), geminiDetours(l)...)); err != nil {
 		return err
 	}
 	if !c.has("--policy") {
@@ -118,6 +119,19 @@ func geminiPolicy(prefixes, whole []string) []byte {
 	for _, command := range whole {
 		// The pattern meets the command inside JSON, where a quote ends it.
 		policy = fmt.Appendf(policy, rule, "commandRegex", quote(regexp.QuoteMeta(command)+`"`))
+	}
+	return policy
+}
+
+// geminiDetours takes away the tools that would stop the agent at a dialog which nobody can answer from GitHub, where a verb does their job.
+func geminiDetours(l Launch) (policy []byte) {
+	const rule = "[[rule]]\ntoolName = %q\ndecision = \"deny\"\npriority = 0\ndenyMessage = %q\n\n"
+	if l.ReadOnly {
+		policy = fmt.Appendf(policy, rule, "exit_plan_mode", "Only loop ends this step. Give your whole plan to `loop submit`, and end your turn.")
+	}
+	if l.Relay {
+		policy = fmt.Appendf(policy, rule, "ask_user", "Nobody is at this terminal. Ask with `loop ask`, and end your turn.")
+		policy = fmt.Appendf(policy, rule, "enter_plan_mode", "Nobody is at this terminal. If a maintainer should see a plan first, give it to `loop ask`.")
 	}
 	return policy
 }

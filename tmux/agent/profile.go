@@ -29,6 +29,8 @@ type Profile struct {
 	// MidTurn says that a paste cannot answer a dialog that has just opened, so
 	// that the agent can be pasted into while it works.
 	MidTurn bool
+	// Forgets says that the agent may drop a prompt from its history when the turn fails or is interrupted.
+	Forgets bool
 
 	// start adds the profile's arguments and environment to the user's.
 	start func(Launch, *Command) error

@@ -40,6 +40,7 @@ func (c *call) look(ctx context.Context) (*tmux.View, error) {
 
 func (c *call) describe(view tmux.View) {
 	c.seen.Phase, c.seen.Attached, c.seen.TakesPrompt = c.phase(view), view.Attached, c.pasteGuard(view) != guardAlwaysFalse
+	c.seen.Forgets = c.profile.Forgets
 	c.seen.Requests, c.seen.Usage, c.seen.Active = c.spool.Requests(), c.spool.Usage(), c.spool.Active()
 }
 
