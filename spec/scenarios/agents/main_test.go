@@ -67,6 +67,7 @@ func only(t *testing.T, names []string, story func(*rig)) {
 			t.Cleanup(server.Close)
 			r.World = harness.New(t, binary, fake.Options{})
 			t.Cleanup(r.explain)
+			t.Cleanup(r.tellStory)
 			r.Config.Agent.Profile, r.Config.Workspace.Mode, r.Config.Workspace.Dir = name, "worktree", ""
 			r.install(server.URL)
 			r.write("remotes/octo/app.git/secret.txt", secretText)
@@ -192,6 +193,30 @@ func (r *rig) posts(text string) []*fake.Comment {
 func (r *rig) told(text string) {
 	r.T.Helper()
 	r.Wait("a post that says "+text, func() bool { return len(r.posts(text)) > 0 })
+}
+
+// conversation is all that the model was last told.
+func (r *rig) conversation() model.Request {
+	requests := r.model.Requests()
+	return requests[len(requests)-1]
+}
+
+// answer has the model reply with these steps once it has heard the cue.
+func (r *rig) answer(cue string, steps ...model.Reply) {
+	for _, step := range steps {
+		r.model.On(cue, step)
+	}
+}
+
+// status waits until the status comment has all of these parts.
+func (r *rig) status(parts ...string) {
+	r.T.Helper()
+	for _, part := range parts {
+		r.Wait("the status comment to say "+part, func() bool {
+			posts := r.posts(spec.StatusMarker)
+			return len(posts) == 1 && strings.Contains(posts[0].Body(), part)
+		})
+	}
 }
 
 func (r *rig) pane() string { return r.Item(r.issue.Ref()).Session.Pane }

@@ -42,7 +42,7 @@ func TestTheBrakeKeepsAPromptThatHasHadNoAnswer(t *testing.T) {
 		r.say("/loop interrupt")
 		r.WaitFor(`SELECT seq FROM events WHERE kind = ?`, spec.AgentInterrupted)
 		conversation := r.deliver("now go on")
-		if r.name != "gemini" && conversation.Count("take your time") != 1 || conversation.Count("loop is interrupting") > 0 {
+		if n := conversation.Count("take your time"); n == 0 || n > 1 && r.name != "gemini" || conversation.Count("loop is interrupting") > 0 {
 			r.T.Errorf("the conversation has %q", heard(conversation))
 		}
 		r.expectOneLaunch()
@@ -103,11 +103,20 @@ func TestAUsageLimitIsWaitedOut(t *testing.T) {
 		r.told("waits until " + resets.UTC().Format("2006-01-02 15:04 UTC"))
 		meanwhile := r.say("meanwhile")
 		r.held(meanwhile, spec.HoldUsageLimit)
+		first, asked := r.issue, len(r.model.Requests())
+		r.label("Another on the same account")
+		r.status("waits until " + resets.UTC().Format("2006-01-02 15:04 UTC"))
+		second := r.issue
+		if r.issue = first; len(r.model.Requests()) != asked {
+			r.T.Errorf("the model was asked during the limit")
+		}
 
 		r.model.On("meanwhile", model.Reply{Status: http.StatusTooManyRequests, Resets: time.Now().Add(2 * time.Second)})
 		r.model.On("meanwhile", model.Reply{Text: "Back at work."})
 		r.say("/loop retry")
 		r.told("Back at work.") // with nobody's help
+		r.issue = second
+		r.rest()
 		if n := len(r.Query(`SELECT seq FROM events WHERE data ->> '$.session.signal' = 'failed'`)); n != 2 {
 			r.T.Errorf("%d failures are recorded, want 2", n)
 		}
@@ -127,4 +136,102 @@ func (r *rig) expectOneLaunch() {
 	if n := len(r.Query(`SELECT seq FROM events WHERE kind = ?`, spec.SessionStarted)); n != 1 {
 		r.T.Errorf("the agent was launched %d times", n)
 	}
+}
+
+// Gemini takes a prompt out of its history if the service gives it no answer, or if its turn is interrupted.
+func TestATurnThatIsCutShortLosesNoWords(t *testing.T) {
+	each(t, []string{"codex", "gemini"}, func(r *rig) {
+		failures := 0
+		fail := func(cue string, prompt func(string), before ...model.Reply) {
+			r.answer(cue, append(before, model.Reply{Status: http.StatusUnprocessableEntity})...)
+			prompt(cue)
+			failures++
+			r.Wait("the turn to fail", func() bool {
+				return len(r.Query(`SELECT id FROM decisions WHERE kind = ? AND reason = ?`, spec.DecideNotice, spec.NoticeTurnFailed)) == failures
+			})
+		}
+		say := func(text string) { r.say(text) }
+		expect := func(next string, texts ...string) {
+			r.T.Helper()
+			r.toldModel(next)
+			r.rest()
+			for _, text := range texts {
+				if n := r.conversation().Count(text); n == 0 || n > 1 && r.name != "gemini" {
+					r.T.Errorf("the model has %q %d times", text, n)
+				}
+			}
+		}
+		r.Start()
+		fail("Fix the login", r.label)
+		r.say("/loop retry")
+		expect(carryOn, rules, "Fix the login")
+
+		fail("use a cookie", say)
+		fail("and a token", say)
+		r.Kill()
+		r.Start()
+		r.say("and a header")
+		expect("and a header", "use a cookie", "and a token")
+
+		fail("before the restart", say)
+		r.Loop("sessions", "restart", string(r.issue.Ref()))
+		r.say("after the restart")
+		expect("after the restart", "before the restart")
+
+		r.stall()
+		r.say("/loop interrupt but be brief")
+		expect("but be brief", "take your time")
+
+		reminders := r.conversation().Count("you may have lost")
+		if r.deliver("that is all").Count("you may have lost") != reminders || (reminders > 0) != (r.name == "gemini") {
+			r.T.Errorf("after %d reminders, the model has %q", reminders, r.conversation().Said)
+		}
+	})
+}
+
+func TestActiveTimeAndTheDaysTokensStopARunningTurn(t *testing.T) {
+	each(t, []string{"codex"}, func(r *rig) {
+		r.Config.Agent.Allow, r.Config.Budget.DailyTokens = []string{"sleep"}, 3000
+		r.begin()
+		spend := func(cue, budget string, tokens spec.Tokens) {
+			command := r.longCommand()
+			r.model.On(cue, model.Reply{Run: command, Tokens: tokens})
+			r.deliver(cue)
+			r.told(budget)
+			r.status("a budget is spent")
+			r.await(spec.PhaseIdle)
+			r.Wait("the command to end", func() bool { return !isRunning(command) })
+		}
+		spend("spend tokens", "budget.dailyTokens", spec.Tokens{Input: 3000, Output: 40})
+		r.say("/loop resume")
+		r.toldModel(carryOn)
+		r.rest()
+		if r.conversation().Count("spend tokens") == 0 {
+			r.T.Errorf("the agent is to carry on, and no longer has its task")
+		}
+
+		r.Config.Budget.ActiveTime.Duration = r.Item(r.issue.Ref()).Spent.Active + 3*time.Second
+		r.WriteConfig()
+		r.Reload()
+		spend("spend time", "budget.activeTime", spec.Tokens{})
+		r.expectOneLaunch()
+	})
+}
+
+func TestASilentTurnIsReportedAndGoesOn(t *testing.T) {
+	each(t, []string{"gemini"}, func(r *rig) {
+		r.begin()
+		r.Config.Agent.StalledAfter.Duration = 2 * time.Second
+		r.WriteConfig()
+		r.Reload()
+		reply := r.stall()
+		r.status("has long shown no activity")
+		reply()
+		r.rest()
+		r.status("The agent has ended its turn")
+		r.expectOneLaunch()
+		if !r.decided(spec.Reason(spec.NoticeStalled)) || len(r.Query(`SELECT seq FROM events WHERE kind = ?`, spec.AgentInterrupted)) > 0 {
+			r.T.Errorf("nobody was told, or the turn was ended")
+		}
+	})
 }
