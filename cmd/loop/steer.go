@@ -21,6 +21,7 @@ import (
 type sessionsCmd struct {
 	List    sessionsListCmd    `cmd:"" help:"List the sessions and what each is doing."`
 	Attach  sessionsAttachCmd  `cmd:"" help:"Show an agent's terminal."`
+	Logs    sessionsLogsCmd    `cmd:"" help:"Print what an agent has said and run."`
 	Start   steerCmd           `cmd:"" help:"Start an agent on an issue or pull request."`
 	Stop    steerCmd           `cmd:"" help:"End an item's agent."`
 	Pause   steerCmd           `cmd:"" help:"Hold an item's events."`

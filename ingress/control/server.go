@@ -38,6 +38,8 @@ type Options struct {
 	Health  func(context.Context) error
 	// PutImage saves an image in the workspace dir of an item that runs on another host, and returns its path there.
 	PutImage func(ctx context.Context, item spec.Ref, dir, name string, data []byte) (string, error)
+	// ReadLog returns what an item's agent has said and run, masked.
+	ReadLog func(ctx context.Context, it *spec.Item, after spec.LogPosition, screen bool) (spec.Log, error)
 	// FindDeletions records which of the comments that wait for a ticket's agent have been deleted.
 	FindDeletions func(ctx context.Context, ticket spec.Ref) error
 	Log           *slog.Logger
@@ -72,6 +74,7 @@ func New(opts Options) *Server {
 	handle(s, api.CleanupRoute, s.steer(spec.ControlCleanup))
 	handle(s, api.RestartRoute, s.steer(spec.ControlRestart))
 	handle(s, api.RevokeRoute, s.revoke)
+	handle(s, api.SessionLogRoute, s.sessionLog)
 	handleVerb(s, api.AskRoute, (*call).ask)
 	handleVerb(s, api.SubmitRoute, (*call).submit)
 	handleVerb(s, api.CommentRoute, (*call).postComment)

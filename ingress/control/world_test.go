@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"loop/dispatch/deliver"
 	"loop/dispatch/engine/enginetest"
 	"loop/dispatch/outbox"
 	"loop/ingress"
@@ -119,7 +120,8 @@ func (w *world) start() {
 	w.t.Cleanup(w.stopOutbox)
 	w.server = New(Options{
 		Ledger: w.ledger, Config: w.cfg, Version: "1.2.3", Nudge: func(item spec.Ref) { w.nudged <- item }, GitHub: client, Outbox: box,
-		Stale: func(context.Context) ([]spec.Drift, error) { return nil, nil },
+		Stale:   func(context.Context) ([]spec.Drift, error) { return nil, nil },
+		ReadLog: deliver.LogReader{}.Read, // no item here has had an agent
 	})
 	w.stop = serve(w.t, w.server, w.dir)
 }

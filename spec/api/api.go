@@ -16,29 +16,30 @@ type Route[Req, Res any] struct{ Method, Path string }
 type SteerRoute = Route[Target, Outcome]
 
 var (
-	HealthRoute  = Route[Empty, Health]{"GET", "/api/v1/health"}
-	StaleRoute   = Route[Empty, Stale]{"GET", "/api/v1/sessions/stale"}
-	GitHubRoute  = Route[Empty, GitHub]{"GET", "/api/v1/github"}
-	NudgeRoute   = Route[Target, Empty]{"POST", "/api/v1/sessions/nudge"}
-	StartRoute   = SteerRoute{"POST", "/api/v1/sessions/start"}
-	StopRoute    = SteerRoute{"POST", "/api/v1/sessions/stop"}
-	PauseRoute   = SteerRoute{"POST", "/api/v1/sessions/pause"}
-	ResumeRoute  = SteerRoute{"POST", "/api/v1/sessions/resume"}
-	RetryRoute   = SteerRoute{"POST", "/api/v1/sessions/retry"}
-	CleanupRoute = SteerRoute{"POST", "/api/v1/sessions/cleanup"}
-	RestartRoute = SteerRoute{"POST", "/api/v1/sessions/restart"}
-	RevokeRoute  = Route[RevokeRequest, Empty]{"POST", "/api/v1/grants/revoke"}
-	AskRoute     = Route[TextRequest, Posted]{"POST", "/api/v1/sessions/ask"}
-	SubmitRoute  = Route[SubmitRequest, Submitted]{"POST", "/api/v1/sessions/submit"}
-	CommentRoute = Route[TextRequest, Posted]{"POST", "/api/v1/tickets/comment"}
-	ShowRoute    = Route[ShowRequest, Ticket]{"POST", "/api/v1/tickets/show"}
-	CreateRoute  = Route[CreateRequest, Linked]{"POST", "/api/v1/pulls/create"}
-	EditRoute    = Route[EditRequest, Changed]{"POST", "/api/v1/pulls/edit"}
-	ReadyRoute   = Route[PullRequest, Changed]{"POST", "/api/v1/pulls/ready"}
-	LinkRoute    = Route[PullRequest, Linked]{"POST", "/api/v1/pulls/link"}
-	ReplyRoute   = Route[ReplyRequest, Posted]{"POST", "/api/v1/pulls/reply"}
-	StatusRoute  = Route[StatusRequest, PullStatus]{"POST", "/api/v1/pulls/status"}
-	LogsRoute    = Route[LogsRequest, PullLogs]{"POST", "/api/v1/pulls/logs"}
+	HealthRoute     = Route[Empty, Health]{"GET", "/api/v1/health"}
+	StaleRoute      = Route[Empty, Stale]{"GET", "/api/v1/sessions/stale"}
+	GitHubRoute     = Route[Empty, GitHub]{"GET", "/api/v1/github"}
+	NudgeRoute      = Route[Target, Empty]{"POST", "/api/v1/sessions/nudge"}
+	StartRoute      = SteerRoute{"POST", "/api/v1/sessions/start"}
+	StopRoute       = SteerRoute{"POST", "/api/v1/sessions/stop"}
+	PauseRoute      = SteerRoute{"POST", "/api/v1/sessions/pause"}
+	ResumeRoute     = SteerRoute{"POST", "/api/v1/sessions/resume"}
+	RetryRoute      = SteerRoute{"POST", "/api/v1/sessions/retry"}
+	CleanupRoute    = SteerRoute{"POST", "/api/v1/sessions/cleanup"}
+	RestartRoute    = SteerRoute{"POST", "/api/v1/sessions/restart"}
+	RevokeRoute     = Route[RevokeRequest, Empty]{"POST", "/api/v1/grants/revoke"}
+	SessionLogRoute = Route[SessionLogRequest, spec.Log]{"POST", "/api/v1/sessions/log"}
+	AskRoute        = Route[TextRequest, Posted]{"POST", "/api/v1/sessions/ask"}
+	SubmitRoute     = Route[SubmitRequest, Submitted]{"POST", "/api/v1/sessions/submit"}
+	CommentRoute    = Route[TextRequest, Posted]{"POST", "/api/v1/tickets/comment"}
+	ShowRoute       = Route[ShowRequest, Ticket]{"POST", "/api/v1/tickets/show"}
+	CreateRoute     = Route[CreateRequest, Linked]{"POST", "/api/v1/pulls/create"}
+	EditRoute       = Route[EditRequest, Changed]{"POST", "/api/v1/pulls/edit"}
+	ReadyRoute      = Route[PullRequest, Changed]{"POST", "/api/v1/pulls/ready"}
+	LinkRoute       = Route[PullRequest, Linked]{"POST", "/api/v1/pulls/link"}
+	ReplyRoute      = Route[ReplyRequest, Posted]{"POST", "/api/v1/pulls/reply"}
+	StatusRoute     = Route[StatusRequest, PullStatus]{"POST", "/api/v1/pulls/status"}
+	LogsRoute       = Route[LogsRequest, PullLogs]{"POST", "/api/v1/pulls/logs"}
 )
 
 // MaxRequest bounds a request's bytes. GitHub's longest comment fits, however it is escaped.
@@ -75,6 +76,13 @@ type Target struct {
 
 // About returns the Target of any request that embeds one.
 func (t Target) About() Target { return t }
+
+// SessionLogRequest asks what an item's agent has said and run.
+type SessionLogRequest struct {
+	Item   string           `json:"item"`
+	After  spec.LogPosition `json:"after,omitzero"`
+	Screen bool             `json:"screen,omitempty"` // its terminal's text is wanted instead
+}
 
 type RevokeRequest struct {
 	Grant int64 `json:"grant"`
@@ -121,7 +129,7 @@ const (
 	GitHubFailed Code = "github"
 	Unsure       Code = "unsure" // GitHub may or may not have the post
 	LedgerFailed Code = "ledger"
-	Unchecked    Code = "unchecked" // tmux or env.file could not be read
+	Unchecked    Code = "unchecked" // tmux, a host or env.file could not be read
 )
 
 // Error is the body of every failure.

@@ -103,6 +103,14 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Empty"}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/sessions/log:
+    post:
+      operationId: readSessionLog
+      summary: Read what an item's agent has said and run, with secrets masked. It is for the operator.
+      requestBody: {$ref: "#/components/requestBodies/SessionLogRequest"}
+      responses:
+        "200": {$ref: "#/components/responses/SessionLog"}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/sessions/submit:
     post:
       operationId: submitStep
@@ -200,6 +208,9 @@ components:
     RevokeRequest:
       required: true
       content: {application/json: {schema: {$ref: "#/components/schemas/RevokeRequest"}}}
+    SessionLogRequest:
+      required: true
+      content: {application/json: {schema: {$ref: "#/components/schemas/SessionLogRequest"}}}
     SubmitRequest:
       required: true
       content: {application/json: {schema: {$ref: "#/components/schemas/SubmitRequest"}}}
@@ -232,6 +243,9 @@ components:
     Health:
       description: The daemon.
       content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}
+    SessionLog:
+      description: A part of the log.
+      content: {application/json: {schema: {$ref: "#/components/schemas/SessionLog"}}}
     Stale:
       description: The stale sessions.
       content: {application/json: {schema: {$ref: "#/components/schemas/Stale"}}}
@@ -310,6 +324,42 @@ components:
       required: [grant]
       properties:
         grant: {type: integer, description: "Its id, as `loop grants list` shows it."}
+    SessionLogRequest:
+      type: object
+      additionalProperties: false
+      required: [item]
+      properties:
+        item: {$ref: "#/components/schemas/Item"}
+        after: {$ref: "#/components/schemas/LogPosition"}
+        screen: {type: boolean, description: Return the terminal's text instead.}
+    LogPosition:
+      type: object
+      description: How far the log has been read. Pass on the last answer's `next` as it is.
+      additionalProperties: false
+      properties:
+        transcript: {type: string}
+        offset: {type: integer}
+        ended: {type: integer}
+    SessionLog:
+      type: object
+      additionalProperties: false
+      required: [lines, next]
+      properties:
+        lines:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [kind, text]
+            properties:
+              id: {type: string, description: The same for a line that the transcript repeats.}
+              at: {type: string, format: date-time}
+              kind: {type: string, description: "prompt, said or ran."}
+              tool: {type: string}
+              text: {type: string}
+        next: {$ref: "#/components/schemas/LogPosition"}
+        more: {type: boolean, description: There is more to read at once.}
+        screen: {type: string, description: "The terminal's text, if that was asked for or there is no transcript."}
     SubmitRequest:
       type: object
       additionalProperties: false

@@ -14,6 +14,7 @@ import (
 // a lost answer, and carries only plain data. Calls for different items may overlap.
 type Host interface {
 	Workspaces
+	Logs
 
 	// Find returns the agent if it was launched, or nil if it certainly was not.
 	// While another agent of the item runs in its place, the error is ErrOtherAgent.

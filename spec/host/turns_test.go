@@ -32,6 +32,8 @@ func turnChecks() map[string]func(*suite) {
 		}
 	}
 	add("each turn ends once, with its message or its fault, and is counted once", checkEnds, "claude", "codex", "gemini")
+	checks["a terminal's text can be read, also once its agent is gone"] = checkScreen
+	add("its log is read from where the last read ended", checkLog, "claude", "codex", "gemini")
 	add("a verdict reaches its own request, and no other", checkVerdicts, "claude", "codex")
 	add("a question is answered, and a plan approved", checkQuestionAndPlan, "claude")
 	add("a request that no hook waits with is for the terminal", checkTerminalOnly, "codex", "gemini")

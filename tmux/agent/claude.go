@@ -26,6 +26,7 @@ var claude = Profile{
 	trust:     func(l Launch, _ *Command) error { return setClaudeTrust(l, true) },
 	distrust:  func(l Launch, _ *Command) error { return setClaudeTrust(l, false) },
 	read:      readClaude,
+	log:       claudeLog,
 
 	subagentDir:   func(conversation string) string { return filepath.Join(conversation, "subagents") },
 	readOnly:      claudeReadOnly,

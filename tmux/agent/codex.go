@@ -33,6 +33,7 @@ var codex = Profile{
 		return nil
 	},
 	read: readCodex,
+	log:  codexLog,
 
 	readOnly:        codexReadOnly,
 	leaveReadOnly:   codexLeaveReadOnly,

@@ -31,6 +31,7 @@ var gemini = Profile{
 		return nil
 	},
 	read: readGemini,
+	log:  geminiLog,
 
 	subagentDir: func(conversation string) string { return conversation },
 	readOnly:    geminiReadOnly,

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"loop/spec"
 	"loop/spec/config"
 )
 
@@ -51,6 +52,8 @@ type Profile struct {
 	readyTitle, dialogTitle, busyTitle *pattern
 	// read says what one line of the agent's transcript means.
 	read func(line gjson.Result) entry
+	// log says what it shows a person.
+	log func(line gjson.Result) []spec.LogLine
 	// subagentDir names the folder, beside a transcript, with those of its subagents.
 	subagentDir func(conversation string) string
 

@@ -136,6 +136,7 @@ func (h *Hosts) assignedPlace(ctx context.Context, item spec.Ref) (*place, error
 
 // itemHost is the part of a Host that concerns one item.
 type itemHost interface {
+	host.Logs
 	Prepare(context.Context, spec.CheckoutPlan) (host.Workspace, error)
 	Save(context.Context, spec.Ref) error
 	Remove(ctx context.Context, item spec.Ref, force bool) error

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"loop/dispatch/deliver"
 	"loop/ingress/control"
 	"loop/ingress/github"
 	"loop/ingress/poll"
@@ -129,6 +130,7 @@ func (d *daemon) build(s *settings) (*services, error) {
 			Ledger: d.engine, GitHub: d.github, Outbox: d.outbox, Config: s.config, Version: d.Version, Started: d.started,
 			Redact: s.boundary.Redact, Nudge: d.workers.Nudge, Stale: d.stale, PutImage: d.hosts.PutImage,
 			Health: d.engine.Health, FindDeletions: poller.FindDeletions, Log: d.Log,
+			ReadLog: deliver.LogReader{Host: &d.hosts, Redact: s.boundary.Redact}.Read,
 		}),
 	}
 	if s.secret != "" {

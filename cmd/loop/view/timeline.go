@@ -67,7 +67,10 @@ func (t *Timeline) print(p *Printer, e *Entry) {
 	for _, line := range e.Lines {
 		name, words := line.spans()
 		t.row(p, name, words...)
-		t.block(p, dim, "> ", "> ", t.firstLines(line.Said))
+		if !t.Verbose {
+			line.Said = firstLines(line.Said, saidLines)
+		}
+		t.block(p, dim, "> ", "> ", line.Said)
 		t.block(p, cyan, "| ", "| ", line.Prompt)
 		if !t.Verbose { // which shows all of the detail
 			t.block(p, red, "panic: ", "       ", strings.TrimSpace(line.Detail.Panic))
@@ -77,13 +80,15 @@ func (t *Timeline) print(p *Printer, e *Entry) {
 	t.block(p, dim, "| ", "| ", t.lastLines(e.Output))
 }
 
-func (t *Timeline) firstLines(text string) string {
-	lines := strings.FieldsFunc(text, func(c rune) bool { return c == '\n' })
-	if t.Verbose || len(lines) <= saidLines {
-		return strings.TrimSpace(text)
+func firstLines(text string, limit int) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	if cut := len(lines) - limit; cut > 0 {
+		lines = append(lines[:limit], "… "+spec.Count(cut, "more line"))
 	}
-	return strings.Join(append(lines[:saidLines], "… "+spec.Count(len(lines)-saidLines, "more line")), "\n")
+	return strings.Join(lines, "\n")
 }
+
+func dayHeading(at time.Time) string { return at.Local().Format("Mon 2 Jan 2006 (MST)") }
 
 func (t *Timeline) lastLines(text string) string {
 	lines := strings.Split(text, "\n")
@@ -103,7 +108,7 @@ func (t *Timeline) Footer(p *Printer) {
 // begin starts an event, whose time and seq go beside its first row.
 func (t *Timeline) begin(p *Printer, e *spec.Event) {
 	at := e.At.Local()
-	if day := at.Format("Mon 2 Jan 2006 (MST)"); day != t.day {
+	if day := dayHeading(at); day != t.day {
 		t.day = day
 		p.line()
 		p.line(span{dim, day})

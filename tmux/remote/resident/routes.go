@@ -39,7 +39,8 @@ func whole[Req, Res any](serve func(*Machine, context.Context, Req) (Res, error)
 func (s *Server) visitorRoutes() *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST "+wire.AttachPath, s.attach)
-	handle(s, mux, wire.Scrollback, s.scrollback)
+	handle(s, mux, wire.Scrollback, (*Machine).Screen)
+	handle(s, mux, wire.Log, (*Machine).Log)
 	return mux
 }
 
@@ -47,7 +48,8 @@ func (s *Server) daemonRoutes() *http.ServeMux {
 	mux := http.NewServeMux()
 	wire.Configure.Handle(mux, s.configure)
 	handle(s, mux, wire.Survey, s.survey)
-	handle(s, mux, wire.Scrollback, s.scrollback)
+	handle(s, mux, wire.Scrollback, (*Machine).Screen)
+	handle(s, mux, wire.Log, (*Machine).Log)
 	handle(s, mux, wire.Prepare, (*Machine).Prepare)
 	handle(s, mux, wire.Remove, (*Machine).remove)
 	handle(s, mux, wire.PutImage, (*Machine).putImage)

@@ -9,13 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/creack/pty"
 
-	"loop/spec/host"
 	"loop/tmux"
-	localhost "loop/tmux/host"
 	"loop/tmux/remote/wire"
 )
 
@@ -30,23 +27,6 @@ func (m *Machine) pane(ctx context.Context, nonce string) (tmux.Target, error) {
 		return panes[i].Target, nil
 	}
 	return tmux.Target{}, errors.Join(errNoPane, err)
-}
-
-// scrollback returns what a launch's pane shows, or else what was kept of it.
-func (s *Server) scrollback(m *Machine, ctx context.Context, id host.LaunchID) (string, error) {
-	if target, err := m.pane(ctx, id.Nonce); err == nil {
-		_, text, err := m.terminal.Scrollback(ctx, target)
-		return text, err
-	}
-	dir := localhost.ScrollbackDir(s.StateDir, m.Item)
-	files, _ := os.ReadDir(dir) // there may be none
-	for _, file := range files {
-		if strings.HasSuffix(file.Name(), "-"+id.Nonce+".txt") {
-			text, err := os.ReadFile(filepath.Join(dir, file.Name()))
-			return string(text), err
-		}
-	}
-	return "", errNoPane
 }
 
 // attach runs tmux's client on this side. A tmux server can make its clients run commands, so none may run outside.

@@ -27,7 +27,8 @@ var (
 	Release    = Call[host.Agent, None]("release")
 	Stale      = Call[None, []spec.Drift]("stale")
 	Scrollback = Call[host.LaunchID, string]("scrollback") // of an agent that runs, or that has ended
-	PutImage   = Call[Image, string]("image")              // it answers with the file's path
+	Log        = Call[host.Transcript, spec.Log]("log")
+	PutImage   = Call[Image, string]("image") // it answers with the file's path
 )
 
 // AttachPath takes a stream of Keys, and answers with what the terminal shows.

@@ -40,6 +40,8 @@ func (claudeFormat) replyLines(r model.Reply, call *toolCall) []fields {
 	}}
 	if call != nil {
 		message["content"] = []fields{{"type": "tool_use", "id": call.id, "name": call.tool, "input": call.input}}
+	} else {
+		message["content"] = []fields{{"type": "text", "text": r.Text}}
 	}
 	return []fields{{"type": "assistant", "message": message}, {"type": "assistant", "message": message}}
 }
@@ -94,7 +96,7 @@ func (codexFormat) replyLines(r model.Reply, call *toolCall) []fields {
 		"input_tokens": used.Total() - used.Output, "cached_input_tokens": used.CacheRead, "cache_write_input_tokens": used.CacheWrite, "output_tokens": used.Output,
 	}})}
 	if call == nil {
-		return lines
+		return append(lines, codexLine("response_item", fields{"role": "assistant", "content": parts(r.Text)}))
 	}
 	args := fields{"cmd": r.Run}
 	if r.Escalate {
@@ -136,10 +138,13 @@ func (geminiFormat) promptLine(t *turn) fields {
 }
 
 // replyLines has the message twice, as Gemini does when its calls change.
-func (geminiFormat) replyLines(r model.Reply, _ *toolCall) []fields {
+func (geminiFormat) replyLines(r model.Reply, call *toolCall) []fields {
 	line := fields{"type": "gemini", "id": rand.Text(), "model": Model, "content": r.Text, "tokens": fields{
 		"input": r.Tokens.Total() - r.Tokens.Output, "cached": r.Tokens.CacheRead, "output": r.Tokens.Output,
 	}}
+	if call != nil {
+		line["toolCalls"] = []fields{{"id": call.id, "name": call.tool, "args": call.input}}
+	}
 	return []fields{line, line}
 }
 
