@@ -16,6 +16,9 @@ import (
 // configure tells a host its item's settings. It reads env.file and the sign-in anew.
 func (p *place) configure(ctx context.Context, l *link) error {
 	s := p.hosts.settings.Load()
+	if _, err := p.placement(); err != nil {
+		return err
+	}
 	pane, err := s.Boundary.Pane(p.item) // which leaves out every credential of GitHub's
 	if err != nil {
 		return err
@@ -27,6 +30,7 @@ func (p *place) configure(ctx context.Context, l *link) error {
 	}
 	far.Workspace.CloneURL, far.Agent.Host = wire.CloneURL, config.HostLocal
 	told := wire.Settings{Item: p.item, Config: far, Env: maps.Clone(s.gitIdentity()), OwnHome: kind.Sandboxed()}
+	told.Env["GIT_LFS_SKIP_SMUDGE"] = "1" // the link carries git alone, so large files stay pointers
 	isWanted := func(string) bool { return false }
 	if kind.Kind == config.HostSandbox {
 		box := s.sandbox(p.name, p.item, *p.assignment.Load())

@@ -75,7 +75,7 @@ func open(ctx context.Context, kind placement, op wire.Op) (*link, error) {
 func (p *place) dial(ctx context.Context) (*link, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialWait)
 	defer cancel()
-	kind, err := p.hosts.settings.Load().placement(p.name, p.item, *p.assignment.Load())
+	kind, err := p.placement()
 	if err != nil {
 		return nil, err
 	}
@@ -84,6 +84,9 @@ func (p *place) dial(ctx context.Context) (*link, error) {
 		return nil, err
 	}
 	if err = p.configure(ctx, l); err == nil {
+		err = p.update(func(r *record) { r.Kind = l.told.Load().Config.AllHosts()[p.name].Kind })
+	}
+	if err == nil {
 		err = p.survey(ctx, l, false)
 	}
 	if err != nil {

@@ -232,7 +232,7 @@ func (p *place) erase(ctx context.Context) error {
 func (p *place) shut(ctx context.Context, op wire.Op) error {
 	ctx, cancel := context.WithTimeout(ctx, shutWait)
 	defer cancel()
-	kind, err := p.hosts.settings.Load().placement(p.name, p.item, *p.assignment.Load())
+	kind, err := p.placement()
 	if err != nil {
 		return err
 	}

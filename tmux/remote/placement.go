@@ -21,6 +21,17 @@ type placement interface {
 	Shut(context.Context, wire.Op) error
 }
 
+// placement refuses a name that has come to mean another kind of host: the item's files and its agent are
+// still on the old one, and what was trusted to a sandbox must not run outside one.
+func (p *place) placement() (placement, error) {
+	s, to := p.hosts.settings.Load(), *p.assignment.Load()
+	now, exists := s.Config.AllHosts()[p.name]
+	if was := p.record.Load().Kind; exists && (was != "" && was != now.Kind || to.Sandboxed && !now.Sandboxed()) {
+		return nil, fmt.Errorf("its kind has changed to %s since %s was started on it: put it back, and give the new host another name", now.Kind, p.item)
+	}
+	return s.placement(p.name, p.item, to)
+}
+
 func (o *Options) placement(name string, item spec.Ref, to Assignment) (placement, error) {
 	switch settings := o.Config.AllHosts()[name]; settings.Kind {
 	case config.HostSandbox:

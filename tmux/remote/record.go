@@ -18,7 +18,8 @@ import (
 type record struct {
 	Host string   `json:"host"`
 	Item spec.Ref `json:"item"`
-	Up   bool     `json:"up,omitempty"` // something may run there
+	Kind string   `json:"kind,omitempty"` // of the host, once it has been reached
+	Up   bool     `json:"up,omitempty"`   // something may run there
 	// Agent is the nonce of the launch that runs there, or unknownAgent. It is empty if none does.
 	Agent string `json:"agent,omitempty"`
 

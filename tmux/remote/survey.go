@@ -39,6 +39,8 @@ func (h *Hosts) List(ctx context.Context) (map[string]string, error) {
 			for nonce, state := range listing.States {
 				states[nonce] += state // a host that names another's launch cannot hide its changes
 			}
+		} else if nonce := p.record.Load().Agent; nonce != "" {
+			states[nonce] += "no link" // its worker tries again at its own pace
 		}
 	}
 	return states, err

@@ -24,7 +24,7 @@ import (
 
 func TestTheRealClaudeCodeGoesFromALabelToAMergeInTheSandbox(t *testing.T) {
 	standIn := new(model.Server)
-	server := serveInLab(t, standIn)
+	server := serve(t, standIn)
 	r := newRig(t, hosts.Sandbox)
 	r.Env = append(r.Env, "PATH="+hosts.Lab(t, "node_modules/.bin")+":"+r.Path("bin")+":"+os.Getenv("PATH"),
 		"ANTHROPIC_API_KEY=dummy-key", "ANTHROPIC_BASE_URL="+server.URL, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")

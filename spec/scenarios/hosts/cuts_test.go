@@ -38,6 +38,14 @@ var everyKind = []string{"sandbox", "ssh", "kubernetes"}
 
 func TestAnItemsLifeInTheLab(t *testing.T) { onEach(t, everyKind, itemsLife) }
 
+func TestTurnsCrossTheLinkInTheLab(t *testing.T) { onEach(t, everyKind, turnsCross) }
+
+func TestScriptsRunBesideTheAgentInTheLab(t *testing.T) { onEach(t, everyKind, scriptsRunThere) }
+
+func TestAForkInTheLab(t *testing.T) { onEach(t, everyKind, aForksPull) }
+
+func TestLargeFilesInTheSandbox(t *testing.T) { largeFiles(newRig(t, hosts.Sandbox)) }
+
 // talk writes numbered comments on some items, and checks what their agents got.
 type talk struct {
 	*rig

@@ -4,9 +4,7 @@ package hosts_test
 
 import (
 	"fmt"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -47,23 +45,10 @@ func TestAnAgentSeesNothingOfTheOperatorsOrOfAnotherItem(t *testing.T) {
 	})
 }
 
-// serveInLab serves on the lab's own address, which is not loopback: a sandbox has a loopback of its own.
-func serveInLab(t *testing.T, handler http.Handler) *httptest.Server {
-	hosts.Lab(t, "")
-	listener, err := net.Listen("tcp", "10.77.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}}
-	server.Start()
-	t.Cleanup(server.Close)
-	return server
-}
-
 func TestASandboxReachesOnlyWhatIsListed(t *testing.T) {
 	var strayVisits, visits atomic.Int64
-	listed := serveInLab(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { visits.Add(1); fmt.Fprint(w, "welcome") }))
-	unlisted := serveInLab(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strayVisits.Add(1) }))
+	listed := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { visits.Add(1); fmt.Fprint(w, "welcome") }))
+	unlisted := serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strayVisits.Add(1) }))
 	r := newRig(t, hosts.Sandbox)
 	far := r.far.Host
 	far.AllowHosts = []string{listed.Listener.Addr().String()}

@@ -94,7 +94,7 @@ func TestParkingDeletesThePodAndTheConversationOutlivesIt(t *testing.T) {
 	standIn := new(model.Server)
 	r := newRig(t, hosts.Kubernetes)
 	agent := &r.Config.Agent
-	agent.Profile, agent.Command, agent.MaxSessions, agent.ParkAfter.Duration = "claude", mimic.Command("claude", serveInLab(t, standIn).URL), 1, time.Second
+	agent.Profile, agent.Command, agent.MaxSessions, agent.ParkAfter.Duration = "claude", mimic.Command("claude", serve(t, standIn).URL), 1, time.Second
 	r.Start()
 	first := r.Started("The first words")
 	resumes := func(text string) {

@@ -3,6 +3,7 @@ package hosts_test
 import (
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
@@ -80,6 +81,22 @@ func (r *rig) serveGitBesideTheAPI() {
 	}))
 	r.t.Cleanup(front.Close)
 	r.Config.GitHub.BaseURL, r.Config.Workspace.CloneURL = front.URL+api.Path, front.URL+"/{repo}.git"
+}
+
+// serve starts a server that agents can reach. In the lab that is not on loopback, of which a sandbox or a pod has its own.
+func serve(t *testing.T, handler http.Handler) *httptest.Server {
+	address := "127.0.0.1:0"
+	if os.Getenv("LOOP_TEST_LAB") != "" {
+		address = "10.77.0.1:0"
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}}
+	server.Start()
+	t.Cleanup(server.Close)
+	return server
 }
 
 // does has an item's agent run a shell script, and returns what that printed.

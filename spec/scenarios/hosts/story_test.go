@@ -124,6 +124,27 @@ func (t *transcript) String() string {
 	return string(t.text)
 }
 
+func TestAHostsKindCannotChangeUnderAnItem(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, hosts.Stdio)
+	r.Install("kubectl", "exit 1")
+	r.Start()
+	issue := r.Started("One")
+	become := func(host config.Host) {
+		r.Config.Hosts["far"] = host
+		r.WriteConfig()
+		r.Reload()
+	}
+	become(config.Host{Kind: config.HostKubernetes, Image: "unused"})
+	issue.Comment(harness.User, "Meanwhile")
+	r.WaitFor(`SELECT seq FROM events WHERE data ->> '$.session.error' LIKE '%its kind has changed to kubernetes%put it back%'`)
+	become(r.far.Host)
+	r.WaitPrompt(issue.Ref(), "Meanwhile")
+	if starts := len(r.Log(issue.Ref()).Of(standin.Started)); starts != 1 {
+		r.t.Errorf("%d agents were started", starts)
+	}
+}
+
 func TestAHostThatIsDownHoldsUpOnlyItsOwnItems(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, hosts.Stdio)
@@ -142,7 +163,9 @@ func TestAHostThatIsDownHoldsUpOnlyItsOwnItems(t *testing.T) {
 	r.WaitFor(`SELECT item FROM sessions WHERE item = ? AND phase = ?`, cutOff.Ref(), spec.PhaseUnreachable)
 	waiting := r.Repo.OpenIssue(harness.User, "Waiting", "")
 	waiting.Label(harness.User, r.Config.Label)
-	r.Wait("the cause to be shown", func() bool { return strings.Contains(r.Try("ledger", "show", "2").Stdout, "install loop at the far end") })
+	r.Wait("the cause to be shown", func() bool {
+		return strings.Contains(r.Try("ledger", "show", "2").Stdout, "install loop at the far end")
+	})
 	r.expectIn(r.Try("doctor").Stdout, "fail  host ", "install loop at the far end")
 
 	r.Config.Agent.Host = config.HostLocal

@@ -45,13 +45,17 @@ var profiles = map[string]needs{
 var registries = strings.Fields(`registry.npmjs.org registry.yarnpkg.com pypi.org files.pythonhosted.org proxy.golang.org sum.golang.org
 	index.crates.io static.crates.io rubygems.org index.rubygems.org repo.maven.apache.org repo1.maven.org api.nuget.org`)
 
+// defaultHosts, in allowHosts, stands for the list that holds without that key.
+const defaultHosts = "default"
+
 // Allowed is the list of the sandbox's proxy.
 func (s Sandbox) Allowed() []string {
-	if s.AllowHosts != nil {
-		return s.AllowHosts
+	own := slices.DeleteFunc(slices.Clone(s.AllowHosts), func(name string) bool { return name == defaultHosts })
+	if s.AllowHosts != nil && len(own) == len(s.AllowHosts) {
+		return own
 	}
 	agent := profiles[s.Profile]
-	allowed := slices.Concat(agent.hosts, registries)
+	allowed := slices.Concat(own, agent.hosts, registries)
 	if server, err := url.Parse(s.Getenv(agent.baseURL)); err == nil && server.Host != "" {
 		allowed = append(allowed, strings.ToLower(server.Host))
 	}

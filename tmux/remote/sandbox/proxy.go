@@ -78,7 +78,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "loop's proxy takes CONNECT, and requests for http:// addresses", http.StatusBadRequest)
 	case !isListed(readLines(p.folder.Path(allowedFile)), name, port):
 		p.noteRefusal(address)
-		http.Error(w, "loop's sandbox does not reach "+address+": the operator can add it to the host's allowHosts", http.StatusForbidden)
+		http.Error(w, "loop's sandbox does not reach "+address+": the operator can add it to the host's allowHosts, as in [default, "+address+"]", http.StatusForbidden)
 	case r.Method != http.MethodConnect:
 		p.plain.ServeHTTP(w, r)
 	default:

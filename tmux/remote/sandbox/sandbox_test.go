@@ -38,6 +38,21 @@ func TestWhatAListAllows(t *testing.T) {
 	}
 }
 
+func TestAListReplacesTheDefaultUnlessItNamesIt(t *testing.T) {
+	for list, want := range map[*[]string]string{
+		new([]string): "model.test:8443 api.anthropic.com pypi.org", {}: "", {"own.test"}: "own.test",
+		{"default", "own.test"}: "model.test:8443 api.anthropic.com pypi.org own.test",
+	} {
+		s := Sandbox{Host: config.Host{AllowHosts: *list}, Profile: "claude", Getenv: func(string) string { return "https://model.test:8443/v1" }}
+		reached := slices.DeleteFunc(strings.Fields("model.test:8443 api.anthropic.com api.openai.com pypi.org own.test default"), func(name string) bool {
+			return !slices.Contains(s.Allowed(), name)
+		})
+		if got := strings.Join(reached, " "); got != want {
+			t.Errorf("%#v allows %q", *list, got)
+		}
+	}
+}
+
 // startProxy returns a sandbox's proxy, which itself goes through via unless that is nil.
 func startProxy(t *testing.T, via *url.URL, allow ...string) (Sandbox, *url.URL) {
 	s := Sandbox{Host: config.Host{AllowHosts: allow}, Folder: resident.Folder(t.TempDir())}
