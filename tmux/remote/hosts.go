@@ -64,7 +64,7 @@ type Hosts struct {
 
 var _ host.Host = (*Hosts)(nil)
 
-// Configure puts opts into effect. Links stay up, and each host is told before its next call.
+// Configure puts opts into effect. Links stay up, and each host is told at once, or else before its next call.
 func (h *Hosts) Configure(opts Options) {
 	opts.Log, opts.Linger = cmp.Or(opts.Log, slog.New(slog.DiscardHandler)), cmp.Or(opts.Linger, 10*time.Second)
 	if h.places == nil {
@@ -72,6 +72,11 @@ func (h *Hosts) Configure(opts Options) {
 		h.ctx, h.stop = context.WithCancel(context.Background())
 	}
 	h.settings.Store(&settings{opts, sync.OnceValue(opts.gitIdentity)})
+	for _, p := range h.allPlaces() {
+		if p.currentLink() != nil {
+			go p.reconnect()
+		}
+	}
 }
 
 // closeWait keeps a dead host from holding up the daemon's stop. The next daemon takes down what is left.

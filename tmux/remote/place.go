@@ -130,7 +130,7 @@ type unreached struct {
 func (e *unreached) Error() string   { return fmt.Sprintf("host %s: %v", e.host, e.cause) }
 func (e *unreached) Unwrap() []error { return []error{host.ErrNoAnswer, e.cause} }
 
-// reconnect has a link made, though no worker asks for one.
+// reconnect has a link made and its host told the settings, though no worker makes a call.
 func (p *place) reconnect() {
 	if !p.reconnecting.CompareAndSwap(false, true) {
 		return

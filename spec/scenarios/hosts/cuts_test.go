@@ -100,7 +100,7 @@ func TestAHundredCutsLoseRepeatAndMisrouteNothing(t *testing.T) {
 		r.Agent.Script = ""
 		r.Start()
 		k := newTalk(r, 2)
-		cut := r.killTransports
+		cut := func() int { return r.signalTransports(syscall.SIGKILL) }
 		if r.far.Host.Kind == "sandbox" {
 			cut = r.interpose()
 		}
@@ -124,19 +124,32 @@ func TestAHundredCutsLoseRepeatAndMisrouteNothing(t *testing.T) {
 	})
 }
 
-// killTransports kills the daemon's own ssh or kubectl, for every item.
-func (r *rig) killTransports() (killed int) {
+func TestALinkThatGoesSilentIsReplaced(t *testing.T) {
+	r := newRig(t, hosts.SSH)
+	r.Start()
+	k := newTalk(r, 1)
+	if r.signalTransports(syscall.SIGSTOP) != 1 {
+		t.Fatal("there was no link to silence")
+	}
+	began := time.Now()
+	k.say()
+	k.expectEachOnce()
+	t.Logf("the comment arrived after %s", time.Since(began).Round(time.Second))
+}
+
+// signalTransports signals the daemon's own ssh or kubectl, for every item.
+func (r *rig) signalTransports(signal syscall.Signal) (count int) {
 	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", r.PID()))
 	for _, thread := range threads {
 		children, _ := os.ReadFile(thread)
 		for _, child := range strings.Fields(string(children)) {
 			argv, _ := os.ReadFile("/proc/" + child + "/cmdline")
-			if pid, _ := strconv.Atoi(child); strings.HasSuffix(string(argv), "\x00loop\x00host\x00") && syscall.Kill(pid, syscall.SIGKILL) == nil {
-				killed++
+			if pid, _ := strconv.Atoi(child); strings.HasSuffix(string(argv), "\x00loop\x00host\x00") && syscall.Kill(pid, signal) == nil {
+				count++
 			}
 		}
 	}
-	return killed
+	return count
 }
 
 // interpose puts the test between the daemon and its sandboxes, which have no transport to kill.

@@ -79,4 +79,12 @@ func TestASandboxReachesOnlyWhatIsListed(t *testing.T) {
 	if r.does(issue, "curl -sS "+unlisted.URL); strayVisits.Load() != 1 {
 		t.Error("a longer list did not reach the sandbox that was running")
 	}
+
+	// An agent that is left alone loses what a reload takes off the list.
+	r.does(issue, "(while curl -f "+listed.URL+"; do sleep 0.1; done) >/dev/null 2>&1 &")
+	far.AllowHosts = far.AllowHosts[1:]
+	r.Config.Hosts["far"] = far
+	r.WriteConfig()
+	r.Reload()
+	r.WaitFor(`SELECT seq FROM events WHERE kind = ? AND data ->> '$.session.error' = ?`, spec.NetworkRefused, listed.Listener.Addr().String())
 }
