@@ -118,11 +118,12 @@ func (r *reducer) retryTurn(it *spec.Item) {
 	if findLimit(r.Global(), it) >= 0 {
 		r.liftLimit(it)
 	}
-	if it.Turn.Fault.Kind != "" && it.Session.Phase != spec.PhaseWorking {
+	// The screen may still show the failed turn at work. carryOnWait waits for its end.
+	if it.Turn.Fault.Kind != "" {
 		r.oweTurn(it, r.e.At)
 	}
 }
 
 func canRetryTurn(g *spec.Global, it *spec.Item) bool {
-	return findLimit(g, it) >= 0 || it.Turn.Fault.Kind != "" && it.Session.Phase != spec.PhaseWorking
+	return findLimit(g, it) >= 0 || it.Turn.Fault.Kind != ""
 }
