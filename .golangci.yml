@@ -35,7 +35,7 @@ linters:
         deliver:
           list-mode: strict
           files: ['${base-path}/dispatch/deliver/*.go', '!$test']
-          allow: [cmp, context, crypto/sha256, errors, fmt, log/slog, slices, strings, sync, time, loop/spec$, loop/spec/config, loop/spec/host$, loop/dispatch$, loop/dispatch/prompt]
+          allow: [cmp, context, crypto/sha256, errors, fmt, log/slog, math, path, slices, strings, sync, time, loop/spec$, loop/spec/config, loop/spec/host$, loop/dispatch$, loop/dispatch/prompt]
         outbox:
           list-mode: strict
           files: ['${base-path}/dispatch/outbox/*.go', '!$test']
@@ -67,11 +67,11 @@ linters:
         reducer:
           list-mode: strict
           files: ['${base-path}/dispatch/*.go', '${base-path}/dispatch/markdown/*.go', '!$test']
-          allow: [bytes, cmp, crypto/sha256, fmt, maps, reflect, regexp, runtime/debug, slices, strconv, strings, time, unicode, loop/spec$, loop/dispatch/markdown]
+          allow: [bytes, cmp, crypto/sha256, encoding/hex, fmt, maps, reflect, regexp, runtime/debug, slices, strconv, strings, time, unicode, loop/spec$, loop/dispatch/markdown]
         prompt:
           list-mode: strict
           files: ['${base-path}/dispatch/prompt/*.go', '!$test']
-          allow: [bytes, cmp, errors, fmt, regexp, slices, strconv, strings, unicode, loop/spec$, loop/spec/config, loop/dispatch/markdown]
+          allow: [bytes, cmp, encoding/json, errors, fmt, regexp, slices, strconv, strings, time, unicode, loop/spec$, loop/spec/config, loop/dispatch/markdown, github.com/dustin/go-humanize]
         sql-only-in-store:
           list-mode: lax
           files: ['${base-path}/cmd/**', '${base-path}/dispatch/**', '${base-path}/ingress/**', '${base-path}/tmux/**', '!$test']

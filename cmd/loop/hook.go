@@ -33,6 +33,8 @@ Example:
 }
 
 // Run reads no configuration, so that a broken one cannot fail the agent.
+//
+//nolint:unparam // kong asks for the error
 func (c *hookCmd) Run(a *app) error {
 	spool := os.Getenv(agent.SpoolEnv)
 	if spool == "" || len(c.Signal) != 1 {

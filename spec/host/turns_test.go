@@ -112,8 +112,9 @@ func checkInterrupt(t *talk) {
 		t.send(model.Reply{Run: command}, model.Reply{Run: "sleep 600"})
 		if command == "echo asks" {
 			t.request(command)
+		} else {
+			t.wait("the turn", func() bool { return t.call(t.host.Look).Phase == spec.PhaseWorking })
 		}
-		t.wait("the turn", func() bool { return t.call(t.host.Look).Phase != spec.PhaseIdle })
 		var seen host.Observation
 		t.wait("the interruption", func() bool { seen = t.call(t.host.Interrupt); return seen.Interrupted })
 		t.equal("what is left", fmt.Sprint(seen.Phase, seen.TakesPrompt, seen.Requests), fmt.Sprint(spec.PhaseIdle, true, []spec.Asking{}))

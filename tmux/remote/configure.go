@@ -40,7 +40,8 @@ func (p *place) configure(ctx context.Context, l *link) error {
 		far.Tmux.Binary, told.SignIn, isWanted = filepath.Base(own.Tmux.Binary), box.SignInFiles(), box.IsSignIn
 	}
 	for name, value := range pane.Env {
-		if isWanted(name) || slices.Contains(own.Env.SessionPassthrough, name) && !(kind.Sandboxed() && sandbox.IsFixed(name)) {
+		isFixed := kind.Sandboxed() && sandbox.IsFixed(name)
+		if isWanted(name) || slices.Contains(own.Env.SessionPassthrough, name) && !isFixed {
 			told.Env[name] = value
 		}
 	}

@@ -35,6 +35,7 @@ func TestWorkThatIsTakenUpAgainCatchesUpOnlyIfItIsClean(t *testing.T) {
 				if !c.updated {
 					want.Head, want.Updated, want.Behind = w.git(dir, "rev-parse", "HEAD"), "", moved
 				}
+				want.New = name == "folder deleted"
 				w.equal("checkout", w.prepare(issue, ""), want)
 				if c.updated {
 					w.equal("file", w.read(dir, "file"), w.read(w.author, "file"))

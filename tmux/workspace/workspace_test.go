@@ -18,7 +18,7 @@ func TestEachItemStartsFromTheFreshDefaultBranch(t *testing.T) {
 	first := w.prepare(issue, "")
 	w.equal("checkout", first, host.Workspace{
 		Checkout: spec.Checkout{Branch: "loop/7", Base: "trunk"},
-		Dir:      filepath.Join(w.home, "state/worktrees/octo/app/7"), Head: w.git(w.remote, "rev-parse", "trunk"),
+		Dir:      filepath.Join(w.home, "state/worktrees/octo/app/7"), Head: w.git(w.remote, "rev-parse", "trunk"), New: true,
 	})
 	w.equal("branch", w.git(first.Dir, "branch", "--show-current"), "loop/7")
 	w.equal("status", w.git(first.Dir, "status", "--porcelain"), "")

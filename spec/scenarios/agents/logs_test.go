@@ -13,14 +13,14 @@ import (
 
 func TestLogsShowWhatTheAgentSaidAndRan(t *testing.T) {
 	each(t, all, func(r *rig) {
-		r.model.On("look around", model.Reply{Run: "git status --short"})
+		r.model.On("look around", model.Reply{Run: "loop ticket show --json"})
 		r.model.On("look around", model.Reply{Text: "All is clean. \x1b[2J" + harness.Secret})
 		r.begin()
 		r.deliver("look around")
 		r.Wait("the answer", func() bool { return len(r.posts("All is clean")) > 0 })
 		check := func(when string) {
 			out := r.Loop("sessions", "logs", "1")
-			if strings.Count(out, "git status --short") != 1 || strings.Count(out, `said  All is clean. \x1b[2J`) != 1 || strings.Contains(out, harness.Secret) {
+			if strings.Count(out, "loop ticket show --json") != 1 || strings.Count(out, `said  All is clean. \x1b[2J`) != 1 || strings.Contains(out, harness.Secret) {
 				r.T.Errorf("%s:\n%s", when, out)
 			}
 		}

@@ -33,7 +33,7 @@ func Main() {
 	if len(os.Args) < 2 || os.Args[1] != "host" {
 		return
 	}
-	ctx, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM) //nolint:govet // the process ends with it
+	ctx, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	if err := remote.Main(ctx, os.Args[2:], os.Stdin, os.Stdout, os.Stderr); err != nil {
 		fmt.Fprintln(os.Stderr, "loop:", err)
 		os.Exit(1)

@@ -181,7 +181,7 @@ func (s scene) isPaused() bool {
 
 func (s scene) mayBePaused() bool {
 	last, isPlain := s.lastPause()
-	return slices.ContainsFunc(s.pauses, func(c change) bool { return !c.start }) && !(isPlain && last.start)
+	return slices.ContainsFunc(s.pauses, func(c change) bool { return !c.start }) && (!isPlain || !last.start)
 }
 
 // asks reports whether the oldest open request is of a kind, and the status comment links the post that shows it.
