@@ -78,7 +78,7 @@ case $2 in --file) cat "$3";; *) printf %s "$2";; esac >"$HOME/given-$1"`)
 				r.T.Fatalf("the %s is in the wrong mode", cue)
 			}
 			a.Ready, a.Prompt = true, &host.Prompt{Receipt: a.Receipt, Text: "Do the " + cue + " now."}
-			until("the paste", local.Deliver, func() bool { return seen.Outcome == host.Submitted })
+			until("the paste", local.Deliver, func() bool { return seen.Outcome == host.Submitted || len(seen.Consumed) > 0 })
 			a.Prompt = nil
 			until("the turn", local.Look, func() bool { return stops > 0 && seen.Phase == spec.PhaseIdle })
 			until("the end", local.End, func() bool { return seen.Gone })

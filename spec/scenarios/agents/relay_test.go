@@ -48,7 +48,7 @@ func TestAHostileLastMessageIsRelayedOnceAndHarmlessly(t *testing.T) {
 }
 
 func TestAGrantAllowsTheSameCommandUntilItIsRevoked(t *testing.T) {
-	each(t, []string{"claude"}, func(r *rig) {
+	only(t, []string{"claude", "codex"}, func(r *rig) {
 		makes := func(text string) {
 			r.Check(os.RemoveAll(r.Path("made")))
 			r.model.On(text, r.touches("made"))

@@ -141,9 +141,12 @@ func (r *rig) expectOneLaunch() {
 // Gemini takes a prompt out of its history if the service gives it no answer, or if its turn is interrupted.
 func TestATurnThatIsCutShortLosesNoWords(t *testing.T) {
 	each(t, []string{"codex", "gemini"}, func(r *rig) {
-		failures := 0
+		failures, status := 0, http.StatusUnprocessableEntity
+		if r.name == "claude" { // it tries that one again by itself
+			status = http.StatusForbidden
+		}
 		fail := func(cue string, prompt func(string), before ...model.Reply) {
-			r.answer(cue, append(before, model.Reply{Status: http.StatusUnprocessableEntity})...)
+			r.answer(cue, append(before, model.Reply{Status: status})...)
 			prompt(cue)
 			failures++
 			r.Wait("the turn to fail", func() bool {

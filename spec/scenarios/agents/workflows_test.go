@@ -57,6 +57,11 @@ func (p *project) parkAndRestart() {
 	p.Start()
 }
 
+func (p *project) awaitLastStep() {
+	p.T.Helper()
+	p.Wait("the workflow's end", func() bool { return p.Item(p.issue.Ref()).Workflow.Step() == nil })
+}
+
 func (p *project) pullRequest() *fake.Issue {
 	p.T.Helper()
 	pulls := p.Item(p.issue.Ref()).Pulls
@@ -96,12 +101,12 @@ func TestThePlanWorkflowRunsFromALabelToAPullRequest(t *testing.T) {
 		}
 		p.answer(inStep(2, "work"),
 			p.write("answer.js", "module.exports = 42\n"), run("npm test && git add -A && git commit -m 'Add the answer'"), run("git push"),
-			run("loop pr create --title 'Add the answer' 'It is 42.'"), submit("The answer is in place."), model.Reply{Text: "All done."})
+			run("loop pr create --title 'Add the answer' 'It is 42.'"), submit("The answer is in place."))
 		conversation := p.deliver("/loop approve Keep it to one line.")
 		if conversation.Count(rules) != 1 || conversation.Count("It is one more") != 1 || conversation.Count(inStep(2, "work")) != 1 {
 			p.T.Errorf("the work does not begin in the plan's conversation, with the note: %q", conversation.Said)
 		}
-		p.told("All done.")
+		p.awaitLastStep()
 		p.rest()
 		p.status("- [x] plan (approved)\n- [x] work\n", fmt.Sprint("#", p.pullRequest().Ref().Number()))
 		p.expectIn(p.pushed("loop/1"), "Add the answer\nStart")
@@ -180,9 +185,9 @@ func TestTheSpecWorkflowRunsFromALabelToAPullRequest(t *testing.T) {
 		p.answer(inStep(4, "tasks"), p.write(folder+"tasks.md", "- [ ] 1. Write it\n"), commit("Tasks"), submit("One task."))
 		p.answer(inStep(5, "work"), p.write("answer.js", "module.exports = 42\n"), commit("Add the answer"), submit("It is written."))
 		p.answer(inStep(6, "verification"), run("npm test"), run("git push"), run("loop pr create --title 'Add the answer' 'One case passed.'"),
-			submit("1 passed, 0 failed, 0 not run."), model.Reply{Text: "All done."})
+			submit("1 passed, 0 failed, 0 not run."))
 		p.say("/loop approve")
-		p.told("All done.")
+		p.awaitLastStep()
 		p.rest()
 		p.status("- [x] testing-plan (approved)\n- [x] tasks\n- [x] work\n- [x] verification\n", fmt.Sprint("#", p.pullRequest().Ref().Number()))
 
