@@ -8,7 +8,7 @@ TARGETS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 # With -race, Go also checks every unsafe pointer, and SQLite's own code is made of those.
 NO_CHECKPTR := -gcflags=modernc.org/...=-d=checkptr=0
 
-.PHONY: build install demo test lint test-agents test-hosts test-github test-browser test-upgrade sim chaos fuzz bench dist clean
+.PHONY: build install demo test lint test-agents test-hosts test-github test-web test-browser test-upgrade sim chaos fuzz bench dist clean
 
 build: ## .bin/loop
 	CGO_ENABLED=0 go build $(BUILD) -o .bin/loop ./cmd/loop
@@ -18,10 +18,10 @@ install: ## loop, into GOBIN
 	@dir=$$(go env GOBIN); dir=$${dir:-$$(go env GOPATH)/bin}; echo "Installed $$dir/loop"; \
 	case ":$$PATH:" in *":$$dir:"*) ;; *) echo "Put it on your PATH: export PATH=\"$$dir:\$$PATH\"" ;; esac
 
-demo: build ## a short story on the real daemon; needs no account
+demo: build ## a short story on the real daemon; needs no account. PAGE=1 leaves the page open
 	@.ci/need tmux
 	@CGO_ENABLED=0 go build -trimpath -o .bin/loop-demo ./cmd/loop-demo
-	@.bin/loop-demo .bin/loop
+	@.bin/loop-demo $(if $(PAGE),-page) .bin/loop
 
 test: ## every test that needs no download; the race detector needs a C compiler
 	@.ci/need tmux git git-lfs sqlite3 cc
@@ -49,7 +49,11 @@ test-github: ## loop's requests and the fake against GitHub's own descriptions; 
 	spec/scenarios/github/install
 	go test -count 1 -tags github -v ./spec/scenarios/github
 
-test-browser: ## loop's pages in a real browser
+test-web: ## the page in a real browser; its pictures go to .scratch/screenshots
+	@.ci/need tmux chromium
+	LOOP_TEST_SCREENSHOTS=$(abspath .scratch/screenshots) go test -count 1 -tags browser -run TestWeb ./spec/scenarios
+
+test-browser: ## `loop init --app` in a real browser
 	@.ci/need chromium
 	go test -count 1 -tags browser -run TestBrowser ./cmd/loop
 

@@ -25,6 +25,8 @@ func (s *State) applyPost(e *spec.Event, d *spec.Decision) {
 		post.Status, post.Backoff, it.StatusComment.Queued = true, waitUntil(e, d.Detail.RetryAt), true
 	case d.Kind == spec.DecideAlert:
 		post.Alert = true
+	case spec.Is(d.Reason, spec.PostReportDue):
+		post.Report, post.Backoff = true, waitUntil(e, d.Detail.RetryAt)
 	case spec.Is(d.Reason, spec.PostQueued), spec.Is(d.Reason, spec.PostRepeated):
 		s.applyWrite(post, e, d)
 	case spec.Is(d.Reason, spec.PostForgotten):

@@ -51,6 +51,8 @@ func Priority(post *spec.Post) int {
 		return PriorityWaitingStatus
 	case post.Status:
 		return PriorityStatus
+	case post.Report: // ahead of the status comments, as a late one would say that the daemon is down
+		return PriorityNotice
 	}
 	return priorityOfNotice(post.Notice)
 }

@@ -203,6 +203,7 @@ func ciOf(s Source, pull *spec.Item, now time.Time) (spec.CIState, time.Time) {
 func (r *reducer) noteCondition(it *spec.Item) {
 	if c := ConditionOf(&r.State, it, r.e.At); c != it.Condition && it.Status != "" && !r.underRules1() {
 		r.emit(spec.EnterSituation(it.Ref, c.Situation, spec.Detail{Condition: &c}))
+		r.updateReport()
 	}
 }
 

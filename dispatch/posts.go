@@ -79,6 +79,8 @@ func (r *reducer) postOutcome(report *spec.PostReport) {
 		r.emit(spec.RecordPost(post.Item, spec.PostDropped, detail))
 	case r.e.Kind == spec.PostOutdated:
 		r.ignore(post.Item, spec.Stale)
+	case post.Report:
+		r.onReportTried(post, report)
 	case r.e.Kind == spec.PostDone:
 		r.emit(spec.RecordPost(post.Item, spec.PostSent, detail))
 		r.noteAnswered(post)

@@ -9,9 +9,11 @@ import (
 func (r *reducer) onLoopEvent() {
 	switch e := r.e; {
 	case e.Kind == spec.PolicySet && e.Data.Policy != nil:
+		r.dropOtherReport(e.Data.Policy.Report)
 		r.emit(spec.Track("", spec.PolicyChanged, spec.Detail{}))
 		if !r.underRules1() {
 			r.touchSlots() // a budget may have changed
+			r.updateReport()
 		}
 	case e.Data.Post != nil:
 		r.postOutcome(e.Data.Post)

@@ -65,13 +65,16 @@ func (r *reducer) queueStatus(it *spec.Item) {
 		return
 	}
 	if it.StatusComment.ID != 0 {
-		gap := statusGap
-		if untilBelow(r.Global().Writes, busyWrites, r.e.At) > 0 {
-			gap = busyStatusGap
-		}
-		detail.RetryAt = r.e.At.Add(max(statusSettle, spec.WaitFor(it.StatusComment.Written, gap).Left(r.e.At)))
+		detail.RetryAt = r.e.At.Add(max(statusSettle, spec.WaitFor(it.StatusComment.Written, r.editGap()).Left(r.e.At)))
 	}
 	r.emit(spec.ShowStatus(it.Ref, detail))
+}
+
+func (r *reducer) editGap() time.Duration {
+	if untilBelow(r.Global().Writes, busyWrites, r.e.At) > 0 {
+		return busyStatusGap
+	}
+	return statusGap
 }
 
 // statusWait is the time until the status comment is due with no change of the item.

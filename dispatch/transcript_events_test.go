@@ -60,7 +60,7 @@ func (w *world) reportOn(e *spec.Event, kind string, in input) {
 		if post == nil || post.Item != e.Item || oldest != nil && oldest.Seq < post.Seq {
 			continue
 		}
-		if kind == string(post.Relay) || kind == string(post.Notice) || kind == "status" && post.Status || kind == "alert" && post.Alert || kind == "write" && post.Write != nil {
+		if kind == string(post.Relay) || kind == string(post.Notice) || kind == "status" && post.Status || kind == "report" && post.Report || kind == "alert" && post.Alert || kind == "write" && post.Write != nil {
 			oldest = post
 		}
 	}
@@ -85,6 +85,7 @@ func policyFrom(in input) *spec.Policy {
 	p.Status, p.Relay, p.Notify, p.StalledAfter = in.is("status"), in.is("relay"), in.is("notify"), in.duration("stalled")
 	p.Budget = spec.Budget{Tokens: int64(in.number("tokens", 0)), DailyTokens: int64(in.number("daily", 0)), ActiveTime: in.duration("active")}
 	p.Workflow, p.Setup, p.Host, p.Sandboxed = in.text("workflow", ""), in.is("setup"), in.text("host", ""), in.text("host", "") == "sandbox"
+	p.Report = spec.Ref(in.text("report", ""))
 	p.Command = strings.Fields(in.text("command", ""))
 	p.Workflows["careful"] = stepsIn(in.text("careful", "plan+approve,build+check"))
 	if own := p; in.text("own", "") != "" { // the settings of octo/api

@@ -104,8 +104,11 @@ var (
 	SituationStopped = situation("stopped", Done, "it is stopped")
 )
 
-// StatusMarker is the second line of a status comment.
-const StatusMarker = "<!-- the-loop:status -->"
+// The second lines of a status comment and of the report.
+const (
+	StatusMarker = "<!-- the-loop:status -->"
+	ReportMarker = "<!-- the-loop:report -->"
+)
 
 // InLine is the cause of a status post whose item is yet to get an agent.
 const InLine Cause = "in-line"

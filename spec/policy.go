@@ -36,6 +36,7 @@ type Policy struct {
 	Status bool   `json:"status,omitempty"` // each item has a status comment
 	Relay  bool   `json:"relay,omitempty"`  // the agent's last words and requests are posted
 	Notify bool   `json:"notify,omitempty"` // there is a notify.command
+	Report Ref    `json:"report,omitempty"` // the issue on which the report is kept
 	Budget Budget `json:"budget,omitzero"`
 
 	// An item keeps these, and Profile, from its start.

@@ -27,6 +27,7 @@ type Post struct {
 
 	Relay  Relay `json:"relay,omitempty"`  // the text is in the event Seq
 	Status bool  `json:"status,omitempty"` // the item's status comment is to be brought up to date
+	Report bool  `json:"report,omitempty"` // so is the comment on report.issue
 	Alert  bool  `json:"alert,omitempty"`  // notify.command is to be run, for Cause
 
 	Mention string    `json:"mention,omitempty"` // the login of the person who is needed

@@ -312,6 +312,7 @@ type PostOutcome string
 var (
 	PostQueued    = declare(RecordPost, "queued", Routine, "it is to be sent to GitHub")
 	PostRepeated  = declare(RecordPost, "repeated", Routine, "it repeats a command whose result was not heard, so it is posted only once")
+	PostReportDue = declare(RecordPost, "report-due", Routine, "the report is to be brought up to date")
 	PostForgotten = declare(RecordPost, "settled", Routine, "the same command would now make a new post")
 	PostSent      = declare(RecordPost, "sent", Routine, "GitHub has the post")
 	PostRetried   = declare(RecordPost, "will-retry", Waiting, "GitHub did not take a post")

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/signal"
@@ -18,18 +19,25 @@ import (
 
 func main() {
 	mimic.Main()
-	if len(os.Args) != 2 {
-		fmt.Fprintln(os.Stderr, "usage: loop-demo PATH-TO-LOOP (or run `make demo`)")
+	page := flag.Bool("page", false, "leave the page open until Ctrl-C")
+	if flag.Parse(); flag.NArg() != 1 {
+		fmt.Fprintln(os.Stderr, "usage: loop-demo [-page] PATH-TO-LOOP (or run `make demo`)")
 		os.Exit(2)
 	}
 	s := &stage{}
-	binary, err := filepath.Abs(os.Args[1])
+	binary, err := filepath.Abs(flag.Arg(0))
 	if err != nil {
 		s.Fatalf("%v", err)
 	}
 	// Ctrl-C ends the story at its next step, so that cleaning up races with nothing.
 	s.interrupted, _ = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
-	play(harness.New(s, binary, fake.Options{}), os.Stdout)
+	w := harness.New(s, binary, fake.Options{})
+	if play(w, os.Stdout); *page {
+		showPage(w, os.Stdout)
+		<-s.interrupted.Done()
+	} else {
+		fmt.Println("» `make demo PAGE=1` also leaves the page open, to look at in a browser.")
+	}
 	s.exit()
 }
 

@@ -54,8 +54,15 @@ func play(w *harness.World, out io.Writer) {
 	issue.Close(user)
 	s.showComment(issue, "the status comment", "**Done**")
 
-	s.say("Every decision is in the ledger, and can be made again.")
+	s.say("The next morning, the report sums it up. Every decision is in the ledger, and can be made again.")
+	s.showCommand("report")
 	s.showCommand("replay")
+}
+
+// showPage leaves the daemon's page something to show besides what is done.
+func showPage(w *harness.World, out io.Writer) {
+	w.Started("Export the invoices as CSV")
+	story{w, out}.say("The page is open at %s\n  Ctrl-C ends the demo.", w.DaemonsPage().URL())
 }
 
 // begin starts the daemon. The model gives its first answer once goOn is closed.
@@ -70,6 +77,7 @@ func (s story) begin() (goOn chan struct{}) {
 	c := s.Config
 	c.Agent.Profile, c.Agent.Command = "claude", mimic.Command("claude", server.URL)
 	c.Workspace.Mode, c.Workspace.Dir, c.Workspace.CloseGrace.Duration = "worktree", "", 0
+	c.Web.Listen = "127.0.0.1:0"
 	s.AddRemote("octo/app")
 	s.Start()
 	return goOn

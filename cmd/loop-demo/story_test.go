@@ -19,11 +19,13 @@ func TestMain(m *testing.M) {
 
 func TestTheDemoShowsWhatItSays(t *testing.T) {
 	var out strings.Builder
-	play(harness.New(t, binary, fake.Options{}), &out)
+	w := harness.New(t, binary, fake.Options{})
+	play(w, &out)
+	showPage(w, &out)
 	rest := out.String()
 	for _, want := range []string{
 		"the status comment", "Working", "asks for permission", "git push", "(unauthorized)", "waiting for a review", "CI has passed",
-		"Done", "merged", "Replay agrees",
+		"Done", "merged", "loop report", "Merged (1)", "Replay agrees", "/?key=",
 	} {
 		var found bool
 		if _, rest, found = strings.Cut(rest, want); !found {

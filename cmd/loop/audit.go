@@ -7,7 +7,6 @@ import (
 	"loop/spec"
 	"loop/spec/api"
 	"loop/spec/config"
-	"loop/store"
 	"loop/store/query"
 )
 
@@ -20,12 +19,7 @@ type ledgerCmd struct {
 
 // query opens the ledger, calls ask with one snapshot of it, and closes it.
 func (a *app) query(cfg *config.Config, ask func(*query.Snapshot) error) error {
-	ledger, err := store.OpenReader(a.ctx, cfg.StateDir)
-	if err != nil {
-		return err
-	}
-	defer ledger.Close()
-	return query.Read(a.ctx, ledger, ask)
+	return query.ReadOnce(a.ctx, cfg.StateDir, ask)
 }
 
 // daemonDown reports whether it is certain that no daemon runs. The ledger then shows how things were left.

@@ -35,6 +35,7 @@ type cli struct {
 	Host          hostCmd          `cmd:"" group:"Running" hidden:"" help:"Serve an item's agent to a daemon. loop runs this itself."`
 	Status        statusCmd        `cmd:"" group:"Running" help:"Say what needs a person, and how the daemon and its sessions are."`
 	Report        reportCmd        `cmd:"" group:"Running" help:"Say what needs you, and what became of the last hours' work."`
+	Web           webCmd           `cmd:"" group:"Running" help:"Serve a read-only page with the board, timelines and charts."`
 
 	Ledger ledgerCmd `cmd:"" group:"Auditing" help:"Read, back up and prune the ledger."`
 	Replay replayCmd `cmd:"" group:"Auditing" help:"Decide the ledger's events again, and compare."`

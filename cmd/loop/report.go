@@ -28,15 +28,14 @@ func (c *reportCmd) Run(a *app, cfg *config.Config) error {
 	if since.IsZero() {
 		since = now.Add(-view.ReportSpan)
 	}
-	report := view.EmptyReport(since, now)
+	report := view.NewReport(since, now, !a.daemonDown(cfg))
 	err := a.query(cfg, func(s *query.Snapshot) error {
-		report = view.NewReport(s, cfg, since, now)
+		report.AddLedger(s, cfg)
 		return nil
 	})
 	if err != nil && !errors.Is(err, store.ErrNoLedger) {
 		return err
 	}
-	report.DaemonRunning = !a.daemonDown(cfg)
 	p := view.NewPrinter(a.stdout)
 	switch {
 	case c.JSON:

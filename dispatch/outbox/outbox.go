@@ -50,6 +50,8 @@ type Options struct {
 	WebURL func() string // the root of links
 	// Notify runs notify.command once, with a JSON object as its input.
 	Notify func(ctx context.Context, input []byte) error
+	// Report returns the report as Markdown.
+	Report func(context.Context) (string, error)
 	Now    func() time.Time
 	Log    *slog.Logger
 }
@@ -184,6 +186,8 @@ func (o *Outbox) try(ctx context.Context, post *spec.Post, lookFirst bool) Resul
 		return o.runAlert(ctx, post)
 	case post.Status:
 		return o.writeStatus(ctx, post, to.On, lookFirst)
+	case post.Report:
+		return o.writeReport(ctx, to)
 	case post.Write != nil: // with a deadline, a long rate limit fails the request at once
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, dispatch.VerbDeadline)

@@ -9,20 +9,35 @@ import (
 )
 
 // writeStatus posts or edits an item's status comment, with the item as it stands now.
-func (o *Outbox) writeStatus(ctx context.Context, post *spec.Post, on spec.Ref, lookFirst bool) (result Result) {
+func (o *Outbox) writeStatus(ctx context.Context, post *spec.Post, on spec.Ref, lookFirst bool) Result {
 	it, err := o.Ledger.Item(ctx, post.Item)
 	if err != nil {
 		return Result{Err: err}
 	}
-	result.shown, result.Comment.ID = dispatch.StatusDigest(it), it.StatusComment.ID
 	// A ledger that a backup has replaced may have posted one for an older start, or in place of one that was deleted.
 	mayExist := it.StatusComment.MayExist || !it.Since.After(o.began) || it.StatusComment.Deleted > 0
-	if result.Comment.ID == 0 && (lookFirst || mayExist) {
-		if result.Comment, _, result.Err = o.GitHub.FindComment(ctx, on, spec.Marker+"\n"+spec.StatusMarker); result.Err != nil {
+	body := prompt.StatusComment(it, o.WebURL(), o.Now(), dispatch.StatusRefresh)
+	result := o.keepComment(ctx, on, it.StatusComment.ID, spec.StatusMarker, body, lookFirst || mayExist)
+	result.shown = dispatch.StatusDigest(it)
+	return result
+}
+
+// writeReport posts or edits the report. An earlier configuration or ledger may have left one.
+func (o *Outbox) writeReport(ctx context.Context, to spec.Object) Result {
+	report, err := o.Report(ctx)
+	if err != nil {
+		return Result{Err: err}
+	}
+	return o.keepComment(ctx, to.On, to.ID, spec.ReportMarker, prompt.ReportComment(report, o.Now(), dispatch.ReportRefresh), true)
+}
+
+// keepComment edits the comment with an id. With none it posts one, unless it looks first and finds the marker.
+func (o *Outbox) keepComment(ctx context.Context, on spec.Ref, id int64, marker, body string, lookFirst bool) (result Result) {
+	if result.Comment.ID = id; id == 0 && lookFirst {
+		if result.Comment, _, result.Err = o.GitHub.FindComment(ctx, on, spec.Marker+"\n"+marker); result.Err != nil {
 			return result
 		}
 	}
-	body := prompt.StatusComment(it, o.WebURL(), o.Now(), dispatch.StatusRefresh)
 	if result.Comment.ID == 0 {
 		result.Comment, result.Err = o.GitHub.Comment(ctx, on, body)
 	} else {

@@ -87,6 +87,12 @@ var ciTexts = map[spec.CIState]string{
 	spec.CIConflict:      "it conflicts with its base",
 }
 
+// ReportComment returns the comment that holds the report. Its time comes first, where a phone shows it.
+func ReportComment(report string, now time.Time, refresh time.Duration) string {
+	return fmt.Sprintf("%s\n%s\n\n**loop's report, as of %s**\n\n%s\n<sub>loop edits this comment at least every %.0f minutes. A much older time means that it is down.</sub>\n",
+		spec.Marker, spec.ReportMarker, clock(now), report, refresh.Minutes())
+}
+
 // StatusComment returns an item's status comment. Like a notice, it holds only loop's own words, numbers and links.
 func StatusComment(it *spec.Item, webRoot string, now time.Time, refresh time.Duration) string {
 	c := &it.Condition

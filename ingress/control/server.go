@@ -36,6 +36,7 @@ type Options struct {
 	Nudge   func(spec.Ref)
 	Stale   func(context.Context) ([]spec.Drift, error)
 	Health  func(context.Context) error
+	Page    func() string // where the page is served, or ""
 	// PutImage saves an image in the workspace dir of an item that runs on another host, and returns its path there.
 	PutImage func(ctx context.Context, item spec.Ref, dir, name string, data []byte) (string, error)
 	// ReadLog returns what an item's agent has said and run, masked.
@@ -181,6 +182,9 @@ func (s *Server) answer(ctx context.Context, r *http.Request, body io.Reader) (a
 func (s *Server) health(ctx context.Context, _ api.Empty) (api.Health, error) {
 	opts := s.opts.Load()
 	health := api.Health{Version: opts.Version, PID: os.Getpid(), Instance: opts.Config.Instance, Started: opts.Started}
+	if opts.Page != nil {
+		health.Page = opts.Page()
+	}
 	if opts.Health != nil {
 		if err := opts.Health(ctx); err != nil {
 			health.Problem = err.Error()

@@ -55,6 +55,7 @@ type Health struct {
 	Started  time.Time `json:"started"`
 	// Problem says why no commit can be made. It is absent if one can.
 	Problem string `json:"problem,omitempty"`
+	Page    string `json:"page,omitempty"` // the host and port at which it serves the page
 }
 
 // GitHub says what keeps the daemon from using GitHub now.

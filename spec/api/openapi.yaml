@@ -470,6 +470,7 @@ components:
         pid: {type: integer}
         instance: {type: string}
         problem: {type: string, description: Why no commit can be made. Absent if one can.}
+        page: {type: string, description: The host and port at which the daemon serves the page. Absent if it serves none.}
         started: {type: string, format: date-time}
     GitHub:
       type: object

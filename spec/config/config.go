@@ -41,6 +41,8 @@ type Config struct {
 	Tmux            Tmux      `json:"tmux"`
 	Ledger          Ledger    `json:"ledger"`
 	Prices          Prices    `json:"prices,omitempty"`
+	Report          Report    `json:"report,omitzero"`
+	Web             Web       `json:"web,omitzero"`
 
 	Workflow  string                 `json:"workflow"`            // for new items; empty means none
 	Workflows map[string][]spec.Step `json:"workflows,omitempty"` // the user's; see AllWorkflows
@@ -212,6 +214,7 @@ func (c *Config) topPolicy(self string) spec.Policy {
 		Status:          c.Ticket.Status,
 		Relay:           c.Ticket.Relay,
 		Notify:          len(c.Notify.Command) > 0,
+		Report:          spec.Ref(c.Report.Issue),
 		Budget:          spec.Budget{Tokens: int64(c.Budget.Tokens), ActiveTime: c.Budget.ActiveTime.Duration, DailyTokens: int64(c.Budget.DailyTokens)},
 		Command:         c.Agent.Command,
 		Host:            host,

@@ -172,7 +172,7 @@ func TestProblemsNameTheLineAndTheFix(t *testing.T) {
 		"github:\n  repos: [a/b]":                  "2: unknown key github.repos: did you mean repos, not indented?",
 		"gizmos: {}":                               "1: unknown key gizmos: `loop config schema` lists the keys",
 		"agent:\n  model: x":                       "2: unknown key agent.model: `loop config schema` lists the keys",
-		"web: {listen: 1}":                         "1: unknown key web: `loop config schema` lists the keys",
+		"zoo: {listen: 1}":                         "1: unknown key zoo: `loop config schema` lists the keys",
 		"notify: x":                                "1: notify: is a section",
 		"notify:\n  command: curl -d @- $URL | sh": "2: notify.command: runs without a shell",
 		"budget: {tokens: lots}":                   "1: budget.tokens: must be a whole number of tokens",

@@ -26,6 +26,7 @@ func DecodeText(data []byte) (string, error) {
 }
 
 var (
+	hashIssue = regexp.MustCompile(`^\s+issue:\s+#\d+\s*$`)
 	// hashLabel finds a label such as #go, which YAML reads as no label and a comment.
 	hashLabel = regexp.MustCompile(`^label:\pZ+#[^\s\pZ#]`)
 	// quotedInError finds the parts of the file that the parser's errors repeat, which may be secret.
@@ -49,6 +50,8 @@ func parseYAML(data []byte, p *problems) (root ast.Node) {
 		}
 		if hashLabel.MatchString(line) {
 			p.addAt(i+1, "label: a # starts a comment: put the label in 'single quotes'")
+		} else if hashIssue.MatchString(line) {
+			p.addAt(i+1, "report.issue: a # starts a comment: write owner/repo#N")
 		}
 	}
 

@@ -25,7 +25,7 @@ func (c *Config) validate(p *problems) {
 	c.validateIdentity(p)
 	p.applyToList("repos", &c.Repos, endsWord, c.Repo)
 	if c.Webhook != nil {
-		p.applyToName("webhook.listen", &c.Webhook.Listen, listenAddress)
+		p.applyToName("webhook.listen", &c.Webhook.Listen, ListenAddress)
 		p.applyToName("webhook.secretEnv", &c.Webhook.SecretEnv, variableName)
 	}
 	p.applyToName("env.file", &c.Env.File, c.path)
@@ -41,6 +41,7 @@ func (c *Config) validate(p *problems) {
 	}
 	c.validateWorkflows(p)
 	c.validateHosts(p)
+	c.validateWatching(p)
 	c.validateOverridable(p)
 	if p.lines["ticket.relay"] == 0 {
 		c.Ticket.Relay = c.Prompt.relaysByDefault()
@@ -230,7 +231,8 @@ func (c *Config) cloneURL(text string) (string, error) {
 	return c.path(text)
 }
 
-func listenAddress(text string) (string, error) {
+// ListenAddress returns host:port for that or for a bare port, which is on loopback.
+func ListenAddress(text string) (string, error) {
 	if !strings.Contains(text, ":") {
 		text = "127.0.0.1:" + text
 	}

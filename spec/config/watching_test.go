@@ -19,12 +19,28 @@ func TestPrices(t *testing.T) {
 	}
 }
 
+func TestReportAndWeb(t *testing.T) {
+	for _, issue := range []string{"octo/app#7", "Octo/App#7", "7", `"#7"`, "https://github.com/octo/app/issues/7"} {
+		if got := parse(t, "repos: [octo/app]\nreport:\n  issue: "+issue).Policy("").Report; got != "octo/app#7" {
+			t.Errorf("%s: got %q", issue, got)
+		}
+	}
+	web := parse(t, "web: {listen: 8788, hosts: ['https://Desk.example.com/', 'phone:80']}").Web
+	if got, want := fmt.Sprint(web), "{127.0.0.1:8788 [desk.example.com phone]}"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestWatchingRefusesBadSettings(t *testing.T) {
 	for text, want := range map[string]string{
 		"prices: {m: {input: -1}}":    "prices.m.input: must be the dollars",
 		"prices: {m: {input: cheap}}": "prices.m.input: must be the dollars",
 		"prices: {m: {output: NaN}}":  "prices.m.output: must be the dollars",
 		"prices: {m: {cached: 1}}":    "unknown key prices.m.cached",
+		"report: {issue: 7}":          "report.issue: must be owner/repo#N",
+		"report:\n  issue: #7":        "report.issue",
+		"web: {listen: localhost}":    "web.listen: must be host:port",
+		"web: {hosts: ['*']}":         "must be one host's name",
 		"prices: {m: 3}":              "prices.m: is a section",
 	} {
 		if _, err := Parse([]byte(text), "c.yaml"); !strings.Contains(fmt.Sprint(err), want) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"loop/ingress/github/fake"
+	"loop/spec/scenarios/agents/mimic"
 	"loop/spec/scenarios/harness"
 )
 
@@ -14,7 +15,10 @@ const user = harness.User
 
 var binary string
 
-func TestMain(m *testing.M) { os.Exit(harness.Main(m, &binary)) }
+func TestMain(m *testing.M) {
+	mimic.Main()
+	os.Exit(harness.Main(m, &binary))
+}
 
 func newWorld(t *testing.T) *harness.World {
 	t.Parallel()

@@ -18,6 +18,7 @@ const (
 		CROSS JOIN decisions d ON d.item = refs.value AND d.id >= ` + firstDecisionAfter + `
 		CROSS JOIN json_each(json_array(d.event_seq, iif(d.kind = 'deliver' AND d.reason = 'ci-failed', d.detail ->> '$.deliveries[0]', d.event_seq))) AS seqs
 		WHERE d.at >= ?3`
+	pageQuery = `SELECT DISTINCT value FROM (` + historyQuery + `) WHERE value < ?4 ORDER BY value DESC LIMIT ?5`
 )
 
 // History reads the events of an item and its pull requests. It can be asked again for what is new.
@@ -50,4 +51,9 @@ func (h *History) Next(s *Snapshot) (entries []spec.Entry) {
 		}
 	}
 	return entries
+}
+
+// Page returns, in order, the last events of an item and its pull requests that came before a seq.
+func (s *Snapshot) Page(it *spec.Item, before int64, limit int) []spec.Entry {
+	return slices.Collect(s.entries(pageQuery, store.List(append([]spec.Ref{it.Ref}, it.Pulls...)), 0, "", before, limit))
 }

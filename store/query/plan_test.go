@@ -25,6 +25,7 @@ func TestLookUpsUseIndexes(t *testing.T) {
 		mentionsQuery:         "events_by_key (key>? AND key<?)",
 		keptQuery:             "state_kept (kind=?)",
 		unreachableQuery:      "decisions_by_item (item=?)",
+		lastRetryQuery:        "decisions_by_item (item=?)",
 		changedItemsQuery:     "conditions_by_time (at>?)",
 		stretchesQuery:        "conditions_by_item (item=?)",
 		dailyUsageQuery:       "progress_by_time (at>?)",

@@ -37,6 +37,16 @@ func Read(ctx context.Context, ledger *store.Reader, ask func(*Snapshot) error) 
 	return cmp.Or(s.err, err)
 }
 
+// ReadOnce is Read on the ledger of a state directory, which it opens and closes.
+func ReadOnce(ctx context.Context, stateDir string, ask func(*Snapshot) error) error {
+	ledger, err := store.OpenReader(ctx, stateDir)
+	if err != nil {
+		return err
+	}
+	defer ledger.Close()
+	return Read(ctx, ledger, ask)
+}
+
 func (s *Snapshot) keepError(err error) { s.err = cmp.Or(s.err, err) }
 
 func selectAll[T any](s *Snapshot, query string, args ...any) (rows []T) {

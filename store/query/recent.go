@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -97,6 +98,31 @@ type DailyUsage struct {
 // UsageSince returns the tokens that were counted since a time.
 func (s *Snapshot) UsageSince(since time.Time) []DailyUsage {
 	return selectAll[DailyUsage](s, dailyUsageQuery, store.FormatTime(since))
+}
+
+// Tally is what was decided after a point in the ledger.
+type Tally struct {
+	Last   int64     // the id of the last decision, from which to go on
+	Delays []float64 // for each event that was pasted, the seconds since it was recorded
+	GaveUp int64     // events
+	Usage  []spec.Usage
+}
+
+const (
+	delaysQuery = `SELECT max(0, unixepoch(d.at, 'subsec') - unixepoch(e.at, 'subsec')) FROM decisions d
+		CROSS JOIN json_each(d.detail, '$.deliveries') AS pasted CROSS JOIN events e ON e.seq = pasted.value WHERE d.id > ? AND d.kind = 'pasted'`
+	gaveUpQuery     = `SELECT coalesce(sum(json_array_length(detail, '$.deliveries')), 0) FROM decisions WHERE id > ? AND kind = 'gaveUp'`
+	laterUsageQuery = `SELECT ` + usageColumns + ` AND d.id > ? GROUP BY model`
+)
+
+// TallyAfter counts the decisions after the one with an id.
+func (s *Snapshot) TallyAfter(id int64) Tally {
+	return Tally{
+		Last:   cmp.Or(selectAll[int64](s, `SELECT id FROM decisions ORDER BY id DESC LIMIT 1`)...),
+		Delays: selectAll[float64](s, delaysQuery, id),
+		GaveUp: cmp.Or(selectAll[int64](s, gaveUpQuery, id)...),
+		Usage:  selectAll[spec.Usage](s, laterUsageQuery, id),
+	}
 }
 
 // Source returns the snapshot as the reducer reads state, for asking its rules.

@@ -16,6 +16,9 @@ type Status struct {
 	Polls    []spec.Poll // one for each repository that the daemon watches
 	Quota    spec.Quota
 
+	WritesWaiting int    // in the outbox, besides the report's next edit
+	ReportError   string // why the comment on report.issue is not up to date
+
 	Active         []ActiveItem
 	FailedNotices  map[spec.Ref]NoticeFailure
 	KeptWorkspaces []*spec.Item // the finished items whose workspace was not removed
@@ -35,6 +38,8 @@ type NoticeFailure struct {
 	Error    string // why GitHub refused it for good, if it is not retried
 }
 
+const lastRetryQuery = `SELECT event_seq FROM decisions WHERE item = ? AND kind = 'post' AND reason = 'will-retry' ORDER BY id DESC LIMIT 1`
+
 func (s *Snapshot) Status() *Status {
 	status := &Status{OpenWork: s.OpenWork, Sessions: s.Sessions(false), FailedNotices: s.failedNotices(), KeptWorkspaces: s.itemsOf(keptQuery)}
 	for _, repo := range s.Global.Policy.Repos {
@@ -43,6 +48,15 @@ func (s *Snapshot) Status() *Status {
 		// The repositories share one token, so take the latest window, and the least that is left of it.
 		if q := poll.Quota; q.Limit > 0 && cmp.Or(q.Reset.Compare(status.Quota.Reset), status.Quota.Remaining-q.Remaining) > 0 {
 			status.Quota = q
+		}
+	}
+	for _, post := range s.Posts {
+		if !post.Report {
+			status.WritesWaiting++
+		} else if post.Failures > 0 {
+			for entry := range s.entries(lastRetryQuery, post.Item) {
+				status.ReportError = entry.Event.Data.Post.Error
+			}
 		}
 	}
 	for _, session := range status.Sessions {

@@ -53,6 +53,7 @@ type daemon struct {
 	hosts   remote.Hosts
 	control *control.Server
 	webhook *webhookListener // nil if there is none
+	page    atomic.Pointer[page]
 	current atomic.Pointer[services]
 }
 
@@ -108,7 +109,7 @@ func (d *daemon) run(ledger *store.Store, settings *settings) (err error) {
 func (d *daemon) start(settings *settings, listener net.Listener) error {
 	d.github = settings.github
 	d.outbox = outbox.New(outbox.Options{
-		Ledger: d.engine, GitHub: d.github, Notify: d.notify, Log: d.Log,
+		Ledger: d.engine, GitHub: d.github, Notify: d.notify, Report: d.report, Log: d.Log,
 		WebURL: func() string { return d.current.Load().config.WebURL() },
 	})
 	if err := d.apply(settings); err != nil {
@@ -193,9 +194,16 @@ func (d *daemon) apply(settings *settings) error {
 	if err != nil {
 		return err
 	}
-	if err := d.engine.SetPolicy(d.ctx, policy); err != nil {
+	page, err := d.pageFor(settings.config)
+	if err == nil {
+		err = d.engine.SetPolicy(d.ctx, policy)
+	}
+	if err != nil {
 		if listener != nil && listener != d.webhook {
 			listener.Close()
+		}
+		if page != nil && page != d.page.Load() {
+			page.Close()
 		}
 		return err
 	}
@@ -207,6 +215,7 @@ func (d *daemon) apply(settings *settings) error {
 	}
 	d.configureHosts(next)
 	d.serveWebhooks(listener, next.webhook)
+	d.servePage(page)
 	return d.workers.Configure(deliver.Options{
 		Ledger: d.engine, Host: &d.hosts, RunningFor: d.hosts.RunningFor, Config: settings.config, Pull: d.readPull, Blockers: d.github.OpenBlockers,
 		Redact: settings.boundary.Redact, Log: d.Log,

@@ -129,7 +129,7 @@ func (d *daemon) build(s *settings) (*services, error) {
 		control: control.New(control.Options{
 			Ledger: d.engine, GitHub: d.github, Outbox: d.outbox, Config: s.config, Version: d.Version, Started: d.started,
 			Redact: s.boundary.Redact, Nudge: d.workers.Nudge, Stale: d.stale, PutImage: d.hosts.PutImage,
-			Health: d.engine.Health, FindDeletions: poller.FindDeletions, Log: d.Log,
+			Health: d.engine.Health, Page: d.pageAddress, FindDeletions: poller.FindDeletions, Log: d.Log,
 			ReadLog: deliver.LogReader{Host: &d.hosts, Redact: s.boundary.Redact}.Read,
 		}),
 	}

@@ -15,8 +15,9 @@ type Event struct {
 	Summary   string     `json:"summary"`
 	Decisions []Decision `json:"decisions"`
 
-	isOwn  bool // it is about a comment that loop has posted
-	isEcho bool // and tells nothing that another event has not
+	isOwn       bool // it is about a comment that loop has posted
+	isEcho      bool // and tells nothing that another event has not
+	isRewritten bool // loop keeps editing that comment, so its first text would mislead
 }
 
 // Decision is a decision with plain words for its reason.
@@ -58,6 +59,7 @@ func (e *Event) nameOwnPost(policy *spec.Policy, from spec.Ref) {
 		verb = "edited"
 	}
 	e.Summary = fmt.Sprintf("loop %s %s on %s", verb, cmp.Or(ownPosts[tags[1]], "a comment"), shortRef(from, e.Item))
+	e.isRewritten = tags[1] == "status" || tags[1] == "report"
 	e.isOwn, e.isEcho = true, tags[1] == "post" || action == "edited" && tags[1] != ""
 }
 
@@ -169,6 +171,8 @@ var ownSignature = regexp.MustCompile(`\s*<sub>[^<]*</sub>\s*$`)
 // text is what the event says, if it says anything.
 func (e *Event) text() string {
 	switch d := &e.Data; {
+	case e.isRewritten:
+		return ""
 	case e.isOwn, d.Comment != nil && e.Source == spec.SourceControl:
 		return ownSignature.ReplaceAllString(ownTags.ReplaceAllString(d.Comment.Body, ""), "")
 	case d.Comment != nil || d.Review != nil:

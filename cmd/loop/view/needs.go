@@ -25,6 +25,9 @@ type Need struct {
 	isCondition bool // it says no more than the item's condition does
 }
 
+// ReportFailed is the kind of need that says that report.issue cannot be written to.
+const ReportFailed = "report-failed"
+
 func (s *Status) need(item spec.Ref, kind, what, next string) {
 	s.Attention = append(s.Attention, Need{Item: item, Kind: kind, What: what, Next: strings.ReplaceAll(next, "ITEM", string(item))})
 }
@@ -72,6 +75,9 @@ func (s *Status) addNeeds(q *query.Status) {
 			what = "GitHub refused a notice: " + snippet(failure.Error)
 		}
 		s.need(ref, "notice-failed", what, "See `loop ledger show ITEM`, and check the token with `loop doctor`.")
+	}
+	if q.ReportError != "" {
+		s.need(q.Global.Policy.Report, ReportFailed, "the report cannot be written: "+snippet(q.ReportError), "Check that report.issue exists, and that the token may comment on it.")
 	}
 	for _, it := range q.KeptWorkspaces {
 		s.need(it.Ref, "workspace-kept", spec.PrintableLine(it.Leftover), "Save what matters in "+cmp.Or(it.Session.Dir, "it")+", then run `loop sessions cleanup ITEM`.")

@@ -106,15 +106,18 @@ func dollars(amount float64) string {
 	return fmt.Sprintf("$%.2f", amount)
 }
 
-// EmptyReport is the report before anything has run.
-func EmptyReport(since, now time.Time) *Report {
+// NewReport is the report before anything has run.
+func NewReport(since, now time.Time, daemonRuns bool) *Report {
 	none := []Card{}
-	return &Report{At: now, Since: since, NeedsYou: none, Attention: []Need{}, Review: none, Merged: none, Working: none, Waiting: none, Ended: none}
+	return &Report{
+		At: now, Since: since, DaemonRunning: daemonRuns,
+		NeedsYou: none, Attention: []Need{}, Review: none, Merged: none, Working: none, Waiting: none, Ended: none,
+	}
 }
 
-// NewReport reads a report. Within each list, what has stood longest comes first, but for work that is over.
-func NewReport(s *query.Snapshot, cfg *config.Config, since, now time.Time) *Report {
-	r, status := EmptyReport(since, now), NewStatus(nil)
+// AddLedger fills the report in. Within each list, what has stood longest comes first, but for work that is over.
+func (r *Report) AddLedger(s *query.Snapshot, cfg *config.Config) {
+	since, now, status := r.Since, r.At, NewStatus(nil)
 	status.addNeeds(s.Status())
 	needs := map[spec.Ref][]Need{}
 	for _, need := range status.Attention {
@@ -141,7 +144,6 @@ func NewReport(s *query.Snapshot, cfg *config.Config, since, now time.Time) *Rep
 	for _, used := range s.UsageSince(since) {
 		r.Add(used.Usage, cfg.Prices)
 	}
-	return r
 }
 
 func (r *Report) listFor(c *Card) *[]Card {

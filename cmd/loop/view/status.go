@@ -50,7 +50,7 @@ func NewStatus(repos []string) *Status {
 }
 
 func (s *Status) AddLedger(q *query.Status) {
-	s.LastWebhook, s.Quota, s.Events, s.Outbox = q.LastWebhook, q.Quota, q.Seq, len(q.Posts)
+	s.LastWebhook, s.Quota, s.Events, s.Outbox = q.LastWebhook, q.Quota, q.Seq, q.WritesWaiting
 	s.Slots, s.MaxSessions, s.Sessions = len(q.Global.Slots), q.Global.Policy.MaxSessions, q.Sessions
 	s.Repos = orEmpty(q.Polls) // the daemon's own list counts, because it may have been given --repo
 	s.Outages = q.Global.Outages

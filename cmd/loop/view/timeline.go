@@ -177,7 +177,7 @@ func detailNotes(e *spec.Event, d *Decision) (notes []string) {
 	}
 	switch {
 	case d.Detail.Attempts == 0, d.Kind == spec.DecideNotice:
-	case d.Kind == spec.DecideRequest, d.Kind == spec.DecideRelay:
+	case d.Kind == spec.DecideRequest, d.Kind == spec.DecideRelay, spec.Is(d.Reason, spec.StepApproved):
 		notes = append(notes, fmt.Sprint("version ", d.Detail.Attempts))
 	default:
 		notes = append(notes, fmt.Sprint("attempt ", d.Detail.Attempts))

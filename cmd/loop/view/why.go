@@ -342,11 +342,19 @@ func (p *Printer) Why(w *Why) {
 	}
 	p.line()
 	p.wrapped([]span{{bold, "Next: "}}, span{plain, w.Next})
-	if len(w.Events) == 0 {
-		return
+	var timeline Timeline
+	if n := len(w.Events); n > 0 {
+		timeline.LastSeq = w.Events[n-1].Seq
 	}
+	for _, entry := range w.Entries() {
+		timeline.print(p, entry)
+	}
+}
+
+// Entries returns the events that lead to the answer, with only the decisions that bear on it.
+func (w *Why) Entries() (entries []*Entry) {
 	t := w.trail
-	timeline := Timeline{Items: append([]spec.Ref{w.Item, t.Object.On}, t.Item.Pulls...), LastSeq: w.Events[len(w.Events)-1].Seq}
+	timeline := Timeline{Items: append([]spec.Ref{w.Item, t.Object.On}, t.Item.Pulls...)}
 	for _, e := range w.Events {
 		own := slices.ContainsFunc(t.Mentions, func(m spec.Entry) bool { return m.Event.Seq == e.Seq })
 		var shown []Decision
@@ -357,6 +365,9 @@ func (p *Printer) Why(w *Why) {
 				shown = append(shown, d)
 			}
 		}
-		timeline.print(p, timeline.entry(&e, shown))
+		if entry := timeline.entry(&e, shown); entry != nil {
+			entries = append(entries, entry)
+		}
 	}
+	return entries
 }

@@ -4,6 +4,7 @@ package bench
 
 import (
 	"fmt"
+	"net/url"
 	"runtime"
 	"strings"
 	"syscall"
@@ -20,13 +21,14 @@ import (
 
 // history writes at least n events through the real engine: issues that are
 // labelled, get ten comments, each pasted and reacted to, and are closed. It has
-// no payloads, like a ledger that has been pruned. It returns a comment from the middle.
+// no payloads, like a ledger that has been pruned. All but the last fifty issues are a month old. It returns a comment from the middle.
 func history(b *testing.B, w *harness.World, n int64) (middle spec.Object) {
 	const atOnce = 50
+	age := 30 * 24 * time.Hour
 	st, err := store.Open(b.Context(), w.Config.StateDir)
 	w.Check(err)
 	defer st.Close()
-	e, err := engine.New(b.Context(), st, engine.Options{})
+	e, err := engine.New(b.Context(), st, engine.Options{Now: func() time.Time { return time.Now().Add(-age) }})
 	w.Check(err)
 	w.Config.Agent.MaxSessions, w.Config.Workspace.CloseGrace.Duration = atOnce, 0
 	w.Check(e.SetPolicy(b.Context(), w.Config.Policy(harness.User)))
@@ -37,12 +39,15 @@ func history(b *testing.B, w *harness.World, n int64) (middle spec.Object) {
 		w.Check(err)
 		seq = entries[len(entries)-1].Event.Seq
 	}
-	for first := 1; seq < n; first += atOnce {
+	for first := 1; age > 0; first += atOnce {
+		if seq >= n {
+			age = 0
+		}
 		github := func(kind spec.Kind) {
 			var events []spec.Event
 			for number := first; number < first+atOnce; number++ {
 				commentID++
-				events = append(events, githubEvent(kind, spec.Object{Kind: spec.ObjectComment, On: spec.NewRef("octo/app", number), ID: commentID}))
+				events = append(events, githubEvent(kind, spec.Object{Kind: spec.ObjectComment, On: spec.NewRef("octo/app", number), ID: commentID}, time.Now().Add(-age)))
 			}
 			if submit(events); seq < n/2 && events[0].Data.Comment != nil {
 				middle = spec.Object{Kind: spec.ObjectComment, On: events[0].Item, ID: events[0].Data.Comment.ID}
@@ -60,10 +65,10 @@ func history(b *testing.B, w *harness.World, n int64) (middle spec.Object) {
 	return middle
 }
 
-func githubEvent(kind spec.Kind, about spec.Object) spec.Event {
+func githubEvent(kind spec.Kind, about spec.Object, at time.Time) spec.Event {
 	url := about.URL("https://github.com")
 	e := spec.Event{Source: spec.SourceWebhook, Kind: kind, Item: about.On, Actor: harness.User, URL: url, Key: about.Key(), Data: spec.Data{
-		Repo: "octo/app", RepoID: 1, Time: time.Now().UTC().Truncate(time.Second),
+		Repo: "octo/app", RepoID: 1, Time: at.UTC().Truncate(time.Second),
 		Issue: &spec.Ticket{Number: about.On.Number(), Title: "Login fails on an empty password", State: "open", Author: harness.User},
 	}}
 	if kind.Name() == "issue_comment" {
@@ -133,6 +138,21 @@ func BenchmarkHistory(b *testing.B) {
 	const samples = 11
 	worlds := [2]*harness.World{harness.New(b, binary, fake.Options{}), harness.New(b, binary, fake.Options{})}
 	comments := [2]spec.Object{history(b, worlds[0], 10_000), history(b, worlds[1], 1_000_000)}
+	pages := map[*harness.World]harness.Page{}
+	for _, w := range worlds {
+		w.WriteConfig()
+		pages[w] = w.Web()
+		if report := w.Loop("report"); !strings.Contains(report, "Closed or stopped (50)") {
+			b.Fatalf("the recent work is not fifty issues:\n%.500s", report)
+		}
+	}
+	get := func(path func(spec.Object) string) func(*harness.World, spec.Object) time.Duration {
+		return func(w *harness.World, o spec.Object) time.Duration { return timed(func() { pages[w].Get(path(o)) }) }
+	}
+	at := func(path string) func(spec.Object) string {
+		return func(o spec.Object) string { return strings.Replace(path, "N", fmt.Sprint(o.On.Number()), 1) }
+	}
+	fmt.Printf("\nThe first scrape of /metrics, which counts all of 1,000,000 events\n  measured  %s\n", ms(get(at("/metrics"))(worlds[1], spec.Object{})))
 
 	for _, c := range []struct {
 		name string
@@ -148,6 +168,13 @@ func BenchmarkHistory(b *testing.B) {
 		{"loop ledger why", func(w *harness.World, o spec.Object) time.Duration {
 			return timed(func() { w.Loop("ledger", "why", o.URL("https://github.com")) })
 		}},
+		{"loop report", func(w *harness.World, _ spec.Object) time.Duration { return timed(func() { w.Loop("report") }) }},
+		{"The board", get(at("/"))},
+		{"An item's timeline", get(at("/items/octo/app/N"))},
+		{"An item's terminal", get(at("/items/octo/app/N/terminal"))},
+		{"A comment explained", get(func(o spec.Object) string { return "/why?url=" + url.QueryEscape(o.URL("https://github.com")) })},
+		{"The charts", get(at("/charts"))},
+		{"/metrics", get(at("/metrics"))},
 	} {
 		var times [2][]time.Duration
 		for i := range 2 * samples {
