@@ -220,7 +220,7 @@ func TestTimelineNamesLoopsOwnPosts(t *testing.T) {
 	r.comment(7, "octocat", status)
 	r.submit(r.commentEvent(spec.SourceWebhook, "edited", 7, "octocat", status+" still"))
 	r.comment(7, "octocat", prompt.Tagged("2", "An echo"))
-	r.has(r.loop(0, "ledger", "show", "7"), "loop posted a notice on #7 > ", "loop posted its status comment on #7 > **Working**",
+	r.has(r.loop(0, "ledger", "show", "7"), "loop posted a notice on #7 > ", "loop posted its status comment on #7", "!**Working**",
 		"2 duplicates folded", "!octocat commented", "!<!--", "!still", "!An echo", "!self-authored")
 	r.has(r.loop(0, "ledger", "show", "7", "-v"), "loop edited its status comment", "loop posted the agent's words on #7")
 	r.comment(7, "stranger", notice)

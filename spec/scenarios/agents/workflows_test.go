@@ -71,10 +71,11 @@ func (p *project) pullRequest() *fake.Issue {
 	return p.Repo.Issue(pulls[0].Number())
 }
 
+// expectNoDialog goes by the hooks, since a half-drawn screen also holds deliveries for a moment.
 func (p *project) expectNoDialog() {
 	p.T.Helper()
-	if n := p.dialogs(); n != 0 {
-		p.T.Errorf("%d dialogs in %q", n, p.Query(`SELECT seq || ' ' || at || ' ' || kind || ' ' || data FROM events WHERE kind IN ('session.changed', 'session.started', 'agent.signalled')`))
+	if dialogs := p.Query(`SELECT data FROM events WHERE data ->> '$.session.signal' = 'dialog'`); len(dialogs) > 0 {
+		p.T.Errorf("dialogs: %q", dialogs)
 	}
 }
 
