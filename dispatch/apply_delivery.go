@@ -11,6 +11,7 @@ import (
 const maxGaveUp = 1000
 
 func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
+	applyBriefing(it, d)
 	switch d.Kind {
 	case spec.DecideDeliver:
 		s.enqueue(it, e, d)
@@ -36,9 +37,6 @@ func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	case spec.DecidePasted, spec.DecideConfirm:
 		session := &it.Session
 		session.HasStandingRules, session.Prompted, it.Unprompted = true, true, false
-		if it.Paste != nil && d.Kind == spec.DecidePasted && it.Paste.Step == it.Workflow.At+1 {
-			it.Workflow.Briefed = it.Paste.Step
-		}
 		if it.Paste != nil && d.Kind == spec.DecidePasted && session.Confirms && !s.underRules1() {
 			it.Turn.Prompt = it.Paste.Seq
 		}

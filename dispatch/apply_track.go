@@ -150,7 +150,7 @@ func applyItemFact(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	case spec.VerdictsTaken:
 		it.EarlyVerdicts = nil
 	case spec.StatusDeleted:
-		it.StatusComment = spec.StatusComment{Deleted: it.StatusComment.Deleted + 1, Queued: it.StatusComment.Queued}
+		it.StatusComment = spec.StatusComment{Deleted: it.StatusComment.Deleted + 1, Gone: it.StatusComment.ID, Queued: it.StatusComment.Queued}
 	case spec.PullAnnounced:
 		it.Announced = announcementOf(&it.Condition)
 	case spec.SettingsRenewed:

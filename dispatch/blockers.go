@@ -66,6 +66,7 @@ func (s *State) applyBlockers(it *spec.Item, d *spec.Decision) {
 		s.resetBlockers(it, spec.Blockers{Heeded: true, Told: it.Blockers.Told})
 	default:
 		s.resetBlockers(it, spec.Blockers{})
+		s.applyChangeTime(d)
 	}
 }
 

@@ -63,11 +63,11 @@ func (r *reducer) runCommand(it *spec.Item, req commandRequest) spec.IgnoreReaso
 		req.command = spec.CommandStart
 	}
 	if req.command == spec.CommandStart && it.Blockers.Heeded && r.objectionToWorkflow(it, req) == "" && !r.predatesLastChange(it, req.at) {
-		waited := it.Blockers.Waiting
-		r.emit(spec.Track(it.Ref, spec.BlockersIgnored, spec.Detail{}))
-		if waited && it.Status == spec.Running {
+		if it.Blockers.Waiting && it.Status == spec.Running { // an older stop or close must not undo this
+			r.emit(spec.Track(it.Ref, spec.BlockersIgnored, spec.Detail{ChangedAt: req.at}))
 			return ""
 		}
+		r.emit(spec.Track(it.Ref, spec.BlockersIgnored, spec.Detail{}))
 	}
 	if reason := r.refusal(it, req); reason != "" {
 		detail := spec.Detail{Command: req.command}

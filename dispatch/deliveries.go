@@ -84,7 +84,7 @@ func (r *reducer) reactToArrival(it *spec.Item, deliveries []spec.Delivery) {
 // requeueLost handles the deliveries that an agent may or may not have seen before it
 // went. Each is sent once more; one that was already a repeat is given up.
 func (r *reducer) requeueLost(it *spec.Item) {
-	lost := r.cancelDeleted(it, slices.Concat(Unconfirmed(it), beingPasted(it)))
+	lost := r.cancelDeleted(it, slices.Concat(Unconfirmed(it), beingPasted(it), repliesInDoubt(it)))
 	if !it.Active() {
 		r.cancelForStop(it, lost)
 		return

@@ -84,6 +84,11 @@ func (r *reducer) onRequestReport(it *spec.Item, asking *spec.Asking) {
 func (r *reducer) openRequest(it *spec.Item, asking *spec.Asking) {
 	detail := spec.Detail{Request: nextRequestNumber(it)}
 	r.emit(spec.ChangeRequest(it.Ref, spec.RequestMade, detail))
+	r.routeRequest(it, asking, detail)
+}
+
+// routeRequest decides who is to answer a request.
+func (r *reducer) routeRequest(it *spec.Item, asking *spec.Asking, detail spec.Detail) {
 	switch grant := r.grantFor(it, RequestNumbered(it, detail.Request)); {
 	case !it.Active() || !it.Turn.Interrupt.IsZero(): // its turn is about to end
 	case asking.Kind == spec.RequestPlan && it.Session.Mode.ReadOnly:
@@ -120,12 +125,12 @@ func (r *reducer) postRequest(it *spec.Item, detail spec.Detail, kind spec.Reque
 // the comments that can now be placed before or after each request's post.
 func (r *reducer) settleRequests(it *spec.Item) {
 	for _, q := range slices.Clone(it.Requests) {
-		if !q.Handed && q.Kind != spec.RequestVersion && !it.Session.Live() {
-			// The agent may have had the reply through its hook.
-			if slices.ContainsFunc(Waiting(it), func(d spec.Delivery) bool { return d.ID == q.Reply }) {
-				r.emit(spec.Requeue(it.Ref, spec.PossibleRepeat, spec.Detail{Deliveries: []int64{q.Reply}}))
-			}
+		switch {
+		case q.Handed || q.Kind == spec.RequestVersion:
+		case !it.Session.Live():
 			r.emit(spec.ChangeRequest(it.Ref, spec.RequestWithdrawn, spec.Detail{Request: q.Number}))
+		case q.IsOpen() && !q.Relayed && q.Verdict == "" && it.Session.End == "": // it came while the work was ending, which may now go on
+			r.routeRequest(it, &spec.Asking{Kind: q.Kind, TerminalOnly: q.TerminalOnly}, spec.Detail{Request: q.Number, Event: q.Seq})
 		}
 	}
 	if early := it.EarlyVerdicts; len(early) > 0 && !isPostingRequest(it) {
@@ -160,6 +165,13 @@ func canAnswer(it *spec.Item, q spec.Request, d spec.Delivery) bool {
 	waits := q.Kind == spec.RequestQuestion && q.IsOpen() && !q.TerminalOnly && it.Status == spec.Running && it.Turn.Interrupt.IsZero()
 	isProse := d.About.Kind != spec.ObjectTicket && !d.Advice && !d.Aside && !d.Urgent
 	return waits && isProse && !q.Posted.Time.IsZero() && q.Posted.Before(spec.Moment{Comment: d.About, Time: d.Written})
+}
+
+// repliesInDoubt returns the deliveries that an agent may have had through a request's hook.
+func repliesInDoubt(it *spec.Item) []spec.Delivery {
+	return slices.DeleteFunc(Waiting(it), func(d spec.Delivery) bool {
+		return findRequest(it, func(q spec.Request) bool { return q.Reply == d.ID && !q.Handed }) == nil
+	})
 }
 
 // isReply reports a delivery that goes to the agent through a request's hook.

@@ -110,7 +110,11 @@ func applyStatusOutcome(it *spec.Item, e *spec.Event) {
 	if report.Shown != "" {
 		comment.Written = e.At
 	}
-	if e.Kind == spec.PostDone {
+	switch {
+	case e.Kind != spec.PostDone:
+	case report.Comment == comment.Gone && comment.Gone != 0: // its deletion has overtaken this report
+		comment.Shown = ""
+	default:
 		comment.ID, comment.MayExist = report.Comment, false
 	}
 }

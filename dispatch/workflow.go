@@ -171,7 +171,7 @@ func (s *State) applyStep(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		*w = spec.Workflow{Name: d.Detail.Workflow, Named: d.Detail.Cause != "", Steps: policyOf(s, it).Workflows[d.Detail.Workflow], Record: w.Record}
 	case spec.StepSubmitted:
 		w.Submitted = spec.Submission{Seq: e.Seq, Digest: digestOf(e.Data.Session.Request.Text), Checking: w.Step().Check != ""}
-		w.Remarks, w.Briefed = nil, w.At+1
+		w.Remarks, w.Briefed, w.Briefing = nil, w.At+1, nil
 		if w.At+1 < len(w.Steps) || w.Step().Approve || w.Submitted.Checking { // else the turn's last word is all that the ticket gets
 			notePost(it, e.At)
 		}
@@ -194,6 +194,22 @@ func (s *State) applyStep(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		}
 	case spec.StepRecorded:
 		w.Record = nil
+	}
+}
+
+// applyBriefing follows the prompt that has a step's instructions. If that is lost with its agent, the next one has them again.
+func applyBriefing(it *spec.Item, d *spec.Decision) {
+	w := &it.Workflow
+	switch {
+	case d.Kind == spec.DecidePasted && it.Paste != nil && it.Paste.Step == w.At+1:
+		if w.Briefed = it.Paste.Step; it.Session.Confirms {
+			w.Briefing = it.Paste.Deliveries
+		}
+	case !slices.ContainsFunc(w.Briefing, func(id int64) bool { return slices.Contains(d.Detail.Deliveries, id) }):
+	case d.Kind == spec.DecideConfirm:
+		w.Briefing = nil
+	case d.Kind == spec.DecideRequeue, d.Kind == spec.DecideGaveUp, d.Kind == spec.DecideCancel:
+		w.Briefed, w.Briefing = w.At, nil
 	}
 }
 

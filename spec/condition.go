@@ -119,6 +119,7 @@ type StatusComment struct {
 	Shown   string    `json:"shown,omitempty"`   // the digest of what it says
 	Written time.Time `json:"written,omitzero"`  // when it was last posted or edited
 	Deleted int       `json:"deleted,omitempty"` // how often, since the item's start
+	Gone    int64     `json:"gone,omitempty"`    // the id of the last one that was
 	Queued  bool      `json:"queued,omitempty"`  // its post is in the outbox
 	// MayExist says that another ledger, or this one before a restore, may have posted it.
 	MayExist bool `json:"may_exist,omitempty"`

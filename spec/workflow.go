@@ -23,6 +23,8 @@ type Workflow struct {
 	At    int    `json:"at"` // the index of the present step, or len(Steps) once all are done
 	// Briefed is the number of the last step, counted from 1, whose instructions the agent was given.
 	Briefed int `json:"briefed,omitempty"`
+	// Briefing has the deliveries whose prompt held those instructions, until the agent is known to have taken it.
+	Briefing []int64 `json:"briefing,omitempty"`
 
 	// The rest is about the present step.
 	Versions  int        `json:"versions,omitempty"` // how many have been posted

@@ -38,9 +38,11 @@ func (w *worker) noteConsumed(ctx context.Context, it *spec.Item, texts []string
 
 // carries reports whether a prompt that has a delivery's number is about its event.
 func (w *worker) carries(text string, d spec.Delivery, e spec.Event) bool {
-	if !strings.Contains(text, fmt.Sprintf(`delivery "%d": %s on`, d.ID, e.Kind)) {
+	_, text, isNamed := strings.Cut(text, fmt.Sprintf(`delivery "%d": %s on`, d.ID, e.Kind))
+	if !isNamed {
 		return false
 	}
+	text, _, _ = strings.Cut(text, "\nUpdate from loop, delivery ") // the event may have had another number in the same prompt
 	mayBeSent := d.State == spec.Pasted || d.Repeat || d.ID <= w.offered
 	url := `"` + e.URL + `"`
 	if e.URL != "" && strings.Contains(text, url) {

@@ -89,8 +89,9 @@ func (w *worker) eventsOf(it *spec.Item, seen host.Observation) (events []spec.E
 			sent = append(sent, d.ID)
 		}
 	}
-	// What the agent consumed was submitted, even if its pane is gone or a person sent the CR.
-	if it.Paste != nil && (seen.Outcome == host.Submitted || !slices.ContainsFunc(it.Paste.Deliveries, w.notConsumed)) {
+	// What the agent consumed was submitted, even if its pane is gone or a person sent the CR. If it is still in the box, that was an earlier copy.
+	hasLeftBox := seen.Gone || seen.Phase != "" && !seen.InBox
+	if it.Paste != nil && (seen.Outcome == host.Submitted || hasLeftBox && !slices.ContainsFunc(it.Paste.Deliveries, w.notConsumed)) {
 		seen.Outcome, w.refusals = host.Submitted, 0
 		events, sent = append(events, w.pasteEvent(spec.DeliveryPasted, it, spec.SessionReport{})), append(sent, it.Paste.Deliveries...)
 	}

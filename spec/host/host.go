@@ -211,6 +211,7 @@ type Observation struct {
 	Phase       spec.Phase // empty if the call did not look
 	Attached    bool       // a person is watching
 	TakesPrompt bool       // it looks ready for one now
+	InBox       bool       // the Prompt stands in its input box, and is yet to be submitted
 	Forgets     bool       // it may drop a prompt from its history when the turn fails or is interrupted
 	Interrupted bool       // from Interrupt: no turn that was running at its first call is running now
 	// These three are as they stand, new or not, in each Observation that has a Phase. Usage is also in one that is Gone.

@@ -32,7 +32,8 @@ func (c *call) look(ctx context.Context) (*tmux.View, error) {
 	c.reviewRequests(view)
 	c.describe(view)
 	c.seen.Ahead.Unsent = c.isAhead() && view.Pasted > view.Sent && (c.seen.Phase == spec.PhaseTyping || c.seen.Phase == spec.PhaseBlocked) // a dialog hides the box
-	if c.seen.Phase == spec.PhaseTyping && (c.echo.Left(c.Now()) > 0 || c.owesCR(view)) {
+	c.seen.InBox = c.owesCR(view)
+	if c.seen.Phase == spec.PhaseTyping && (c.echo.Left(c.Now()) > 0 || c.seen.InBox) {
 		c.seen.Phase = c.agent.Phase // the text is loop's own
 	}
 	return &view, nil

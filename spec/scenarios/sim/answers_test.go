@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -23,6 +24,7 @@ type requestPost struct {
 	of           *request
 	number, body string
 	id           int64
+	at           time.Time
 	remarks      int // how many had been written before it
 }
 
@@ -32,6 +34,7 @@ type verdict struct {
 	always bool
 	names  string     // a request's number, if it gives one
 	open   []*request // those that were on GitHub and open when it was written
+	unread int        // how many of those came in the same second, whose order GitHub does not give for a review
 	spent  bool       // it has allowed one
 }
 
@@ -44,7 +47,7 @@ func (p *people) notePost(h fake.Webhook) {
 	body := comment.Get("body").Str
 	if id := postID.FindStringSubmatch(body); id != nil && p.w.relays[id[1]] != nil {
 		q := p.w.relays[id[1]]
-		post := requestPost{of: q, number: requestNumber.FindStringSubmatch(body)[1], body: body, id: comment.Get("id").Int(), remarks: len(p.remarks)}
+		post := requestPost{of: q, number: requestNumber.FindStringSubmatch(body)[1], body: body, id: comment.Get("id").Int(), at: comment.Get("created_at").Time(), remarks: len(p.remarks)}
 		p.w.logf("GitHub: has %s as %s", q.ID, post.number)
 		q.posts, q.on.requests = append(q.posts, post), append(q.on.requests, post)
 		p.w.checkRequestPost(post)
@@ -91,7 +94,9 @@ func (p *people) answer(t *ticket, by string) {
 	var latest *request
 	for _, post := range t.item.requests {
 		if latest = post.of; latest.isOpen() && !slices.Contains(v.open, latest) {
-			v.open = append(v.open, latest)
+			if v.open = append(v.open, latest); post.at.Unix() == w.now.Unix() {
+				v.unread++
+			}
 		}
 	}
 	if command == "" || t.item.version != nil && w.chance(0.15) || latest != nil && latest.Kind == spec.RequestQuestion && w.chance(0.6) {

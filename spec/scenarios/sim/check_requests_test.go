@@ -40,6 +40,9 @@ func (w *world) commands(q *request, says spec.Verdict) (meant []*verdict) {
 			continue
 		}
 		unanswered := count(v.open, func(open *request) bool { return slices.Index(w.since(open), r) == 0 })
+		if r.comment == nil {
+			unanswered -= v.unread
+		}
 		if v.names == "" && unanswered < 2 || slices.ContainsFunc(q.posts, func(post requestPost) bool { return post.number == v.names }) {
 			meant = append(meant, v)
 		}
@@ -139,6 +142,8 @@ func (a *audit) checkLastWords() {
 		copies := slices.DeleteFunc(slices.Clone(all), func(c posted) bool { return !strings.Contains(c.body, t.word) })
 		isDue := a.isDue(t)
 		switch {
+		case len(copies) == 2 && a.restored && copies[0].on != copies[1].on:
+			a.counts["last words relayed again, as a restore had lost the link to their pull request"]++
 		case len(copies) > 1, len(copies) == 0 && isDue, len(copies) == 1 && t.answered && !a.restored:
 			a.violate(lastWord, "GitHub has %d of %s; the agent had answered by itself: %t", len(copies), t.word, t.answered)
 		case len(copies) == 1 && copies[0].on.item != t.by.ticket():

@@ -161,6 +161,10 @@ const starts, stops = true, false
 // plainly reports whether the item's last change is a start, or a stop, and loop can have no doubt of that.
 func (s scene) plainly(start bool) bool {
 	last := len(s.changes) - 1
+	// A pause or a resume outdates an earlier stop that loop hears of only later.
+	if !start && last >= 0 && len(s.pauses) > 0 && s.pauses[len(s.pauses)-1].at.After(s.changes[last].at) && s.restored {
+		return false
+	}
 	return last >= 0 && s.changes[last].start == start &&
 		!slices.ContainsFunc(s.changes[:last], func(c change) bool { return s.changes[last].at.Sub(c.at) < tie })
 }

@@ -105,8 +105,10 @@ func (s scene) checkApprovalArrived() {
 		return
 	}
 	// With any request of the agent's own about, a command may have to name one of the two.
-	if slices.ContainsFunc(s.ticket.requests, func(post requestPost) bool { return post.of.Kind != spec.RequestVersion }) {
-		return
+	for _, other := range s.world.requests {
+		if other.on == s.ticket && other.Kind != spec.RequestVersion {
+			return
+		}
 	}
 	for _, r := range s.since(q) {
 		if v := r.verdict; v != nil && v.says == spec.VerdictAllow && v.names == "" && !v.always && r.comment != nil {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"loop/dispatch"
 	"loop/spec"
 )
 
@@ -28,6 +29,9 @@ func (w *world) lull() {
 	for range drainRounds {
 		switch {
 		case w.round((*program).getReady):
+		case len(w.daemon.engine.Posts()) > 0 && dispatch.BudgetWait(w.daemon.engine.Global(), dispatch.PriorityReaction, w.now) > 0:
+			w.pass(time.Minute) // the hour's writes are spent
+			w.inquire()
 		case len(w.daemon.engine.Posts()) > 0, w.now.Before(until), w.owesCR():
 			w.pass(settleWait)
 			w.inquire()

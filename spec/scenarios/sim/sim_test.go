@@ -26,16 +26,17 @@ const (
 	defaultSeeds  = 200
 	progressEvery = 500
 	// maxReported keeps a fault that every seed meets from flooding the output.
-	maxReported = 20
+	maxReported = 100
 	// gcPercent is high because the heap is tiny, and would be collected many times in each run.
 	gcPercent = 1000
 )
 
 var (
-	seeds  = flag.Uint64("seeds", defaultSeeds, "run the seeds from 1 to this one")
-	only   = flag.Uint64("seed", 0, "run this seed alone, and print its trace")
-	lively = flag.Bool("lively", false, "give every run agents that make requests, fail turns and have last words")
-	guided = flag.Bool("guided", false, "give every run such agents, and a workflow")
+	seeds   = flag.Uint64("seeds", defaultSeeds, "run the seeds up to this one")
+	skipped = flag.Uint64("skip", 0, "leave out the seeds up to this one")
+	only    = flag.Uint64("seed", 0, "run this seed alone, and print its trace")
+	lively  = flag.Bool("lively", false, "give every run agents that make requests, fail turns and have last words")
+	guided  = flag.Bool("guided", false, "give every run such agents, and a workflow")
 
 	scratch     string // holds the runs' state directories
 	emptyLedger []byte // migrated once
@@ -68,7 +69,7 @@ func TestSeeds(t *testing.T) {
 	var runs errgroup.Group
 	runs.SetLimit(runtime.GOMAXPROCS(0))
 	totals, done, failed := map[string]int{}, 0, 0
-	for seed := range *seeds {
+	for seed := *skipped; seed < *seeds; seed++ {
 		runs.Go(func() error {
 			r := simulate(t.Context(), seed+1, false, breakage{lively: *lively, guided: *guided})
 			mu.Lock()
