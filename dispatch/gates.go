@@ -75,6 +75,8 @@ func (r *reducer) onTicketEvent(repo *spec.Repo, ticket *spec.Item, comment *spe
 		r.onTicketGone(it, spec.StopTransferred)
 	case aboutTicket && action == "reopened" && (!ticket.Reopening.Closed.IsZero() || isLabelledAndStopped(ticket) && !r.underRules1()):
 		r.onReopened(ticket, it)
+	case aboutTicket && action == "reopened" && ticket != it && !ticket.Closed.IsZero() && !r.underRules1(): // anyone's close of it has counted
+		r.onReopened(ticket, it)
 	case aboutTicket && action == "edited" && ticket == it && it.Active():
 		r.onTicketEdited(it)
 	case e.Kind == "pull_request.dequeued" && isTracked(ticket):

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,7 +43,12 @@ func (r *reducer) relayLastWord(it *spec.Item, report *spec.SessionReport) {
 	for _, heard := range turn.Heard {
 		asked = heard.Offered
 	}
-	hasPosted := slices.ContainsFunc(turn.Posts, func(at time.Time) bool { return !at.Before(asked) && !at.After(signalTime(r.e)) })
+	for _, reply := range repliesInDoubt(it) { // its hook has handed it over, if the turn could end
+		asked = cmp.Or(reply.Written, asked)
+	}
+	hasPosted := slices.ContainsFunc(turn.Posts, func(at time.Time) bool {
+		return !at.Before(asked) && !at.Before(turn.Ended) && !at.After(signalTime(r.e))
+	})
 	unprompted := len(turn.Heard)+len(Unconfirmed(it)) == 0
 	switch {
 	case !p.Relay || !it.Active() || hasPosted || strings.TrimSpace(report.Message) == "":

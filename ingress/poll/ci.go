@@ -46,11 +46,14 @@ func (c *cycle) readCI(ctx context.Context, number int) error {
 		d.CI = ci{Head: p.Head, Active: earlier(p.Updated, c.cutoff)}
 	}
 	head := &d.CI
-	before := head.Checks.ETag
+	before, batched := head.Checks, len(c.batch)
 	err := c.readResults(ctx, number, checkRuns, &head.Checks)
 	// Workflow runs say which workflow a job is in, and show those that have no job. Fine-grained tokens can read only these.
-	if err == nil && (!head.Settled || !d.Swept.Equal(c.cursor.LastSweep) || head.Checks.ETag != before || c.cursor.Details.Refused[checkRuns.list] != "") {
+	if err == nil && (!head.Settled || !d.Swept.Equal(c.cursor.LastSweep) || head.Checks.ETag != before.ETag || c.cursor.Details.Refused[checkRuns.list] != "") {
 		err = c.readResults(ctx, number, workflowRuns, &head.Runs)
+		if err != nil && !github.Permanent(err) { // without them, one workflow's job would replace another's of the same name
+			head.Checks, c.batch = before, c.batch[:batched]
+		}
 	}
 	if err == nil {
 		err = c.readResults(ctx, number, statuses, &head.Statuses)

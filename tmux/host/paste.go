@@ -74,6 +74,7 @@ func (c *call) deliver(ctx context.Context) error {
 	case err != nil || pane.Pasted != p.Receipt:
 		return c.notPasted(ctx, err)
 	}
+	c.seen.InBox = p.TextOnly
 	c.afterInput(pane)
 	return nil
 }

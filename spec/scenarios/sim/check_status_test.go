@@ -80,6 +80,8 @@ func (w *world) checkQuiet() {
 			w.checkVerdictsArrived(s)
 		}
 		switch {
+		case w.restored && (len(comments) == 2 && len(t.changes) > 1 || len(comments) == 1 && len(t.deleted) > 1):
+			w.counts["status comments left as they were, as a restore has lost the start that posted them"]++
 		case len(comments) > 1, len(comments) == 1 && !slices.ContainsFunc(t.changes, func(c change) bool { return c.start }):
 			w.violate(oneStatus, "%s has %d", t.ref, len(comments))
 		case len(comments) == 1 && w.lacksStart(t):
@@ -140,10 +142,12 @@ func (s scene) checkTokens() {
 }
 
 func (s scene) String() string {
-	if s.agent == nil {
-		return "has no agent"
+	agent := "has no agent"
+	if s.agent != nil {
+		agent = fmt.Sprintf("its agent is %s, with %d requests", [...]string{"starting", "idle", "working", "asking"}[s.agent.state], len(s.agent.requests))
 	}
-	return fmt.Sprintf("its agent is %s, with %d requests", [...]string{"starting", "idle", "working", "asking"}[s.agent.state], len(s.agent.requests))
+	return fmt.Sprintf("%s (stopped %t, paused %t, still %t, version %t, open pull %t, red %t)",
+		agent, s.plainly(stops), s.isPaused(), s.isStill(), s.version != nil, s.hasOpenPull(), s.hasPull() && s.isRed())
 }
 
 func (s scene) is(state state) bool         { return s.agent != nil && s.agent.state == state }
@@ -161,8 +165,11 @@ const starts, stops = true, false
 // plainly reports whether the item's last change is a start, or a stop, and loop can have no doubt of that.
 func (s scene) plainly(start bool) bool {
 	last := len(s.changes) - 1
+	if !start && last >= 0 && s.changes[last].at.Sub(s.restarted) < tie { // a restart of what is stopped is a start
+		return false
+	}
 	// A pause or a resume outdates an earlier stop that loop hears of only later.
-	if !start && last >= 0 && len(s.pauses) > 0 && s.pauses[len(s.pauses)-1].at.After(s.changes[last].at) && s.restored {
+	if !start && last >= 0 && len(s.pauses) > 0 && s.pauses[len(s.pauses)-1].at.After(s.changes[last].at) {
 		return false
 	}
 	return last >= 0 && s.changes[last].start == start &&
@@ -257,7 +264,10 @@ func (s scene) failing() (jobs []*job) {
 }
 
 func (s scene) isRed() bool {
-	return slices.ContainsFunc(s.failing(), func(j *job) bool { return len(s.people.builds.newer(j)) == 0 })
+	return slices.ContainsFunc(s.failing(), func(j *job) bool {
+		isUnasked := j.conclusion == timesOut && j.changes < len(s.changes) // it reads as cancelled, and a stop ends the asking
+		return len(s.people.builds.newer(j)) == 0 && !isUnasked
+	})
 }
 
 func (s scene) mayBeRed() bool { return len(s.failing()) > 0 || s.people.builds.conflict }

@@ -43,13 +43,17 @@ var editPattern = regexp.MustCompile(`edit-\d+`)
 
 // checkEdits follows each new description that an agent heard back to who wrote it.
 func (a *audit) checkEdits() {
-	heardAs := map[string]int64{}
+	heardAs, last := map[string]int64{}, map[spec.Ref]string{}
 	for _, h := range a.heard {
 		tag := editPattern.FindString(h.text)
 		if tag == "" || h.former {
 			continue
 		}
 		a.counts[editsHeard]++
+		if tag != last[h.by.item] { // two edits of one second can come in either order, and the newer is then told again
+			delete(heardAs, tag)
+		}
+		last[h.by.item] = tag
 		if by := a.people.editors[tag]; by == outsider || heardAs[tag] != 0 && heardAs[tag] != h.id {
 			a.violate(edits, "%s by %s was heard as delivery %d, and before that as %d", tag, by, h.id, heardAs[tag])
 		}

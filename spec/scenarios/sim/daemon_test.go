@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -263,8 +264,10 @@ func (w *world) follow(e *spec.Event, decisions []spec.Decision) {
 	for _, d := range decisions {
 		w.followWorkflow(e, &d)
 		switch {
-		case d.Kind == spec.DecideRelay && e.Kind == spec.RequestOpened && d.Detail.Step == "":
-			w.relays[d.Detail.Post] = w.requests[e.Data.Session.Request.ID]
+		case d.Kind == spec.DecideRequest && spec.Is(d.Reason, spec.RequestMade) && d.Detail.Step == "":
+			w.openedBy[e.Seq] = w.requests[e.Data.Session.Request.ID]
+		case d.Kind == spec.DecideRelay && d.Detail.Request != 0 && d.Detail.Step == "":
+			w.relays[d.Detail.Post] = w.openedBy[cmp.Or(d.Detail.Event, e.Seq)]
 		case d.Kind == spec.DecideRetry, d.Kind == spec.DecideGaveUp:
 			w.counts[attemptsFailed]++
 		case e.Kind == spec.PostDone:
@@ -369,7 +372,7 @@ func (n network) RoundTrip(req *http.Request) (*http.Response, error) {
 		w.hub.Fail(fake.Fault{Status: http.StatusForbidden, Message: fake.SecondaryLimit, RetryAfter: 5})
 	}
 	resp, err := w.hub.Transport().RoundTrip(req)
-	if id, noID := strconv.ParseInt(path.Base(req.URL.Path), 10, 64); noID == nil && err == nil && resp.StatusCode == http.StatusNotFound {
+	if id, noID := strconv.ParseInt(path.Base(req.URL.Path), 10, 64); noID == nil && err == nil && resp.StatusCode == http.StatusNotFound && strings.Contains(req.URL.Path, "/issues/") {
 		w.toldDeleted[id] = true
 	}
 	w.interlude(crash)

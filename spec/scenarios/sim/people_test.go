@@ -50,6 +50,7 @@ type ticket struct {
 	blocker                     *fake.Issue // nil unless it is open
 	overridden                  bool        // a maintainer has written a command that starts it in spite of that
 	unread                      bool        // GitHub has failed to say what blocks it, and then loop goes ahead
+	restarted                   time.Time   // when a maintainer last wrote that command
 	freed                       int64       // where the ledger stood when it was first overridden or its blocker closed
 	changes                     []change
 	pauses                      []change // a resume is a start
@@ -239,6 +240,9 @@ func (p *people) write(t *ticket, by, what, command string) *remark {
 	r.steers, r.advice = by != outsider && by != reviewer, by == reviewer
 	if r.steers && (command == "start" || command == "restart") {
 		t.item.overridden, t.item.freed = true, cmp.Or(t.item.freed, p.w.seq)
+	}
+	if r.steers && command == "restart" {
+		t.item.restarted = p.w.hub.Now()
 	}
 	if r.steers && (command == "pause" || command == "resume") {
 		t.item.notePause(p.w, command == "resume")

@@ -29,8 +29,8 @@ func (w *world) lull() {
 	for range drainRounds {
 		switch {
 		case w.round((*program).getReady):
-		case len(w.daemon.engine.Posts()) > 0 && dispatch.BudgetWait(w.daemon.engine.Global(), dispatch.PriorityReaction, w.now) > 0:
-			w.pass(time.Minute) // the hour's writes are spent
+		case len(w.daemon.engine.Posts()) > 0 && w.writesAreSpent():
+			w.pass(time.Minute)
 			w.inquire()
 		case len(w.daemon.engine.Posts()) > 0, w.now.Before(until), w.owesCR():
 			w.pass(settleWait)
@@ -47,6 +47,10 @@ func (w *world) lull() {
 		}
 	}
 	w.violate(quiesces, "a lull is still busy after %d rounds", drainRounds)
+}
+
+func (w *world) writesAreSpent() bool {
+	return dispatch.BudgetWait(w.daemon.engine.Global(), dispatch.PriorityReaction, w.now) > 0
 }
 
 // recover undoes what the faults have left: a daemon that is down, and late calls and webhooks.

@@ -69,6 +69,7 @@ type world struct {
 	requests    map[string]*request // by the Host's id
 	relays      map[string]*request // by the id of a post that is to show one
 	sentPosts   map[string]bool     // the ids of those that the outbox has reported as sent
+	openedBy    map[int64]*request  // by the seq of their report
 	toldDeleted map[int64]bool      // the comments that GitHub has told loop are gone
 
 	editions [][]spec.Step        // of the workflow, if the run has one; the last is configured
@@ -90,6 +91,7 @@ type result struct {
 func simulate(ctx context.Context, seed uint64, tracing bool, broken breakage) (r result) {
 	w := &world{ctx: ctx, rand: rand.New(rand.NewPCG(seed, 0)), now: epoch, tracing: tracing, broken: broken}
 	w.counts, w.checkouts = map[string]int{}, map[spec.Ref]bool{}
+	w.openedBy = map[int64]*request{}
 	w.programs, w.tokens, w.sentPosts, w.toldDeleted = map[string]*program{}, map[string]spec.Tokens{}, map[string]bool{}, map[int64]bool{}
 	w.requests, w.relays, w.modes = map[string]*request{}, map[string]*request{}, map[string]spec.Mode{}
 	defer func() {
@@ -262,7 +264,9 @@ func (w *world) drain() {
 		switch {
 		case w.round((*program).move):
 		case w.unfinished() != "":
-			w.unblock()
+			if w.unblock(); w.writesAreSpent() {
+				w.pass(time.Minute)
+			}
 			w.pass(idleWait)
 			w.checkRecovery()
 		case quietAt == w.news:
