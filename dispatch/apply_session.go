@@ -53,6 +53,9 @@ const unknownStart = "its agent was ended, as the ledger lacks its start: start 
 func (s *State) applyAdoption(it *spec.Item, e *spec.Event) {
 	report := e.Data.Session
 	prompted := report.Adopted.Prompted
+	if host, p := report.Adopted.Host, policyOf(s, it); host != it.Settings.Host { // its checkout is there, and so is its next agent
+		it.Settings.Host, it.Settings.Sandboxed = host, host == p.Host && p.Sandboxed
+	}
 	it.Session = spec.Session{
 		Process: report.Process, Adopted: report.Adopted, Launch: e.Seq, LaunchedAt: e.At, Phase: spec.PhaseStarting, Changed: e.At,
 		Resumed: report.Resumed, Resumable: report.Resumed || prompted && report.Confirms,

@@ -25,5 +25,6 @@ type Adoption struct {
 	Nonce    string `json:"nonce"`
 	Seq      int64  `json:"seq,omitempty"`      // of its launch in that history
 	Prompted bool   `json:"prompted,omitempty"` // it had been given a prompt
+	Host     string `json:"host,omitempty"`     // where it runs; empty means the daemon's own machine
 	Beside   bool   `json:"beside,omitempty"`   // the item's own agent runs too
 }

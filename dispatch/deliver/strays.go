@@ -45,7 +45,7 @@ func (w *worker) reportStray(ctx context.Context, it *spec.Item) (found bool, _ 
 	beside := slices.ContainsFunc(running, func(agent host.Found) bool { return isOwn(it, agent) })
 	err = w.report(ctx, w.event(spec.SessionFound, spec.SessionReport{
 		Process: started.Process, Resumed: started.Resumed, Checkout: started.Checkout,
-		Adopted: spec.Adoption{Nonce: id.Nonce, Seq: id.Seq, Prompted: running[i].Prompted, Beside: beside},
+		Adopted: spec.Adoption{Nonce: id.Nonce, Seq: id.Seq, Prompted: running[i].Prompted, Host: running[i].Host, Beside: beside},
 	}))
 	if err == nil {
 		it, err = w.Ledger.Item(ctx, w.ref)

@@ -157,7 +157,8 @@ type Started struct {
 type Found struct {
 	ID       LaunchID // its Seq is 0 if the Host keeps nothing under it
 	Started  Started
-	Prompted bool // it has been given a prompt
+	Prompted bool   // it has been given a prompt
+	Host     string // its name in the configuration, unless it is the daemon's own machine
 }
 
 // Agent is a launch, with what the ledger knows of it.

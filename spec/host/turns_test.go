@@ -1,6 +1,7 @@
 package host_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -163,8 +164,12 @@ func (t *talk) send(replies ...model.Reply) {
 	t.Helper()
 	t.agent.Prompt = &host.Prompt{Receipt: t.agent.Receipt + 1, Text: mimic.Script(replies...)}
 	var seen host.Observation
-	t.wait("an outcome", func() bool { seen = t.call(t.host.Deliver); return seen.Outcome != "" })
-	t.equal("the outcome", seen.Outcome, host.Submitted)
+	// A dialog can hide the input box before the Host has seen it empty. Then only the agent's own record tells.
+	t.wait("an outcome", func() bool {
+		seen = t.call(t.host.Deliver)
+		return seen.Outcome != "" || slices.Contains(seen.Consumed, t.agent.Prompt.Text)
+	})
+	t.equal("the outcome", cmp.Or(seen.Outcome, host.Submitted), host.Submitted)
 	t.agent.Prompt, t.agent.Receipt = nil, t.agent.Receipt+1
 }
 

@@ -104,7 +104,7 @@ func (p *place) boundListing(l *wire.Listing) {
 	})
 	for i := range l.Running {
 		p.boundStarted(&l.Running[i].Started)
-		l.Running[i].ID.Seq = boundCount(l.Running[i].ID.Seq)
+		l.Running[i].ID.Seq, l.Running[i].Host = boundCount(l.Running[i].ID.Seq), p.name
 	}
 }
 

@@ -63,8 +63,11 @@ read old new ref; git log -1 --format=%s $new | grep -qv Secret || { echo 'GH013
 	r.expectIn(r.does(issue, `cat "$(loop ticket show | grep -o '/[^ ]*\.png')"`), "the picture")
 
 	r.attach(issue)
+	r.expectIn(r.Loop("status"), "HOST", " far ")
+	r.expectIn(r.Loop("sessions", "logs", "1"), "end of turn-")
 
 	r.Kill() // the agent goes on, and is taken up again
+	r.expectIn(r.Loop("sessions", "logs", "1"), "end of turn-")
 	r.Start()
 	r.PushAsPerson("octo/app", "loop/1")
 	r.expectIn(r.does(issue, "git pull -q --rebase && git log -1 --format=%s"), "A person's")
@@ -122,6 +125,20 @@ func (t *transcript) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return string(t.text)
+}
+
+func TestAnAgentThatTheLedgerLacksKeepsItsHost(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, hosts.Stdio)
+	r.Start()
+	issue := r.Started("One")
+	r.does(issue, "git commit -q --allow-empty -m Unpushed")
+	r.Stop()
+	r.Run("sh", "-c", `rm "$0"/ledger.db*`, r.Config.StateDir)
+	r.Start()
+	r.WaitFor(`SELECT seq FROM events WHERE item = ? AND kind = ?`, issue.Ref(), spec.SessionEnded)
+	issue.Comment(harness.User, "/loop start")
+	r.expectIn(r.does(issue, "git log -1 --format=%s"), "Unpushed")
 }
 
 func TestAHostsKindCannotChangeUnderAnItem(t *testing.T) {
