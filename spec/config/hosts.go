@@ -100,10 +100,10 @@ func (c *Config) validateHost(p *problems, key string, h *Host) {
 	}
 }
 
-var hostSyntax = regexp.MustCompile(`^(\*\.)?[a-z0-9]([a-z0-9._-]{0,251}[a-z0-9])?(:\d{1,5})?$`)
+var hostSyntax = regexp.MustCompile(`^(\*\.)?[a-z0-9]([a-z0-9._-]*[a-z0-9])?(:\d{1,5})?$`)
 
 func hostName(text string) (string, error) {
-	if text = strings.ToLower(text); !hostSyntax.MatchString(text) {
+	if text = strings.ToLower(text); len(text) > 260 || !hostSyntax.MatchString(text) {
 		return "", errors.New("must be a host's name, such as api.anthropic.com, with no https:// and no path")
 	}
 	return text, nil

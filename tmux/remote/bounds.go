@@ -35,10 +35,10 @@ func boundLine(text string) string {
 }
 
 // word is safe as a program's argument, a key in the ledger and part of a file's name.
-var word = regexp.MustCompile(`^[\w%][\w.:@+-]{0,199}$`)
+var word = regexp.MustCompile(`^[\w%][\w.:@+-]*$`)
 
 func boundWord(text string) string {
-	if !word.MatchString(text) {
+	if len(text) > 200 || !word.MatchString(text) {
 		return ""
 	}
 	return text

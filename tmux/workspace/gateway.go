@@ -174,7 +174,7 @@ func writePackets(w io.Writer, lines []string) error {
 	return err
 }
 
-var updateLine = regexp.MustCompile(`^([0-9a-f]{40}) ([0-9a-f]{40}) (refs/[^\x00-\x20]{1,500})(\x00|\n?$)`)
+var updateLine = regexp.MustCompile(`^([0-9a-f]{40}) ([0-9a-f]{40}) (refs/[^\x00-\x20]+)(\x00|\n?$)`)
 
 func readUpdates(r io.Reader) (updates []refUpdate, _ error) {
 	for range maxUpdates {
@@ -190,7 +190,7 @@ func readUpdates(r io.Reader) (updates []refUpdate, _ error) {
 		if _, err := io.ReadFull(r, line); err != nil {
 			return nil, err
 		}
-		if match := updateLine.FindStringSubmatch(string(line)); match != nil {
+		if match := updateLine.FindStringSubmatch(string(line)); match != nil && len(match[3]) <= 500 {
 			updates = append(updates, refUpdate{match[1], match[2], match[3]})
 		} else if !strings.HasPrefix(string(line), "shallow ") {
 			return nil, errors.New("the push is malformed")

@@ -44,13 +44,17 @@ func (d *daemon) checkBranches(ctx context.Context, s *services) error {
 	return nil
 }
 
-// softMemoryLimit makes the garbage collector work harder while many large webhook
-// bodies are in memory. Below it, Go's default pace keeps an idle daemon small.
-const softMemoryLimit = 96 << 20
+const (
+	// softMemoryLimit makes the garbage collector work harder while many large webhook bodies are in memory.
+	softMemoryLimit = 96 << 20
+	// gcPercent keeps an idle daemon small: at Go's default, half of its heap is garbage.
+	gcPercent = 60
+)
 
-// limitMemory sets the soft limit, unless the operator has tuned the collector.
+// limitMemory sets both, unless the operator has tuned the collector.
 func limitMemory() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)
+		debug.SetGCPercent(gcPercent)
 	}
 }

@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"context"
 	"fmt"
 	"net/url"
 	"runtime"
@@ -82,7 +83,11 @@ func githubEvent(kind spec.Kind, about spec.Object, at time.Time) spec.Event {
 // reports is what workers that always succeed would say next.
 func reports(e *engine.Engine) (events []spec.Event) {
 	for _, post := range e.Posts() {
-		events = append(events, spec.Event{Source: spec.SourceLoop, Kind: spec.PostDone, Item: post.Item, Data: spec.Data{Post: &spec.PostReport{ID: post.ID}}})
+		report := &spec.PostReport{ID: post.ID}
+		if it, err := e.Item(context.Background(), post.Item); err == nil && post.Status {
+			report.Shown, report.Comment = dispatch.StatusDigest(it), int64(it.Ref.Number())
+		}
+		events = append(events, spec.Event{Source: spec.SourceLoop, Kind: spec.PostDone, Item: post.Item, Data: spec.Data{Post: report}})
 	}
 	for _, it := range e.OpenItems() {
 		var kind spec.Kind

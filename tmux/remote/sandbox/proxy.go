@@ -68,13 +68,13 @@ func newProxy(folder resident.Folder, upstream func(*http.Request) (*url.URL, er
 	}}
 }
 
-var addressSyntax = regexp.MustCompile(`^([a-z0-9][a-z0-9._-]{0,252}|\[[0-9a-f:.]{2,45}\]):\d{1,5}$`)
+var addressSyntax = regexp.MustCompile(`^([a-z0-9][a-z0-9._-]*|\[[0-9a-f:.]+\]):\d{1,5}$`)
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	name, port := strings.ToLower(r.URL.Hostname()), cmp.Or(r.URL.Port(), "80")
 	address := net.JoinHostPort(name, port)
 	switch {
-	case !addressSyntax.MatchString(address) || r.Method != http.MethodConnect && r.URL.Scheme != "http":
+	case len(name) > 253 || !addressSyntax.MatchString(address) || r.Method != http.MethodConnect && r.URL.Scheme != "http":
 		http.Error(w, "loop's proxy takes CONNECT, and requests for http:// addresses", http.StatusBadRequest)
 	case !isListed(readLines(p.folder.Path(allowedFile)), name, port):
 		p.noteRefusal(address)
