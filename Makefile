@@ -25,9 +25,9 @@ demo: build ## a short story on the real daemon; needs no account. PAGE=1 leaves
 
 test: ## every test that needs no download; the race detector needs a C compiler
 	@.ci/need tmux git git-lfs sqlite3 cc
-	GOFLAGS="$$GOFLAGS $(NO_CHECKPTR)" go test -race -count 1 -parallel 4 -timeout 20m $$(go list ./... | grep -v /sim$$)
-	@# Tests of cost cannot run with the race detector, and the simulation runs one step at a time.
-	go test -count 1 ./dispatch/markdown ./spec/scenarios/sim
+	GOFLAGS="$$GOFLAGS $(NO_CHECKPTR)" go test -race -count 1 -parallel 4 -timeout 20m $$(go list ./... | grep -v scenarios/)
+	@# Tests of cost cannot run with the race detector, and it would triple the time of the stories that start most processes.
+	go test -count 1 -parallel 4 -timeout 20m ./dispatch/markdown $$(go list ./... | grep scenarios/)
 
 lint: $(LINTER)
 	@test -z "$$(gofmt -l cmd dispatch ingress migrations spec store tmux | tee /dev/stderr)"

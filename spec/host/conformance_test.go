@@ -145,7 +145,7 @@ var checks = map[string]func(*suite){
 			s.Fatalf("the running agents: %+v", running)
 		}
 		found := running[0]
-		s.equal("the agent", found, host.Found{ID: host.LaunchID{Item: id.Item, Seq: found.ID.Seq, Nonce: a.Nonce}, Started: *started, Prompted: true})
+		s.equal("the agent", found, host.Found{ID: host.LaunchID{Item: id.Item, Seq: found.ID.Seq, Nonce: a.Nonce}, Started: *started, Prompted: true, Host: found.Host})
 
 		a.LaunchID = found.ID
 		s.deliver(a, host.Prompt{Receipt: 2, Text: "two"})
