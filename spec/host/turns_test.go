@@ -118,6 +118,9 @@ func checkInterrupt(t *talk) {
 		}
 		var seen host.Observation
 		t.wait("the interruption", func() bool { seen = t.call(t.host.Interrupt); return seen.Interrupted })
+		if seen.Phase == spec.PhaseBlocked { // the transcript can tell of the end before the dialog has left the screen
+			t.wait("the dialog to go", func() bool { seen = t.call(t.host.Look); return seen.Phase != spec.PhaseBlocked })
+		}
 		t.equal("what is left", fmt.Sprint(seen.Phase, seen.TakesPrompt, seen.Requests), fmt.Sprint(spec.PhaseIdle, true, []spec.Asking{}))
 		t.equal("a repeat", t.call(t.host.Interrupt).Interrupted, true)
 	}
