@@ -64,7 +64,7 @@ var truths = map[spec.Situation]func(scene) bool{
 	spec.SituationLeftOpen: func(s scene) bool { return s.rests() && s.isMerged() },
 
 	spec.SituationClosing: func(s scene) bool { return !s.plainly(starts) && s.wasClosed },
-	spec.SituationMerged:  func(s scene) bool { return s.isOver() && s.isMerged() },
+	spec.SituationMerged:  func(s scene) bool { return !s.plainly(starts) && s.isMerged() && (s.agent == nil || s.wasClosed) }, // its agent may be finishing
 	spec.SituationClosed:  func(s scene) bool { return s.isOver() && s.wasClosed },
 	spec.SituationStopped: scene.isOver,
 }
