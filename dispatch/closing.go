@@ -70,6 +70,16 @@ func (r *reducer) onTicketGone(it *spec.Item, cause spec.StopCause) {
 	}
 }
 
+// reopeningCounts reports whether the event's actor can reopen a ticket for loop. Anyone's
+// close counts, so anyone may undo one that has stopped work or closed a linked pull request.
+func (r *reducer) reopeningCounts(ticket, owner *spec.Item) bool {
+	if r.policy().Authorized(r.e.Actor) || !ticket.Reopening.Closed.IsZero() {
+		return true
+	}
+	isClosedLinkedPull := ticket != owner && !ticket.Closed.IsZero()
+	return !r.underRules1() && (isLabelledAndStopped(ticket) || isClosedLinkedPull)
+}
+
 // onReopened notes the fact: stopped work waits for a label or a command.
 func (r *reducer) onReopened(ticket, owner *spec.Item) {
 	if r.eventTime().Before(ticket.Closed.Time) {

@@ -73,9 +73,7 @@ func (r *reducer) onTicketEvent(repo *spec.Repo, ticket *spec.Item, comment *spe
 		r.onTicketGone(it, spec.StopDeleted)
 	case e.Kind == "issues.transferred" && ticket == it:
 		r.onTicketGone(it, spec.StopTransferred)
-	case aboutTicket && action == "reopened" && (!ticket.Reopening.Closed.IsZero() || isLabelledAndStopped(ticket) && !r.underRules1()):
-		r.onReopened(ticket, it)
-	case aboutTicket && action == "reopened" && ticket != it && !ticket.Closed.IsZero() && !r.underRules1(): // anyone's close of it has counted
+	case aboutTicket && action == "reopened" && r.reopeningCounts(ticket, it):
 		r.onReopened(ticket, it)
 	case aboutTicket && action == "edited" && ticket == it && it.Active():
 		r.onTicketEdited(it)
@@ -90,16 +88,7 @@ func (r *reducer) onTicketEvent(repo *spec.Repo, ticket *spec.Item, comment *spe
 	case comment != nil:
 		r.onCommentEvent(repo, it, comment, spec.Object{Kind: kind, On: ticket.Ref, ID: comment.ID})
 	case aboutTicket && (action == "labeled" || action == "unlabeled"):
-		name, namesWorkflow := labelledWorkflow(r.policy(), e.Data.Label)
-		if !IsStartLabel(r.policy(), e.Data.Label) {
-			r.ignore(it.Ref, spec.OtherLabel)
-		} else if !namesWorkflow {
-			r.onLabel(ticket, it, "", action == "labeled")
-		} else if !r.onWorkflowLabel(ticket, it, name, action == "labeled") {
-			r.onLabel(ticket, it, name, action == "labeled")
-		}
-	case aboutTicket && action == "reopened":
-		r.onReopened(ticket, it)
+		r.onLabelEvent(ticket, it, action == "labeled")
 	default:
 		r.ignoreUnlessNoted(it, spec.Irrelevant)
 	}

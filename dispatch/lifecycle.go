@@ -36,6 +36,18 @@ func isSameChange(recorded, at spec.SourcedTime) bool {
 	return !recorded.IsZero() && !at.Time.After(limit)
 }
 
+// onLabelEvent decides that any label was added to ticket or removed from it.
+func (r *reducer) onLabelEvent(ticket, owner *spec.Item, added bool) {
+	switch workflow, namesWorkflow := labelledWorkflow(r.policy(), r.e.Data.Label); {
+	case !IsStartLabel(r.policy(), r.e.Data.Label):
+		r.ignore(owner.Ref, spec.OtherLabel)
+	case !namesWorkflow:
+		r.onLabel(ticket, owner, "", added)
+	case !r.onWorkflowLabel(ticket, owner, workflow, added):
+		r.onLabel(ticket, owner, workflow, added)
+	}
+}
+
 // onLabel decides that loop's label was added to ticket or removed from it. owner is its linked issue, or the ticket itself.
 func (r *reducer) onLabel(ticket, owner *spec.Item, workflow string, added bool) {
 	at := timeOf(r.e)
