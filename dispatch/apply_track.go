@@ -182,7 +182,7 @@ func (s *State) applyRepo(name string, d *spec.Data) {
 	repo := g.FindRepo(name)
 	repo.ID = cmp.Or(repo.ID, d.RepoID)
 	for _, alias := range names {
-		if alias != repo.Name && !slices.Contains(repo.Aliases, alias) {
+		if !repo.HasName(alias) {
 			repo.Aliases, repo.Current = with(repo.Aliases, alias), alias
 		}
 	}

@@ -47,9 +47,15 @@ func (r *reducer) finishClose(it *spec.Item, at spec.SourcedTime) {
 	r.cleanUpIfClosed(it)
 }
 
-// cleanUpIfClosed asks for a closed item's workspace to go, if nothing in it would be lost.
 func (r *reducer) cleanUpIfClosed(it *spec.Item) {
-	if !it.Closed.IsZero() && it.Cleanup == "" && it.Workspace {
+	if !it.Closed.IsZero() {
+		r.cleanUpIfSafe(it)
+	}
+}
+
+// cleanUpIfSafe asks for an item's workspace to go, if nothing in it would be lost.
+func (r *reducer) cleanUpIfSafe(it *spec.Item) {
+	if it.Cleanup == "" && it.Workspace {
 		r.emit(spec.Cleanup(it.Ref, spec.CleanupIfSafe, spec.Detail{}))
 	}
 }
@@ -65,9 +71,7 @@ func (r *reducer) onTicketGone(it *spec.Item, cause spec.StopCause) {
 	if it.Status != spec.Stopped {
 		r.stop(it, cause, spec.Detail{})
 	}
-	if it.Cleanup == "" && it.Workspace {
-		r.emit(spec.Cleanup(it.Ref, spec.CleanupIfSafe, spec.Detail{}))
-	}
+	r.cleanUpIfSafe(it)
 }
 
 // reopeningCounts reports whether the event's actor can reopen a ticket for loop. Anyone's

@@ -12,19 +12,16 @@ import (
 
 // onCommentEvent decides what an authorized person or a reviewer did to a comment or review.
 func (r *reducer) onCommentEvent(repo *spec.Repo, it *spec.Item, c *spec.Comment, about spec.Object) {
-	switch r.e.Kind.Action() {
-	case "created", "submitted":
-		switch {
-		case r.predatesWatch(repo):
-			r.ignore(it.Ref, spec.BeforeWatch)
-		case r.policy().Authorized(r.e.Actor):
-			r.onNewComment(it, c, about)
-		default:
-			r.onAdvice(it, c, about)
-		}
-	case "edited":
+	switch kind := r.e.Kind; {
+	case kind.IsNew() && r.predatesWatch(repo):
+		r.ignore(it.Ref, spec.BeforeWatch)
+	case kind.IsNew() && r.policy().Authorized(r.e.Actor):
+		r.onNewComment(it, c, about)
+	case kind.IsNew():
+		r.onAdvice(it, c, about)
+	case kind.Action() == "edited":
 		r.ignore(it.Ref, spec.Edited)
-	case "deleted":
+	case kind.Action() == "deleted":
 		r.onCommentDeleted(it, about)
 	default:
 		r.ignore(it.Ref, spec.Irrelevant)

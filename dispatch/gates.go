@@ -2,7 +2,6 @@ package dispatch
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"loop/dispatch/markdown"
@@ -19,8 +18,7 @@ func (r *reducer) onGitHubEvent() {
 	r.noteReplacement(repo)
 	r.runGates(repo)
 	newID := repo.ID == 0 && r.e.Data.RepoID != 0
-	newName := r.e.Data.Repo != repo.Name && !slices.Contains(repo.Aliases, r.e.Data.Repo)
-	if newID || newName {
+	if newID || !repo.HasName(r.e.Data.Repo) {
 		r.emit(spec.Track("", spec.RepoSeen, spec.Detail{Repo: repo.Name}))
 	}
 }

@@ -30,8 +30,7 @@ func afterPanic(s Source, e *spec.Event, value any) (decisions []spec.Decision) 
 func (r *reducer) noticeUnhandled() {
 	e, repo := r.e, r.findRepo()
 	comment, kind := commentOf(e)
-	isNew := e.Kind.Action() == "created" || e.Kind.Action() == "submitted"
-	if comment == nil || !isNew || repo == nil || r.underRules1() {
+	if comment == nil || !e.Kind.IsNew() || repo == nil || r.underRules1() {
 		return
 	}
 	ruledOut := e.Data.Duplicate != 0 || e.Data.Malformed != "" || r.predatesWatch(repo)

@@ -43,11 +43,12 @@ func EarlierTry(it *spec.Item, key string, now time.Time) (spec.UnacknowledgedPo
 // queueWrite puts a verb's write in the outbox. A repeated command gets the id and
 // the place of its earlier post, so that the outbox finds that post and makes no other.
 func (r *reducer) queueWrite(write *spec.Write) {
-	if earlier, ok := EarlierTry(r.item(r.e.Item), write.Key, r.e.At); ok {
+	it := r.item(r.e.Item)
+	if earlier, ok := EarlierTry(it, write.Key, r.e.At); ok {
 		r.emit(spec.RecordPost(r.e.Item, spec.PostRepeated, spec.Detail{Post: earlier.ID, About: earlier.To}))
 		return
 	}
-	it, detail := r.item(r.e.Item), spec.Detail{Post: write.ID, About: write.To}
+	detail := spec.Detail{Post: write.ID, About: write.To}
 	if countsAsAgentsPost(r.e) && PostLimitWait(policyOf(r, it), it, r.e.At) > 0 {
 		r.refusePost(it)
 		return
@@ -117,14 +118,14 @@ func IsLastTry(post *spec.Post) bool {
 // applyWrite fills in the post for a verb's write, and remembers a comment until it is acknowledged.
 func (s *State) applyWrite(post *spec.Post, e *spec.Event, d *spec.Decision) {
 	post.Write, post.Actor, post.Repeat = e.Data.Write, e.Actor, spec.Is(d.Reason, spec.PostRepeated)
-	if it := s.item(d.Item); !post.Repeat && countsAsAgentsPost(e) {
+	it := s.item(d.Item)
+	if !post.Repeat && countsAsAgentsPost(e) {
 		countAgentsPost(it, e.At)
 	}
 	if post.Write.Kind == spec.ControlEdit && post.About.On == d.Item {
-		applyOwnEdit(s.item(d.Item), &post.Write.Pull)
+		applyOwnEdit(it, &post.Write.Pull)
 	}
 	if post.Write.IsComment() {
-		it := s.item(d.Item)
 		others := slices.DeleteFunc(it.Unacknowledged, func(u spec.UnacknowledgedPost) bool { return u.Key == post.Write.Key })
 		it.Unacknowledged = newest(append(others, spec.UnacknowledgedPost{Key: post.Write.Key, ID: post.ID, To: post.About, Requested: e.At}), maxUnacknowledged)
 	}

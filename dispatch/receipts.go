@@ -73,9 +73,7 @@ func (r *reducer) onAhead(it *spec.Item, report *spec.SessionReport) {
 func applyPastesMissed(it *spec.Item, e *spec.Event) {
 	report := e.Data.Session
 	it.Receipt = max(it.Receipt, report.Receipt)
-	if until := cmp.Or(report.Newest, e.At); until.After(it.HeardUntil) {
-		it.HeardUntil = until
-	}
+	it.HeardUntil = laterOf(it.HeardUntil, cmp.Or(report.Newest, e.At))
 	it.Restored = e.At
 }
 
@@ -100,9 +98,7 @@ func isUndated(e *spec.Event) bool {
 // Newest dates the latest of some events. It goes by GitHub's clock where it can, so it is the same in every history of a ledger.
 func Newest(events []spec.Event) (newest time.Time) {
 	for i := range events {
-		if at := timeOf(&events[i]).Time; at.After(newest) {
-			newest = at
-		}
+		newest = laterOf(newest, timeOf(&events[i]).Time)
 	}
 	return newest
 }

@@ -81,9 +81,7 @@ func (r *reducer) onTimerDue(it *spec.Item) {
 			t.fire(r, it)
 		}
 	}
-	if len(r.decisions) == 0 {
-		r.ignore(it.Ref, spec.Stale)
-	}
+	r.ignoreUnlessDecided(it.Ref, spec.Stale)
 }
 
 // stuckWait is the time until the ticket is told that its agent seems to need a person. It runs
@@ -102,8 +100,8 @@ func stuckWait(s Source, it *spec.Item) spec.Wait {
 	notReady := session.HoldsSlot() && session.Phase != spec.PhaseIdle && session.Phase != spec.PhaseWorking
 	if session.Phase == spec.PhaseBlocked || hasWork && notReady {
 		since := session.Changed
-		if n := len(it.Requests); n > 0 && it.Requests[n-1].Ended.After(since) { // its dialog takes a moment to close
-			since = it.Requests[n-1].Ended
+		if n := len(it.Requests); n > 0 { // its dialog takes a moment to close
+			since = laterOf(since, it.Requests[n-1].Ended)
 		}
 		return spec.WaitFor(since, policyOf(s, it).BlockedAfter)
 	}
@@ -139,11 +137,7 @@ func unconfirmedWait(s Source, it *spec.Item) spec.Wait {
 	if i < 0 || it.Session.Phase != spec.PhaseIdle || it.Session.End != "" {
 		return spec.Wait{}
 	}
-	since := it.Queue[i].PastedAt
-	if it.Session.Changed.After(since) {
-		since = it.Session.Changed
-	}
-	return spec.WaitFor(since, policyOf(s, it).ConfirmAfter)
+	return spec.WaitFor(laterOf(it.Queue[i].PastedAt, it.Session.Changed), policyOf(s, it).ConfirmAfter)
 }
 
 // parkAtGate leaves an agent that does not signal the time to finish its turn.
@@ -159,4 +153,11 @@ func parkWait(s Source, it *spec.Item) spec.Wait {
 		since, after = it.Condition.Since, min(after, parkAtGate)
 	}
 	return spec.WaitFor(since, after)
+}
+
+func laterOf(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }

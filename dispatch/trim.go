@@ -25,7 +25,7 @@ func Trimmed(s Source, e *spec.Event, decisions []spec.Decision) (trimmed spec.E
 	mayBeDelivered := has(func(d spec.Decision) bool { return d.Kind == spec.DecideDeliver || d.Detail.Pending != nil })
 	onWork := !mayBeDelivered && has(func(d spec.Decision) bool { return cmp.Or(s.Item(d.Item), &spec.Item{}).Start != 0 })
 	// What anybody first wrote on an item stays whole, for the audit.
-	isNew := e.Data.Duplicate == 0 && (e.Kind.Action() == "created" || e.Kind.Action() == "submitted")
+	isNew := e.Data.Duplicate == 0 && e.Kind.IsNew()
 	needsComment := needsTicket || mayBeDelivered || isNew && onWork
 
 	d := &trimmed.Data

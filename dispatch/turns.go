@@ -159,14 +159,11 @@ func (r *reducer) wasAway(it *spec.Item, wait spec.Wait) bool {
 
 // stallWait is the time until the ticket is told that a turn shows no activity.
 func stallWait(s Source, it *spec.Item) spec.Wait {
-	after, since := policyOf(s, it).StalledAfter, it.Session.Changed
+	after := policyOf(s, it).StalledAfter
 	if after == 0 || !it.Active() || it.Session.Phase != spec.PhaseWorking || it.Turn.Stalled || isAsking(it) {
 		return spec.Wait{}
 	}
-	if it.Turn.Active.After(since) {
-		since = it.Turn.Active
-	}
-	return afterPatience(it, spec.WaitFor(since, after))
+	return afterPatience(it, spec.WaitFor(laterOf(it.Session.Changed, it.Turn.Active), after))
 }
 
 func (r *reducer) tellOfStall(it *spec.Item) {

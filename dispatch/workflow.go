@@ -2,8 +2,6 @@ package dispatch
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 
 	"loop/spec"
 )
@@ -185,7 +183,7 @@ func (s *State) applyStep(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		w.Remarks = with(newest(w.Remarks, maxPending-1), spec.Remark{ID: d.Detail.Pending.ID, Written: momentOf(*d.Detail.Pending)})
 	case spec.StepApproved:
 		if document := w.Step().Document; document != "" {
-			w.Record = &spec.ReviewRecord{Document: ForItem(document, it.Ref), Version: d.Detail.Attempts, Comments: d.Detail.Comments}
+			w.Record = &spec.ReviewRecord{Document: it.Ref.FillIn(document), Version: d.Detail.Attempts, Comments: d.Detail.Comments}
 		}
 	case spec.StepDone:
 		*w = spec.Workflow{Name: w.Name, Named: w.Named, Steps: w.Steps, At: w.At + 1, Briefed: w.Briefed, Record: w.Record}
@@ -211,9 +209,4 @@ func applyBriefing(it *spec.Item, d *spec.Decision) {
 	case d.Kind == spec.DecideRequeue, d.Kind == spec.DecideGaveUp, d.Kind == spec.DecideCancel:
 		w.Briefed, w.Briefing = w.At, nil
 	}
-}
-
-// ForItem puts an item's number into a branch's name, a document's path or a step's prompt.
-func ForItem(text string, ref spec.Ref) string {
-	return strings.ReplaceAll(text, "{number}", strconv.Itoa(ref.Number()))
 }

@@ -36,6 +36,9 @@ func (k Kind) Action() string {
 	return action
 }
 
+// IsNew reports whether the kind brings a comment or review as new, and not its edit or deletion.
+func (k Kind) IsNew() bool { return k.Action() == "created" || k.Action() == "submitted" }
+
 // Events that the engine and the poller make.
 const (
 	PolicySet   Kind = "policy.set"   // Data.Policy

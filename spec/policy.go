@@ -79,7 +79,7 @@ func (g *Global) PolicyOf(repo string) *Policy {
 func (g *Global) Configured(repo string) string {
 	if r := g.FindRepo(repo); r != nil {
 		for _, name := range g.Policy.Repos {
-			if name == r.Name || slices.Contains(r.Aliases, name) {
+			if r.HasName(name) {
 				return name
 			}
 		}

@@ -37,6 +37,11 @@ func (r Ref) FileName() string { return strings.NewReplacer("/", "+", "#", "+").
 // Branch is the item's git branch under the default workspace.branch.
 func (r Ref) Branch() string { return "loop/" + strconv.Itoa(r.Number()) }
 
+// FillIn puts the item's number in place of {number} in a branch's name, a document's path or a step's prompt.
+func (r Ref) FillIn(text string) string {
+	return strings.ReplaceAll(text, "{number}", strconv.Itoa(r.Number()))
+}
+
 // ObjectKind is the kind of an Object. GitHub numbers each kind apart, so ids of different kinds may be equal.
 type ObjectKind string
 

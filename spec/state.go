@@ -310,10 +310,13 @@ type Repo struct {
 	Replaced int64 `json:"replaced,omitempty"`
 }
 
+// HasName reports whether the repository has or had this name.
+func (r *Repo) HasName(name string) bool { return r.Name == name || slices.Contains(r.Aliases, name) }
+
 // FindRepo returns the repository that has or had this name, or nil.
 func (g *Global) FindRepo(name string) *Repo {
 	for i := range g.Repos {
-		if r := &g.Repos[i]; r.Name == name || slices.Contains(r.Aliases, name) {
+		if r := &g.Repos[i]; r.HasName(name) {
 			return r
 		}
 	}
@@ -336,10 +339,11 @@ func (g *Global) Remote(name string) string {
 	return name
 }
 
+// RemoteRef returns a ticket under the name by which GitHub knows its repository now.
+func (g *Global) RemoteRef(ref Ref) Ref { return NewRef(g.Remote(ref.Repo()), ref.Number()) }
+
 // Watches reports whether a repository is configured, under any of its names.
 func (g *Global) Watches(name string) bool {
 	r := g.FindRepo(name)
-	return r != nil && slices.ContainsFunc(g.Policy.Repos, func(configured string) bool {
-		return configured == r.Name || slices.Contains(r.Aliases, configured)
-	})
+	return r != nil && slices.ContainsFunc(g.Policy.Repos, r.HasName)
 }

@@ -159,16 +159,11 @@ func (w *worker) openBlockers(ctx context.Context, it *spec.Item) []spec.Ref {
 	}
 	ctx, cancel := context.WithTimeout(ctx, blockersTimeout)
 	defer cancel()
-	blockers, err := w.Blockers(ctx, w.remote(it.Ref))
+	blockers, err := w.Blockers(ctx, w.Ledger.Global().RemoteRef(it.Ref))
 	if err != nil {
 		w.Log.Warn("cannot tell whether another issue blocks this one, so it starts", "item", it.Ref, "error", err)
 	}
 	return blockers
-}
-
-// remote names a ticket as GitHub knows it now.
-func (w *worker) remote(ref spec.Ref) spec.Ref {
-	return spec.NewRef(w.Ledger.Global().Remote(ref.Repo()), ref.Number())
 }
 
 // setupOver ends a launch that has nothing more to report: its set-up's failure is recorded, or err says why nothing is.
@@ -183,7 +178,7 @@ func (w *worker) startAgent(ctx context.Context, it *spec.Item) (*host.Started, 
 	if it.Via != "" && w.config.Workspace.Mode != "dir" {
 		limited, cancel := context.WithTimeout(ctx, pullTimeout)
 		defer cancel()
-		pull, unread = w.Pull(limited, w.remote(it.Via))
+		pull, unread = w.Pull(limited, w.Ledger.Global().RemoteRef(it.Via))
 	}
 	workspace, err := w.Host.Prepare(ctx, dispatch.PlanCheckout(it, pull))
 	if errors.Is(err, host.ErrPullUnread) && unread != nil {

@@ -149,7 +149,7 @@ func callIn(line string, isHeading bool) (command spec.Command, args string, ok 
 	}
 	gap, word, rest := cutWord(afterName)
 	command = spec.Command(word)
-	if !slices.Contains(commands, command) || strings.Trim(gap, " :*_") != "" || !strings.ContainsAny(gap, " :") {
+	if !isCommand(word) || strings.Trim(gap, " :*_") != "" || !strings.ContainsAny(gap, " :") {
 		return "", "", false
 	}
 	ending, args, _ := strings.Cut(rest, " ")
@@ -168,7 +168,7 @@ func callIn(line string, isHeading bool) (command spec.Command, args string, ok 
 	case !slashed:
 		// "the-loop stop button is broken" is a sentence, and so is "the-loop stop, pause and resume are slow".
 		_, next, _ := cutWord(args)
-		if ending == "" && !strings.HasPrefix(args, "- ") || ending == "," && slices.Contains(commands, spec.Command(next)) {
+		if ending == "" && !strings.HasPrefix(args, "- ") || ending == "," && isCommand(next) {
 			return "", "", false
 		}
 	}

@@ -180,7 +180,7 @@ var errOutOfDate = errors.New("it was not sent in time, and is dropped")
 // new one, so with lookFirst the outbox searches for the post before it sends it.
 func (o *Outbox) try(ctx context.Context, post *spec.Post, lookFirst bool) Result {
 	to := post.About
-	to.On = o.remote(to.On)
+	to.On = o.Ledger.Global().RemoteRef(to.On)
 	switch {
 	case post.Alert:
 		return o.runAlert(ctx, post)
@@ -220,11 +220,6 @@ func (o *Outbox) try(ctx context.Context, post *spec.Post, lookFirst bool) Resul
 	return result
 }
 
-// remote returns a ticket under its repository's present name.
-func (o *Outbox) remote(ticket spec.Ref) spec.Ref {
-	return spec.NewRef(o.Ledger.Global().Remote(ticket.Repo()), ticket.Number())
-}
-
 // findOldWord looks for a last word from before this outbox began. A ledger
 // that a backup has replaced may have relayed it, and to another place.
 func (o *Outbox) findOldWord(ctx context.Context, post *spec.Post, result *Result) (found bool, err error) {
@@ -250,7 +245,7 @@ func (o *Outbox) findOldWord(ctx context.Context, post *spec.Post, result *Resul
 		places = append(places, spec.Object{Kind: spec.ObjectTicket, On: pull}, spec.Object{Kind: spec.ObjectInlineComment, On: pull})
 	}
 	for _, place := range places {
-		place.On = o.remote(place.On)
+		place.On = o.Ledger.Global().RemoteRef(place.On)
 		if found, err = o.find(ctx, post, place, result); found || err != nil && !o.GitHub.Permanent(err) {
 			return found, err
 		}

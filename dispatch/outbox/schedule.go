@@ -71,9 +71,8 @@ func (o *Outbox) run(ctx context.Context, onlyVerbs bool) error {
 		return o.pauseOf(post)
 	}
 	for ctx.Err() == nil {
-		if err := o.dropOutdated(ctx, underWay); err != nil && ctx.Err() == nil {
-			o.Log.Warn("waiting for the ledger", "error", err)
-			_ = spec.Sleep(ctx, ledgerPause)
+		if err := o.dropOutdated(ctx, underWay); err != nil {
+			o.waitForLedger(ctx, err)
 		}
 		writeWait = map[bool]time.Duration{false: o.GitHub.WriteWait(false), true: o.GitHub.WriteWait(true)}
 		post, sleep := o.next(mustWait)
@@ -84,9 +83,8 @@ func (o *Outbox) run(ctx context.Context, onlyVerbs bool) error {
 				sending = spec.WithoutWaiting(ctx)
 			}
 			senders.Go(func() {
-				if err := o.send(sending, post); err != nil && ctx.Err() == nil {
-					o.Log.Warn("waiting for the ledger", "error", err)
-					_ = spec.Sleep(ctx, ledgerPause)
+				if err := o.send(sending, post); err != nil {
+					o.waitForLedger(ctx, err)
 				}
 				select {
 				case finished <- post:
@@ -104,6 +102,14 @@ func (o *Outbox) run(ctx context.Context, onlyVerbs bool) error {
 		}
 	}
 	return nil
+}
+
+// waitForLedger pauses after an error of the ledger, unless ctx has ended.
+func (o *Outbox) waitForLedger(ctx context.Context, err error) {
+	if ctx.Err() == nil {
+		o.Log.Warn("waiting for the ledger", "error", err)
+		_ = spec.Sleep(ctx, ledgerPause)
+	}
 }
 
 // Step tries the most urgent post that is due, and reports whether there was
@@ -218,10 +224,9 @@ func (o *Outbox) next(mustWait func(*spec.Post) time.Duration) (best *spec.Post,
 		if left == 0 {
 			left = mustWait(post)
 		}
-		switch {
-		case left > 0:
+		if left > 0 {
 			sleep = min(sleep, left)
-		default:
+		} else {
 			best = post
 		}
 	}

@@ -2,7 +2,6 @@ package prompt
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -29,7 +28,7 @@ func briefing(item spec.Ref, w *spec.Workflow, isNews bool) string {
 		b.WriteString(".")
 	}
 	fmt.Fprintf(&b, " You are in step %d, %q. Do this step and no later one, whatever the ticket asks:\n\n%s\n\nTo end the step, %s",
-		w.At+1, step.Name, strings.TrimSpace(strings.ReplaceAll(step.Prompt, "{number}", strconv.Itoa(item.Number()))), submitForm)
+		w.At+1, step.Name, strings.TrimSpace(item.FillIn(step.Prompt)), submitForm)
 	if step.ReadOnly {
 		b.WriteString("You can write no file for it in this step, so give `loop ask` and `loop comment` a long text in the same way. " +
 			"If you have a tool that puts a plan forward for approval, do not use both that and `loop submit` for the same text. ")

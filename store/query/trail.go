@@ -61,7 +61,7 @@ func (s *Snapshot) Trail(object spec.Object) *Trail {
 }
 
 // IsNew reports whether an event brings a comment as new, and not an edit or a deletion.
-func IsNew(e *spec.Event) bool { return e.Kind.Action() == "created" || e.Kind.Action() == "submitted" }
+func IsNew(e *spec.Event) bool { return e.Kind.IsNew() }
 
 // laterEntries returns the later events that decided on the comment. It stops reading
 // the item's events once the comment and its notices have reached their last state.
