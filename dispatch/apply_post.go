@@ -61,7 +61,7 @@ func (s *State) applyRelay(post *spec.Post, e *spec.Event, d *spec.Decision) {
 func (s *State) applyPostFinished(post *spec.Post, e *spec.Event) {
 	sent := e.Kind == spec.PostDone
 	if sent && !post.Alert && (post.Reaction == "" || s.Global().Policy.RationReactions) {
-		s.global().Writes = tallied(s.Global().Writes, e.At)
+		s.global().Writes = addToTally(s.Global().Writes, e.At)
 	}
 	switch {
 	case post.Status:

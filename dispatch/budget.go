@@ -11,7 +11,7 @@ import (
 // GitHub takes 500 pieces of content an hour, from all repositories together. The less urgent
 // a post is, the sooner it waits for that hour to move on, which keeps the rest for the others.
 
-// The order in which posts are sent, the most urgent first.
+// Posts are sent in this order, the most urgent first.
 const (
 	PriorityQuestion = iota // and any other request
 	PriorityAlert           // a notice that a person must act on
@@ -39,6 +39,7 @@ var budgets = []struct {
 // reactionLife bounds the reactions that pile up while the budget stays spent.
 const reactionLife = 24 * time.Hour
 
+// Priority returns how urgent a post is. The lowest number is sent first.
 func Priority(post *spec.Post) int {
 	switch {
 	case post.Reaction != "":
@@ -116,8 +117,8 @@ func untilBelow(tallies []spec.Tally, limit int, now time.Time) time.Duration {
 	return 0
 }
 
-// tallied returns a new list, which counts one more and has nothing older than an hour.
-func tallied(tallies []spec.Tally, now time.Time) []spec.Tally {
+// addToTally returns a new list, which counts one more and has nothing older than an hour.
+func addToTally(tallies []spec.Tally, now time.Time) []spec.Tally {
 	tallies = slices.DeleteFunc(slices.Clone(tallies), func(t spec.Tally) bool { return spec.WaitFor(t.Last, time.Hour).Left(now) == 0 })
 	if n := len(tallies); n > 0 && tallies[n-1].Last.Truncate(time.Minute).Equal(now.Truncate(time.Minute)) {
 		tallies[n-1] = spec.Tally{Last: now, Count: tallies[n-1].Count + 1}
@@ -132,7 +133,7 @@ func countsAsAgentsPost(e *spec.Event) bool {
 }
 
 func countAgentsPost(it *spec.Item, now time.Time) {
-	it.AgentWrites = tallied(it.AgentWrites, now)
+	it.AgentWrites = addToTally(it.AgentWrites, now)
 	if len(it.AgentWrites) == 1 && it.AgentWrites[0].Count == 1 { // after a quiet hour, reaching the limit is news again
 		it.PostLimitTold = false
 	}

@@ -152,8 +152,8 @@ func (r *reducer) refusal(it *spec.Item, req commandRequest) spec.IgnoreReason {
 }
 
 func (r *reducer) canRetry(it *spec.Item) bool {
-	isWaiting := !it.Backoff.IsZero() || it.Hold == spec.HoldOffline
-	return isWaiting || len(it.GaveUp)+len(r.mutedPulls(it))+len(it.Advice.Held) > 0 || canRetryTurn(r.Global(), it) || it.Workflow.Withheld != 0
+	waitsToRetry := !it.Backoff.IsZero() || it.Hold == spec.HoldOffline
+	return waitsToRetry || len(it.GaveUp)+len(r.mutedPulls(it))+len(it.Advice.Held) > 0 || canRetryTurn(r.Global(), it) || it.Workflow.Withheld != 0
 }
 
 // retry sends again what was given up, ends the waits after a failure, and forwards CI and advice again.

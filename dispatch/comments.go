@@ -91,7 +91,8 @@ func (r *reducer) runAndDeliver(it *spec.Item, message spec.PendingEvent) {
 	if isVerdict(message.Command) && wasActive {
 		r.giveVerdict(it, message)
 	} else if message.Command != "" {
-		refusal := r.runCommand(it, commandRequest{message.Command, message.About, spec.SourcedTime{Time: message.Time, Source: r.e.Source}, &message})
+		written := spec.SourcedTime{Time: message.Time, Source: r.e.Source}
+		refusal := r.runCommand(it, commandRequest{command: message.Command, about: message.About, at: written, comment: &message})
 		accepted = refusal == ""
 		if refusal == spec.UnknownWorkflow || refusal == spec.OtherWorkflow {
 			r.tellOfWorkflows(it, message.About, refusal, spec.Detail{})

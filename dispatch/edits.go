@@ -15,11 +15,11 @@ import (
 func ticketOf(e *spec.Event) *spec.Ticket { return cmp.Or(e.Data.Issue, e.Data.PullRequest) }
 
 func textOf(t *spec.Ticket) spec.TicketText {
-	return spec.TicketText{Title: digest(t.Title), Body: digest(t.Body), Updated: t.Updated}
+	return spec.TicketText{Title: ticketDigest(t.Title), Body: ticketDigest(t.Body), Updated: t.Updated}
 }
 
-// digest leaves out the white space that GitHub may change.
-func digest(text string) string {
+// ticketDigest leaves out the white space that GitHub may change.
+func ticketDigest(text string) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")))))
 }
 
@@ -57,9 +57,9 @@ func (r *reducer) onTicketEdited(it *spec.Item) {
 // applyOwnEdit notes what the agent is about to write, before GitHub can report it.
 func applyOwnEdit(it *spec.Item, edit *spec.Ticket) {
 	if edit.Title != "" {
-		it.Text.Title = digest(edit.Title)
+		it.Text.Title = ticketDigest(edit.Title)
 	}
 	if edit.Body != "" {
-		it.Text.Body = digest(edit.Body)
+		it.Text.Body = ticketDigest(edit.Body)
 	}
 }

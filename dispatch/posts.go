@@ -25,8 +25,8 @@ const (
 	maxUnacknowledged = 100
 )
 
-// OutOfDate reports that it is too late to send a post. An earlier try may have reached GitHub all the same.
-func OutOfDate(post *spec.Post, now time.Time) bool {
+// IsPastDeadline reports that it is too late to send a post. An earlier try may have reached GitHub all the same.
+func IsPastDeadline(post *spec.Post, now time.Time) bool {
 	return post.Write != nil && now.Sub(post.Created) > VerbDeadline
 }
 
@@ -64,8 +64,8 @@ func (r *reducer) newPostID() string {
 	return fmt.Sprintf("%d-%d-%s", r.e.Seq, len(r.decisions), strconv.FormatInt(r.e.At.UnixMilli(), 36))
 }
 
-// postOutcome decides what follows from a report of the outbox.
-func (r *reducer) postOutcome(report *spec.PostReport) {
+// onPostOutcome decides what follows from a report of the outbox.
+func (r *reducer) onPostOutcome(report *spec.PostReport) {
 	post := r.Post(report.ID)
 	detail := spec.Detail{Post: report.ID}
 	if post != nil && (post.Status || post.Relay == spec.RelayRequest) {
@@ -96,7 +96,7 @@ func (r *reducer) postOutcome(report *spec.PostReport) {
 	case report.Permanent && post.Write != nil: // GitHub has nothing that a repeated command could find
 		r.emit(spec.RecordPost(post.Item, spec.PostAbandoned, detail))
 		r.emit(spec.RecordPost(post.Item, spec.PostForgotten, detail))
-	case report.Permanent, IsLastTry(post), OutOfDate(post, r.e.At):
+	case report.Permanent, IsLastTry(post), IsPastDeadline(post, r.e.At):
 		r.emit(spec.RecordPost(post.Item, spec.PostAbandoned, detail))
 	default:
 		detail.RetryAt = r.e.At.Add(spec.Backoff(max(r.policy().Backoff, minPostBackoff), maxBackoff, post.Failures+1))

@@ -93,7 +93,7 @@ func (r *reducer) link(pull, it *spec.Item, reason spec.LinkCause, since time.Ti
 // noteHead records a pull request's head, unless the event is older than what is known.
 func (r *reducer) noteHead(ticket *spec.Item, pull *spec.Ticket) {
 	known, it := ticket.Pull, r.ownerOf(ticket)
-	// Reopening by someone unauthorized is ignored, yet the pull request must be followed again.
+	// Its reopening may have been missed or ignored, yet an open pull request must be followed again.
 	openAgain := !ticket.Closed.IsZero() && pull.State == "open" && pull.Updated.After(ticket.Closed.Time)
 	if openAgain && r.e.Kind.Action() != "reopened" {
 		r.emit(spec.Track(it.Ref, spec.Reopened, spec.Detail{About: ticketObject(ticket.Ref)}))

@@ -50,6 +50,7 @@ func isAsking(it *spec.Item) bool {
 	return slices.ContainsFunc(it.Requests, func(q spec.Request) bool { return !q.Handed && q.Kind != spec.RequestVersion })
 }
 
+// isHandingOver reports that a verdict is on its way to the agent.
 func isHandingOver(it *spec.Item) bool { return VerdictDue(it) != nil }
 
 func nextRequestNumber(it *spec.Item) int {
@@ -203,7 +204,8 @@ func (s *State) applyRequest(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		it.Workflow.Versions = d.Detail.Attempts
 		it.Requests = append(withoutOldRequests(it.Requests), spec.Request{Number: d.Detail.Request, Seq: d.Detail.Event, Opened: e.Seq, Kind: spec.RequestVersion, Version: d.Detail.Attempts})
 		return
-	} else if change == spec.RequestMade {
+	}
+	if change == spec.RequestMade {
 		asking := e.Data.Session.Request
 		it.Requests = append(withoutOldRequests(it.Requests), spec.Request{
 			Number: d.Detail.Request, Seq: e.Seq, Opened: e.Seq, ID: asking.ID, Kind: asking.Kind, Flaw: asking.Flaw, TerminalOnly: asking.TerminalOnly,

@@ -16,7 +16,7 @@ func (r *reducer) onLoopEvent() {
 			r.updateReport()
 		}
 	case e.Data.Post != nil:
-		r.postOutcome(e.Data.Post)
+		r.onPostOutcome(e.Data.Post)
 	case e.Item == "":
 		r.ignore("", spec.Malformed)
 	case e.Kind == spec.TimerDue:

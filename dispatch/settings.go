@@ -30,7 +30,8 @@ func (r *reducer) renewSettings(it *spec.Item, asked bool) {
 	if !mayChange && asked && isSameAgent {
 		mayChange, now = true, options
 	}
-	if kept.Failed = false; mayChange && !reflect.DeepEqual(kept, now) {
+	kept.Failed = false
+	if mayChange && !reflect.DeepEqual(kept, now) {
 		r.emitSinceRules2(spec.Track(it.Ref, spec.SettingsRenewed, spec.Detail{Settings: &now}))
 	}
 }
@@ -65,7 +66,8 @@ func (s *State) applyPort(it *spec.Item, port int) {
 	if old := slices.Index(g.Ports, it.Ref); old >= 0 {
 		g.Ports[old] = ""
 	}
-	if it.Port = port; port == 0 {
+	it.Port = port
+	if port == 0 {
 		return
 	}
 	block := (port - spec.FirstPort) / spec.PortsEach

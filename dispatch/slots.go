@@ -99,7 +99,8 @@ func canPark(s Source, it *spec.Item) bool {
 		if _, counted := left[repo]; !counted {
 			left[repo] = shareLeft(g, staying, repo)
 		}
-		if left[repo]--; left[repo] >= 0 {
+		left[repo]--
+		if left[repo] >= 0 {
 			wanting++
 		}
 		if wanting > max(g.Policy.MaxSessions, len(staying)) || left[repo] < 0 && repo == it.Ref.Repo() {

@@ -45,9 +45,9 @@ var timers = []timer{
 	{untoldWait, (*reducer).tellGaveUp},
 	{outageNoticeWait, (*reducer).tellOfOutage},
 	{
-		interruptWaitOf,
+		interruptWait,
 		func(r *reducer, it *spec.Item) {
-			if !r.wasAway(it, interruptWaitOf(r, it)) {
+			if !r.putOffIfLate(it, interruptWait(r, it)) {
 				r.emit(spec.End(it.Ref, spec.Restart, spec.Detail{}))
 			}
 		},
@@ -123,8 +123,8 @@ func (r *reducer) tellOfBlock(it *spec.Item) {
 	r.notice(it, spec.NoticeBlocked, detail)
 }
 
-// interruptWaitOf is the time until an agent that does not end its turn is restarted.
-func interruptWaitOf(_ Source, it *spec.Item) spec.Wait {
+// interruptWait is the time until an agent that does not end its turn is restarted.
+func interruptWait(_ Source, it *spec.Item) spec.Wait {
 	if it.Turn.Interrupt.IsZero() || it.Session.End != "" {
 		return spec.Wait{}
 	}

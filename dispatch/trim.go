@@ -57,7 +57,8 @@ func trim[T any](d *spec.Data, part **T, textOf func(*T) *string) {
 	}
 	text, count := *textOf(*part), 0
 	for i := range text {
-		if count++; count > keptText {
+		count++
+		if count > keptText {
 			*part = new(**part)
 			*textOf(*part), d.Trimmed = text[:i], d.Trimmed+len(text)-i
 			return

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// interruptWait is how long an agent has to end its turn, before it is restarted.
-	interruptWait = 10 * time.Second
+	// interruptTimeout is how long an agent has to end its turn, before it is restarted.
+	interruptTimeout = 10 * time.Second
 	// A timer that fires later than lateTimer shows that the daemon was away. Its worker then has patience to report what it missed.
 	lateTimer, patience = 15 * time.Second, 15 * time.Second
 )
@@ -43,9 +43,11 @@ func (r *reducer) relayLastWord(it *spec.Item, report *spec.SessionReport) {
 	for _, heard := range turn.Heard {
 		asked = heard.Offered
 	}
-	for _, reply := range repliesInDoubt(it) { // its hook has handed it over, if the turn could end
+	// The turn could end only once the agent had the reply to its question, even if that is not recorded yet.
+	for _, reply := range repliesInDoubt(it) {
 		asked = cmp.Or(reply.Written, asked)
 	}
+	// An earlier turn's post may be recorded late, and so may the end of this turn.
 	hasPosted := slices.ContainsFunc(turn.Posts, func(at time.Time) bool {
 		return !at.Before(asked) && !at.Before(turn.Ended) && !at.After(signalTime(r.e))
 	})
@@ -134,7 +136,7 @@ func canInterrupt(it *spec.Item) bool {
 
 func (r *reducer) interrupt(it *spec.Item) {
 	if canInterrupt(it) && it.Turn.Interrupt.IsZero() {
-		r.emit(spec.ChangeTurn(it.Ref, spec.TurnToInterrupt, spec.Detail{RetryAt: r.e.At.Add(interruptWait)}))
+		r.emit(spec.ChangeTurn(it.Ref, spec.TurnToInterrupt, spec.Detail{RetryAt: r.e.At.Add(interruptTimeout)}))
 	} else if !it.Turn.CarryOn.IsZero() {
 		r.emit(spec.ChangeTurn(it.Ref, spec.TurnInterrupted, spec.Detail{}))
 	}
@@ -148,8 +150,9 @@ func afterPatience(it *spec.Item, wait spec.Wait) spec.Wait {
 	return wait
 }
 
-// wasAway puts a judgement of the agent off if its timer is late, as the agent may have worked or finished meanwhile.
-func (r *reducer) wasAway(it *spec.Item, wait spec.Wait) bool {
+// putOffIfLate extends a wait for the agent whose timer is late, and reports whether it did.
+// The daemon was away then, and the agent may have worked or finished meanwhile.
+func (r *reducer) putOffIfLate(it *spec.Item, wait spec.Wait) bool {
 	if r.e.At.Sub(wait.Until).Abs() <= lateTimer || wait == it.Turn.Patience {
 		return false
 	}
@@ -167,7 +170,7 @@ func stallWait(s Source, it *spec.Item) spec.Wait {
 }
 
 func (r *reducer) tellOfStall(it *spec.Item) {
-	if !r.wasAway(it, stallWait(r, it)) {
+	if !r.putOffIfLate(it, stallWait(r, it)) {
 		r.notice(it, spec.NoticeStalled, spec.Detail{About: conversationOf(it)})
 	}
 }

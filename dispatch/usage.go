@@ -133,7 +133,7 @@ func activeTimeWait(s Source, it *spec.Item) spec.Wait {
 }
 
 func (r *reducer) onActiveTimeSpent(it *spec.Item) {
-	if !r.wasAway(it, activeTimeWait(r, it)) {
+	if !r.putOffIfLate(it, activeTimeWait(r, it)) {
 		r.pauseForBudget(it, spec.OverActiveTime)
 	}
 }

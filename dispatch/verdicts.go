@@ -26,7 +26,7 @@ func (r *reducer) giveVerdict(it *spec.Item, message spec.PendingEvent) {
 		detail.Request = q.Number
 	}
 	if refusal == "" {
-		refusal = r.objection(it, q, message)
+		refusal = r.objectionToVerdict(it, q, message)
 	}
 	if refusal != "" {
 		r.emit(spec.Ignore(it.Ref, refusal, spec.Detail{About: message.About, Command: message.Command}))
@@ -42,7 +42,7 @@ func (r *reducer) giveVerdict(it *spec.Item, message spec.PendingEvent) {
 	r.emit(spec.ChangeRequest(it.Ref, change, detail))
 	if q.Kind == spec.RequestVersion {
 		if change == spec.RequestAllowed {
-			r.openGate(it, q, message)
+			r.approveStep(it, q, message)
 		}
 		if !message.HasText { // no hook tells the agent
 			r.deliver(it, message.ID, deliveryReason(message, message.ID == r.e.Seq), spec.Detail{About: message.About, Pending: &message, Cause: spec.Aside})
@@ -94,8 +94,8 @@ func (r *reducer) requestMeant(it *spec.Item, message spec.PendingEvent) (*spec.
 	return &openThen[0], ""
 }
 
-// objection returns why a verdict cannot be given on an open request, or "".
-func (r *reducer) objection(it *spec.Item, q *spec.Request, message spec.PendingEvent) spec.IgnoreReason {
+// objectionToVerdict returns why a verdict cannot be given on an open request, or "".
+func (r *reducer) objectionToVerdict(it *spec.Item, q *spec.Request, message spec.PendingEvent) spec.IgnoreReason {
 	switch {
 	case !it.Active() || !it.Turn.Interrupt.IsZero() && q.Kind != spec.RequestVersion:
 		return spec.NoLongerOpen

@@ -133,8 +133,8 @@ func (r *reducer) noteRemark(it *spec.Item, message spec.PendingEvent) {
 	}
 }
 
-// openGate ends a step whose version a person has approved.
-func (r *reducer) openGate(it *spec.Item, q *spec.Request, approval spec.PendingEvent) {
+// approveStep ends a step whose version a person has approved.
+func (r *reducer) approveStep(it *spec.Item, q *spec.Request, approval spec.PendingEvent) {
 	detail := spec.Detail{Request: q.Number, Attempts: q.Version}
 	for _, remark := range it.Workflow.Remarks {
 		if q.Posted.Before(remark.Written) && remark.ID != approval.ID && !momentOf(approval).Before(remark.Written) {
@@ -200,7 +200,8 @@ func applyBriefing(it *spec.Item, d *spec.Decision) {
 	w := &it.Workflow
 	switch {
 	case d.Kind == spec.DecidePasted && it.Paste != nil && it.Paste.Step == w.At+1:
-		if w.Briefed = it.Paste.Step; it.Session.Confirms {
+		w.Briefed = it.Paste.Step
+		if it.Session.Confirms {
 			w.Briefing = it.Paste.Deliveries
 		}
 	case !slices.ContainsFunc(w.Briefing, func(id int64) bool { return slices.Contains(d.Detail.Deliveries, id) }):

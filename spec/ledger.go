@@ -35,7 +35,7 @@ type Ledger interface {
 // Change says what a commit touched.
 type Change struct {
 	Items []Ref // the changed items that are open, or were before the commit
-	Posts bool  // a notice or reaction changed
+	Posts bool  // a post was queued, changed or finished
 	Heads bool  // a pull request may have a new head
 }
 

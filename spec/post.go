@@ -5,8 +5,8 @@ import "time"
 // AgentActor starts the actor of an event that an agent caused.
 const AgentActor = "agent:"
 
-// Post is something that the outbox has yet to send: one of Notice, Reaction, Write, Relay, Status and Alert is
-// set. Only a write holds free text, so nothing that a commenter or an error said can reach a notice.
+// Post is something that the outbox has yet to send: one of Notice, Reaction, Write, Relay, Status, Report and
+// Alert is set. Only a write holds free text, so nothing that a commenter or an error said can reach a notice.
 type Post struct {
 	ID       string    `json:"id"`
 	Seq      int64     `json:"seq"` // of the event that caused it

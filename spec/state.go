@@ -209,6 +209,7 @@ const (
 	PhaseEnded       Phase = "ended"       // ended for a stop or a restart
 )
 
+// Process is what a Host reports of an agent that it has started.
 type Process struct {
 	Name         string `json:"name,omitempty"` // the tmux session
 	Pane         string `json:"pane,omitempty"`

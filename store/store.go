@@ -42,6 +42,8 @@ type Reader struct {
 	db *sqlx.DB
 }
 
+// OpenReader opens the ledger of a state directory for reading. It accepts an older
+// format, which lacks only views and indexes that a reader can do without.
 func OpenReader(ctx context.Context, stateDir string) (*Reader, error) {
 	path := Path(stateDir)
 	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
@@ -53,7 +55,7 @@ func OpenReader(ctx context.Context, stateDir string) (*Reader, error) {
 	version, err := r.version(ctx)
 	if err == nil && version == 0 {
 		err = fmt.Errorf("%w in %s: start `loop run`", ErrNoLedger, path)
-	} // an older format lacks only views and indexes, which a reader can do without
+	}
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}

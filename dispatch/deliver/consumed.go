@@ -23,7 +23,7 @@ func (w *worker) noteConsumed(ctx context.Context, it *spec.Item, texts []string
 		if len(deliveries) == 0 {
 			continue
 		}
-		events, err := w.eventsBehind(ctx, deliveries)
+		events, err := w.loadEvents(ctx, deliveries)
 		if err != nil {
 			return err
 		}
@@ -56,7 +56,7 @@ func (w *worker) carries(text string, d spec.Delivery, e spec.Event) bool {
 	return mayBeSent && (!showsURL(false) || !showsURL(true))
 }
 
-func (w *worker) eventsBehind(ctx context.Context, deliveries []spec.Delivery) ([]spec.Event, error) {
+func (w *worker) loadEvents(ctx context.Context, deliveries []spec.Delivery) ([]spec.Event, error) {
 	return w.Ledger.Events(ctx, idsOf(deliveries)...)
 }
 

@@ -91,7 +91,7 @@ func (ws *Workers) Step(ctx context.Context, ref spec.Ref) error {
 	return w.step(ctx, it)
 }
 
-// worker needs ws.mu.
+// worker returns an item's worker, which it makes on first use. The caller holds ws.mu.
 func (ws *Workers) worker(ref spec.Ref) *worker {
 	if ws.workers == nil {
 		ws.workers = map[spec.Ref]*worker{}

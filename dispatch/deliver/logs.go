@@ -39,7 +39,8 @@ func (r LogReader) Read(ctx context.Context, it *spec.Item, after spec.LogPositi
 		line.ID, line.Tool, line.Text = r.Redact(line.ID), r.Redact(line.Tool), r.Redact(line.Text)
 		lines[i] = line
 	}
-	if log.Lines = lines; !s.HoldsSlot() && !log.More {
+	log.Lines = lines
+	if !s.HoldsSlot() && !log.More {
 		log.Next.Ended = s.Launch
 	}
 	return log, err

@@ -123,7 +123,8 @@ func (w *worker) followCheck(ctx context.Context, it *spec.Item) {
 	if w.check.submission == due {
 		return
 	}
-	if w.stopCheck(); due == 0 {
+	w.stopCheck()
+	if due == 0 {
 		return
 	}
 	ctx, cancel := context.WithCancel(ctx)

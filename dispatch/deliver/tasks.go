@@ -33,7 +33,7 @@ func (w *worker) prepare(ctx context.Context, it *spec.Item) error {
 	}
 	waiting := dispatch.Sendable(it)
 	waiting = waiting[:min(len(waiting), maxParts)]
-	events, err := w.eventsBehind(ctx, waiting)
+	events, err := w.loadEvents(ctx, waiting)
 	if err != nil {
 		return err
 	}
@@ -128,7 +128,7 @@ func (w *worker) launch(ctx context.Context, it *spec.Item) error {
 	}
 	failure := spec.SessionReport{Offline: errors.Is(err, host.ErrOffline), Busy: errors.Is(err, host.ErrBusy), Unavailable: errors.Is(err, host.ErrUnavailable)}
 	switch {
-	case errors.As(err, new(setupOver)):
+	case errors.As(err, new(setupNotPassed)):
 		return errors.Unwrap(err)
 	case err == nil:
 		report := spec.SessionReport{Process: started.Process, Resumed: started.Resumed, Checkout: started.Checkout}
@@ -166,11 +166,11 @@ func (w *worker) openBlockers(ctx context.Context, it *spec.Item) []spec.Ref {
 	return blockers
 }
 
-// setupOver ends a launch that has nothing more to report: its set-up's failure is recorded, or err says why nothing is.
-type setupOver struct{ err error }
+// setupNotPassed ends a launch that has nothing more to report: its set-up's failure is recorded, or err says why nothing is.
+type setupNotPassed struct{ err error }
 
-func (e setupOver) Error() string { return "the set-up did not pass" }
-func (e setupOver) Unwrap() error { return e.err }
+func (e setupNotPassed) Error() string { return "the set-up did not pass" }
+func (e setupNotPassed) Unwrap() error { return e.err }
 
 func (w *worker) startAgent(ctx context.Context, it *spec.Item) (*host.Started, error) {
 	var pull spec.Ticket
@@ -188,7 +188,7 @@ func (w *worker) startAgent(ctx context.Context, it *spec.Item) (*host.Started, 
 	}
 	if dispatch.NeedsSetup(w.Ledger.Global(), it, workspace.New) {
 		if passed, err := w.setUp(ctx, it, workspace); !passed {
-			return nil, setupOver{err}
+			return nil, setupNotPassed{err}
 		}
 	}
 	return w.Host.Launch(ctx, w.launchID, workspace, host.LaunchSpec{

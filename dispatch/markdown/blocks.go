@@ -78,7 +78,8 @@ func (s *scanner) take(n int) {
 	s.column += n
 	s.usedColumns = s.column
 	for ; n < len(s.rest) && isSpace(s.rest[n]); n++ {
-		if s.column++; s.rest[n] == '\t' {
+		s.column++
+		if s.rest[n] == '\t' {
 			s.column = (s.column + 3) &^ 3
 		}
 	}
@@ -163,7 +164,8 @@ func (s *scanner) scanLine(start int) (content int, r role) {
 			begin(noLeaf)
 			return s.end, mark
 		default:
-			if width = s.takeListMark(interrupts); width == 0 {
+			width = s.takeListMark(interrupts)
+			if width == 0 {
 				return s.paragraphLine(depth, begin)
 			}
 		}
@@ -224,7 +226,8 @@ func (s *scanner) takeListMark(interrupts bool) int {
 		return 0
 	}
 	from := s.usedColumns
-	if s.take(digits + 1); s.rest == "" || s.indent() > 4 {
+	s.take(digits + 1)
+	if s.rest == "" || s.indent() > 4 {
 		s.usedColumns++
 	} else {
 		s.usedColumns = s.column

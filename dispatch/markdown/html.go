@@ -22,7 +22,8 @@ func cutTag(s string) (name string, isEnd bool, rest string) {
 	for n < len(s) && (isLetter(s[n]) || n > 0 && (isDigit(s[n]) || s[n] == '-')) {
 		n++
 	}
-	if rest = s[n:]; rest != "" && !isSpace(rest[0]) && rest[0] != '>' && !strings.HasPrefix(rest, "/>") {
+	rest = s[n:]
+	if rest != "" && !isSpace(rest[0]) && rest[0] != '>' && !strings.HasPrefix(rest, "/>") {
 		return "", false, ""
 	}
 	return strings.ToLower(s[:n]), isEnd, rest
@@ -124,7 +125,8 @@ func (d document) findHTML() {
 		case !isEnd && name == "blockquote":
 			depth++
 		case isEnd:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				d.set(start, at+len("</>")+len(name), quotingTags[name])
 			}
 		}

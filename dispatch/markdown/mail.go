@@ -61,7 +61,8 @@ func (d document) findOriginal() {
 				l.end = end
 				continue
 			}
-			if l.start, r = start, doubtful; sure {
+			l.start, r = start, doubtful
+			if sure {
 				r = original
 			}
 		}
@@ -162,7 +163,8 @@ func (d document) attribution(last line) (start int, sure, ok bool) {
 		if lines == 3 || above == "" || endsInColon(above) || d.text[max(start-2, 0)] == '\n' {
 			return 0, false, false
 		}
-		if start = strings.LastIndexByte(d.text[:start-1], '\n') + 1; last.end-start > maxIntroduction {
+		start = strings.LastIndexByte(d.text[:start-1], '\n') + 1
+		if last.end-start > maxIntroduction {
 			return 0, false, false
 		}
 	}

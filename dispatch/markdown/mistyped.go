@@ -47,7 +47,8 @@ const maxAttempt = 200
 // attemptIn reports whether a folded line is plainly meant as a command. The further
 // its start is from "/loop", the closer the rest must be to a command.
 func attemptIn(line string) (try attempt, ok bool) {
-	if line = line[:min(len(line), maxAttempt)]; len(line) < len("/loop") {
+	line = line[:min(len(line), maxAttempt)]
+	if len(line) < len("/loop") {
 		return try, false
 	}
 	if strings.Contains(line, ">") || strings.Contains(line, ";") {
@@ -77,7 +78,8 @@ func attemptIn(line string) (try attempt, ok bool) {
 	gap, word, rest := cutWord(rest)
 	if word == "re" || courtesies[word] && hasWord(rest) { // "re-start", "please stop"
 		var next string
-		if _, next, rest = cutWord(rest); word != "re" {
+		_, next, rest = cutWord(rest)
+		if word != "re" {
 			word = ""
 		}
 		word += next

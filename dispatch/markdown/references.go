@@ -60,14 +60,17 @@ func references(body, repo string, mayFollow func(previous string) bool, namesIn
 		previous := ""
 		for word := range strings.FieldsSeq(line) {
 			counts := mayNameTicket(word) && mayFollow(previous) && !seen[word]
-			if previous = word; !counts {
+			previous = word
+			if !counts {
 				continue
 			}
-			if seen[word], size = true, size+len(word); size > maxReferenceBytes {
+			seen[word], size = true, size+len(word)
+			if size > maxReferenceBytes {
 				return refs
 			}
 			for _, name := range namesIn(word) {
-				if count++; count > maxReferences {
+				count++
+				if count > maxReferences {
 					return refs
 				}
 				if ref, err := spec.ParseRef(name, []string{repo}); err == nil && !slices.Contains(refs, ref) {

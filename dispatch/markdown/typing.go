@@ -87,7 +87,8 @@ var courtesies = setOf("please, pls, plz, now, thanks, thank, you, thx, ty, chee
 func onlyCourtesy(s string) bool {
 	for s != "" {
 		var word string
-		if _, word, s = cutWord(s); word != "" && !courtesies[word] {
+		_, word, s = cutWord(s)
+		if word != "" && !courtesies[word] {
 			return false
 		}
 	}

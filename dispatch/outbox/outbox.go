@@ -1,6 +1,6 @@
 // Package outbox makes every write to GitHub: the agent's verbs and relayed text, notices,
-// status comments and reactions. It also runs notify.command. Each is a post in the ledger first. The outbox tries it and reports
-// the outcome; whether to try again is the reducer's decision.
+// status comments and reactions. It also runs notify.command. Each is a post in the ledger first.
+// The outbox tries it and reports the outcome; whether to try again is the reducer's decision.
 package outbox
 
 import (
@@ -174,7 +174,7 @@ type Result struct {
 	missing bool   // that comment has been deleted
 }
 
-var errOutOfDate = errors.New("it was not sent in time, and is dropped")
+var errPastDeadline = errors.New("it was not sent in time, and is dropped")
 
 // try makes one attempt at a post. GitHub cannot tell a repeated request from a
 // new one, so with lookFirst the outbox searches for the post before it sends it.
@@ -194,7 +194,7 @@ func (o *Outbox) try(ctx context.Context, post *spec.Post, lookFirst bool) Resul
 		defer cancel()
 	}
 	result := Result{ID: post.ID}
-	found, err := o.findOldWord(ctx, post, &result)
+	found, err := o.findOldLastWord(ctx, post, &result)
 	if !found && err == nil && (lookFirst || post.Write != nil && post.Write.Kind == spec.ControlLink) {
 		found, err = o.find(ctx, post, to, &result)
 	}
@@ -204,8 +204,8 @@ func (o *Outbox) try(ctx context.Context, post *spec.Post, lookFirst bool) Resul
 	switch {
 	case found:
 		result.Created = post.Write != nil && post.Failures > 0 && result.Pull.Body == post.Write.Pull.Body // by a try whose answer was lost
-	case dispatch.OutOfDate(post, o.Now()):
-		return Result{Err: errOutOfDate, Unsure: true}
+	case dispatch.IsPastDeadline(post, o.Now()):
+		return Result{Err: errPastDeadline, Unsure: true}
 	default:
 		err := o.write(ctx, post, to, &result)
 		if err != nil && !o.GitHub.Refused(err) && dispatch.IsLastTry(post) { // no later try will look for it
@@ -220,9 +220,9 @@ func (o *Outbox) try(ctx context.Context, post *spec.Post, lookFirst bool) Resul
 	return result
 }
 
-// findOldWord looks for a last word from before this outbox began. A ledger
+// findOldLastWord looks for a last word from before this outbox began. A ledger
 // that a backup has replaced may have relayed it, and to another place.
-func (o *Outbox) findOldWord(ctx context.Context, post *spec.Post, result *Result) (found bool, err error) {
+func (o *Outbox) findOldLastWord(ctx context.Context, post *spec.Post, result *Result) (found bool, err error) {
 	if post.Relay != spec.RelayLastWord {
 		return false, nil
 	}

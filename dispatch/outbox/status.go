@@ -33,7 +33,8 @@ func (o *Outbox) writeReport(ctx context.Context, to spec.Object) Result {
 
 // keepComment edits the comment with an id. With none it posts one, unless it looks first and finds the marker.
 func (o *Outbox) keepComment(ctx context.Context, on spec.Ref, id int64, marker, body string, lookFirst bool) (result Result) {
-	if result.Comment.ID = id; id == 0 && lookFirst {
+	result.Comment.ID = id
+	if id == 0 && lookFirst {
 		if result.Comment, _, result.Err = o.GitHub.FindComment(ctx, on, spec.Marker+"\n"+marker); result.Err != nil {
 			return result
 		}

@@ -40,7 +40,8 @@ func Quoted(text string) string {
 		if prose := strings.Trim(strings.Join(lines[:end], "\n"), "\n"); strings.TrimSpace(prose) != "" {
 			blocks = append(blocks, quotedProse(prose))
 		}
-		if lines = lines[end:]; len(lines) > 0 {
+		lines = lines[end:]
+		if len(lines) > 0 {
 			var code []string
 			code, lines = cutCode(lines)
 			blocks = append(blocks, Fenced(strings.Join(code, "\n")))
@@ -56,7 +57,8 @@ func Quoted(text string) string {
 func cutCode(lines []string) (code, rest []string) {
 	fence := fenceLine.FindStringSubmatch(lines[0])[1]
 	for i, line := range lines[1:] {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, fence) && strings.Trim(line, fence[:1]) == "" {
+		line = strings.TrimSpace(line)
+		if strings.HasPrefix(line, fence) && strings.Trim(line, fence[:1]) == "" {
 			return lines[1 : i+1], lines[i+2:]
 		}
 	}
@@ -100,7 +102,8 @@ func Fenced(text string) string {
 func longestRun(text string, c rune) (longest int) {
 	run := 0
 	for _, r := range text {
-		if run++; r != c {
+		run++
+		if r != c {
 			run = 0
 		}
 		longest = max(longest, run)
@@ -128,8 +131,8 @@ func Revealed(command string) (_ string, wasHidden bool) {
 	var before rune
 	for _, r := range command {
 		inEmoji := (r == '\ufe0f' || r == '\u200d') && (unicode.In(before, unicode.So, unicode.Sk) || before == '\ufe0f' && r != before)
-		invisible := unicode.In(r, unicode.C, unicode.Z, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) || r == '\u2800' || r == utf8.RuneError
-		if invisible && !inEmoji && r != ' ' && r != '\n' && r != '\t' {
+		isUnseen := unicode.In(r, unicode.C, unicode.Z, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) || r == '\u2800' || r == utf8.RuneError
+		if isUnseen && !inEmoji && r != ' ' && r != '\n' && r != '\t' {
 			fmt.Fprintf(&b, `\u{%x}`, r)
 		} else {
 			b.WriteRune(r)

@@ -52,7 +52,8 @@ func (s *Snapshot) Trail(object spec.Object) *Trail {
 	}
 	t.HostError = s.HostError(t.Item)
 	t.Entries = slices.Concat(t.Mentions, t.laterEntries(s))
-	if t.Answer = t.findAnswer(s); t.Answer != nil {
+	t.Answer = t.findAnswer(s)
+	if t.Answer != nil {
 		t.Entries = append(t.Entries, *t.Answer)
 	}
 	slices.SortFunc(t.Entries, func(a, b spec.Entry) int { return cmp.Compare(a.Event.Seq, b.Event.Seq) })
