@@ -3,6 +3,7 @@ package dispatch
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"loop/spec"
 )
@@ -70,5 +71,83 @@ func (s *State) applyPostFinished(post *spec.Post, e *spec.Event) {
 		applyRequestPosted(s.item(post.Item), e, post)
 	case sent && speaksForAgent(post):
 		notePost(s.item(post.Item), post.Created)
+	}
+}
+
+// markNoticePosted remembers a notice that must be given only once.
+func (s *State) markNoticePosted(it *spec.Item, e *spec.Event, d *spec.Decision) {
+	switch spec.Notice(d.Reason) {
+	case spec.NoticeWaiting:
+		it.WaitNoticePosted = true
+	case spec.NoticeBlocked:
+		it.Session.NoticePosted = true
+	case spec.NoticeCIMuted:
+		s.item(d.Detail.About.On).Pull.Muted = true
+	case spec.NoticeGaveUp:
+		for i := range it.GaveUp {
+			if given := &it.GaveUp[i]; slices.Contains(d.Detail.Deliveries, given.ID) {
+				given.Untold, given.GaveUpAt = "", time.Time{}
+			}
+		}
+	case spec.NoticePostLimit:
+		it.PostLimitTold = true
+	case spec.NoticeApproval:
+		s.head(d.Detail.Head).ApprovalTold = true
+	case spec.NoticeBlockedBy:
+		it.Blockers.Told = ticketsOf(d.Detail.Others)
+	case spec.NoticeOutage:
+		it.WaitNoticePosted, s.global().OutageOf(it.Ref.Repo()).Told = true, true
+	case spec.NoticeCheckFailed:
+		it.Workflow.Withheld = e.Seq
+	case spec.NoticeWorkflow:
+		if !d.Detail.ChangedAt.IsZero() {
+			s.item(d.Detail.About.On).RefusedLabel = spec.RefusedLabel{Digest: d.Detail.Workflow, At: d.Detail.ChangedAt}
+		}
+	case spec.NoticeStalled:
+		it.Turn.Stalled = true
+	case spec.NoticeUsageLimit:
+		it.Turn.LimitTold = true
+	case spec.NoticeTurnFailed:
+		it.Turn.Faults = 0
+	case spec.NoticeReopened:
+		it.Reopening.Told = true
+	case spec.NoticeUnconfirmed:
+		for i := range it.Queue {
+			if slices.Contains(d.Detail.Deliveries, it.Queue[i].ID) {
+				it.Queue[i].NoticePosted = true
+			}
+		}
+	}
+}
+
+// applyWrite fills in the post for a verb's write, and remembers a comment until it is acknowledged.
+func (s *State) applyWrite(post *spec.Post, e *spec.Event, d *spec.Decision) {
+	post.Write, post.Actor, post.Repeat = e.Data.Write, e.Actor, spec.Is(d.Reason, spec.PostRepeated)
+	it := s.item(d.Item)
+	if !post.Repeat && countsAsAgentsPost(e) {
+		countAgentsPost(it, e.At)
+	}
+	if post.Write.Kind == spec.ControlEdit && post.About.On == d.Item {
+		applyOwnEdit(it, &post.Write.Pull)
+	}
+	if post.Write.IsComment() {
+		others := slices.DeleteFunc(it.Unacknowledged, func(u spec.UnacknowledgedPost) bool { return u.Key == post.Write.Key })
+		it.Unacknowledged = newest(append(others, spec.UnacknowledgedPost{Key: post.Write.Key, ID: post.ID, To: post.About, Requested: e.At}), maxUnacknowledged)
+	}
+}
+
+// applyStatusOutcome notes that the outbox has finished with the status comment's post.
+func applyStatusOutcome(it *spec.Item, e *spec.Event) {
+	comment, report := &it.StatusComment, e.Data.Post
+	comment.Queued, comment.Shown = false, report.Shown // after a refusal too, or it would be tried again at once
+	if report.Shown != "" {
+		comment.Written = e.At
+	}
+	switch {
+	case e.Kind != spec.PostDone:
+	case report.Comment == comment.Gone && comment.Gone != 0: // its deletion has overtaken this report
+		comment.Shown = ""
+	default:
+		comment.ID, comment.MayExist = report.Comment, false
 	}
 }

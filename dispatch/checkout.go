@@ -2,7 +2,6 @@ package dispatch
 
 import (
 	"cmp"
-	"strings"
 
 	"loop/spec"
 )
@@ -39,18 +38,4 @@ func (r *reducer) onBranchPushed(it *spec.Item) {
 	} else {
 		r.ignore(it.Ref, spec.NotStarted)
 	}
-}
-
-// itemOfBranch returns the started item whose own branch this is, or nil. Every such branch has the item's number in it.
-func (r *reducer) itemOfBranch(repo, branch string) *spec.Item {
-	for _, digits := range strings.FieldsFunc(branch, func(c rune) bool { return c < '0' || c > '9' }) {
-		ref, err := spec.ParseRef(digits, []string{repo})
-		if err != nil {
-			continue
-		}
-		if it := r.Item(ref); it != nil && it.OwnBranch() == branch && r.resetIfRepoReplaced(ref).Start != 0 {
-			return r.item(ref)
-		}
-	}
-	return nil
 }

@@ -4,8 +4,6 @@
 package dispatch
 
 import (
-	"strconv"
-
 	"loop/spec"
 )
 
@@ -112,14 +110,6 @@ func (r *reducer) ownerOf(ticket *spec.Item) *spec.Item {
 	return ticket
 }
 
-// react puts a reaction on a comment. GitHub's REST API has none for a review.
-func (r *reducer) react(it *spec.Item, reaction spec.Reaction, about spec.Object) {
-	if r.policy().Reactions && (about.Kind == spec.ObjectComment || about.Kind == spec.ObjectInlineComment) {
-		id := strconv.FormatInt(r.e.Seq, 10) + "-" + strconv.Itoa(len(r.decisions))
-		r.emit(spec.React(it.Ref, reaction, spec.Detail{About: about, Post: id}))
-	}
-}
-
 func ticketObject(ref spec.Ref) spec.Object { return spec.Object{Kind: spec.ObjectTicket, On: ref} }
 
 func ids(deliveries []spec.Delivery) []int64 {
@@ -128,4 +118,46 @@ func ids(deliveries []spec.Delivery) []int64 {
 		list[i] = d.ID
 	}
 	return list
+}
+
+func (r *reducer) onLoopEvent() {
+	switch e := r.e; {
+	case e.Kind == spec.PolicySet && e.Data.Policy != nil:
+		r.dropOtherReport(e.Data.Policy.Report)
+		r.emit(spec.Track("", spec.PolicyChanged, spec.Detail{}))
+		if !r.underRules1() {
+			r.touchSlots() // a budget may have changed
+			r.updateReport()
+		}
+	case e.Data.Post != nil:
+		r.onPostOutcome(e.Data.Post)
+	case e.Item == "":
+		r.ignore("", spec.Malformed)
+	case e.Kind == spec.TimerDue:
+		r.onTimerDue(r.item(e.Item))
+	case e.Kind == spec.WorkspaceRemoved:
+		r.emit(spec.Track(e.Item, spec.Removed, spec.Detail{}))
+	case e.Kind == spec.WorkspaceKept:
+		r.emit(spec.Track(e.Item, spec.Kept, spec.Detail{}))
+	case e.Kind == spec.TeardownFinished:
+		r.emit(spec.Track(e.Item, spec.TornDown, spec.Detail{}))
+	case e.Kind == spec.NetworkRefused:
+		r.emit(spec.Track(e.Item, spec.NetworkNoted, spec.Detail{}))
+	case e.Kind == spec.ReviewRecorded:
+		r.emit(spec.ChangeStep(e.Item, spec.StepRecorded, spec.Detail{}))
+	case e.Kind == spec.CheckFinished:
+		r.onCheckFinished(r.item(e.Item), e.Data.Session)
+	case e.Kind == spec.CheckExplained:
+		r.onCheckExplained()
+	case e.Kind == spec.PullConflicted, e.Kind == spec.PullMergeable:
+		r.onMergeability(r.item(e.Item))
+	case e.Kind == spec.BlockersRead:
+		r.onBlockersRead(r.item(e.Item))
+	case e.Kind == spec.BranchPushed:
+		r.onBranchPushed(r.item(e.Item))
+	case e.Data.Session != nil:
+		r.onSessionReport(r.item(e.Item), e.Data.Session)
+	default:
+		r.ignore(e.Item, spec.Malformed)
+	}
 }

@@ -2,7 +2,7 @@ package dispatch
 
 import (
 	"slices"
-	"time"
+	"strconv"
 
 	"loop/spec"
 )
@@ -46,48 +46,10 @@ func conversationOf(it *spec.Item) spec.Object {
 	return ticketObject(it.Ref)
 }
 
-// markNoticePosted remembers a notice that must be given only once.
-func (s *State) markNoticePosted(it *spec.Item, e *spec.Event, d *spec.Decision) {
-	switch spec.Notice(d.Reason) {
-	case spec.NoticeWaiting:
-		it.WaitNoticePosted = true
-	case spec.NoticeBlocked:
-		it.Session.NoticePosted = true
-	case spec.NoticeCIMuted:
-		s.item(d.Detail.About.On).Pull.Muted = true
-	case spec.NoticeGaveUp:
-		for i := range it.GaveUp {
-			if given := &it.GaveUp[i]; slices.Contains(d.Detail.Deliveries, given.ID) {
-				given.Untold, given.GaveUpAt = "", time.Time{}
-			}
-		}
-	case spec.NoticePostLimit:
-		it.PostLimitTold = true
-	case spec.NoticeApproval:
-		s.head(d.Detail.Head).ApprovalTold = true
-	case spec.NoticeBlockedBy:
-		it.Blockers.Told = ticketsOf(d.Detail.Others)
-	case spec.NoticeOutage:
-		it.WaitNoticePosted, s.global().OutageOf(it.Ref.Repo()).Told = true, true
-	case spec.NoticeCheckFailed:
-		it.Workflow.Withheld = e.Seq
-	case spec.NoticeWorkflow:
-		if !d.Detail.ChangedAt.IsZero() {
-			s.item(d.Detail.About.On).RefusedLabel = spec.RefusedLabel{Digest: d.Detail.Workflow, At: d.Detail.ChangedAt}
-		}
-	case spec.NoticeStalled:
-		it.Turn.Stalled = true
-	case spec.NoticeUsageLimit:
-		it.Turn.LimitTold = true
-	case spec.NoticeTurnFailed:
-		it.Turn.Faults = 0
-	case spec.NoticeReopened:
-		it.Reopening.Told = true
-	case spec.NoticeUnconfirmed:
-		for i := range it.Queue {
-			if slices.Contains(d.Detail.Deliveries, it.Queue[i].ID) {
-				it.Queue[i].NoticePosted = true
-			}
-		}
+// react puts a reaction on a comment. GitHub's REST API has none for a review.
+func (r *reducer) react(it *spec.Item, reaction spec.Reaction, about spec.Object) {
+	if r.policy().Reactions && (about.Kind == spec.ObjectComment || about.Kind == spec.ObjectInlineComment) {
+		id := strconv.FormatInt(r.e.Seq, 10) + "-" + strconv.Itoa(len(r.decisions))
+		r.emit(spec.React(it.Ref, reaction, spec.Detail{About: about, Post: id}))
 	}
 }

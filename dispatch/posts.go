@@ -2,7 +2,6 @@ package dispatch
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -113,20 +112,4 @@ func IsLastTry(post *spec.Post) bool {
 		return true // it creates nothing, so its caller can safely run it again
 	}
 	return post.Alert || (post.Write != nil || post.Reaction != "") && post.Failures+1 >= fewTries
-}
-
-// applyWrite fills in the post for a verb's write, and remembers a comment until it is acknowledged.
-func (s *State) applyWrite(post *spec.Post, e *spec.Event, d *spec.Decision) {
-	post.Write, post.Actor, post.Repeat = e.Data.Write, e.Actor, spec.Is(d.Reason, spec.PostRepeated)
-	it := s.item(d.Item)
-	if !post.Repeat && countsAsAgentsPost(e) {
-		countAgentsPost(it, e.At)
-	}
-	if post.Write.Kind == spec.ControlEdit && post.About.On == d.Item {
-		applyOwnEdit(it, &post.Write.Pull)
-	}
-	if post.Write.IsComment() {
-		others := slices.DeleteFunc(it.Unacknowledged, func(u spec.UnacknowledgedPost) bool { return u.Key == post.Write.Key })
-		it.Unacknowledged = newest(append(others, spec.UnacknowledgedPost{Key: post.Write.Key, ID: post.ID, To: post.About, Requested: e.At}), maxUnacknowledged)
-	}
 }

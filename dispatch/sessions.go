@@ -6,48 +6,6 @@ import (
 	"loop/spec"
 )
 
-func (r *reducer) onLoopEvent() {
-	switch e := r.e; {
-	case e.Kind == spec.PolicySet && e.Data.Policy != nil:
-		r.dropOtherReport(e.Data.Policy.Report)
-		r.emit(spec.Track("", spec.PolicyChanged, spec.Detail{}))
-		if !r.underRules1() {
-			r.touchSlots() // a budget may have changed
-			r.updateReport()
-		}
-	case e.Data.Post != nil:
-		r.onPostOutcome(e.Data.Post)
-	case e.Item == "":
-		r.ignore("", spec.Malformed)
-	case e.Kind == spec.TimerDue:
-		r.onTimerDue(r.item(e.Item))
-	case e.Kind == spec.WorkspaceRemoved:
-		r.emit(spec.Track(e.Item, spec.Removed, spec.Detail{}))
-	case e.Kind == spec.WorkspaceKept:
-		r.emit(spec.Track(e.Item, spec.Kept, spec.Detail{}))
-	case e.Kind == spec.TeardownFinished:
-		r.emit(spec.Track(e.Item, spec.TornDown, spec.Detail{}))
-	case e.Kind == spec.NetworkRefused:
-		r.emit(spec.Track(e.Item, spec.NetworkNoted, spec.Detail{}))
-	case e.Kind == spec.ReviewRecorded:
-		r.emit(spec.ChangeStep(e.Item, spec.StepRecorded, spec.Detail{}))
-	case e.Kind == spec.CheckFinished:
-		r.onCheckFinished(r.item(e.Item), e.Data.Session)
-	case e.Kind == spec.CheckExplained:
-		r.onCheckExplained()
-	case e.Kind == spec.PullConflicted, e.Kind == spec.PullMergeable:
-		r.onMergeability(r.item(e.Item))
-	case e.Kind == spec.BlockersRead:
-		r.onBlockersRead(r.item(e.Item))
-	case e.Kind == spec.BranchPushed:
-		r.onBranchPushed(r.item(e.Item))
-	case e.Data.Session != nil:
-		r.onSessionReport(r.item(e.Item), e.Data.Session)
-	default:
-		r.ignore(e.Item, spec.Malformed)
-	}
-}
-
 func (r *reducer) onSessionReport(it *spec.Item, report *spec.SessionReport) {
 	s := &it.Session
 	switch kind := r.e.Kind; {
@@ -133,22 +91,6 @@ func (r *reducer) onStarted(it *spec.Item, report *spec.SessionReport) {
 			r.emit(spec.Track(it.Ref, spec.PullSeen, spec.Detail{Pull: pull.Ref}))
 			r.followHead(pull)
 		}
-	}
-}
-
-// onFound takes over an agent that was launched after the backup from which the ledger was restored.
-// An agent is no proof that its work is wanted, so one of an item that is not running is then ended.
-// The item keeps its workspace and its conversation for the next start.
-func (r *reducer) onFound(it *spec.Item, report *spec.SessionReport) {
-	if report.Adopted.Beside {
-		r.emit(spec.Track(it.Ref, spec.SecondAgent, spec.Detail{}))
-		return
-	}
-	r.requeueLost(it)
-	r.emit(spec.ChangeSession(it.Ref, spec.AgentAdopted, spec.Detail{}))
-	if !it.Active() && it.Status != spec.Closing {
-		r.stop(it, spec.StopUnknown, spec.Detail{})
-		r.tellHowToRestart(it)
 	}
 }
 

@@ -102,19 +102,3 @@ func (r *reducer) noteStatusDeleted(it *spec.Item, comment int64) {
 		r.emit(spec.Track(it.Ref, spec.StatusDeleted, spec.Detail{}))
 	}
 }
-
-// applyStatusOutcome notes that the outbox has finished with the status comment's post.
-func applyStatusOutcome(it *spec.Item, e *spec.Event) {
-	comment, report := &it.StatusComment, e.Data.Post
-	comment.Queued, comment.Shown = false, report.Shown // after a refusal too, or it would be tried again at once
-	if report.Shown != "" {
-		comment.Written = e.At
-	}
-	switch {
-	case e.Kind != spec.PostDone:
-	case report.Comment == comment.Gone && comment.Gone != 0: // its deletion has overtaken this report
-		comment.Shown = ""
-	default:
-		comment.ID, comment.MayExist = report.Comment, false
-	}
-}

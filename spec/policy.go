@@ -75,18 +75,6 @@ func (g *Global) PolicyOf(repo string) *Policy {
 	return &g.Policy
 }
 
-// Configured returns the name under which a repository is in the configuration, or else repo itself.
-func (g *Global) Configured(repo string) string {
-	if r := g.FindRepo(repo); r != nil {
-		for _, name := range g.Policy.Repos {
-			if r.HasName(name) {
-				return name
-			}
-		}
-	}
-	return repo
-}
-
 // Authorized reports whether login may steer an agent. A missing or deleted account never may.
 func (p *Policy) Authorized(login string) bool { return lists(p.AuthorizedUsers, login) }
 
@@ -124,25 +112,6 @@ type Limit struct {
 	What  string    `json:"what"`
 	Item  Ref       `json:"item,omitempty"` // set if it holds only this item's agent
 	Until time.Time `json:"until"`
-}
-
-// Wait is a span of time that a decision set. The zero Wait is not set.
-type Wait struct {
-	From  time.Time `json:"from"`
-	Until time.Time `json:"until"`
-}
-
-func WaitFor(from time.Time, d time.Duration) Wait { return Wait{From: from, Until: from.Add(d)} }
-
-func (w Wait) IsZero() bool { return w.Until.IsZero() }
-
-// Left is how much of the wait remains. If the clock is set back to before
-// From, the wait is over, so that a jump can never make it longer than it was.
-func (w Wait) Left(now time.Time) time.Duration {
-	if now.Before(w.From) || !now.Before(w.Until) {
-		return 0
-	}
-	return w.Until.Sub(now)
 }
 
 // Standing is how far the author of a text is trusted.

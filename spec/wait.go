@@ -47,3 +47,22 @@ func MayWait(ctx context.Context, wait time.Duration) bool {
 	deadline, hasDeadline := ctx.Deadline()
 	return ctx.Value(noWaiting{}) == nil && (!hasDeadline || time.Until(deadline) >= wait)
 }
+
+// Wait is a span of time that a decision set. The zero Wait is not set.
+type Wait struct {
+	From  time.Time `json:"from"`
+	Until time.Time `json:"until"`
+}
+
+func WaitFor(from time.Time, d time.Duration) Wait { return Wait{From: from, Until: from.Add(d)} }
+
+func (w Wait) IsZero() bool { return w.Until.IsZero() }
+
+// Left is how much of the wait remains. If the clock is set back to before
+// From, the wait is over, so that a jump can never make it longer than it was.
+func (w Wait) Left(now time.Time) time.Duration {
+	if now.Before(w.From) || !now.Before(w.Until) {
+		return 0
+	}
+	return w.Until.Sub(now)
+}

@@ -3,7 +3,9 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
+	"fmt"
 
 	"github.com/jmoiron/sqlx"
 )
@@ -66,4 +68,12 @@ func (c *conn) close() error {
 		_ = statement.Close()
 	}
 	return c.raw.Close()
+}
+
+func (c *conn) encode(value any) string {
+	text, err := json.Marshal(value)
+	if err != nil {
+		c.fail(fmt.Errorf("encode a ledger row: %w", err))
+	}
+	return string(text)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"time"
 
 	"github.com/jmoiron/sqlx"
 
@@ -18,17 +17,6 @@ const (
 		coalesce(actor, '') AS actor, coalesce(url, '') AS url, data AS json FROM `
 	selectDecisions = `SELECT event_seq AS seq, coalesce(item, '') AS item, kind, reason, detail AS json FROM `
 )
-
-// Time scans a column of times. NULL becomes the zero time.
-type Time struct{ time.Time }
-
-func (t *Time) Scan(value any) (err error) {
-	*t = Time{}
-	if text, ok := value.(string); ok {
-		t.Time, err = time.Parse(time.RFC3339, text)
-	}
-	return err
-}
 
 // List passes a list to a query as one parameter, which json_each turns into rows.
 func List[T ~string | ~int64](list []T) string {

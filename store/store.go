@@ -17,9 +17,6 @@ import (
 	_ "modernc.org/sqlite" // the driver
 )
 
-// timeLayout is fixed-width UTC text, which sorts and which SQLite's date functions parse.
-const timeLayout = "2006-01-02T15:04:05.000Z"
-
 // A person's sqlite3 may hold the write lock. Waiting five seconds outlasts a statement,
 // and a webhook is still answered within the ten that GitHub allows. Checkpoints come
 // every 16 MB in place of 4 MB, which saves fsyncs in a burst and is just as durable.

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"time"
 
 	"loop/spec"
@@ -103,20 +102,4 @@ func (tx *Tx) SavePoll(p *spec.Poll) {
 func (tx *Tx) Probe(size int) {
 	tx.exec(`INSERT INTO state (kind, key, open, value) VALUES ('probe', '', 0, printf('%.*c', ?, 'x'))`, size)
 	tx.exec(`DELETE FROM state WHERE kind = 'probe'`)
-}
-
-func (c *conn) encode(value any) string {
-	text, err := json.Marshal(value)
-	if err != nil {
-		c.fail(fmt.Errorf("encode a ledger row: %w", err))
-	}
-	return string(text)
-}
-
-// FormatTime returns a time as the ledger stores it, or "" for the zero time.
-func FormatTime(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.UTC().Format(timeLayout)
 }

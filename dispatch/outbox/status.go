@@ -48,12 +48,3 @@ func (o *Outbox) keepComment(ctx context.Context, on spec.Ref, id int64, marker,
 	result.URL = spec.Object{Kind: spec.ObjectComment, On: on, ID: result.Comment.ID}.URL(o.WebURL())
 	return result
 }
-
-// runAlert runs notify.command.
-func (o *Outbox) runAlert(ctx context.Context, post *spec.Post) Result {
-	it, err := o.Ledger.Item(ctx, post.Item)
-	if err == nil {
-		err = o.Notify(ctx, prompt.AlertInput(*post, it, o.WebURL()))
-	}
-	return Result{Err: err}
-}

@@ -142,3 +142,8 @@ func Revealed(command string) (_ string, wasHidden bool) {
 	shown := wideGap.ReplaceAllStringFunc(b.String(), func(gap string) string { return fmt.Sprintf(" (%d blank characters) ", len(gap)) })
 	return shown, shown != command
 }
+
+// Inline returns somebody's text, such as a title, as Markdown that shows it and can do nothing else. It has to end its paragraph.
+func Inline(text string) string {
+	return proseToken.ReplaceAllStringFunc(spec.PrintableLine(text), harmless)
+}

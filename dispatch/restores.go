@@ -2,50 +2,26 @@ package dispatch
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"loop/spec"
 )
 
-// onPrepared lets a proposed paste go ahead, if nothing has changed since the worker looked.
-func (r *reducer) onPrepared(it *spec.Item, report *spec.SessionReport) {
-	waiting, n := ids(Sendable(it)), len(report.Deliveries)
-	stillFirstInQueue := 0 < n && n <= len(waiting) && slices.Equal(waiting[:n], report.Deliveries)
-	if Next(it) != Prepare || report.Receipt != it.Receipt+1 || !stillFirstInQueue || NeedsBriefing(it) && report.Step != it.Workflow.At+1 {
-		r.ignore(it.Ref, spec.Stale)
-		return
-	}
-	r.emit(spec.AllowPaste(it.Ref, spec.Detail{Deliveries: report.Deliveries}))
-	r.noteAnswerPlace(it, beingPasted(it))
-}
+// This file has the rules for a ledger that was restored from a backup, and so knows less than its agents.
 
-// onPasteOutcome decides the report that Item.Paste was made, was refused or failed.
-func (r *reducer) onPasteOutcome(it *spec.Item, report *spec.SessionReport) {
-	if it.Paste == nil || it.Paste.Receipt != report.Receipt {
-		r.ignore(it.Ref, spec.Stale)
+// onFound takes over an agent that was launched after the backup from which the ledger was restored.
+// An agent is no proof that its work is wanted, so one of an item that is not running is then ended.
+// The item keeps its workspace and its conversation for the next start.
+func (r *reducer) onFound(it *spec.Item, report *spec.SessionReport) {
+	if report.Adopted.Beside {
+		r.emit(spec.Track(it.Ref, spec.SecondAgent, spec.Detail{}))
 		return
 	}
-	deliveries := beingPasted(it)
-	if r.e.Kind != spec.DeliveryPasted {
-		deliveries = r.cancelDeleted(it, deliveries)
-	}
-	switch {
-	case len(deliveries) == 0:
-	case r.e.Kind == spec.DeliveryPasted:
-		r.emit(spec.MarkPasted(it.Ref, spec.Detail{Deliveries: ids(deliveries)}))
-		if !it.Session.Confirms {
-			r.reactToArrival(it, deliveries)
-		}
-	case it.Status == spec.Stopped:
-		r.cancelForStop(it, deliveries)
-	case r.e.Kind == spec.DeliveryFailed, report.Tries > maxRefusals:
-		r.failAttempt(it, deliveries, spec.PasteFailed, 0)
-	default:
-		r.emit(spec.Requeue(it.Ref, spec.GuardRefused, spec.Detail{Deliveries: ids(deliveries)}))
-	}
-	if r.e.Kind == spec.DeliveryRefused && report.Phase != it.Session.Phase && isLivePhase(report.Phase) {
-		r.enterPhase(it, report.Phase)
+	r.requeueLost(it)
+	r.emit(spec.ChangeSession(it.Ref, spec.AgentAdopted, spec.Detail{}))
+	if !it.Active() && it.Status != spec.Closing {
+		r.stop(it, spec.StopUnknown, spec.Detail{})
+		r.tellHowToRestart(it)
 	}
 }
 
