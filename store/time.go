@@ -2,8 +2,6 @@ package store
 
 import (
 	"time"
-
-	_ "modernc.org/sqlite" // the driver
 )
 
 // timeLayout is fixed-width UTC text, which sorts and which SQLite's date functions parse.
