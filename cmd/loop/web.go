@@ -36,9 +36,8 @@ func (c *webCmd) Run(a *app, cfg *config.Config) error {
 	site, err := web.Listen(address, cfg.StateDir, web.Options{
 		Config:     func() *config.Config { return cfg },
 		DaemonRuns: func(context.Context) bool { return !a.daemonDown(cfg) },
-		Screen: func(ctx context.Context, it *spec.Item) (string, error) {
-			log, err := readLog(ctx, cfg, it, spec.LogPosition{}, true)
-			return log.Screen, err
+		ReadLog: func(ctx context.Context, it *spec.Item, after spec.LogPosition, screen bool) (spec.Log, error) {
+			return readLog(ctx, cfg, it, after, screen)
 		},
 	})
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"loop/dispatch"
+	"loop/dispatch/deliver"
 	"loop/spec"
 	"loop/tmux/remote"
 )
@@ -43,4 +44,9 @@ func (d *daemon) stale(ctx context.Context) ([]spec.Drift, error) {
 	stale = append(stale, d.hosts.Stale(ctx)...)
 	slices.SortFunc(stale, func(a, b spec.Drift) int { return cmp.Compare(a.Item, b.Item) })
 	return stale, err
+}
+
+// readLog returns what an item's agent has said and run, on whichever host, with the secrets masked.
+func (d *daemon) readLog(ctx context.Context, it *spec.Item, after spec.LogPosition, screen bool) (spec.Log, error) {
+	return deliver.LogReader{Host: &d.hosts, Redact: d.current.Load().boundary.Redact}.Read(ctx, it, after, screen)
 }

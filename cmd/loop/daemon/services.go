@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"loop/dispatch/deliver"
 	"loop/ingress/control"
 	"loop/ingress/github"
 	"loop/ingress/poll"
@@ -129,8 +128,7 @@ func (d *daemon) build(s *settings) (*services, error) {
 		control: control.New(control.Options{
 			Ledger: d.engine, GitHub: d.github, Outbox: d.outbox, Config: s.config, Version: d.Version, Started: d.started,
 			Redact: s.boundary.Redact, Nudge: d.workers.Nudge, Stale: d.stale, PutImage: d.hosts.PutImage,
-			Health: d.engine.Health, Page: d.pageAddress, FindDeletions: poller.FindDeletions, Log: d.Log,
-			ReadLog: deliver.LogReader{Host: &d.hosts, Redact: s.boundary.Redact}.Read,
+			Health: d.engine.Health, Page: d.pageAddress, FindDeletions: poller.FindDeletions, ReadLog: d.readLog, Log: d.Log,
 		}),
 	}
 	if s.secret != "" {

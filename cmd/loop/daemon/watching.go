@@ -8,8 +8,6 @@ import (
 
 	"loop/cmd/loop/view"
 	"loop/cmd/loop/web"
-	"loop/dispatch/deliver"
-	"loop/spec"
 	"loop/spec/config"
 	"loop/store/query"
 )
@@ -46,10 +44,7 @@ func (d *daemon) pageFor(next *config.Config) (*page, error) {
 	site, err := web.Listen(address, next.StateDir, web.Options{
 		Config:     func() *config.Config { return d.current.Load().config },
 		DaemonRuns: func(context.Context) bool { return true },
-		Screen: func(ctx context.Context, it *spec.Item) (string, error) {
-			log, err := deliver.LogReader{Host: &d.hosts, Redact: d.current.Load().boundary.Redact}.Read(ctx, it, spec.LogPosition{}, true)
-			return log.Screen, err
-		},
+		ReadLog:    d.readLog,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("serve the page at web.listen: %w", err)

@@ -91,7 +91,7 @@ func (s *Site) terminal(p *page) (any, error) {
 	}
 	ctx, cancel := context.WithTimeout(p.request.Context(), screenWait)
 	defer cancel()
-	screen, err := s.Screen(ctx, found.it)
-	lines := strings.Split(screen, "\n")
+	log, err := s.ReadLog(ctx, found.it, spec.LogPosition{}, true)
+	lines := strings.Split(log.Screen, "\n")
 	return terminal{found, strings.Join(lines[max(0, len(lines)-screenLines):], "\n"), err, found.it.Session.Live()}, nil
 }

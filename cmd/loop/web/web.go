@@ -30,8 +30,8 @@ const DefaultAddress = "127.0.0.1:8788"
 type Options struct {
 	Config     func() *config.Config
 	DaemonRuns func(context.Context) bool
-	// Screen returns the masked text of an item's terminal.
-	Screen func(context.Context, *spec.Item) (string, error)
+	// ReadLog returns what an item's agent has said and run, with the secrets masked.
+	ReadLog func(ctx context.Context, it *spec.Item, after spec.LogPosition, screen bool) (spec.Log, error)
 }
 
 // Site is the page at one address.
