@@ -116,9 +116,11 @@ func NewReport(since, now time.Time, daemonRuns bool) *Report {
 }
 
 // AddLedger fills the report in. Within each list, what has stood longest comes first, but for work that is over.
-func (r *Report) AddLedger(s *query.Snapshot, cfg *config.Config) {
-	since, now, status := r.Since, r.At, NewStatus(nil)
-	status.addNeeds(s.Status())
+// It returns the ledger's status, so that a caller need not read that again.
+func (r *Report) AddLedger(s *query.Snapshot, cfg *config.Config) *query.Status {
+	since, now := r.Since, r.At
+	ledger, status := s.Status(), NewStatus(nil)
+	status.addNeeds(ledger)
 	needs := map[spec.Ref][]Need{}
 	for _, need := range status.Attention {
 		needs[need.Item] = append(needs[need.Item], need)
@@ -144,6 +146,7 @@ func (r *Report) AddLedger(s *query.Snapshot, cfg *config.Config) {
 	for _, used := range s.UsageSince(since) {
 		r.Add(used.Usage, cfg.Prices)
 	}
+	return ledger
 }
 
 func (r *Report) listFor(c *Card) *[]Card {

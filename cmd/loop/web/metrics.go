@@ -60,8 +60,7 @@ func (m *metrics) update(p *page) error {
 	defer m.mu.Unlock()
 	report, status, tally := view.NewReport(p.Now.Add(-view.ReportSpan), p.Now, p.DaemonRuns), &query.Status{}, query.Tally{}
 	err := p.read(func(s *query.Snapshot) error {
-		report.AddLedger(s, p.config)
-		status, tally = s.Status(), s.TallyAfter(m.counted)
+		status, tally = report.AddLedger(s, p.config), s.TallyAfter(m.counted)
 		return nil
 	})
 	if err != nil {
