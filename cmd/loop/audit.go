@@ -17,11 +17,6 @@ type ledgerCmd struct {
 	Prune  ledgerPruneCmd  `cmd:"" help:"Delete old raw payloads. Events and decisions stay."`
 }
 
-// query opens the ledger, calls ask with one snapshot of it, and closes it.
-func (a *app) query(cfg *config.Config, ask func(*query.Snapshot) error) error {
-	return query.ReadOnce(a.ctx, cfg.StateDir, ask)
-}
-
 // daemonDown reports whether it is certain that no daemon runs. The ledger then shows how things were left.
 func (a *app) daemonDown(cfg *config.Config) bool {
 	_, err := api.NewClient(cfg.StateDir).Health(a.ctx)
@@ -43,7 +38,7 @@ func (a *app) every(interval time.Duration, f func() error) error {
 // recordedRef resolves <issue> as typed to the name that the ledger keeps it under. It gives a
 // linked pull request's issue, and fails if the ledger has nothing on it.
 func (a *app) recordedRef(cfg *config.Config, text string) (ref spec.Ref, err error) {
-	err = a.query(cfg, func(s *query.Snapshot) error {
+	err = query.ReadOnce(a.ctx, cfg.StateDir, func(s *query.Snapshot) error {
 		object, err := s.Resolve(text, cfg.Repos)
 		if err != nil {
 			return usageError{err}

@@ -132,7 +132,7 @@ func (d *doctor) checkAll() {
 	}
 	if file := d.cfg.Env.File; file != "" {
 		if info, err := os.Stat(file); err == nil && info.Mode()&0o077 != 0 {
-			d.note(checkWarn, "env file", file+" is open to other users", "chmod 600 "+initQuote(file))
+			d.note(checkWarn, "env file", file+" is open to other users", "chmod 600 "+shellWord(file))
 		} else {
 			d.pass("env file", file)
 		}

@@ -28,7 +28,7 @@ func (d *doctor) checkGitHub() {
 	if app != nil {
 		check = "app"
 		if key, _ := app.ReadKey(); key.Exposed { // Connect reports a bad one
-			d.note(checkWarn, check, app.PrivateKeyFile+" is open to other users", "chmod 600 "+initQuote(app.PrivateKeyFile))
+			d.note(checkWarn, check, app.PrivateKeyFile+" is open to other users", "chmod 600 "+shellWord(app.PrivateKeyFile))
 		}
 	}
 	if _, err := d.boundary.Transport(); d.failIf("env file", err) {
@@ -120,7 +120,7 @@ func (d *doctor) checkRepo(client *github.Client, name string) {
 	switch _, err := client.Get(ctx, "repos/"+name+"/labels/"+url.PathEscape(own.Label), ""); {
 	case github.Status(err) == http.StatusNotFound:
 		d.note(checkWarn, "label", fmt.Sprintf("%s has no label %q", name, own.Label),
-			fmt.Sprintf("create it at %s/%s/labels, or run: gh label create %s --repo %[1]s/%[2]s", d.cfg.WebURL(), name, initQuote(own.Label)))
+			fmt.Sprintf("create it at %s/%s/labels, or run: gh label create %s --repo %[1]s/%[2]s", d.cfg.WebURL(), name, shellWord(own.Label)))
 	case err != nil:
 		d.failRequest("label", err)
 	default:

@@ -28,7 +28,7 @@ func (grantsListCmd) Help() string {
 
 func (c *grantsListCmd) Run(a *app, cfg *config.Config) error {
 	var grants []query.Grant
-	if err := a.query(cfg, func(s *query.Snapshot) error { grants = s.Grants(); return nil }); err != nil {
+	if err := query.ReadOnce(a.ctx, cfg.StateDir, func(s *query.Snapshot) error { grants = s.Grants(); return nil }); err != nil {
 		return err
 	}
 	if c.JSON {

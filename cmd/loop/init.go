@@ -185,7 +185,7 @@ func (a *app) commandFor(path string) string {
 	if a.configFlag == "" {
 		return "loop"
 	}
-	return "loop --config " + initQuote(path)
+	return "loop --config " + shellWord(path)
 }
 
 // sshRemote matches an ssh address up to the repository's name.
@@ -252,8 +252,8 @@ func (c *initCmd) write(path, text string) error {
 
 var plainShellWord = regexp.MustCompile(`^[\w./-]+$`)
 
-// initQuote makes one shell word of text, for a command that the user is told to run.
-func initQuote(text string) string {
+// shellWord makes one shell word of text, for a command that the user is told to run.
+func shellWord(text string) string {
 	if plainShellWord.MatchString(text) {
 		return text
 	}

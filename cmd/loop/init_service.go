@@ -17,7 +17,7 @@ type service struct {
 }
 
 var serviceTemplates = template.Must(template.New("").Funcs(template.FuncMap{
-	"shell": initQuote,
+	"shell": shellWord,
 	"unit": func(text string) string {
 		return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%", "\n", `\n`).Replace(text) + `"`
 	},

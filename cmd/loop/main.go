@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"golang.org/x/term"
 
 	"loop/cmd/loop/daemon"
 	"loop/cmd/loop/view"
@@ -181,4 +182,12 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		return 2
 	}
 	return 1
+}
+
+// terminal returns standard input if it is a terminal, and otherwise nil.
+func (a *app) terminal() *os.File {
+	if file, ok := a.stdin.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		return file
+	}
+	return nil
 }

@@ -29,7 +29,7 @@ func (c *reportCmd) Run(a *app, cfg *config.Config) error {
 		since = now.Add(-view.ReportSpan)
 	}
 	report := view.NewReport(since, now, !a.daemonDown(cfg))
-	err := a.query(cfg, func(s *query.Snapshot) error {
+	err := query.ReadOnce(a.ctx, cfg.StateDir, func(s *query.Snapshot) error {
 		report.AddLedger(s, cfg)
 		return nil
 	})

@@ -28,7 +28,7 @@ func (c *retryCmd) Run(a *app, line *kong.Context) error {
 
 // retryable returns the items that a retry would change. One item of an outage is enough to end its wait for a probe.
 func retryable(a *app, cfg *config.Config) (items []spec.Ref, err error) {
-	err = a.query(cfg, func(s *query.Snapshot) error {
+	err = query.ReadOnce(a.ctx, cfg.StateDir, func(s *query.Snapshot) error {
 		probed := map[string]bool{}
 		for _, it := range s.Status().Active {
 			probes := it.Hold == spec.HoldOffline && !probed[it.Ref.Repo()]

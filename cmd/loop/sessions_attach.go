@@ -7,8 +7,6 @@ import (
 	"os"
 	"slices"
 
-	"golang.org/x/term"
-
 	"loop/dispatch/deliver"
 	"loop/spec"
 	"loop/spec/config"
@@ -60,7 +58,7 @@ func (c *sessionsAttachCmd) Run(a *app, cfg *config.Config, ledger *store.Reader
 	if i < 0 {
 		return noPaneError(cfg.StateDir, it)
 	}
-	if terminal, ok := a.stdin.(*os.File); !ok || !term.IsTerminal(int(terminal.Fd())) {
+	if a.terminal() == nil {
 		return errNoTerminal
 	}
 

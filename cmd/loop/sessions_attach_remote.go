@@ -21,8 +21,8 @@ func (c *sessionsAttachCmd) attachRemotely(a *app, hosts remote.Options, it *spe
 	if !it.Session.Live() {
 		return noPaneError(hosts.Config.StateDir, it)
 	}
-	terminal, ok := a.stdin.(*os.File)
-	if !ok || !term.IsTerminal(int(terminal.Fd())) {
+	terminal := a.terminal()
+	if terminal == nil {
 		return errNoTerminal
 	}
 	fd := int(terminal.Fd())

@@ -29,7 +29,7 @@ func (sessionsListCmd) Help() string {
 
 func (c *sessionsListCmd) Run(a *app, cfg *config.Config) error {
 	sessions := []query.Session{}
-	err := a.query(cfg, func(s *query.Snapshot) error {
+	err := query.ReadOnce(a.ctx, cfg.StateDir, func(s *query.Snapshot) error {
 		sessions = s.Sessions(c.All)
 		return nil
 	})

@@ -37,7 +37,7 @@ func (c *sessionsRestartCmd) choose(a *app, cfg *config.Config) (items []spec.Re
 		}
 		return items, controlFailure(err)
 	}
-	err = a.query(cfg, func(s *query.Snapshot) error {
+	err = query.ReadOnce(a.ctx, cfg.StateDir, func(s *query.Snapshot) error {
 		maps.DeleteFunc(s.Items, func(_ spec.Ref, it *spec.Item) bool { return !it.Active() || !it.Session.Live() })
 		items = slices.Sorted(maps.Keys(s.Items))
 		return nil

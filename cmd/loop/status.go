@@ -70,7 +70,7 @@ func (a *app) status(cfg *config.Config) (*view.Status, error) {
 	case !errors.Is(err, api.ErrNoDaemon):
 		status.Daemon.Error = err.Error()
 	}
-	err := a.query(cfg, func(s *query.Snapshot) error {
+	err := query.ReadOnce(a.ctx, cfg.StateDir, func(s *query.Snapshot) error {
 		status.AddLedger(s.Status())
 		return nil
 	})

@@ -115,9 +115,10 @@ func (a *app) reportOutcome(outcome api.Outcome, command steering, quiet bool) e
 		item = cmp.Or(outcome.Decisions[0].Item, item) // a pull request's commands act on its item
 	}
 	reason := outcome.Refused()
-	if reason == "" && quiet {
-		return nil
-	} else if reason == "" {
+	if reason == "" {
+		if quiet {
+			return nil
+		}
 		if slices.ContainsFunc(outcome.Decisions, func(d api.Decision) bool { return d.Kind == spec.DecideWait }) {
 			command.done += "; it waits for a free slot (agent.maxSessions)"
 		}

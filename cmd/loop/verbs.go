@@ -97,7 +97,7 @@ func (a *app) inProcess(use func(*api.Client) error) error {
 // may have come from the daemon's flags, and only reads if another process is the writer.
 func (a *app) openLedgerForVerb(cfg *config.Config, client *github.Client) (_ spec.Ledger, release func() error, err error) {
 	st, err := store.Open(a.ctx, cfg.StateDir)
-	if locked := (*store.LockedError)(nil); errors.As(err, &locked) {
+	if locked, ok := errors.AsType[*store.LockedError](err); ok {
 		return a.readLedger(cfg, fmt.Errorf("another loop, pid %d, holds the ledger", locked.PID))
 	} else if err != nil {
 		return nil, nil, err

@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
-	"golang.org/x/term"
 
 	"loop/dispatch/prompt"
 	"loop/spec"
@@ -84,7 +83,7 @@ func (in textInput) fromSource(a *app) (string, error) {
 		defer file.Close()
 		return readBounded(a, file)
 	}
-	if file, ok := a.stdin.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+	if a.terminal() != nil {
 		return "", nil // nobody should be left waiting at a prompt that they cannot see
 	}
 	return readBounded(a, a.stdin)
