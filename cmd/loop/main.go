@@ -2,7 +2,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,13 +13,9 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
-	"golang.org/x/term"
 
 	"loop/cmd/loop/daemon"
-	"loop/cmd/loop/view"
 	"loop/spec"
-	"loop/spec/config"
-	"loop/store"
 )
 
 type cli struct {
@@ -53,42 +48,6 @@ type cli struct {
 	PR      prCmd      `cmd:"" group:"For agents" name:"pr" help:"Open and follow pull requests."`
 	Hook    hookCmd    `cmd:"" group:"For agents" help:"Report one of an agent's own signals. loop wires this into each agent."`
 	Git     gitCmd     `cmd:"" group:"For agents" hidden:"" help:"Run a git command that agent.allowGit covers. loop wires this into Codex."`
-}
-
-// app is what every command's Run method is given.
-type app struct {
-	ctx            context.Context // ends on SIGINT or SIGTERM
-	stdin          io.Reader
-	stdout, stderr io.Writer
-	configFlag     string
-}
-
-// run calls a command's Run method. That may also take the configuration, and the ledger opened for reading.
-func (a *app) run(command *kong.Context) error {
-	var ledger *store.Reader
-	var failure error                                                        // kong would put the name of a type before it
-	_ = command.BindSingletonProvider(func() (cfg *config.Config, _ error) { // this fails only for a wrong signature
-		cfg, failure = a.config()
-		return cfg, failure
-	})
-	_ = command.BindSingletonProvider(func(cfg *config.Config) (*store.Reader, error) {
-		ledger, failure = store.OpenReader(a.ctx, cfg.StateDir)
-		return ledger, failure
-	})
-	err := command.Run(a)
-	if ledger != nil {
-		ledger.Close()
-	}
-	return cmp.Or(failure, err)
-}
-
-// print writes a command's result: as JSON if that was asked for, and otherwise as the formatted text.
-func (a *app) print(asJSON bool, result any, format string, args ...any) error {
-	if asJSON {
-		return view.NewPrinter(a.stdout).JSON(result)
-	}
-	_, err := fmt.Fprintf(a.stdout, format, args...)
-	return err
 }
 
 // usageError is bad usage or bad configuration: exit status 2.
@@ -182,12 +141,4 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		return 2
 	}
 	return 1
-}
-
-// terminal returns standard input if it is a terminal, and otherwise nil.
-func (a *app) terminal() *os.File {
-	if file, ok := a.stdin.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		return file
-	}
-	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os/exec"
 	"strings"
 
 	"loop/spec"
@@ -61,12 +60,6 @@ func (c *prCreateCmd) Run(a *app) error {
 		fmt.Fprintf(a.stderr, "loop: %s has commits that are not pushed, and so not in the pull request: run `git push`\n", c.Head)
 	}
 	return linkFailure(linked)
-}
-
-// askGit returns git's answer about the current directory, or nothing outside a checkout.
-func (a *app) askGit(args ...string) string {
-	answer, _ := exec.CommandContext(a.ctx, "git", args...).Output()
-	return strings.TrimSpace(string(answer))
 }
 
 type prLinkCmd struct {
@@ -171,4 +164,17 @@ func (a *app) warnOfChange(changed api.Changed, err error) error {
 		fmt.Fprintf(a.stderr, "loop: changed, but not recorded in the ledger (%s)\n", changed.Unrecorded)
 	}
 	return err
+}
+
+// pullArgs names the pull request that a verb is about.
+type pullArgs struct {
+	Pull string `arg:"" optional:"" help:"Default: the work item's newest open pull request, or the item itself."`
+	verbFlags
+}
+
+// flags lets a named pull request stand in for a missing work item.
+func (p pullArgs) flags() verbFlags { return verbFlags{Item: cmp.Or(p.Item, p.Pull), JSON: p.JSON} }
+
+func (p pullArgs) request() api.PullRequest {
+	return api.PullRequest{Target: p.flags().target(), Pull: p.Pull}
 }

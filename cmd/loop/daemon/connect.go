@@ -2,12 +2,14 @@ package daemon
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"time"
 
 	"loop/ingress/github"
 	"loop/spec"
 	"loop/spec/config"
+	"loop/spec/host"
 	"loop/tmux/environ"
 )
 
@@ -49,10 +51,11 @@ func (d *daemon) tokenFor(repo string) (string, error) {
 	return d.github.TokenFor(ctx, repo)
 }
 
-// SelfAnswers says what follows when loop posts as the only person who could answer.
-func SelfAnswers(login string) string {
-	return "loop posts as " + login + ", the only person who may answer: GitHub will not notify them of an agent's question, nor let them approve its pull request"
+// readPull reads a pull request for a launch. Whatever GitHub has not refused for good is an outage.
+func (d *daemon) readPull(ctx context.Context, pull spec.Ref) (spec.Ticket, error) {
+	ticket, err := d.github.Ticket(ctx, pull)
+	if err != nil && !github.Permanent(err) {
+		err = fmt.Errorf("%w (%w)", err, host.ErrOffline)
+	}
+	return ticket, err
 }
-
-// FixSelfAnswers is the remedy for SelfAnswers.
-const FixSelfAnswers = "run `loop init --app`, or use a bot account's token and list yourself in authorizedUsers"

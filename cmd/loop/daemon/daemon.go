@@ -8,8 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"os/exec"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -220,42 +218,4 @@ func (d *daemon) apply(settings *settings) error {
 		Ledger: d.engine, Host: &d.hosts, RunningFor: d.hosts.RunningFor, Config: settings.config, Pull: d.readPull, Blockers: d.github.OpenBlockers,
 		Redact: settings.boundary.Redact, Log: d.Log,
 	})
-}
-
-func (d *daemon) announce(s *services) {
-	p := d.engine.Global().Policy
-	attrs := []any{"repos", strings.Join(p.Repos, ","), "label", p.Label, "users", strings.Join(p.AuthorizedUsers, ","), "poll", s.config.Poll.Interval.Duration, "as", p.Self}
-	if d.webhook != nil {
-		attrs = append(attrs, "webhook", "http://"+d.webhook.Addr().String()+"/webhook")
-	}
-	for _, scope := range s.config.Scopes() {
-		d.announceScope(scope, p.Self)
-	}
-	if command := s.config.Notify.Command; len(command) > 0 {
-		if _, err := exec.LookPath(command[0]); err != nil {
-			d.Log.Warn("notify.command cannot run: install it, or give its full path", "err", err)
-		}
-	}
-	d.Log.Info("ready", attrs...)
-	if d.webhook == nil && s.config.Poll.Interval.Duration == 0 {
-		d.Log.Warn("polling is off and there is no webhook, so nothing will come from GitHub")
-	}
-}
-
-// announceScope names a repository's own settings, and warns of what would keep its items from starting.
-func (d *daemon) announceScope(scope config.Scope, self string) {
-	log, p := d.Log, scope.Policy(self)
-	if scope.Repo != "" {
-		log = log.With("repo", scope.Repo)
-		log.Info("own settings", "label", p.Label, "users", strings.Join(p.AuthorizedUsers, ","), "agent", p.Profile, "host", scope.Agent.Host)
-	}
-	if _, err := exec.LookPath(scope.Agent.Command[0]); err != nil && scope.RunsHere() {
-		log.Warn("no agent can start: install it, or choose another with `loop init`", "err", err)
-	}
-	if scope.GitHub.App == nil && scope.OnlySelfCanAnswer(self) {
-		log.Warn(SelfAnswers(self), "fix", FixSelfAnswers)
-	}
-	if len(p.AuthorizedUsers) == 0 {
-		log.Warn("authorizedUsers is empty, so nobody can start or steer an agent from GitHub")
-	}
 }

@@ -1,11 +1,7 @@
 package main
 
 import (
-	"errors"
-	"time"
-
 	"loop/spec"
-	"loop/spec/api"
 	"loop/spec/config"
 	"loop/store/query"
 )
@@ -15,24 +11,6 @@ type ledgerCmd struct {
 	Why    ledgerWhyCmd    `cmd:"" help:"Say what became of a comment or review, and what to do next."`
 	Backup ledgerBackupCmd `cmd:"" help:"Copy the ledger to a new file, also while the daemon runs."`
 	Prune  ledgerPruneCmd  `cmd:"" help:"Delete old raw payloads. Events and decisions stay."`
-}
-
-// daemonDown reports whether it is certain that no daemon runs. The ledger then shows how things were left.
-func (a *app) daemonDown(cfg *config.Config) bool {
-	_, err := api.NewClient(cfg.StateDir).Health(a.ctx)
-	return errors.Is(err, api.ErrNoDaemon)
-}
-
-// every calls f at once and again after each interval, until f fails or the user interrupts. An interrupt is not an error.
-func (a *app) every(interval time.Duration, f func() error) error {
-	for {
-		if err := f(); err != nil && a.ctx.Err() == nil {
-			return err
-		}
-		if spec.Sleep(a.ctx, interval) != nil {
-			return nil
-		}
-	}
 }
 
 // recordedRef resolves <issue> as typed to the name that the ledger keeps it under. It gives a
