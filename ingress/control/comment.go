@@ -43,7 +43,7 @@ func (c *call) comment(ctx context.Context, req api.TextRequest, kind spec.Kind)
 		if err == nil {
 			posted, err := c.post(ctx, kind, req.Text, thread, named)
 			// GitHub refuses a reply while the token's user is drafting a review, for one.
-			if refused := failedWith(err, api.NotFound, api.GitHubFailed); !refused {
+			if !failedWith(err, api.NotFound, api.GitHubFailed) {
 				return posted, err
 			}
 		} else if !failedWith(err, api.NotFound) {

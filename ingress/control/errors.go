@@ -43,6 +43,11 @@ func splitFix(code api.Code, err error) *api.Error {
 	return fail(code, strings.TrimPrefix(text[cut:], ": "), "%s", text[:cut])
 }
 
+// notRecorded is the failure of a command that the ledger could not take.
+func notRecorded(err error) error {
+	return fail(api.LedgerFailed, "check the disk and try again", "nothing was done, as the ledger failed (%v)", err)
+}
+
 // failedWith reports whether err is a failure with one of the codes.
 func failedWith(err error, codes ...api.Code) bool {
 	failure, ok := errors.AsType[*api.Error](err)
@@ -53,7 +58,7 @@ func failedWith(err error, codes ...api.Code) bool {
 func githubFailure(step string, err error) error {
 	cause := strings.TrimPrefix(err.Error(), step+": ") // the client may have named the step too
 	switch status := github.Status(err); {
-	case status == http.StatusNotFound || status == http.StatusGone:
+	case github.Gone(err):
 		return fail(api.NotFound, "check the number, and that the token can see the repository", "%s: GitHub has no such thing", step)
 	case status == http.StatusUnprocessableEntity:
 		return fail(api.GitHubFailed, "correct that and try again", "%s (%s)", step, cause)

@@ -13,7 +13,7 @@ func (s *Server) revoke(ctx context.Context, req api.RevokeRequest) (api.Empty, 
 	entries, err := s.opts.Load().Ledger.Submit(ctx, e)
 	switch {
 	case err != nil:
-		return api.Empty{}, fail(api.LedgerFailed, "check the disk and try again", "nothing was done, as the ledger failed (%v)", err)
+		return api.Empty{}, notRecorded(err)
 	case entries[0].Decisions[0].Kind == spec.DecideIgnore:
 		return api.Empty{}, fail(api.NotFound, "`loop grants list` shows their ids", "there is no grant %d", req.Grant)
 	}

@@ -48,7 +48,7 @@ func (s *Server) steer(kind spec.Kind) func(context.Context, api.Target) (api.Ou
 		}
 		outcome, err := c.record(ctx, e)
 		if err != nil {
-			return outcome, fail(api.LedgerFailed, "check the disk and try again", "nothing was done, as the ledger failed (%v)", err)
+			return outcome, notRecorded(err)
 		}
 		return outcome, nil
 	}

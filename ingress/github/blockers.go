@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"path"
 
 	"loop/spec"
@@ -16,7 +15,7 @@ func (c *Client) OpenBlockers(ctx context.Context, issue spec.Ref) ([]spec.Ref, 
 	var open []spec.Ref
 	for address := fmt.Sprintf("repos/%s/issues/%d/dependencies/blocked_by?per_page=100", issue.Repo(), issue.Number()); address != ""; {
 		page, err := c.Get(ctx, address, "")
-		if status := Status(err); status == http.StatusNotFound || status == http.StatusGone {
+		if Gone(err) {
 			return nil, nil
 		}
 		var blockers []struct {

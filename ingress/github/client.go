@@ -102,9 +102,6 @@ func (c *Client) SwitchTo(next *Client) { c.current.Store(next.current.Load()) }
 func (c *Client) api() *gh.Client       { return c.current.Load().api }
 func (c *Client) transport() *transport { return c.current.Load().transport }
 
-// Token is the one token for every repository. An App has none.
-func (c *Client) Token() string { return c.transport().token }
-
 // TokenFor returns the token for a repository, now. An App's is good for some minutes at least.
 func (c *Client) TokenFor(ctx context.Context, repo string) (string, error) {
 	t := c.transport()

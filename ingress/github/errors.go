@@ -99,16 +99,22 @@ func Status(err error) int {
 	return 0
 }
 
-// Refused reports that a request certainly had no effect.
-func (*Client) Refused(err error) bool {
-	return Status(err)/100 == 4 || errors.As(err, new(*LimitError))
+// Gone reports that GitHub has no such thing, or has it no longer.
+func Gone(err error) bool {
+	return Status(err) == http.StatusNotFound || Status(err) == http.StatusGone
 }
+
+// Limited reports that a rate limit kept a request from having any effect.
+func Limited(err error) bool { return errors.As(err, new(*LimitError)) }
+
+// Refused reports that a request certainly had no effect.
+func (*Client) Refused(err error) bool { return Status(err)/100 == 4 || Limited(err) }
 
 // NotFound reports that what a request names is not on GitHub.
 func (*Client) NotFound(err error) bool { return Status(err) == http.StatusNotFound }
 
-// Limited reports that a rate limit kept a request from having any effect.
-func (*Client) Limited(err error) bool { return errors.As(err, new(*LimitError)) }
+// Limited is the function of that name, for the outbox's interface.
+func (*Client) Limited(err error) bool { return Limited(err) }
 
 // Permanent is the function of that name, for the outbox's interface.
 func (*Client) Permanent(err error) bool { return Permanent(err) }

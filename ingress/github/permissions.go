@@ -55,7 +55,7 @@ func (c *Client) Access(ctx context.Context, repo *gh.Repository) (access Access
 	if err != nil {
 		return access, err
 	}
-	fineGrained := strings.HasPrefix(c.Token(), "github_pat_")
+	fineGrained := strings.HasPrefix(c.transport().token, "github_pat_")
 	if listed := header.Values("X-OAuth-Scopes"); listed != nil && !fineGrained {
 		scopes := strings.Fields(strings.ReplaceAll(strings.Join(listed, ","), ",", " "))
 		access.MissingScope = !slices.Contains(scopes, "repo") && (repo.GetPrivate() || !slices.Contains(scopes, "public_repo"))

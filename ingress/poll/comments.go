@@ -40,7 +40,7 @@ func (c *cycle) readComments(ctx context.Context) error {
 func (c *cycle) addComments(ctx context.Context, rows []gjson.Result) error {
 	for _, row := range rows {
 		number, author, body := numberIn(row.Get("issue_url")), row.Get("user"), row.Get("body").Str
-		command := dispatch.CommandIn(c.policy, author.Get("login").Str, body)
+		command := c.commandIn(row)
 		issue, err := c.issueOf(ctx, row, number, command == spec.CommandStart || command == spec.CommandRestart)
 		if err != nil {
 			return err

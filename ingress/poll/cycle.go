@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"loop/ingress/github"
 	"loop/spec"
 )
 
@@ -80,7 +81,7 @@ func (c *cycle) learnWork(ctx context.Context) error {
 	c.ledgerName = known.Name
 	for _, it := range c.Ledger.OpenItems() {
 		c.branches[it.OwnBranch()] = true
-		isPull := it.Via == it.Ref || it.Pull.Head != "" || c.cursor.Pulls[it.Ref.Number()] != nil
+		isPull := isPullRequest(it) || c.cursor.Pulls[it.Ref.Number()] != nil
 		for _, ref := range append(slices.Clip(it.Pulls), it.Ref) {
 			if ref.Repo() != c.ledgerName {
 				continue
@@ -100,6 +101,9 @@ func (c *cycle) learnWork(ctx context.Context) error {
 	slices.Sort(c.tracked)
 	return nil
 }
+
+// isPullRequest reports whether the ledger knows the item to be a pull request.
+func isPullRequest(it *spec.Item) bool { return it.Via == it.Ref || it.Pull.Head != "" }
 
 func (c *cycle) isTracked(number int) bool {
 	_, tracked := c.heads[number]
@@ -160,7 +164,7 @@ func (c *cycle) readRepo(ctx context.Context) error {
 	known := global.FindRepo(c.repo)
 	last := cmp.Or(c.cursor.Name, global.Remote(c.repo))
 	page, err := c.repoPage(ctx, last)
-	if isGone(err) && last != c.repo { // it is gone from its new name, and the configured one may be in use again
+	if github.Gone(err) && last != c.repo { // it is gone from its new name, and the configured one may be in use again
 		page, err = c.repoPage(ctx, c.repo)
 	}
 	if err != nil {
@@ -171,7 +175,7 @@ func (c *cycle) readRepo(ctx context.Context) error {
 		switch moved, err := c.get(ctx, fmt.Sprintf("repositories/%d", id), ""); {
 		case err == nil:
 			page = moved
-		case isGone(err):
+		case github.Gone(err):
 			c.cursor = newCursor()
 		default:
 			return err

@@ -2,7 +2,6 @@ package poll
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"slices"
 	"time"
@@ -17,7 +16,7 @@ import (
 const maxWithheld = 5 * time.Minute
 
 func failsEveryRead(ctx context.Context, err error) bool {
-	return ctx.Err() != nil || errors.As(err, new(*github.LimitError)) || github.Status(err) == http.StatusUnauthorized
+	return ctx.Err() != nil || github.Limited(err) || github.Status(err) == http.StatusUnauthorized
 }
 
 // forTicket notes the failure of a read about one ticket. It returns only an error that any other read would meet too.

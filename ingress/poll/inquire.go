@@ -208,7 +208,7 @@ func (p *Poller) readMergeability(ctx context.Context, pull *spec.Item, inTurn b
 func (p *Poller) activePulls(ctx context.Context) (pulls []*spec.Item, err error) {
 	for _, it := range p.Ledger.OpenItems() {
 		refs := it.Pulls
-		if it.Via == it.Ref || it.Pull.Head != "" {
+		if isPullRequest(it) {
 			refs = append(slices.Clip(refs), it.Ref)
 		}
 		for _, ref := range refs {

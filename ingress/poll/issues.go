@@ -25,7 +25,7 @@ const waitingGap = 2 * time.Second
 // activeIssues returns the repository's active items that are issues.
 func (c *cycle) activeIssues() []*spec.Item {
 	return slices.DeleteFunc(c.Ledger.OpenItems(), func(it *spec.Item) bool {
-		return !it.Active() || it.Ref.Repo() != c.ledgerName || it.Via == it.Ref || it.Pull.Head != ""
+		return !it.Active() || it.Ref.Repo() != c.ledgerName || isPullRequest(it)
 	})
 }
 

@@ -180,7 +180,7 @@ func (s *scan) read(ctx context.Context, v *visit) (changed, allNew bool, err er
 // listOfTicket is list for what belongs to one ticket, which is empty once the ticket is gone.
 func (c *cycle) listOfTicket(ctx context.Context, q query) (listing, error) {
 	l, err := c.list(ctx, q)
-	if isGone(err) {
+	if github.Gone(err) {
 		return listing{}, c.checkAccess(ctx)
 	}
 	return l, err

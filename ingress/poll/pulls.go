@@ -13,6 +13,7 @@ import (
 
 	"loop/dispatch"
 	"loop/ingress"
+	"loop/ingress/github"
 	"loop/spec"
 )
 
@@ -56,7 +57,7 @@ func (c *cycle) readPulls(ctx context.Context) error {
 
 // ignoreIfPullsOff drops the error of a repository-wide list if it only says that pull requests are turned off.
 func (c *cycle) ignoreIfPullsOff(ctx context.Context, err error) error {
-	if !isGone(err) {
+	if !github.Gone(err) {
 		return err
 	}
 	c.pullsOff = true

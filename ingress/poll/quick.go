@@ -85,7 +85,7 @@ func (w *watcher) look(ctx context.Context) (news bool) {
 			return false // an early cycle would only fail again
 		}
 		return isNew(&c.cursor.Comments, row) && dispatch.Steers(c.policy, author, body) &&
-			(c.owners[number] != "" || dispatch.CommandIn(c.policy, author, body) != "")
+			(c.owners[number] != "" || c.commandIn(row) != "")
 	})
 	if news || len(c.tracked) == 0 || spent > pullsAllowance {
 		return news

@@ -3,7 +3,6 @@ package poll
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -28,7 +27,7 @@ func (c *cycle) request(ctx context.Context, call func(context.Context) (github.
 	if c.requests++; !page.Unchanged {
 		c.spent++
 	}
-	if c.waitOutLimits && errors.As(err, new(*github.LimitError)) {
+	if c.waitOutLimits && github.Limited(err) {
 		c.recordFailure(ctx, err)
 		return call(ctx)
 	}
@@ -45,7 +44,7 @@ func (c *cycle) get(ctx context.Context, address, etag string) (page github.Page
 		page, err = c.request(ctx, func(ctx context.Context) (github.Page, error) {
 			return c.Client.Get(ctx, address, cmp.Or(looked.ETag, etag))
 		})
-		mayPass := err != nil && ctx.Err() == nil && github.Status(err)/100 != 4 && !errors.As(err, new(*github.LimitError))
+		mayPass := err != nil && ctx.Err() == nil && github.Status(err)/100 != 4 && !github.Limited(err)
 		if !mayPass || try == maxTries || c.requests <= muchAtStake && !isTimeout(err) {
 			break
 		}
@@ -66,14 +65,10 @@ func (c *cycle) path(format string, args ...any) string {
 	return "repos/" + c.cursor.Name + "/" + fmt.Sprintf(format, args...)
 }
 
-func isGone(err error) bool {
-	return github.Status(err) == http.StatusNotFound || github.Status(err) == http.StatusGone
-}
-
 // object reads one thing. If it is gone, the result is empty and there is no error.
 func (c *cycle) object(ctx context.Context, address string) (gjson.Result, error) {
 	page, err := c.get(ctx, address, "")
-	if isGone(err) {
+	if github.Gone(err) {
 		return gjson.Result{}, c.checkAccess(ctx)
 	}
 	return gjson.ParseBytes(page.Body), err
