@@ -3,13 +3,9 @@ package control
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/json"
-	"fmt"
 	"strconv"
 	"strings"
 
-	"loop/dispatch/outbox"
 	"loop/dispatch/prompt"
 	"loop/spec"
 	"loop/spec/api"
@@ -121,22 +117,6 @@ func (c *call) inlineComment(text string) (repo string, id int64, err error) {
 	return object.On.Repo(), object.ID, err
 }
 
-// write has the outbox make a write, and waits for the result. request is what
-// tells this command from any other. An error means that nothing was queued.
-func (c *call) write(ctx context.Context, write spec.Write, request any) (outbox.Result, error) {
-	if err := c.checkOwn(ctx, c.item, write.To.On); err != nil {
-		return outbox.Result{}, err
-	}
-	identity, _ := json.Marshal([]any{write.Kind, c.item, request}) // requests are plain data
-	write.Key = fmt.Sprintf("%.12x", sha256.Sum256(identity))
-	result := c.opts.Outbox.Write(ctx, c.item, c.actor, write)
-	if until := result.RefusedUntil; !until.IsZero() {
-		return outbox.Result{}, fail(api.TooManyPosts, "do not try again before "+until.UTC().Format("15:04 UTC")+"; a person has been told",
-			"nothing was posted, as this item's agent has written to GitHub %s within an hour (ticket.maxPosts)", spec.Count(c.global.PolicyOf(c.item.Repo()).MaxPosts, "time"))
-	}
-	return result, nil
-}
-
 // post puts text on a ticket or in a review thread. named is the place as the caller gave it. That, and not the
 // place it leads to, identifies the command: the first run may have moved the place where the agent is to answer.
 func (c *call) post(ctx context.Context, kind spec.Kind, text string, to, named spec.Object) (api.Posted, error) {
@@ -159,13 +139,4 @@ func (c *call) post(ctx context.Context, kind spec.Kind, text string, to, named 
 	}
 	callerOf(ctx).onceAnswered(func() { c.opts.Outbox.Acknowledge(ctx, c.item, result.ID) })
 	return api.Posted{Item: c.item, URL: spec.PrintableLine(result.URL), Unrecorded: result.Unrecorded}, nil
-}
-
-// change makes a write that may be repeated freely. step names it in a failure.
-func (c *call) change(ctx context.Context, step string, write spec.Write) (unrecorded string, err error) {
-	result, err := c.write(ctx, write, write)
-	if result.Err != nil {
-		return "", githubFailure(step, result.Err)
-	}
-	return result.Unrecorded, err
 }

@@ -3,12 +3,8 @@ package poll
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"maps"
 	"slices"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"loop/ingress"
 	"loop/spec"
@@ -49,36 +45,6 @@ type entry struct {
 	stops  bool // a person wants its item stopped or paused, so it is never kept back
 
 	urgent bool // it is such a stop, or comes before one of its item
-}
-
-// payload is a webhook's body, made from REST objects.
-type payload struct {
-	name string
-	raw  []byte
-}
-
-// fields are a JSON object's members.
-type fields map[string]any
-
-func raw(value gjson.Result) json.RawMessage { return json.RawMessage(cmp.Or(value.Raw, "null")) }
-
-// with returns an object's members, some of them replaced.
-func with(object gjson.Result, changes fields) fields {
-	all := fields{}
-	for key, value := range object.ForEach {
-		all[key.Str] = raw(value)
-	}
-	maps.Copy(all, changes)
-	return all
-}
-
-// newPayload completes a body with the action, sender and repository that every webhook has.
-func (c *cycle) newPayload(kind spec.Kind, sender gjson.Result, body fields) payload {
-	if action := kind.Action(); action != "" {
-		body["action"] = action
-	}
-	body["sender"], body["repository"] = raw(sender), fields{"id": c.cursor.ID, "full_name": c.cursor.Name}
-	return payload{kind.Name(), marshal(body)}
 }
 
 // add puts an entry in the batch, unless it is after the cutoff.

@@ -78,3 +78,8 @@ func (c *cycle) issueOf(ctx context.Context, comment gjson.Result, number int, s
 	}
 	return issue, nil
 }
+
+// commandIn returns the command that a comment or review gives, or "".
+func (c *cycle) commandIn(comment gjson.Result) spec.Command {
+	return dispatch.CommandIn(c.policy, comment.Get("user.login").Str, comment.Get("body").Str)
+}

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
 )
 
 // cursor is how far a repository has been read. It is stored in the ledger, and its times are by GitHub's clock.
@@ -55,10 +53,6 @@ type feed struct {
 	Newest time.Time       `json:"mark,omitzero"`  // the newest row committed
 	Seen   map[int64]int64 `json:"seen,omitempty"` // the latest rows committed, by id, with their time in seconds
 	Busy   bool            `json:"busy,omitempty"` // it had much that is of no concern
-}
-
-func (f *feed) hasSeen(row gjson.Result, timeField string) bool {
-	return f.Seen[row.Get("id").Int()] == row.Get(timeField).Time().Unix()
 }
 
 // pull is what the lists last showed of a pull request.
@@ -167,12 +161,6 @@ func (c *cursor) problems() string {
 		parts = append(parts, fmt.Sprintf("#%d: %s", number, troubles[number]))
 	}
 	return strings.Join(parts[:min(len(parts), maxProblems)], "; ")
-}
-
-// marshal encodes plain values and JSON that is known to be valid, which cannot fail.
-func marshal(value any) []byte {
-	data, _ := json.Marshal(value)
-	return data
 }
 
 func earlier(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }

@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 	"time"
-
-	"github.com/tidwall/gjson"
 )
 
 const (
@@ -184,6 +182,3 @@ func (c *cycle) readInOrder(ctx context.Context, number int, mayJoin bool) error
 	}
 	return note(ctx, number, err)
 }
-
-// minimalPull stands in for a pull request in the payload of a review that needs no more of it.
-func minimalPull(number int) gjson.Result { return gjson.ParseBytes(marshal(fields{"number": number})) }

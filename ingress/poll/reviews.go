@@ -5,18 +5,10 @@ import (
 	"slices"
 
 	"github.com/tidwall/gjson"
-
-	"loop/dispatch"
-	"loop/spec"
 )
 
 func (c *cycle) inlineAddress() string {
 	return c.path("pulls/comments?%s&%s", newestFirst, c.sinceWatch())
-}
-
-// commandIn returns the command that a comment or review gives, or "".
-func (c *cycle) commandIn(comment gjson.Result) spec.Command {
-	return dispatch.CommandIn(c.policy, comment.Get("user.login").Str, comment.Get("body").Str)
 }
 
 // readInlineComments only learns which pull requests to read: this list says
