@@ -20,7 +20,8 @@ import (
 func main() {
 	mimic.Main()
 	page := flag.Bool("page", false, "leave the page open until Ctrl-C")
-	if flag.Parse(); flag.NArg() != 1 {
+	flag.Parse()
+	if flag.NArg() != 1 {
 		fmt.Fprintln(os.Stderr, "usage: loop-demo [-page] PATH-TO-LOOP (or run `make demo`)")
 		os.Exit(2)
 	}
@@ -32,7 +33,8 @@ func main() {
 	// Ctrl-C ends the story at its next step, so that cleaning up races with nothing.
 	s.interrupted, _ = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
 	w := harness.New(s, binary, fake.Options{})
-	if play(w, os.Stdout); *page {
+	play(w, os.Stdout)
+	if *page {
 		showPage(w, os.Stdout)
 		<-s.interrupted.Done()
 	} else {

@@ -25,7 +25,8 @@ func (d *doctor) checkHost(scope config.Scope) {
 	}
 }
 
-// checkStrays says nothing of a cluster that does not answer: if it is in use, checkHost has.
+// checkStrays warns of what a cluster holds for items that this state directory does not know.
+// It skips a cluster that does not answer, which checkHost reports if it is in use.
 func (d *doctor) checkStrays() {
 	for _, name := range slices.Sorted(maps.Keys(d.cfg.Hosts)) {
 		if d.cfg.Hosts[name].Kind != config.HostKubernetes {

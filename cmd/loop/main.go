@@ -122,7 +122,7 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	a := &app{ctx: ctx, stdin: stdin, stdout: stdout, stderr: stderr, configFlag: root.Config}
-	if command.Command() == "run" { // the daemon waits for no reader, not even with its last words
+	if command.Command() == "run" { // a slow reader of the log must not hold up the daemon, even as it exits
 		log := daemon.NewLogQueue(stderr)
 		defer log.Close()
 		a.stderr = log

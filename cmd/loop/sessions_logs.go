@@ -53,7 +53,8 @@ func (c *sessionsLogsCmd) Run(a *app, cfg *config.Config, ledger *store.Reader) 
 			if err != nil {
 				return err
 			}
-			if after, more = log.Next, log.More; out.print(log) != nil {
+			after, more = log.Next, log.More
+			if out.print(log) != nil {
 				break // Flush has the error
 			}
 		}
@@ -84,7 +85,7 @@ func readLog(ctx context.Context, cfg *config.Config, it *spec.Item, after spec.
 		reader.Host = &remote.Visitor{Options: remote.Options{Config: cfg, Boundary: boundary}, Host: it.Settings.Host}
 	} else if reader.Host, err = localhost.New(localhost.Options{Config: cfg, Boundary: boundary}); err != nil {
 		return log, usageError{err}
-	} else if it.Settings.Host != "" { // only the daemon brings a place up, but this machine has what its terminal last showed
+	} else if it.Settings.Host != "" { // only the daemon can start the host, but this machine has the last screen
 		screen = true
 	}
 	return reader.Read(ctx, it, after, screen)
@@ -105,7 +106,8 @@ func (o *logPrinter) print(log spec.Log) (err error) {
 		if line.ID != "" && o.seen[line.ID] {
 			continue
 		}
-		if o.seen[line.ID], o.printed = true, true; o.asJSON {
+		o.seen[line.ID], o.printed = true, true
+		if o.asJSON {
 			err = o.p.JSON(line)
 		} else {
 			o.text.Print(o.p, line)
@@ -116,7 +118,8 @@ func (o *logPrinter) print(log spec.Log) (err error) {
 	}
 	screen := strings.Split(log.Screen, "\n")
 	fresh := freshLines(o.screen, screen)
-	if o.screen, o.printed = screen, true; !o.asJSON {
+	o.screen, o.printed = screen, true
+	if !o.asJSON {
 		o.p.Lines(fresh)
 	} else if len(fresh) > 0 {
 		err = o.p.JSON(spec.LogLine{Kind: spec.LogScreen, Text: strings.Join(fresh, "\n")})

@@ -40,7 +40,7 @@ type authorizedText struct {
 	body  string
 }
 
-// saveImages saves what is attached to the texts, and counts those over the limit. No failure is the command's.
+// saveImages saves what is attached to the texts, and counts those over the limit. An image that fails does not fail the command.
 func (c *call) saveImages(ctx context.Context, texts []authorizedText) (images []api.Image, omitted int) {
 	ctx, cancel := context.WithTimeout(ctx, imagesTimeout)
 	defer cancel()
@@ -52,7 +52,7 @@ func (c *call) saveImages(ctx context.Context, texts []authorizedText) (images [
 			return err
 		} else if item.Session.Dir == "" {
 			return fmt.Errorf("%s has no folder to save it in", item.Ref)
-		} else if item.Settings.Host == "" { // any other host's word for a folder must not lead to one here
+		} else if item.Settings.Host == "" { // a path that another host reported must not be opened on this machine
 			folder, err = imageFolder(item.Session.Dir)
 		}
 		return err

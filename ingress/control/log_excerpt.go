@@ -73,7 +73,8 @@ func (e *logExcerpt) Write(p []byte) (int, error) {
 			break
 		}
 		e.extendLine(rest[:end])
-		if e.afterCR = rest[end] == '\r'; !e.afterCR {
+		e.afterCR = rest[end] == '\r'
+		if !e.afterCR {
 			e.endLine()
 		}
 		rest = rest[end+1:]

@@ -135,7 +135,7 @@ func (c *call) readyPull(ctx context.Context, req api.PullRequest) (api.Changed,
 		return api.Changed{}, err
 	}
 	changed := api.Changed{Pull: ref, URL: spec.PrintableLine(pull.URL)}
-	switch now := state(pull); now {
+	switch now := stateOf(pull); now {
 	case "open":
 		changed.Note = fmt.Sprintf("%s was ready for review already", ref)
 	case "draft":

@@ -91,7 +91,7 @@ func (c *call) startedOnPull(ctx context.Context, item *spec.Item) (_ api.Linked
 	case err != nil:
 		return api.Linked{}, false, err
 	case pull.IsPull && pull.State != "open":
-		return api.Linked{}, false, fail(api.BadRequest, "ask for it to be reopened, or for an issue to work on", "%s, and is %s", why, state(pull))
+		return api.Linked{}, false, fail(api.BadRequest, "ask for it to be reopened, or for an issue to work on", "%s, and is %s", why, stateOf(pull))
 	case !pull.IsPull && (item.Via == "" || item.Checkout.MissesPull):
 		return api.Linked{}, false, nil
 	case !pull.IsPull:

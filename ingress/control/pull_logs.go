@@ -83,7 +83,8 @@ func (c *call) jobLog(ctx context.Context, repo string, check github.HeadCheck, 
 		job.Missing = spec.PrintableLine(err.Error())
 	}
 	summary := spec.Printable(check.Summary)
-	if job.Summary = cut(summary, maxSummary); job.Summary != summary {
+	job.Summary = cut(summary, maxSummary)
+	if job.Summary != summary {
 		job.Summary += ellipsis
 	}
 	return job

@@ -15,7 +15,7 @@ func (c *call) pullStatus(ctx context.Context, req api.StatusRequest) (api.PullS
 		return api.PullStatus{}, err
 	}
 	status := api.PullStatus{
-		Pull: ref, URL: spec.PrintableLine(pull.URL), State: state(pull), Head: spec.PrintableLine(pull.Head),
+		Pull: ref, URL: spec.PrintableLine(pull.URL), State: stateOf(pull), Head: spec.PrintableLine(pull.Head),
 		Checks: []api.Check{}, Reviews: []api.Remark{}, Branches: pullBranches(pull),
 	}
 	checks, err := c.opts.GitHub.HeadChecks(ctx, c.global.Remote(ref.Repo()), pull.Head)

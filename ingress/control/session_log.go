@@ -7,7 +7,7 @@ import (
 	"loop/spec/api"
 )
 
-// sessionLog is the operator's: an agent may not read what another has done.
+// sessionLog is only for the operator, because an agent may not read what another has done.
 func (s *Server) sessionLog(ctx context.Context, req api.SessionLogRequest) (spec.Log, error) {
 	c, err := s.begin(ctx, api.Target{Item: req.Item}, true)
 	if err != nil {

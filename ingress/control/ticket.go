@@ -52,7 +52,7 @@ func (c *call) ticketText(ctx context.Context, all bool) (api.Ticket, error) {
 		return api.Ticket{}, err
 	}
 	shown := api.Ticket{
-		Item: c.item, URL: spec.PrintableLine(now.URL), IsPull: now.IsPull, State: state(now),
+		Item: c.item, URL: spec.PrintableLine(now.URL), IsPull: now.IsPull, State: stateOf(now),
 		Author: spec.PrintableLine(now.Author), Standing: c.standing(spec.ObjectTicket, now.Author, now.Body), Text: api.TextCurrent, Thread: []api.Remark{},
 	}
 	if shown.Branches, err = c.branches(ctx, now); err != nil {
@@ -135,7 +135,8 @@ func shortHunk(hunk string) string {
 	from, room := len(lines), maxHunk-printedSize(heading)
 	for ; from > 1; from-- {
 		lines[from-1] = shortLine(lines[from-1], maxHunkLine)
-		if room -= printedSize(lines[from-1]) + 1; room < 0 {
+		room -= printedSize(lines[from-1]) + 1
+		if room < 0 {
 			heading += "\n" + ellipsis
 			break
 		}
@@ -148,7 +149,7 @@ func isEmptyReview(r api.Remark) bool {
 	return r.State == "commented" && strings.TrimSpace(r.Body) == ""
 }
 
-func state(t spec.Ticket) string {
+func stateOf(t spec.Ticket) string {
 	switch {
 	case t.Merged != nil && *t.Merged:
 		return "merged"

@@ -152,7 +152,8 @@ func (a *app) notInstalled(ctx context.Context, address string) error {
 
 // tokenAt returns the installation that has the repository at address, and its token.
 func (a *app) tokenAt(ctx context.Context, address string) (in *installation, token string, err error) {
-	if in = a.known.at(address).installation; in != nil {
+	in = a.known.at(address).installation
+	if in != nil {
 		if token, err = a.tokenOf(ctx, in); Status(err) != http.StatusNotFound {
 			return in, token, err
 		}

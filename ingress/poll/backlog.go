@@ -43,7 +43,7 @@ func (c *cycle) readBacklog(ctx context.Context) (err error) {
 	part = min(part, len(c.cursor.Backlog))
 	c.backlogPart, c.cursor.Backlog = c.cursor.Backlog[:part], c.cursor.Backlog[part:]
 	for _, number := range c.backlogPart {
-		if err := c.forTicket(ctx, number, c.readLabel(ctx, number)); err != nil {
+		if err := c.noteFailure(ctx, number, c.readLabel(ctx, number)); err != nil {
 			return err
 		}
 		if c.failures[number] != nil {

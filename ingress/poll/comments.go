@@ -67,7 +67,7 @@ func (c *cycle) issueOf(ctx context.Context, comment gjson.Result, number int, s
 	if starts {
 		c.mayBecomeTracked[number], c.cursor.Exists[number] = true, true
 		issue, err := c.object(ctx, c.path("issues/%d", number))
-		if err := c.neededFor(ctx, number, err); err != nil || issue.Exists() {
+		if err := c.noteIncomplete(ctx, number, err); err != nil || issue.Exists() {
 			return raw(issue), err
 		}
 	}

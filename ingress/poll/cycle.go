@@ -56,7 +56,7 @@ func (w *watcher) begin(ctx context.Context) (*cycle, error) {
 	}
 	c := w.newCycle(decodeCursor(last.Cursor))
 	c.afterFailure = last.Error != c.cursor.problems() || len(c.cursor.Failing) > 0
-	return c, c.learnWork(ctx)
+	return c, c.loadWork(ctx)
 }
 
 func (w *watcher) newCycle(from *cursor) *cycle {
@@ -67,8 +67,8 @@ func (w *watcher) newCycle(from *cursor) *cycle {
 	}
 }
 
-// learnWork reads from the ledger which of the repository's tickets have work.
-func (c *cycle) learnWork(ctx context.Context) error {
+// loadWork reads from the ledger which of the repository's tickets have work.
+func (c *cycle) loadWork(ctx context.Context) error {
 	known := c.Ledger.Global().FindRepo(c.repo)
 	if known == nil {
 		return errors.New("the ledger's policy does not list it yet")
@@ -81,7 +81,8 @@ func (c *cycle) learnWork(ctx context.Context) error {
 			if ref.Repo() != c.ledgerName {
 				continue
 			}
-			if c.owners[ref.Number()] = it.Ref; ref == it.Ref && !isPull {
+			c.owners[ref.Number()] = it.Ref
+			if ref == it.Ref && !isPull {
 				continue
 			}
 			pull, err := c.Ledger.Item(ctx, ref)

@@ -68,7 +68,7 @@ func (c *cycle) readBeforeRelease(ctx context.Context) error {
 				break
 			}
 		}
-		if err := c.neededFor(ctx, number, err); err != nil {
+		if err := c.noteIncomplete(ctx, number, err); err != nil {
 			return err
 		}
 	}

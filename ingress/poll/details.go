@@ -11,9 +11,9 @@ import (
 const (
 	// pullsPerPass is how many pull requests are read before those that have changed meanwhile get ahead of the rest.
 	pullsPerPass = 3
-	// quietPulls is how many untracked pull requests may have changed for their reviews still to be
+	// maxQuietChanges is how many untracked pull requests may have changed for their reviews still to be
 	// read, in case one has a command. In a busier repository that would take most of the quota.
-	quietPulls = 2
+	maxQuietChanges = 2
 	// troubledFor is how long after its change an untracked pull request is tried again, if no command is known to wait there.
 	troubledFor = time.Hour
 )
@@ -87,7 +87,7 @@ func (c *cycle) duePulls() (due []int) {
 		}
 	}
 	for _, number := range untracked {
-		if len(untracked) <= quietPulls || c.isOwedARead(number) || c.cutoff.Sub(c.pull(number).CommandAt) <= activeFor+c.Config.Poll.Interval.Duration {
+		if len(untracked) <= maxQuietChanges || c.isOwedARead(number) || c.cutoff.Sub(c.pull(number).CommandAt) <= activeFor+c.Config.Poll.Interval.Duration {
 			due = append(due, number)
 		}
 	}
@@ -121,14 +121,15 @@ func (c *cycle) readPull(ctx context.Context, number int) error {
 	d.Cycle = c.cursor.Cycles
 	reads := []func(context.Context, int) error{c.readReviews}
 	// While only its CI is backing off, its reviews are read as usual.
-	if c.tried[number] = !c.isBackingOff(number); c.tried[number] && c.isTracked(number) {
+	c.tried[number] = !c.isBackingOff(number)
+	if c.tried[number] && c.isTracked(number) {
 		reads = []func(context.Context, int) error{c.recordHead, c.readReviews, c.readCI}
 	}
 	for _, read := range reads {
 		before := *d
 		if err := read(ctx, number); err != nil {
 			*d = before
-			if err := c.forTicket(ctx, number, err); err != nil {
+			if err := c.noteFailure(ctx, number, err); err != nil {
 				return err
 			}
 		}
@@ -139,14 +140,15 @@ func (c *cycle) readPull(ctx context.Context, number int) error {
 	return nil
 }
 
-// recordHead makes sure that the ledger has the head of a tracked pull request. It had no use for it before.
+// recordHead makes sure that the ledger has the head of a tracked pull request. It ignores the pushes to an untracked one.
 func (c *cycle) recordHead(ctx context.Context, number int) error {
 	p := c.pull(number)
 	if p.Head != "" && p.Head == c.heads[number] {
 		return nil
 	}
 	object, err := c.pullObject(ctx, number)
-	if p.Head = cmp.Or(object.Get("head.sha").Str, p.Head); object.Exists() && p.Head != c.heads[number] {
+	p.Head = cmp.Or(object.Get("head.sha").Str, p.Head)
+	if object.Exists() && p.Head != c.heads[number] {
 		c.addChange("pull_request.synchronize", object, fields{"before": c.heads[number], "after": p.Head})
 	}
 	return err
@@ -172,9 +174,9 @@ func (c *cycle) readInOrder(ctx context.Context, number int, mayJoin bool) error
 	d := c.detailsOf(number)
 	defer func(before pullDetails) { *d = before }(*d)
 	// A review may leave its pull request as it was, so the reviews are read even then. Nothing waits for that read to work.
-	note, readsCI := c.forTicket, mayJoin && !c.pull(number).Closed || !mayJoin && c.mayHaveNewResults(number)
+	note, readsCI := c.noteFailure, mayJoin && !c.pull(number).Closed || !mayJoin && c.mayHaveNewResults(number)
 	if mayJoin || c.mayHaveNewReviews(number) {
-		note = c.neededFor
+		note = c.noteIncomplete
 	}
 	err := c.readReviews(ctx, number)
 	if err == nil && readsCI {

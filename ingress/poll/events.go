@@ -41,7 +41,7 @@ func (c *cycle) readConversations(ctx context.Context) error {
 	for _, number := range slices.Sorted(maps.Keys(c.cursor.Pulls)) {
 		changed := !c.cursor.Cutoff.After(c.pull(number).ActiveUntil) || c.cursor.Failing[number].Error != ""
 		if c.issuesOff && (changed || c.sweep && c.isTracked(number)) {
-			if err := c.neededFor(ctx, number, c.readConversation(ctx, number)); err != nil {
+			if err := c.noteIncomplete(ctx, number, c.readConversation(ctx, number)); err != nil {
 				return err
 			}
 		}
@@ -130,7 +130,7 @@ func (c *cycle) addEvent(ctx context.Context, e entry, row, ticket gjson.Result)
 		pull, err := c.pullObject(ctx, e.number)
 		if err == nil {
 			ticket = pull
-		} else if err := c.neededFor(ctx, e.number, err); err != nil {
+		} else if err := c.noteIncomplete(ctx, e.number, err); err != nil {
 			return err
 		}
 	}
@@ -145,7 +145,7 @@ func (c *cycle) addEvent(ctx context.Context, e entry, row, ticket gjson.Result)
 		action, atTheTime["state"] = "closed", "closed"
 	case "closed":
 		if merged := ticket.Get("merged_at"); merged.Str != "" && merged.Time().Sub(e.at) <= mergeSlack {
-			return nil // the merged event stands for it
+			return nil // the merged event already reports this close
 		}
 		atTheTime["state"] = "closed"
 	case "reopened":

@@ -19,8 +19,8 @@ func failsEveryRead(ctx context.Context, err error) bool {
 	return ctx.Err() != nil || github.Limited(err) || github.Status(err) == http.StatusUnauthorized
 }
 
-// forTicket notes the failure of a read about one ticket. It returns only an error that any other read would meet too.
-func (c *cycle) forTicket(ctx context.Context, number int, err error) error {
+// noteFailure notes the failure of a read about one ticket. It returns only an error that any other read would meet too.
+func (c *cycle) noteFailure(ctx context.Context, number int, err error) error {
 	if err == nil || failsEveryRead(ctx, err) {
 		return err
 	}
@@ -28,10 +28,10 @@ func (c *cycle) forTicket(ctx context.Context, number int, err error) error {
 	return nil
 }
 
-// neededFor is forTicket for a read without which the ticket's item would get its events out of order, or in part.
-func (c *cycle) neededFor(ctx context.Context, number int, err error) error {
+// noteIncomplete is noteFailure for a read without which the ticket's item would get its events out of order, or in part.
+func (c *cycle) noteIncomplete(ctx context.Context, number int, err error) error {
 	c.incomplete[number] = c.incomplete[number] || err != nil
-	return c.forTicket(ctx, number, err)
+	return c.noteFailure(ctx, number, err)
 }
 
 // itemOf returns the open item that a ticket belongs to, or else the ticket.

@@ -103,7 +103,7 @@ func (p *Poller) answerOpenQuestions(ctx context.Context) error {
 			failures = append(failures, p.readBlockers(ctx, it))
 		}
 		for _, job := range it.Cancelled {
-			if err := p.explain(ctx, it.Ref, job); err != nil {
+			if err := p.explainCancelled(ctx, it.Ref, job); err != nil {
 				failures = append(failures, err)
 				break
 			}
@@ -112,8 +112,8 @@ func (p *Poller) answerOpenQuestions(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
-// explain reports whether a cancelled job ran out of time, which only its annotations say.
-func (p *Poller) explain(ctx context.Context, item spec.Ref, job spec.CancelledJob) error {
+// explainCancelled reports whether a cancelled job ran out of time, which only its annotations say.
+func (p *Poller) explainCancelled(ctx context.Context, item spec.Ref, job spec.CancelledJob) error {
 	events, err := p.Ledger.Events(ctx, job.Event)
 	if err != nil {
 		return err

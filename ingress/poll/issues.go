@@ -53,7 +53,7 @@ func (c *cycle) readIssueList(ctx context.Context) error {
 			others++
 		}
 	}
-	list.Busy = others > quietPulls
+	list.Busy = others > maxQuietChanges
 	return nil
 }
 

@@ -118,7 +118,8 @@ func (c *cycle) readPages(ctx context.Context, q query, size int) (listing, erro
 	}
 	if len(s.pages) > 2 {
 		changed, _, err := s.read(ctx, &s.pages[0])
-		if s.changed = s.changed || changed; err != nil {
+		s.changed = s.changed || changed
+		if err != nil {
 			return listing{}, err
 		}
 	}

@@ -18,10 +18,11 @@ func (c *cycle) addEjection(ctx context.Context, e entry, event gjson.Result) er
 	}
 	body := fields{"id": e.id, "created_at": e.at, "pull_request": raw(minimalPull(e.number))}
 	open, err := c.readEjection(ctx, e, body)
-	if e.rank = rankStop; open || err != nil {
+	e.rank = rankStop
+	if open || err != nil {
 		c.add(e, c.newPayload("pull_request.dequeued", event.Get("actor"), body))
 	}
-	return c.neededFor(ctx, e.number, err)
+	return c.noteIncomplete(ctx, e.number, err)
 }
 
 // readEjection fills in the body of that event, if the pull request is still open.

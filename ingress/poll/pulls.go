@@ -47,7 +47,7 @@ func (c *cycle) readPulls(ctx context.Context) error {
 		c.comparePull(row)
 	}
 	// After downtime all changes show at once, though the repository may have been quiet throughout.
-	if spans := int(c.cutoff.Sub(later(c.cursor.Cutoff, c.cursor.Since)) / activeFor); spans > 1 && len(changed) <= spans*quietPulls {
+	if spans := int(c.cutoff.Sub(later(c.cursor.Cutoff, c.cursor.Since)) / activeFor); spans > 1 && len(changed) <= spans*maxQuietChanges {
 		for _, p := range changed[:min(len(changed), maxCaughtUp)] {
 			p.CommandAt = c.cutoff
 		}

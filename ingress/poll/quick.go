@@ -73,7 +73,7 @@ func (w *watcher) look(ctx context.Context) (news bool) {
 		return false
 	}
 	c := w.newCycle(w.last)
-	if c.learnWork(ctx) != nil {
+	if c.loadWork(ctx) != nil {
 		return false
 	}
 	isNew := func(f *feed, row gjson.Result) bool {
@@ -110,7 +110,8 @@ func (c *cycle) lookAt(ctx context.Context, f *feed, address string, isNews func
 	if page.Unchanged {
 		return false
 	}
-	if c.allowance.spend(c.Now(), 1); err != nil {
+	c.allowance.spend(c.Now(), 1)
+	if err != nil {
 		return false // the next cycle reports it
 	}
 	if c.looked == nil {

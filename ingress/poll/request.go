@@ -15,8 +15,8 @@ import (
 const (
 	// requestTimeout lets a request wait out the usual minute of a secondary rate limit without reporting a failure.
 	requestTimeout = 2 * time.Minute
-	// A short cycle that fails is simply run again. Once one has made muchAtStake requests, each has maxTries.
-	muchAtStake, maxTries = 12, 3
+	// A short cycle that fails is simply run again. Once one has made longCycle requests, each request is tried maxTries times.
+	longCycle, maxTries = 12, 3
 )
 
 // request makes one call. A long rate limit fails it, unless the cycle waits out limits: then it records the failure and waits.
@@ -24,7 +24,8 @@ func (c *cycle) request(ctx context.Context, call func(context.Context) (github.
 	limited, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	page, err := call(limited)
-	if c.requests++; !page.Unchanged {
+	c.requests++
+	if !page.Unchanged {
 		c.spent++
 	}
 	if c.waitOutLimits && github.Limited(err) {
@@ -45,7 +46,7 @@ func (c *cycle) get(ctx context.Context, address, etag string) (page github.Page
 			return c.Client.Get(ctx, address, cmp.Or(looked.ETag, etag))
 		})
 		mayPass := err != nil && ctx.Err() == nil && github.Status(err)/100 != 4 && !github.Limited(err)
-		if !mayPass || try == maxTries || c.requests <= muchAtStake && !isTimeout(err) {
+		if !mayPass || try == maxTries || c.requests <= longCycle && !isTimeout(err) {
 			break
 		}
 	}

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// promptTries is how often in a row a ticket's details may fail before the tries are spaced out.
-	promptTries = 2
+	// triesBeforeBackoff is how often in a row a ticket's details may fail before the tries are spaced out.
+	triesBeforeBackoff = 2
 	// maxRetryWait is the longest that they are apart.
 	maxRetryWait = 4 * time.Minute
 )
@@ -18,19 +18,19 @@ const (
 // isBackingOff reports whether a ticket's details have failed too lately to be tried again. A change, which may be a stop, ends the wait.
 func (c *cycle) isBackingOff(number int) bool {
 	r, p := c.cursor.Details.Retries[number], c.cursor.Pulls[number]
-	if r.Failures <= promptTries || p != nil && later(p.Updated, p.CommandAt).After(r.Last) {
+	if r.Failures <= triesBeforeBackoff || p != nil && later(p.Updated, p.CommandAt).After(r.Last) {
 		return false
 	}
-	return spec.WaitFor(r.Last, spec.Backoff(activeFor, maxRetryWait, r.Failures-promptTries)).Left(c.cutoff) > 0
+	return spec.WaitFor(r.Last, spec.Backoff(activeFor, maxRetryWait, r.Failures-triesBeforeBackoff)).Left(c.cutoff) > 0
 }
 
-// tryTicket is forTicket for a read that is left out while the ticket is backing off.
+// tryTicket is noteFailure for a read that is left out while the ticket is backing off.
 func (c *cycle) tryTicket(ctx context.Context, number int, read func() error) error {
 	if c.isBackingOff(number) {
 		return nil
 	}
 	c.tried[number] = true
-	return c.forTicket(ctx, number, read())
+	return c.noteFailure(ctx, number, read())
 }
 
 // noteTroubles records how the tries went.

@@ -43,14 +43,16 @@ func (c *cycle) readReviews(ctx context.Context, number int) error {
 			reviews, err = list("reviews", "")
 		}
 	}
-	if d.ReviewsRead = c.cutoff; err != nil || reviews.unchanged {
+	d.ReviewsRead = c.cutoff
+	if err != nil || reviews.unchanged {
 		return err
 	}
 	d.Reviews = reviews.wholeETag()
 	submitted := slices.DeleteFunc(reviews.rows, func(review gjson.Result) bool {
 		return review.Get("state").Str == "PENDING" || review.Get("submitted_at").Time().Before(c.cursor.Since)
 	})
-	if d.Reviewed = d.Reviewed || len(submitted) > 0; !d.Reviewed {
+	d.Reviewed = d.Reviewed || len(submitted) > 0
+	if !d.Reviewed {
 		return nil
 	}
 	if !lagged {

@@ -51,7 +51,8 @@ func (w *watcher) keepCycling(ctx context.Context, firstWait time.Duration, cycl
 			return
 		case <-regular.C:
 		case <-w.nextLook():
-			if early = w.look(ctx); !early {
+			early = w.look(ctx)
+			if !early {
 				continue
 			}
 		}
@@ -89,7 +90,8 @@ func (w *watcher) cycle(ctx context.Context, early bool) (more bool, err error) 
 			w.allowance.spend(w.Now(), c.spent)
 		}
 	}
-	if w.looked = nil; err != nil {
+	w.looked = nil
+	if err != nil {
 		w.recordFailure(ctx, err)
 		return false, err
 	}
@@ -106,7 +108,8 @@ func (w *watcher) keepReadingDetails(ctx context.Context, cycled spec.Wakeup) {
 		}
 		onTime = w.cycledOnTime.Swap(false) || onTime && more
 		c, err := w.begin(ctx)
-		if more = false; err == nil {
+		more = false
+		if err == nil {
 			if more, err = readDetails(ctx, c); !onTime { // the quick look pays for what only it has caused
 				w.allowance.spend(w.Now(), c.spent)
 			}

@@ -30,7 +30,7 @@ func Connect(ctx context.Context, cfg *config.Config, boundary *environ.Boundary
 	} else if o.Token, err = github.Token(ctx, cfg, boundary.Getenv); err != nil {
 		return nil, SetupError{err}
 	}
-	boundary.AddSecrets(o.Token) // one from gh is in no variable
+	boundary.AddSecrets(o.Token) // a token from gh is in no variable, so it is not masked yet
 	if o.Transport, err = boundary.Transport(); err != nil {
 		return nil, SetupError{err}
 	}

@@ -207,7 +207,7 @@ func (d *daemon) apply(settings *settings) error {
 	}
 	d.current.Store(next)
 	d.github.SwitchTo(settings.github)
-	// Running agents use these too, and this loop may not be where the last one was.
+	// Running agents use these tools too, and the program may have moved since the last run.
 	if _, err := next.host.InstallTools(settings.boundary.Getenv("PATH")); err != nil {
 		d.Log.Warn("sessions may not find loop", "error", err)
 	}

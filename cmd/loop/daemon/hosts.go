@@ -32,7 +32,7 @@ func (d *daemon) assignment(ctx context.Context, item spec.Ref) (remote.Assignme
 func (d *daemon) recordRefusal(ctx context.Context, item spec.Ref, address string) error {
 	_, err := d.engine.Submit(ctx, spec.Event{
 		Source: spec.SourceLoop, Kind: spec.NetworkRefused, Item: item,
-		Key:  fmt.Sprintf("refused:%s:%s", item, address), // each new link reads them all again
+		Key:  fmt.Sprintf("refused:%s:%s", item, address), // a new link reports every refusal again, so the key drops repeats
 		Data: spec.Data{Session: &spec.SessionReport{Error: address}},
 	})
 	return err

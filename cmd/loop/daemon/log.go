@@ -62,7 +62,8 @@ func (q *LogQueue) drain() {
 			n, _ := q.out.Write(text) // the reader may have gone, or the disk be full
 			dropped += lineCount(text[n:])
 		}
-		if lost = q.report(lost + dropped); closed {
+		lost = q.report(lost + dropped)
+		if closed {
 			return
 		}
 	}

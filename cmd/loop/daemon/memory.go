@@ -12,7 +12,7 @@ const (
 	gcPercent = 60
 )
 
-// limitMemory sets both, unless the operator has tuned the collector.
+// limitMemory tunes the garbage collector, unless the operator has done so.
 func limitMemory() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)

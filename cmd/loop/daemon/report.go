@@ -17,7 +17,7 @@ func (d *daemon) report(ctx context.Context) (string, error) {
 		report.AddLedger(ledger, s.config)
 		return nil
 	})
-	// If this one is read, that need is over.
+	// Whoever reads this report on the issue can see that writing it works again.
 	report.Attention = slices.DeleteFunc(report.Attention, func(need view.Need) bool { return need.Kind == view.ReportFailed })
 	return s.boundary.Redact(report.Markdown()), err
 }

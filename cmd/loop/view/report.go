@@ -73,7 +73,7 @@ func NewReport(since, now time.Time, daemonRuns bool) *Report {
 	}
 }
 
-// AddLedger fills the report in. Within each list, what has stood longest comes first, but for work that is over.
+// AddLedger fills the report in. Within each list, the oldest comes first, except in the lists of finished work.
 // It returns the ledger's status, so that a caller need not read that again.
 func (r *Report) AddLedger(s *query.Snapshot, cfg *config.Config) *query.Status {
 	since, now := r.Since, r.At

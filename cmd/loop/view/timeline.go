@@ -133,7 +133,8 @@ func (t *Timeline) headline(p *Printer, e *Event) {
 }
 
 func (t *Timeline) quote(p *Printer, text string) {
-	if text = snippet(text); text != "" {
+	text = snippet(text)
+	if text != "" {
 		t.row(p, span{dim, "  > "}, span{plain, text})
 	}
 }

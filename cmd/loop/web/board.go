@@ -33,7 +33,8 @@ func (*Site) board(p *page) (any, error) {
 	err := p.read(func(s *query.Snapshot) error { r.AddLedger(s, p.config); return nil })
 	b := board{Report: r, Columns: columnsOf(r), Labels: view.StartLabels(p.config), Span: view.Length(view.ReportSpan)}
 	b.IsEmpty = !slices.ContainsFunc(b.Columns, func(c column) bool { return c.Count > 0 })
-	if p.Title = "Board"; b.Columns[0].Count > 0 {
+	p.Title = "Board"
+	if b.Columns[0].Count > 0 {
 		p.Title = fmt.Sprintf("(%d) Board", b.Columns[0].Count)
 	}
 	return b, err

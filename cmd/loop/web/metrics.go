@@ -66,7 +66,8 @@ func (m *metrics) update(p *page) error {
 	if err != nil {
 		return err
 	}
-	if m.up.Set(0); p.DaemonRuns {
+	m.up.Set(0)
+	if p.DaemonRuns {
 		m.up.Set(1)
 	}
 	for _, c := range columnsOf(report) {

@@ -233,7 +233,8 @@ func (s *Server) meter(req *http.Request, token string) *answer {
 		a = s.locate(req)
 		if req.Method == http.MethodGet && a.status == http.StatusOK {
 			etag := fmt.Sprintf(`W/"%x"`, sha256.Sum256(append([]byte(token), a.body...)))
-			if a.header.Set("ETag", etag); req.Header.Get("If-None-Match") == etag {
+			a.header.Set("ETag", etag)
+			if req.Header.Get("If-None-Match") == etag {
 				a = &answer{status: http.StatusNotModified, header: http.Header{"Etag": {etag}}}
 			}
 		}
