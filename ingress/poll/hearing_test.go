@@ -122,6 +122,28 @@ func TestTwoWorkflowsJobsOfOneNameCountApart(t *testing.T) {
 	})
 }
 
+// Only the workflow runs say that two jobs of one name are different jobs.
+func TestCheckRunsWaitUntilTheirWorkflowRunsCanBeRead(t *testing.T) {
+	w := newWorld(t, fake.Quirks{}).watch()
+	pr := w.linked()
+	head := pr.Push(owner, "")
+	w.poll()
+	w.take()
+	w.inTurn(
+		func() { w.repo.RunWorkflow(head, "Linux", fake.Job{Name: "test", Conclusion: "failure"}) },
+		func() { w.repo.RunWorkflow(head, "Windows", fake.Job{Name: "test", Conclusion: "success"}) })
+	w.hub.Fail(fake.Fault{Path: "actions/runs", Status: http.StatusInternalServerError, Times: -1})
+	w.pollFails("actions/runs")
+	w.wantRecorded()
+
+	w.hub.Heal()
+	w.poll()
+	w.wantDelivered("test")
+	if queue := w.item(w.repo.Issue(1)).Queue; len(queue) != 2 {
+		t.Errorf("want the first prompt and the failure to wait, got %+v", queue)
+	}
+}
+
 func TestTheAgentHearsOnceOfEachConflict(t *testing.T) {
 	everyWayIn(t, func(w *world, hear func()) {
 		_, pr := w.working(hear)
