@@ -140,7 +140,7 @@ func (c *cycle) readPull(ctx context.Context, number int) error {
 	return nil
 }
 
-// recordHead makes sure that the ledger has the head of a tracked pull request. It ignores the pushes to an untracked one.
+// recordHead makes sure that the ledger has the head of a tracked pull request. The poller skipped its pushes while it was untracked.
 func (c *cycle) recordHead(ctx context.Context, number int) error {
 	p := c.pull(number)
 	if p.Head != "" && p.Head == c.heads[number] {
