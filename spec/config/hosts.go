@@ -100,10 +100,15 @@ func (c *Config) validateHost(p *problems, key string, h *Host) {
 	}
 }
 
+// maxHostName is the longest name that DNS allows.
+const maxHostName = 253
+
 var hostSyntax = regexp.MustCompile(`^(\*\.)?[a-z0-9]([a-z0-9._-]*[a-z0-9])?(:\d{1,5})?$`)
 
 func hostName(text string) (string, error) {
-	if text = strings.ToLower(text); len(text) > 260 || !hostSyntax.MatchString(text) {
+	text = strings.ToLower(text)
+	name, _, _ := strings.Cut(strings.TrimPrefix(text, "*."), ":")
+	if len(name) > maxHostName || !hostSyntax.MatchString(text) {
 		return "", errors.New("must be a host's name, such as api.anthropic.com, with no https:// and no path")
 	}
 	return text, nil

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"loop/spec"
 )
@@ -22,7 +23,9 @@ const (
 	maxPush = 2 << 30
 	// maxUpdates bounds the refs that one push names.
 	maxUpdates = 1000
-	noCommit   = "0000000000000000000000000000000000000000"
+	// maxRef bounds the characters of a ref's name.
+	maxRef   = len("refs/") + 500
+	noCommit = "0000000000000000000000000000000000000000"
 )
 
 // Gateway stands in for a repository on GitHub, to a git that has no credential. It serves one connection.
@@ -190,7 +193,7 @@ func readUpdates(r io.Reader) (updates []refUpdate, _ error) {
 		if _, err := io.ReadFull(r, line); err != nil {
 			return nil, err
 		}
-		if match := updateLine.FindStringSubmatch(string(line)); match != nil && len(match[3]) <= 500 {
+		if match := updateLine.FindStringSubmatch(string(line)); match != nil && utf8.RuneCountInString(match[3]) <= maxRef {
 			updates = append(updates, refUpdate{match[1], match[2], match[3]})
 		} else if !strings.HasPrefix(string(line), "shallow ") {
 			return nil, errors.New("the push is malformed")

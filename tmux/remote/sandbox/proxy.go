@@ -70,11 +70,21 @@ func newProxy(folder resident.Folder, upstream func(*http.Request) (*url.URL, er
 
 var addressSyntax = regexp.MustCompile(`^([a-z0-9][a-z0-9._-]*|\[[0-9a-f:.]+\]):\d{1,5}$`)
 
+// isAddress bounds what a refusal can bring into the ledger. It checks the lengths
+// itself, since a regular expression that counts them takes much memory.
+func isAddress(name, port string) bool {
+	const maxName, minIPv6, maxIPv6 = 253, 2, 45
+	if strings.Contains(name, ":") && (len(name) < minIPv6 || len(name) > maxIPv6) {
+		return false
+	}
+	return len(name) <= maxName && addressSyntax.MatchString(net.JoinHostPort(name, port))
+}
+
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	name, port := strings.ToLower(r.URL.Hostname()), cmp.Or(r.URL.Port(), "80")
 	address := net.JoinHostPort(name, port)
 	switch {
-	case len(name) > 253 || !addressSyntax.MatchString(address) || r.Method != http.MethodConnect && r.URL.Scheme != "http":
+	case !isAddress(name, port) || r.Method != http.MethodConnect && r.URL.Scheme != "http":
 		http.Error(w, "loop's proxy takes CONNECT, and requests for http:// addresses", http.StatusBadRequest)
 	case !isListed(readLines(p.folder.Path(allowedFile)), name, port):
 		p.noteRefusal(address)

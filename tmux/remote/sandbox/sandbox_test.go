@@ -38,6 +38,18 @@ func TestWhatAListAllows(t *testing.T) {
 	}
 }
 
+func TestAnAddressIsBounded(t *testing.T) {
+	const longestIPv6 = "2001:0db8:0000:0000:0000:ffff:198.151.100.200"
+	for name, want := range map[string]bool{
+		":": false, "::": true, longestIPv6: true, longestIPv6 + "0": false,
+		"a": true, strings.Repeat("a", 253): true, strings.Repeat("a", 254): false,
+	} {
+		if isAddress(name, "443") != want {
+			t.Errorf("%s: want %v", name, want)
+		}
+	}
+}
+
 func TestAListReplacesTheDefaultUnlessItNamesIt(t *testing.T) {
 	for list, want := range map[*[]string]string{
 		new([]string): "model.test:8443 api.anthropic.com pypi.org", {}: "", {"own.test"}: "own.test",
