@@ -3,7 +3,6 @@ package tmux
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -86,19 +85,10 @@ func (s *Server) endFamily(ctx context.Context, family *process.Family) error {
 	return ctx.Err()
 }
 
-// mark goes by the real path, which stays the same if the configuration names the directory another way.
-func (s *Server) mark(nonce string) process.Mark {
-	dir, err := filepath.EvalSymlinks(s.StateDir)
-	if err != nil {
-		dir = s.StateDir
-	}
-	return process.MarkOf(dir, nonce)
-}
-
 func (s *Server) family(ctx context.Context, t Target) (*process.Family, error) {
 	families, err := s.families(ctx, equals(optionLaunch, t.Nonce))
 	if len(families) == 0 {
-		return &process.Family{Mark: s.mark(t.Nonce)}, err
+		return &process.Family{Mark: process.MarkOf(s.StateDir, t.Nonce)}, err
 	}
 	return families[0], nil
 }
@@ -113,7 +103,7 @@ func (s *Server) families(ctx context.Context, filter string) ([]*process.Family
 		if len(f) != 5 || f[2] == "" {
 			continue
 		}
-		family := &process.Family{Mark: s.mark(f[2])}
+		family := &process.Family{Mark: process.MarkOf(s.StateDir, f[2])}
 		family.Server, _ = strconv.Atoi(f[0]) // tmux wrote both
 		family.Leader, _ = strconv.Atoi(f[1])
 		if f[3] == "" {

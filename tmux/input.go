@@ -19,10 +19,12 @@ type Input struct {
 // Press tests the pane and gives it the input, in one call.
 func (s *Server) Press(ctx context.Context, t Target, in Input) error {
 	now, last := time.Now().UnixMilli(), optionPressed+in.Key
-	commands := []command{{"copy-mode", "-q", "-t", t.ID}, {"send-keys", "-t", t.ID, in.Key}}
-	if in.Key == "" {
+	commands := []command{t.leaveCopyMode()}
+	if in.Key != "" {
+		commands = append(commands, command{"send-keys", "-t", t.ID, in.Key})
+	} else {
 		buffer := bufferPrefix + t.Nonce + "-input"
-		commands = append(commands[:1], command{"set-buffer", "-b", buffer, "--", in.Text}, command{"paste-buffer", "-p", "-d", "-b", buffer, "-t", t.ID})
+		commands = append(commands, command{"set-buffer", "-b", buffer, "--", in.Text}, command{"paste-buffer", "-p", "-d", "-b", buffer, "-t", t.ID})
 	}
 	number := func(n int64) string { return strconv.FormatInt(n, 10) }
 	clockWentBack := "#{e|>:#{" + last + "}," + number(now+time.Minute.Milliseconds()) + "}"

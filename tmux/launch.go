@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"loop/spec"
+	"loop/tmux/process"
 )
 
 const (
@@ -52,8 +53,8 @@ func (s *Server) Launch(ctx context.Context, l Launch) (Pane, error) {
 	failure := errors.New("tmux did not keep the new pane")
 	for try := 0; ; try++ {
 		panes, err := s.Panes(ctx)
-		if i := slices.IndexFunc(panes, func(p Pane) bool { return p.Nonce == l.Nonce }); i >= 0 {
-			return panes[i], nil
+		if pane, found := FindPane(panes, l.Nonce); found {
+			return pane, nil
 		}
 		if try == launchTries {
 			return Pane{}, failure
@@ -132,7 +133,7 @@ func (s *Server) spawn(ctx context.Context, l Launch, name string) error {
 	}
 	session = append(session, "PATH="+l.Env["PATH"]) // tmux would replace a PATH given with -e by its client's
 	// Not with -e either, or a pane that a person opens in this session would have the mark.
-	session = append(session, s.mark(l.Nonce).EnvArgs()...)
+	session = append(session, process.MarkOf(s.StateDir, l.Nonce).EnvArgs()...)
 	pane := Target{ID: "=" + name + ":"}
 	commands = append(commands, append(session, l.Argv...),
 		pane.setOption("remain-on-exit", "on"),

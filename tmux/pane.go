@@ -143,6 +143,16 @@ func (s *Server) Panes(ctx context.Context) ([]Pane, error) {
 	return panes, ignoreMissing(err)
 }
 
+// FindPane returns the pane that a launch started.
+func FindPane(panes []Pane, nonce string) (_ Pane, found bool) {
+	for _, pane := range panes {
+		if pane.Nonce == nonce {
+			return pane, true
+		}
+	}
+	return Pane{}, false
+}
+
 // Scrollback returns a pane and its whole history as plain text. On a busy machine
 // tmux can drop what a program printed in the instant before it exited.
 func (s *Server) Scrollback(ctx context.Context, t Target) (Pane, string, error) {

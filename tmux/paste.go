@@ -107,7 +107,7 @@ func (s *Server) runPaste(ctx context.Context, p Paste, commands ...command) (Pa
 var takesInput = AllOf(equals("pane_dead", "0"), equals("pane_input_off", "0"))
 
 // leaveCopyMode ends copy mode, in which a paste would arrive without the brackets that mark it as one.
-func (p Paste) leaveCopyMode() command { return command{"copy-mode", "-q", "-t", p.ID} }
+func (t Target) leaveCopyMode() command { return command{"copy-mode", "-q", "-t", t.ID} }
 
 func (p Paste) number() string { return strconv.FormatInt(p.Receipt, 10) }
 

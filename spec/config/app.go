@@ -53,9 +53,8 @@ func (c *Config) onEnterpriseServer() bool {
 
 // LacksUsers reports that some repository has no authorizedUsers, and that self, whom loop posts as, cannot stand in for them.
 func (c *Config) LacksUsers(self string) bool {
-	listed := func(repo string) bool { return c.Overrides[repo].AuthorizedUsers != nil }
-	allListed := len(c.Repos) > 0 && !slices.ContainsFunc(c.Repos, func(repo string) bool { return !listed(repo) })
-	return !allListed && c.topPolicy(self).AuthorizedUsers == nil
+	inherits := func(repo string) bool { return c.Overrides[repo].AuthorizedUsers == nil }
+	return (len(c.Repos) == 0 || slices.ContainsFunc(c.Repos, inherits)) && c.topPolicy(self).AuthorizedUsers == nil
 }
 
 // OnlySelfCanAnswer reports that self, whom loop posts as, is the one person who may steer.

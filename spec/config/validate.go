@@ -18,7 +18,7 @@ type rule func(text string) (string, error)
 
 // validate checks each setting, puts it in its standard form, and fills in the defaults that depend on other settings.
 func (c *Config) validate(p *problems) {
-	p.applyToName("instance", &c.Instance, instanceName)
+	p.applyToName("instance", &c.Instance, matching(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`, "must be up to 64 letters, digits, dots, dashes and underscores"))
 	p.applyToName("stateDir", &c.StateDir, c.path)
 	p.applyToName("github.baseURL", &c.GitHub.BaseURL, baseURL)
 	p.applyToList("github.tokenEnv", &c.GitHub.TokenEnv, endsWord, variableName)
@@ -160,18 +160,10 @@ func oneOf(choices ...string) rule {
 }
 
 var (
-	instanceSyntax = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 	variableSyntax = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	secretSyntax   = regexp.MustCompile(`^(gh[pousr]_|github_pat_|[0-9a-fA-F]{32,}$)`)
 	loginSyntax    = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,38}(\[bot\])?$`)
 )
-
-func instanceName(text string) (string, error) {
-	if !instanceSyntax.MatchString(text) {
-		return "", errors.New("must be up to 64 letters, digits, dots, dashes and underscores")
-	}
-	return text, nil
-}
 
 func variableName(text string) (string, error) {
 	if !variableSyntax.MatchString(text) || secretSyntax.MatchString(text) {

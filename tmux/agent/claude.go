@@ -89,10 +89,7 @@ func RefusesRoot(cfg config.Agent, getenv func(name string) string) bool {
 
 // claudeNeverAsks reports whether a flag or the user's settings choose bypassPermissions.
 func claudeNeverAsks(c Command, getenv func(name string) string) bool {
-	if c.has("--dangerously-skip-permissions") {
-		return true
-	}
-	return claudeMode(c, getenv) == "bypassPermissions"
+	return c.has("--dangerously-skip-permissions") || claudeMode(c, getenv) == "bypassPermissions"
 }
 
 // claudeMode returns the permission mode that a flag or the user's settings choose, or "".

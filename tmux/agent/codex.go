@@ -101,14 +101,17 @@ func codexReview(event, quotedCommand, timeout string) string {
 	return fmt.Sprintf(`"/<session-flags>/config.toml:%s:0:0"={trusted_hash="sha256:%x"}`, name, sha256.Sum256([]byte(identity)))
 }
 
+// codexBypass is the long form of --yolo.
+const codexBypass = "--dangerously-bypass-approvals-and-sandbox"
+
 func codexNeverAsks(c Command, _ func(string) string) bool {
-	return c.has("--dangerously-bypass-approvals-and-sandbox", "--yolo") || codexSandbox(c) == "danger-full-access"
+	return c.has(codexBypass, "--yolo") || codexSandbox(c) == "danger-full-access"
 }
 
 func codexSandbox(c Command) string { return cmp.Or(c.value("--sandbox"), c.value("-s")) }
 
 func codexReadOnly(c *Command) {
-	c.remove("codex", []string{"--dangerously-bypass-approvals-and-sandbox", "--yolo", "--full-auto"}, []string{"--sandbox", "-s", "--add-dir"})
+	c.remove("codex", []string{codexBypass, "--yolo", "--full-auto"}, []string{"--sandbox", "-s", "--add-dir"})
 	c.add("--sandbox", "read-only")
 }
 
@@ -116,7 +119,7 @@ var codexSandboxSetting = regexp.MustCompile(`(?m)^(?:-c=?|--config=)?\s*sandbox
 
 // codexLeaveReadOnly names a sandbox, since a conversation otherwise resumes in the one that it had.
 func codexLeaveReadOnly(l Launch, c *Command) {
-	if c.has("--dangerously-bypass-approvals-and-sandbox", "--yolo", "--full-auto", "--sandbox", "-s") {
+	if c.has(codexBypass, "--yolo", "--full-auto", "--sandbox", "-s") {
 		return
 	}
 	settings, _ := os.ReadFile(codexHome(l) + "/config.toml") // a missing file sets nothing

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -27,29 +26,28 @@ const (
 // answerToolHook reads the input of HookGuard or HookRelay, and returns its output, which is empty if the tool may go on as it is.
 func answerToolHook(hook string, stdin io.Reader, getenv func(name string) string) string {
 	data, _ := io.ReadAll(stdin) // half an input names no command
-	if answer := answerVerb(hook, gjson.ParseBytes(data), getenv(SpoolEnv)); answer != "" {
+	input := gjson.ParseBytes(data)
+	if answer := answerVerb(hook, input, getenv(SpoolEnv)); answer != "" {
 		return answer
 	}
 	if guard, ok := GitGuardOf(getenv); ok {
-		return guard.Answer(hook, bytes.NewReader(data))
+		return guard.answer(hook, input)
 	}
 	return ""
 }
 
 const preToolUse = `{"hookSpecificOutput":{"hookEventName":"PreToolUse",%s}}`
 
-// Answer is answerToolHook for git's commands.
-func (g GitGuard) Answer(hook string, input io.Reader) string {
-	data, _ := io.ReadAll(input) // half an input names no command
-	call := gjson.ParseBytes(data)
-	tool, script := call.Get("tool_name").Str, call.Get("tool_input.command").Str
+// answer is answerToolHook for git's commands.
+func (g GitGuard) answer(hook string, input gjson.Result) string {
+	tool, script := input.Get("tool_name").Str, input.Get("tool_input.command").Str
 	if !isShell(tool) {
 		return ""
 	}
 	commands := simpleCommands(script, g.getenv("HOME"))
-	err := g.check(commands, resolve(cmp.Or(call.Get("cwd").Str, g.Dir), call.Get("tool_input.dir_path").Str))
+	err := g.check(commands, resolve(cmp.Or(input.Get("cwd").Str, g.Dir), input.Get("tool_input.dir_path").Str))
 	switch {
-	case err != nil && call.Get("hook_event_name").Str == "BeforeTool":
+	case err != nil && input.Get("hook_event_name").Str == "BeforeTool":
 		return `{"decision":"deny","reason":` + quote("loop: "+err.Error()) + `}`
 	case err != nil:
 		return fmt.Sprintf(preToolUse, `"permissionDecision":"deny","permissionDecisionReason":`+quote("loop: "+err.Error()))

@@ -47,7 +47,7 @@ func (m *machine) guard() GitGuard {
 
 func answer(g GitGuard, hook, script string) gjson.Result {
 	input := `{"hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":` + quote(script) + `}}`
-	return gjson.Get(g.Answer(hook, strings.NewReader(input)), "hookSpecificOutput")
+	return gjson.Get(g.answer(hook, gjson.Parse(input)), "hookSpecificOutput")
 }
 
 func TestTheHookRefusesAPushThatOnlyReadsLikeTheItemsOwn(t *testing.T) {
@@ -84,7 +84,7 @@ func TestTheHookRefusesAPushThatOnlyReadsLikeTheItemsOwn(t *testing.T) {
 	expect("", "git push origin loop/7", "git push origin HEAD:loop/7", "git push origin main")
 
 	gemini := `{"hook_event_name":"BeforeTool","tool_name":"run_shell_command","tool_input":{"command":"git push origin loop/7","dir_path":"vendor"}}`
-	if got := g.Answer(HookGuard, strings.NewReader(gemini)); gjson.Get(got, "decision").Str != "deny" {
+	if got := g.answer(HookGuard, gjson.Parse(gemini)); gjson.Get(got, "decision").Str != "deny" {
 		t.Errorf("Gemini is told %q", got)
 	}
 }

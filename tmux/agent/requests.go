@@ -50,6 +50,8 @@ func (s *Spool) closeIf(over func(*request) bool) {
 	})
 }
 
+func (s *Spool) close(r *request) { s.closeIf(func(other *request) bool { return other == r }) }
+
 // settle closes the request of a call that has begun or been refused. Another hook may
 // have changed the call's input, so the last call of a tool also closes all of that tool's.
 func (s *Spool) settle(id string) {
@@ -92,7 +94,7 @@ func (s *Spool) Review(screen Screen, keyAt, now time.Time) (unsure bool, err er
 	for _, r := range slices.Clone(s.requests) {
 		r.TerminalOnly = r.TerminalOnly || !r.files.hookWaits()
 		if r.TerminalOnly && r.files.wasPassedOn() { // since the last Read
-			s.closeIf(func(other *request) bool { return other == r })
+			s.close(r)
 			continue
 		}
 		if !r.TerminalOnly && (s.profile.hookHidesDialog || r.subagent != "") {
@@ -113,7 +115,7 @@ func (s *Spool) Review(screen Screen, keyAt, now time.Time) (unsure bool, err er
 			unsure = true
 			continue
 		}
-		s.closeIf(func(other *request) bool { return other == r })
+		s.close(r)
 		err = errors.Join(err, record{Signal: signalClosed, Closes: r.ID}.appendTo(s.hooks.path))
 	}
 	return unsure, err

@@ -22,7 +22,7 @@ import (
 const (
 	Instance = "THE_LOOP_INSTANCE"
 	WorkItem = "THE_LOOP_WORK_ITEM"
-	Config   = "THE_LOOP_CLI_CONFIG"
+	Config   = config.PathEnv
 	StateDir = "THE_LOOP_STATE_DIR"
 	Socket   = "THE_LOOP_SOCKET"
 	Port     = "THE_LOOP_PORT" // only if the item has ports

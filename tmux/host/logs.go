@@ -5,8 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"loop/spec"
 	"loop/spec/host"
@@ -23,18 +21,15 @@ func (h *Local) Log(_ context.Context, t host.Transcript) (spec.Log, error) {
 
 func (h *Local) Screen(ctx context.Context, id host.LaunchID) (string, error) {
 	panes, err := h.opts.Terminal.Panes(ctx)
-	if i := slices.IndexFunc(panes, func(p tmux.Pane) bool { return p.Nonce == id.Nonce }); i >= 0 {
-		if _, text, err := h.opts.Terminal.Scrollback(ctx, panes[i].Target); !errors.Is(err, tmux.ErrMissing) {
+	if pane, found := tmux.FindPane(panes, id.Nonce); found {
+		if _, text, err := h.opts.Terminal.Scrollback(ctx, pane.Target); !errors.Is(err, tmux.ErrMissing) {
 			return text, err
 		}
 	}
 	dir := ScrollbackDir(h.opts.Config.StateDir, id.Item)
-	files, _ := os.ReadDir(dir) // there may be none
-	for _, file := range files {
-		if strings.HasSuffix(file.Name(), "-"+id.Nonce+".txt") {
-			text, err := os.ReadFile(filepath.Join(dir, file.Name()))
-			return string(text), err
-		}
+	if name, exists := scrollbackName(dir, id); exists {
+		text, err := os.ReadFile(filepath.Join(dir, name))
+		return string(text), err
 	}
 	return "", err
 }

@@ -39,7 +39,7 @@ func (h *Local) Run(ctx context.Context, script host.Script) (host.Result, error
 		return host.Result{}, fmt.Errorf("note a script's run: %w", err)
 	}
 	job := process.Job{
-		Mark: h.opts.runMark(nonce), Argv: []string{"/bin/sh", "-c", "--", script.Text},
+		Mark: process.MarkOf(h.opts.Config.StateDir, nonce), Argv: []string{"/bin/sh", "-c", "--", script.Text},
 		Dir: script.Dir, Stdin: script.Stdin, Timeout: script.Timeout, Output: output,
 	}
 	pane.Env["PWD"] = script.Dir
@@ -58,15 +58,6 @@ func (h *Local) Run(ctx context.Context, script host.Script) (host.Result, error
 	return host.Result{Status: status, TimedOut: timedOut, Output: output.String()}, nil
 }
 
-// runMark goes by the real path, which stays the same if the configuration names the directory another way.
-func (o *Options) runMark(nonce string) process.Mark {
-	dir, err := filepath.EvalSymlinks(o.Config.StateDir)
-	if err != nil {
-		dir = o.Config.StateDir
-	}
-	return process.MarkOf(dir, nonce)
-}
-
 // endRuns ends the processes of the runs in dir that it is told to, by what their files hold. It fails only if ctx ends.
 func (o *Options) endRuns(ctx context.Context, dir string, ends func(passed string) bool) error {
 	runs, _ := os.ReadDir(dir) // most items have none
@@ -75,7 +66,7 @@ func (o *Options) endRuns(ctx context.Context, dir string, ends func(passed stri
 		if passed, _ := os.ReadFile(file); !ends(string(passed)) {
 			continue
 		}
-		family := process.Family{Mark: o.runMark(run.Name())}
+		family := process.Family{Mark: process.MarkOf(o.Config.StateDir, run.Name())}
 		if err := family.End(ctx); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err = errors.Join(err, os.RemoveAll(file)); err != nil {

@@ -3,6 +3,7 @@ package process
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"path/filepath"
 	"strconv"
 	"strings"
 )
@@ -20,6 +21,10 @@ const (
 // MarkOf returns the mark of a launch. The state directory keeps it apart from
 // that of another loop, whose ledger may be a copy with the same nonces.
 func MarkOf(stateDir, nonce string) Mark {
+	// The real path stays the same if the configuration names the directory another way.
+	if real, err := filepath.EvalSymlinks(stateDir); err == nil {
+		stateDir = real
+	}
 	sum := sha256.Sum256([]byte(stateDir + "\x00" + nonce))
 	return Mark(markTag<<tagShift | binary.BigEndian.Uint64(sum[:])>>(64-tagShift))
 }

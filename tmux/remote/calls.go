@@ -187,7 +187,8 @@ func (p *place) observe(ctx context.Context, call wire.Call[host.Agent, host.Obs
 func (p *place) keepScrollback(ctx context.Context, l *link, id host.LaunchID) {
 	s := p.hosts.settings.Load()
 	if text, err := brief(wire.Scrollback)(ctx, l.client, id); err == nil { // a pane that was lost has left none
-		localhost.KeepScrollback(localhost.Options{Config: s.Config, Boundary: s.Boundary, Log: s.Log}, id, boundScrollback(text))
+		local := localhost.Options{Config: s.Config, Boundary: s.Boundary, Log: s.Log}
+		local.KeepScrollback(id, boundScrollback(text))
 	}
 }
 

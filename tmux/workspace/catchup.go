@@ -41,7 +41,7 @@ func (m *Manager) catchUp(ctx context.Context, s site, r record, pull spec.Ref, 
 	}
 	c.Behind = leader
 
-	if err := m.edit(ctx, s, func() error { return m.initMirror(ctx, s) }); err != nil {
+	if err := m.initMirror(ctx, s); err != nil {
 		return err
 	}
 	if r.PushRepo != "" && pull != "" {

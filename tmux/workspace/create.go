@@ -18,7 +18,7 @@ import (
 // are any. If there are none, it is fresh: it starts from what GitHub has now.
 // create can be cut short anywhere and run again.
 func (m *Manager) create(ctx context.Context, s site, r *record, plan spec.CheckoutPlan) (fresh, staleSubmodules bool, err error) {
-	if err := m.edit(ctx, s, func() error { return m.initMirror(ctx, s) }); err != nil {
+	if err := m.initMirror(ctx, s); err != nil {
 		return false, false, err
 	}
 	saved, err := m.savedRefs(ctx, s)

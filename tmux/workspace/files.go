@@ -24,7 +24,7 @@ func (m *Manager) withFiles(ctx context.Context, s site, dir string, use func(gi
 	}
 	common, index, head := found[0], found[1], found[2]
 
-	scratch := s.dir + ".scratch"
+	scratch := s.scratchDir()
 	defer os.RemoveAll(scratch)
 	if err := os.RemoveAll(scratch); err != nil {
 		return err

@@ -41,7 +41,7 @@ func (m *Manager) OpenGateway(ctx context.Context, item spec.Ref, repo string, p
 	m = m.of(item.Repo())
 	s, err := m.site(spec.NewRef(repo, 1))
 	if err == nil {
-		err = m.edit(ctx, s, func() error { return m.initMirror(ctx, s) })
+		err = m.initMirror(ctx, s)
 	}
 	if err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func (m *Manager) OpenGateway(ctx context.Context, item spec.Ref, repo string, p
 	if err == nil && pull.Repo() == repo {
 		// Whoever needs a head that cannot be had is told that it is missing.
 		if head, _ := m.fetchPull(ctx, s, pull); head != "" {
-			refs[fmt.Sprintf("refs/pull/%d/head", pull.Number())] = head
+			refs[pullHead(pull)] = head
 		}
 	}
 	for name, commit := range g.remote.branches {
@@ -210,7 +210,7 @@ func (m *Manager) Branches(ctx context.Context, item spec.Ref, repo string) (map
 // HasSaved reports whether the mirror may keep commits of an item that has been removed.
 func (m *Manager) HasSaved(ctx context.Context, item spec.Ref) bool {
 	s, err := m.site(item)
-	if err != nil || !exists(filepath.Join(s.mirror, "HEAD")) {
+	if err != nil || !s.hasMirror() {
 		return false
 	}
 	saved, err := m.savedRefs(ctx, s)

@@ -26,6 +26,11 @@ const (
 
 // initMirror makes the mirror, or completes one that a crash left half made. It uses no network.
 func (m *Manager) initMirror(ctx context.Context, s site) error {
+	unlock, err := m.locks.lock(ctx, s.mirror)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	if err := os.MkdirAll(s.mirror, 0o700); err != nil {
 		return err
 	}
@@ -98,10 +103,12 @@ func (m *Manager) worktreeUpstream(ctx context.Context, s site) string {
 
 // fetchPull returns the head of a pull request, which GitHub keeps in the base repository.
 func (m *Manager) fetchPull(ctx context.Context, s site, pull spec.Ref) (string, error) {
-	ref := fmt.Sprintf("refs/pull/%d/head", pull.Number())
+	ref := pullHead(pull)
 	refs, err := m.download(ctx, s, pull.Repo(), "+"+ref+":"+ref)
 	return refs[ref], err
 }
+
+func pullHead(pull spec.Ref) string { return fmt.Sprintf("refs/pull/%d/head", pull.Number()) }
 
 // gitHubRefs are the mirror's copies of what GitHub has.
 var gitHubRefs = []string{trackingPrefix, "refs/tags/", "refs/pull/"}

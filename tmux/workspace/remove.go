@@ -41,7 +41,7 @@ func (m *Manager) remove(ctx context.Context, s site, force bool) error {
 			return fmt.Errorf("%s is kept: %w", s.dir, err)
 		}
 	}
-	if !exists(filepath.Join(s.mirror, "HEAD")) {
+	if !s.hasMirror() {
 		return m.discard(ctx, s)
 	}
 	saved, err := m.savedRefs(ctx, s)

@@ -61,7 +61,7 @@ func (m *Manager) save(ctx context.Context, s site, r record) error {
 	}
 	if !s.isWorktree() { // whose objects are in the mirror already
 		// Git would serve a fetch from the checkout under the agent's settings, so a scratch directory serves it.
-		gitDir, scratch := filepath.Join(s.dir, ".git"), s.dir+".scratch"
+		gitDir, scratch := filepath.Join(s.dir, ".git"), s.scratchDir()
 		defer os.RemoveAll(scratch)
 		if err := errors.Join(makeScratch(scratch, after), borrowObjects(scratch, gitDir)); err != nil {
 			return err

@@ -43,6 +43,11 @@ func (s site) isWorktree() bool {
 // isReady reports that the checkout is there and was completed.
 func (s site) isReady(r record) bool { return !r.Making && exists(s.dir) }
 
+func (s site) hasMirror() bool { return exists(filepath.Join(s.mirror, "HEAD")) }
+
+// scratchDir is for a git directory that lasts for one step, and has none of the settings that an agent can write.
+func (s site) scratchDir() string { return s.dir + ".scratch" }
+
 func (s site) branch(r record) string { return cmp.Or(r.Branch, s.item.Branch()) }
 
 // exists also holds for a file that cannot be examined, which must not be taken for missing.

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/creack/pty"
 
@@ -23,8 +22,8 @@ func (m *Machine) pane(ctx context.Context, nonce string) (tmux.Target, error) {
 		return tmux.Target{}, errNoPane
 	}
 	panes, err := m.terminal.Panes(ctx)
-	if i := slices.IndexFunc(panes, func(p tmux.Pane) bool { return p.Nonce == nonce }); i >= 0 {
-		return panes[i].Target, nil
+	if pane, found := tmux.FindPane(panes, nonce); found {
+		return pane.Target, nil
 	}
 	return tmux.Target{}, errors.Join(errNoPane, err)
 }
