@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"syscall"
-	"time"
 
 	"loop/spec"
 )
@@ -67,21 +65,4 @@ func Dial(ctx context.Context, path string) (conn net.Conn, err error) {
 		return nil, ErrNoDaemon
 	}
 	return conn, err
-}
-
-// Serve runs an HTTP server until ctx ends, gives the requests under way some time to finish, and closes it.
-func Serve(ctx context.Context, server *http.Server, listener net.Listener, grace time.Duration) error {
-	defer server.Close()
-	stopped := make(chan error, 1)
-	go func() { stopped <- server.Serve(listener) }()
-	select {
-	case err := <-stopped:
-		return fmt.Errorf("serve %s: %w", listener.Addr(), err)
-	case <-ctx.Done():
-	}
-	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
-	defer cancel()
-	_ = server.Shutdown(limited) // a request that is cut off has had no answer, so its caller knows
-	<-stopped                    //nolint:errcheck // after Shutdown it is ErrServerClosed
-	return nil
 }

@@ -4,7 +4,6 @@ package config
 import (
 	"encoding/json"
 	"net/url"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -163,69 +162,6 @@ type Tmux struct {
 // Ledger says how long the ledger keeps GitHub's raw JSON.
 type Ledger struct {
 	KeepPayloads Duration `json:"keepPayloads"` // zero keeps them for ever
-}
-
-// Policy returns the settings that affect decisions. self is the login that loop posts as, if known.
-// It is the same after a round trip through JSON, so that a restart finds nothing new to record.
-func (c *Config) Policy(self string) spec.Policy {
-	policy, overrides := c.topPolicy(self), map[string]spec.Policy{}
-	for repo, override := range c.Overrides {
-		if own := c.With(override).topPolicy(self); slices.Contains(c.Repos, repo) && !reflect.DeepEqual(own, policy) {
-			own.Workflows = nil // they are the same for all, and long
-			overrides[repo] = own
-		}
-	}
-	if len(overrides) > 0 {
-		policy.Overrides = overrides
-	}
-	return policy
-}
-
-func (c *Config) topPolicy(self string) spec.Policy {
-	users := c.AuthorizedUsers
-	if users == nil && self != "" && !spec.IsBot(self) {
-		users = []string{self}
-	}
-	host := c.Agent.Host
-	if host == HostLocal {
-		host = ""
-	}
-	return spec.Policy{
-		Repos:           c.Repos,
-		AuthorizedUsers: users,
-		Reviewers:       append([]string(nil), c.Reviewers...), // nil if it is empty
-		Self:            self,
-		Label:           c.Label,
-		Profile:         c.Agent.Profile,
-		Reactions:       c.GitHub.Reactions,
-		MaxSessions:     c.Agent.MaxSessions,
-		MaxQueue:        c.Agent.MaxQueue,
-		MaxFailingHeads: c.CI.MaxFailingHeads,
-		MaxPosts:        c.Ticket.MaxPosts,
-		RationReactions: c.GitHub.WriteInterval.Duration > 0,
-		Attempts:        c.Retry.Attempts,
-		Backoff:         c.Retry.Backoff.Duration,
-		Gather:          c.Prompt.ReviewWait.Duration,
-		BlockedAfter:    c.Agent.BlockedAfter.Duration,
-		ConfirmAfter:    c.Agent.ConfirmAfter.Duration,
-		ParkAfter:       c.Agent.ParkAfter.Duration,
-		CloseGrace:      c.Workspace.CloseGrace.Duration,
-		StalledAfter:    c.Agent.StalledAfter.Duration,
-		Status:          c.Ticket.Status,
-		Relay:           c.Ticket.Relay,
-		Notify:          len(c.Notify.Command) > 0,
-		Report:          spec.Ref(c.Report.Issue),
-		Budget:          spec.Budget{Tokens: int64(c.Budget.Tokens), ActiveTime: c.Budget.ActiveTime.Duration, DailyTokens: int64(c.Budget.DailyTokens)},
-		Command:         c.Agent.Command,
-		Host:            host,
-		Branch:          c.Workspace.Branch,
-		Base:            c.Workspace.Base,
-		Workflow:        c.Workflow,
-		Workflows:       c.AllWorkflows(),
-		Setup:           c.Workspace.Setup != "",
-		Teardown:        c.Workspace.Teardown != "",
-		Sandboxed:       c.AllHosts()[c.Agent.Host].Sandboxed(),
-	}
 }
 
 // RunsHere reports whether agents run on the daemon's own machine, and so need their programs there.

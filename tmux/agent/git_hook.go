@@ -7,11 +7,8 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
-	"mvdan.cc/sh/v3/expand"
-	"mvdan.cc/sh/v3/syntax"
 )
 
 // The hooks that run before each of an agent's tools. They are answered, not spooled.
@@ -127,37 +124,4 @@ func (g GitGuard) mayLeaveBranch(subcommand string, args []string) bool {
 		return slices.Contains(args, "branch")
 	}
 	return false
-}
-
-// simpleCommand is one program with its arguments, somewhere in a script.
-type simpleCommand struct {
-	words  []string // without their quotes; never empty
-	offset uint     // of the first word
-}
-
-// simpleCommands lists a script's commands in the order of its text. A script that
-// does not parse has none: no agent's rules allow it either.
-func simpleCommands(script, home string) (commands []simpleCommand) {
-	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
-	if err != nil {
-		return nil
-	}
-	for node := range syntax.Preorder(file) {
-		call, ok := node.(*syntax.CallExpr)
-		if !ok || len(call.Args) == 0 {
-			continue
-		}
-		command := simpleCommand{offset: call.Args[0].Pos().Offset()}
-		for _, word := range call.Args {
-			// A word that only the running shell can know stays as it is written.
-			fields, err := expand.Fields(&expand.Config{Env: expand.ListEnviron("HOME=" + home), NoUnset: true}, word)
-			if err != nil || len(fields) == 0 {
-				fields = []string{script[word.Pos().Offset():word.End().Offset()]}
-			}
-			command.words = append(command.words, fields...)
-		}
-		commands = append(commands, command)
-	}
-	slices.SortFunc(commands, func(a, b simpleCommand) int { return cmp.Compare(a.offset, b.offset) })
-	return commands
 }

@@ -81,17 +81,3 @@ func literalVerb(script string) (words []string, stdin string, ok bool) {
 	}
 	return words, stdin, len(words) >= 2 && words[0] == "loop" && slices.Contains(textVerbs, words[1])
 }
-
-func isLiteral(word *syntax.Word) bool {
-	return !slices.ContainsFunc(word.Parts, func(part syntax.WordPart) bool {
-		switch part := part.(type) {
-		case *syntax.Lit:
-			return strings.ContainsAny(part.Value, "*?[{~(")
-		case *syntax.SglQuoted:
-			return part.Dollar
-		case *syntax.DblQuoted:
-			return part.Dollar || slices.ContainsFunc(part.Parts, func(inner syntax.WordPart) bool { _, plain := inner.(*syntax.Lit); return !plain })
-		}
-		return true
-	})
-}

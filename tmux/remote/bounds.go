@@ -178,3 +178,14 @@ func boundRequest(r *spec.Asking) {
 		}
 	}
 }
+
+func boundLog(log spec.Log, asked host.Transcript) spec.Log {
+	bounded := spec.Log{Next: spec.LogPosition{Transcript: asked.Path, Offset: boundCount(log.Next.Offset)}}
+	bounded.More = log.More && bounded.Next.Offset != asked.Offset
+	for _, line := range first(log.Lines, host.MaxLogLines) {
+		line.ID, line.Tool, line.Text = boundLine(line.ID), boundLine(line.Tool), clip(line.Text, host.MaxLogText)
+		line.Kind = known(line.Kind, spec.LogPrompt, spec.LogSaid, spec.LogRan)
+		bounded.Lines = append(bounded.Lines, line)
+	}
+	return bounded
+}

@@ -152,24 +152,3 @@ func brief[Req, Res any](call wire.Call[Req, Res]) func(context.Context, wire.Cl
 		return call.Do(ctx, client, req)
 	}
 }
-
-// fenced is a placement whose network is a proxy.
-type fenced interface {
-	Allow() error // tells the proxy its list
-	Refused() []string
-}
-
-const refusalsEvery = 2 * time.Second
-
-func (p *place) reportRefusals(ctx context.Context, proxy fenced) {
-	for reported := 0; ; {
-		for all, record := proxy.Refused(), p.hosts.settings.Load().Refused; record != nil && reported < len(all); reported++ {
-			if record(ctx, p.item, all[reported]) != nil {
-				break
-			}
-		}
-		if spec.Sleep(ctx, refusalsEvery) != nil {
-			return
-		}
-	}
-}

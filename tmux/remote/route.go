@@ -98,3 +98,21 @@ func (h *Hosts) RunningFor(ctx context.Context, item spec.Ref) ([]host.Found, er
 	}
 	return running, err
 }
+
+// itemHost is the part of a Host that concerns one item.
+type itemHost interface {
+	host.Logs
+	Prepare(context.Context, spec.CheckoutPlan) (host.Workspace, error)
+	Save(context.Context, spec.Ref) error
+	Remove(ctx context.Context, item spec.Ref, force bool) error
+	Find(context.Context, host.LaunchID) (*host.Started, error)
+	Launch(context.Context, host.LaunchID, host.Workspace, host.LaunchSpec) (*host.Started, error)
+	Run(context.Context, host.Script) (host.Result, error)
+	Running(context.Context) ([]host.Found, error)
+	Look(context.Context, host.Agent) (host.Observation, error)
+	Deliver(context.Context, host.Agent) (host.Observation, error)
+	Answer(context.Context, host.Agent, host.Answer) error
+	Interrupt(context.Context, host.Agent) (host.Observation, error)
+	End(context.Context, host.Agent) (host.Observation, error)
+	Release(context.Context, host.Agent) error
+}

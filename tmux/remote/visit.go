@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 
+	"loop/spec"
 	"loop/spec/host"
 	"loop/tmux/remote/wire"
 )
@@ -65,4 +66,24 @@ func (o *Options) Attach(ctx context.Context, name string, id host.LaunchID, sta
 	defer output.Close()
 	_, err = io.Copy(screen, output)
 	return err
+}
+
+// Visitor reads from the named host with no daemon. The item's place has to be up.
+type Visitor struct {
+	Options
+	Host string
+}
+
+func (v *Visitor) Screen(ctx context.Context, id host.LaunchID) (string, error) {
+	return v.Options.Screen(ctx, v.Host, id)
+}
+
+func (v *Visitor) Log(ctx context.Context, t host.Transcript) (spec.Log, error) {
+	l, err := v.visit(ctx, v.Host, host.LaunchID{Item: t.Item})
+	if err != nil {
+		return spec.Log{}, err
+	}
+	defer l.session.Close()
+	log, err := brief(wire.Log)(ctx, l.client, t)
+	return boundLog(log, t), err
 }

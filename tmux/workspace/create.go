@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -200,30 +197,4 @@ var safePushes = []setting{
 	{"push.default", "current"},         // a branch made from origin/main must not push to main
 	{"push.useForceIfIncludes", "true"}, // a fetch alone must not let --force-with-lease erase a commit
 	{"core.logAllRefUpdates", "true"},   // the reflog remembers what was pushed
-}
-
-// borrowObjects lets one git directory read the objects of another.
-func borrowObjects(gitDir, from string) error {
-	return appendTo(filepath.Join(gitDir, "objects", "info", "alternates"), filepath.Join(from, "objects")+"\n")
-}
-
-// writePackedRefs gives a new git directory its refs in one file, however many there are.
-func writePackedRefs(gitDir string, refs map[string]string) error {
-	var packed strings.Builder
-	for _, ref := range slices.Sorted(maps.Keys(refs)) {
-		fmt.Fprintln(&packed, refs[ref], ref)
-	}
-	return appendTo(filepath.Join(gitDir, "packed-refs"), packed.String())
-}
-
-func appendTo(path, text string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(text)
-	return errors.Join(err, file.Close())
 }

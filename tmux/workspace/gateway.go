@@ -3,7 +3,6 @@ package workspace
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"os"
@@ -13,18 +12,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"loop/spec"
 )
 
 const (
 	// maxPush is GitHub's own limit.
-	maxPush = 2 << 30
-	// maxUpdates bounds the refs that one push names.
-	maxUpdates = 1000
-	// maxRef bounds the characters of a ref's name.
-	maxRef   = len("refs/") + 500
+	maxPush  = 2 << 30
 	noCommit = "0000000000000000000000000000000000000000"
 )
 
@@ -120,8 +114,6 @@ func (g *Gateway) Push(ctx context.Context, conn io.ReadWriter, refuse func(ref 
 	return writePackets(conn, report)
 }
 
-type refUpdate struct{ from, to, ref string }
-
 // forward moves a ref on GitHub only from where the agent's git saw it, so that its own check of a lease or a fast-forward holds.
 func (g *Gateway) forward(ctx context.Context, u refUpdate) error {
 	if u.to == noCommit {
@@ -165,54 +157,4 @@ func (g *Gateway) stream(ctx context.Context, in io.Reader, out io.Writer, args 
 		return git.failure("gateway", stderr.String(), err)
 	}
 	return nil
-}
-
-// writePackets writes lines in git's framing, and the packet that ends them.
-func writePackets(w io.Writer, lines []string) error {
-	var packets []byte
-	for _, line := range lines {
-		packets = fmt.Appendf(packets, "%04x%s\n", len(line)+5, line)
-	}
-	_, err := w.Write(append(packets, "0000"...))
-	return err
-}
-
-var updateLine = regexp.MustCompile(`^([0-9a-f]{40}) ([0-9a-f]{40}) (refs/[^\x00-\x20]+)(\x00|\n?$)`)
-
-func readUpdates(r io.Reader) (updates []refUpdate, _ error) {
-	for range maxUpdates {
-		line := make([]byte, 4)
-		if _, err := io.ReadFull(r, line); err != nil {
-			return nil, err
-		}
-		size, err := strconv.ParseUint(string(line), 16, 16)
-		if err != nil || size <= 4 {
-			return updates, err
-		}
-		line = make([]byte, size-4)
-		if _, err := io.ReadFull(r, line); err != nil {
-			return nil, err
-		}
-		if match := updateLine.FindStringSubmatch(string(line)); match != nil && utf8.RuneCountInString(match[3]) <= maxRef {
-			updates = append(updates, refUpdate{match[1], match[2], match[3]})
-		} else if !strings.HasPrefix(string(line), "shallow ") {
-			return nil, errors.New("the push is malformed")
-		}
-	}
-	return nil, fmt.Errorf("the push names over %d refs", maxUpdates)
-}
-
-// Branches asks GitHub for the commit of each of a repository's branches, under an item's settings.
-func (m *Manager) Branches(ctx context.Context, item spec.Ref, repo string) (map[string]string, error) {
-	return m.of(item.Repo()).listBranches(ctx, repo)
-}
-
-// HasSaved reports whether the mirror may keep commits of an item that has been removed.
-func (m *Manager) HasSaved(ctx context.Context, item spec.Ref) bool {
-	s, err := m.site(item)
-	if err != nil || !s.hasMirror() {
-		return false
-	}
-	saved, err := m.savedRefs(ctx, s)
-	return err != nil || len(saved) > 0
 }

@@ -161,13 +161,3 @@ func (m *Manager) download(ctx context.Context, s site, repo, refspec string) (m
 		return m.inMirror(s).changeRefs(ctx, before, after)
 	})
 }
-
-// makeScratch makes a git directory that has these refs, and no settings or hooks.
-func makeScratch(dir string, refs map[string]string) error {
-	return errors.Join(
-		os.RemoveAll(dir),
-		os.MkdirAll(filepath.Join(dir, "refs"), 0o700),
-		os.WriteFile(filepath.Join(dir, "HEAD"), []byte("ref: refs/heads/main\n"), 0o600),
-		writePackedRefs(dir, refs),
-	)
-}

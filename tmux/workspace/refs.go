@@ -114,3 +114,13 @@ func (s site) ownPushes(branch string) (commits []string) {
 	}
 	return commits
 }
+
+// hasHeld reports whether commit is, or ever was, in the history of one of refs.
+func (g git) hasHeld(ctx context.Context, commit string, refs ...string) bool {
+	if found, _ := g.resolve(ctx, commit+"^{commit}"); found == "" {
+		return false
+	}
+	past, _ := g.run(ctx, append([]string{"rev-list", "--ignore-missing", "--walk-reflogs"}, refs...)...) // without it, the present counts
+	n, err := g.countCommits(ctx, []string{commit}, append(strings.Fields(past), refs...))
+	return n == 0 && err == nil
+}

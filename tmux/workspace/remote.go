@@ -101,3 +101,8 @@ func (r remote) checkBranch(repo, branch string) error {
 	}
 	return nil
 }
+
+// Branches asks GitHub for the commit of each of a repository's branches, under an item's settings.
+func (m *Manager) Branches(ctx context.Context, item spec.Ref, repo string) (map[string]string, error) {
+	return m.of(item.Repo()).listBranches(ctx, repo)
+}

@@ -153,3 +153,13 @@ func (m *Manager) restore(ctx context.Context, s site, saved map[string]string) 
 	}
 	return err
 }
+
+// HasSaved reports whether the mirror may keep commits of an item that has been removed.
+func (m *Manager) HasSaved(ctx context.Context, item spec.Ref) bool {
+	s, err := m.site(item)
+	if err != nil || !s.hasMirror() {
+		return false
+	}
+	saved, err := m.savedRefs(ctx, s)
+	return err != nil || len(saved) > 0
+}

@@ -104,18 +104,3 @@ func submoduleGitDirs(gitDir string) (dirs []string, err error) {
 	})
 	return dirs, err
 }
-
-// linkTree gives each file under from a second name under to, unless that is taken.
-// It is for files that git replaces and never changes. from may be missing.
-func linkTree(from, to string) error {
-	if !exists(from) {
-		return nil
-	}
-	return filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
-		target := filepath.Join(to, strings.TrimPrefix(path, from))
-		if err != nil || !entry.Type().IsRegular() || exists(target) {
-			return err
-		}
-		return errors.Join(os.MkdirAll(filepath.Dir(target), 0o700), os.Link(path, target))
-	})
-}
