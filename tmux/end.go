@@ -93,7 +93,7 @@ func (s *Server) family(ctx context.Context, t Target) (*process.Family, error) 
 	return families[0], nil
 }
 
-// families returns those of the agents' panes for which a format is true.
+// families returns the processes of each agent's pane for which the tmux format filter is true.
 func (s *Server) families(ctx context.Context, filter string) ([]*process.Family, error) {
 	format := "#{pid}|#{?pane_dead,0,#{pane_pid}}|#{" + optionLaunch + "}|#{" + optionMarked + "}|#{" + optionItem + "}"
 	out, err := s.query(ctx, command{"list-panes", "-a", "-f", filter, "-F", format})
@@ -121,7 +121,7 @@ func (s *Server) isAgentsEnvironment(env []string, item string) bool {
 		slices.Contains(env, "TERM_PROGRAM=tmux") && !slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "TMUX_PANE=") })
 }
 
-// adoptUnmarked marks the processes of such panes, so that what they start from now on cannot get away.
+// adoptUnmarked marks the processes of the first release's panes, so that what they start from now on cannot get away.
 func (s *Server) adoptUnmarked(ctx context.Context) error {
 	families, err := s.families(ctx, equals(optionMarked, ""))
 	for _, family := range families {

@@ -20,8 +20,8 @@ type Mismatch struct {
 // CheckVersion returns nil if there is no server, or if it is of the program's version.
 func (s *Server) CheckVersion(ctx context.Context) (*Mismatch, error) {
 	out, err := s.query(ctx, command{"display-message", "-p", "#{pid} #{version}"})
-	strangers := err != nil && (strings.Contains(err.Error(), "server exited") || strings.Contains(err.Error(), "protocol version mismatch"))
-	if err != nil && !strangers {
+	cannotTalk := err != nil && (strings.Contains(err.Error(), "server exited") || strings.Contains(err.Error(), "protocol version mismatch"))
+	if err != nil && !cannotTalk {
 		return nil, ignoreMissing(err)
 	}
 	m := &Mismatch{socket: SocketPath(s.StateDir)}
@@ -31,7 +31,8 @@ func (s *Server) CheckVersion(ctx context.Context) (*Mismatch, error) {
 		return nil, err
 	}
 	version, err := cmd.Output()
-	if m.Program = strings.TrimPrefix(strings.TrimSpace(string(version)), "tmux "); err != nil || m.Program == m.Server {
+	m.Program = strings.TrimPrefix(strings.TrimSpace(string(version)), "tmux ")
+	if err != nil || m.Program == m.Server {
 		return nil, err
 	}
 	return m, nil

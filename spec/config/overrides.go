@@ -116,7 +116,8 @@ func (c *Config) With(o Override) *Config {
 
 // As returns the settings for an agent of the given profile, which does not get another agent's command or patterns.
 func (a Agent) As(profile string) Agent {
-	if profile = strings.ToLower(strings.TrimSpace(profile)); profile != a.Profile {
+	profile = strings.ToLower(strings.TrimSpace(profile))
+	if profile != a.Profile {
 		a.Profile, a.Command, a.ReadyPattern, a.BlockedPattern = profile, defaultCommand(profile), "", ""
 	}
 	return a

@@ -81,7 +81,10 @@ func (c *Config) validateOverridable(p *problems) {
 	}
 	if len(c.Agent.Command) > 0 {
 		c.applyToCommand(p, "agent.command", &c.Agent.Command)
-	} else if c.Agent.Command = defaultCommand(c.Agent.Profile); c.Agent.Command == nil {
+	} else {
+		c.Agent.Command = defaultCommand(c.Agent.Profile)
+	}
+	if c.Agent.Command == nil {
 		p.add("agent.profile", "the generic profile needs agent.command, such as [my-agent, --flag]")
 	}
 }

@@ -38,7 +38,7 @@ func askingOf(input gjson.Result) *spec.Asking {
 		a.Text = indent(args)
 	}
 	if len(a.Text) > maxText {
-		a.Text, a.Flaw = cut(a.Text), spec.FlawTooLong
+		a.Text, a.Flaw = truncate(a.Text), spec.FlawTooLong
 	}
 	return a
 }
@@ -62,8 +62,8 @@ func questionsOf(args gjson.Result) (questions []spec.Question) {
 	return questions
 }
 
-// idleOptions are the arguments of a shell tool that allow nothing beyond its command.
-var idleOptions = []string{"command", "cmd", "description", "justification", "prefix_rule", "timeout", "yield_time_ms", "max_output_tokens"}
+// harmlessOptions are the arguments of a shell tool that allow nothing beyond its command.
+var harmlessOptions = []string{"command", "cmd", "description", "justification", "prefix_rule", "timeout", "yield_time_ms", "max_output_tokens"}
 
 // shellOptions returns, as shell comments, all else that decides what a command can do.
 func shellOptions(input gjson.Result) string {
@@ -76,7 +76,7 @@ func shellOptions(input gjson.Result) string {
 	}
 	var text strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(options)) {
-		if value := options[name]; !slices.Contains(idleOptions, name) && value.Type != gjson.False && value.Type != gjson.Null {
+		if value := options[name]; !slices.Contains(harmlessOptions, name) && value.Type != gjson.False && value.Type != gjson.Null {
 			fmt.Fprintf(&text, "\n# %s: %s", name, value.Get("@ugly").Raw)
 		}
 	}

@@ -97,7 +97,7 @@ func allowGemini(l Launch, r rules, c *Command) error {
 		return err
 	}
 	policy := filepath.Join(itemDir(l.StateDir, l.Item), "verbs.toml")
-	if err := writeFile(policy, append(geminiPolicy(r.commands(l)), geminiDetours(l)...)); err != nil {
+	if err := writeFile(policy, append(geminiPolicy(r.commands(l)), geminiDeniedTools(l)...)); err != nil {
 		return err
 	}
 	if !c.has("--policy") {
@@ -124,8 +124,8 @@ func geminiPolicy(prefixes, whole []string) []byte {
 	return policy
 }
 
-// geminiDetours takes away the tools that would stop the agent at a dialog which nobody can answer from GitHub, where a verb does their job.
-func geminiDetours(l Launch) (policy []byte) {
+// geminiDeniedTools takes away the tools that would stop the agent at a dialog which nobody can answer from GitHub, where a verb does their job.
+func geminiDeniedTools(l Launch) (policy []byte) {
 	const rule = "[[rule]]\ntoolName = %q\ndecision = \"deny\"\npriority = 0\ndenyMessage = %q\n\n"
 	if l.ReadOnly {
 		policy = fmt.Appendf(policy, rule, "exit_plan_mode", "Only loop ends this step. Give your whole plan to `loop submit`, and end your turn.")

@@ -30,7 +30,7 @@ func readGemini(line gjson.Result) entry {
 	case "gemini":
 		tokens := line.Get("tokens")
 		cached := tokens.Get("cached").Int()
-		return entry{said: cut(content.Str), used: usedTokens{message: line.Get("id").Str, model: line.Get("model").Str, Tokens: spec.Tokens{
+		return entry{said: truncate(content.Str), used: usedTokens{message: line.Get("id").Str, model: line.Get("model").Str, Tokens: spec.Tokens{
 			Input:  max(0, tokens.Get("input").Int()-cached) + tokens.Get("tool").Int(),
 			Output: tokens.Get("output").Int() + tokens.Get("thoughts").Int(), CacheRead: cached,
 		}}}

@@ -107,7 +107,7 @@ func (g GitGuard) checkPush(words []string, dir string, headMayMove bool) error 
 
 func (g GitGuard) isCheckout(dir string) bool {
 	top, err := askGit(g.getenv, dir, "rev-parse", "--show-toplevel")
-	own, _ := askGit(g.getenv, g.Dir, "rev-parse", "--show-toplevel") // then it equals nothing
+	own, _ := askGit(g.getenv, g.Dir, "rev-parse", "--show-toplevel") // if this fails, own is empty and differs from top
 	return err == nil && top == own
 }
 

@@ -40,7 +40,8 @@ func (p *Profile) Interruption(s Screen, turn Turn) (next tmux.Input, done bool)
 		return tmux.Input{}, true
 	}
 	in, found := p.box.find(s, s.lines())
-	if asks := turn.Asking || p.dialogTitle.matches(s.Title); asks || turn.Ending || !found || p.blocked.matchesAny(in.lines) {
+	asks := turn.Asking || p.dialogTitle.matches(s.Title)
+	if asks || turn.Ending || !found || p.blocked.matchesAny(in.lines) {
 		return tmux.Input{}, !asks && !turn.Ending && !turn.Working
 	}
 	holds := func(text string) bool {

@@ -102,7 +102,8 @@ func (p *Profile) Command(l Launch) (Command, error) {
 	return c, nil
 }
 
-// chooseMode sees to Launch.ReadOnly. A file, which outlasts the launch, says that the item's conversation has been read-only.
+// chooseMode puts the agent in its read-only mode, or takes a resumed conversation out of it.
+// A file, which outlasts the launch, says that the item's conversation has been read-only.
 func (p *Profile) chooseMode(l Launch, c *Command) error {
 	mark := filepath.Join(l.StateDir, spoolDir, "read-only", l.Item.FileName())
 	_, err := os.Stat(mark)
@@ -136,7 +137,7 @@ func Forget(stateDir string, item spec.Ref, launch int64) error {
 	return os.RemoveAll(itemDir(stateDir, item))
 }
 
-// itemDir is one level below spoolDir, which Record relies on.
+// itemDir is one level below spoolDir, which StateDirOf relies on.
 func itemDir(stateDir string, item spec.Ref) string {
 	return filepath.Join(stateDir, spoolDir, item.FileName())
 }

@@ -60,8 +60,8 @@ func logged(kind spec.LogKind, id string, texts ...string) []spec.LogLine {
 	return []spec.LogLine{{ID: id, Kind: kind, Text: strings.Join(texts, "\n")}}
 }
 
-// ran shows a call by its command, or by the file that it is about, or else by all of its input.
-func ran(id, tool string, input gjson.Result) spec.LogLine {
+// toolLine shows a call by its command, or by the file that it is about, or else by all of its input.
+func toolLine(id, tool string, input gjson.Result) spec.LogLine {
 	text := cmp.Or(input.Get("command").Str, input.Get("cmd").Str, input.Get("file_path").Str, input.Str, input.Get("@ugly").Raw, "{}")
 	return spec.LogLine{ID: id, Kind: spec.LogRan, Tool: tool, Text: text}
 }
@@ -78,7 +78,7 @@ func claudeLog(line gjson.Result) (lines []spec.LogLine) {
 		case "text": // the blocks of one message come in lines of their own
 			lines = append(lines, logged(spec.LogSaid, fmt.Sprint(line.Get("message.id").Str, "-", crc32.ChecksumIEEE([]byte(text))), text)...)
 		case "tool_use":
-			lines = append(lines, ran(block.Get("id").Str, block.Get("name").Str, block.Get("input")))
+			lines = append(lines, toolLine(block.Get("id").Str, block.Get("name").Str, block.Get("input")))
 		}
 	}
 	return lines
@@ -89,9 +89,9 @@ func codexLog(line gjson.Result) []spec.LogLine {
 	switch kind, role := item.Get("type").Str, item.Get("role").Str; {
 	case line.Get("type").Str != "response_item":
 	case kind == "function_call":
-		return []spec.LogLine{ran(item.Get("call_id").Str, item.Get("name").Str, gjson.Parse(item.Get("arguments").Str))}
+		return []spec.LogLine{toolLine(item.Get("call_id").Str, item.Get("name").Str, gjson.Parse(item.Get("arguments").Str))}
 	case kind == "custom_tool_call":
-		return []spec.LogLine{ran(item.Get("call_id").Str, item.Get("name").Str, item.Get("input"))}
+		return []spec.LogLine{toolLine(item.Get("call_id").Str, item.Get("name").Str, item.Get("input"))}
 	case role == "assistant":
 		return logged(spec.LogSaid, "", texts(item.Get("content"))...)
 	case role == "user":
@@ -108,7 +108,7 @@ func geminiLog(line gjson.Result) (lines []spec.LogLine) {
 	case "gemini", "error":
 		lines = logged(spec.LogSaid, id, texts(line.Get("content"))...)
 		for _, call := range line.Get("toolCalls").Array() {
-			lines = append(lines, ran(call.Get("id").Str, call.Get("name").Str, call.Get("args")))
+			lines = append(lines, toolLine(call.Get("id").Str, call.Get("name").Str, call.Get("args")))
 		}
 	}
 	return lines

@@ -69,7 +69,7 @@ type record struct {
 // maxText is how much of a message or a request is kept.
 const maxText = 1 << 20
 
-func cut(text string) string { return strings.ToValidUTF8(text[:min(len(text), maxText)], "") }
+func truncate(text string) string { return strings.ToValidUTF8(text[:min(len(text), maxText)], "") }
 
 // readInput reads what an agent gave its hook. A signal counts even without its details.
 func readInput(input io.Reader) gjson.Result {
@@ -92,7 +92,7 @@ func newRecord(signal string, input gjson.Result) record {
 	case input.Get("hook_event_name").Str == "StopFailure":
 		r.Signal, r.Error = host.SignalFailed, input.Get("error").Str
 	case signal == host.SignalStopped && input.Get("prompt_response").Str != geminiSaidNothing:
-		r.Message = cut(cmp.Or(input.Get("last_assistant_message").Str, input.Get("prompt_response").Str))
+		r.Message = truncate(cmp.Or(input.Get("last_assistant_message").Str, input.Get("prompt_response").Str))
 	}
 	return r
 }

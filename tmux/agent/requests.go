@@ -12,7 +12,7 @@ import (
 	"loop/spec/host"
 )
 
-// request is one that is open.
+// request is a permission, a question or a plan that waits for a verdict.
 type request struct {
 	spec.Asking
 	files    requestFiles
@@ -73,7 +73,7 @@ func (s *Spool) settle(id string) {
 	})
 }
 
-// Requests returns those that are open, oldest first, as of the last Read and Review.
+// Requests returns the open requests, oldest first, as of the last Read and Review.
 func (s *Spool) Requests() (open []spec.Asking) {
 	for _, r := range s.requests {
 		open = append(open, r.Asking)

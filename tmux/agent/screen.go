@@ -32,12 +32,14 @@ func (p *Profile) Phase(s Screen, turn Turn, ready bool) spec.Phase {
 		return spec.PhaseIdle
 	}
 	in, found := p.box.find(s, lines)
+	awaitsTitle := p.readyTitle != nil && !p.readyTitle.matches(s.Title)
+	awaitsHook := p.startsByHook && !turn.Started
 	switch {
 	case !found && !ready && !p.box.option.matchesAny(lines):
 		return spec.PhaseStarting
 	case !found:
 		return spec.PhaseBlocked
-	case !ready && (p.readyTitle != nil && !p.readyTitle.matches(s.Title) || p.startsByHook && !turn.Started):
+	case !ready && (awaitsTitle || awaitsHook):
 		return spec.PhaseStarting
 	case !in.empty():
 		return spec.PhaseTyping

@@ -29,7 +29,7 @@ type Spool struct {
 
 	working         bool
 	failed          bool   // the last turn has had its SignalFailed
-	released        bool   // the last prompt's hook was the first release's
+	hookIsOld       bool   // the last prompt was recorded by the first release, which knew no failed turns
 	prompt, said    string // the last of each
 	resumed, active time.Time
 
@@ -42,9 +42,9 @@ type Spool struct {
 type event struct {
 	at time.Time // never before that of an earlier line of its file
 
-	record *record
-	offset int64
-	aside  bool // it is about a subagent, or another agent that this one runs
+	record    *record
+	offset    int64
+	fromOther bool // it is about a subagent, or another agent that this one runs
 
 	entry     *entry
 	in        *transcript
@@ -132,7 +132,8 @@ const transcriptLag = 2 * time.Second
 func (s *Spool) read(news *host.News, patience time.Duration) error {
 	err := errors.Join(s.hooks.read(s.readRecord), s.readTranscripts())
 	before := s.hooks.offset
-	if err = errors.Join(err, s.hooks.read(s.readRecord)); s.hooks.offset != before { // a hook fired meanwhile
+	err = errors.Join(err, s.hooks.read(s.readRecord))
+	if s.hooks.offset != before { // a hook fired meanwhile
 		err = errors.Join(err, s.readTranscripts())
 	}
 	slices.SortStableFunc(s.events, func(a, b event) int { return a.at.Compare(b.at) })
@@ -148,7 +149,8 @@ func (s *Spool) read(news *host.News, patience time.Duration) error {
 		}
 	}
 	s.events = append([]event(nil), s.events...) // let go of what was told
-	if news.Conversation = s.conversation; s.main != nil {
+	news.Conversation = s.conversation
+	if s.main != nil {
 		news.Transcript = s.main.path
 	}
 	return err
@@ -156,7 +158,7 @@ func (s *Spool) read(news *host.News, patience time.Duration) error {
 
 // isAheadOfTranscript reports the end of a turn of Claude Code's whose prompts or error may be still unwritten.
 func (s *Spool) isAheadOfTranscript(e event) bool {
-	if e.record == nil || e.aside || e.record.Turn == "" || s.main == nil {
+	if e.record == nil || e.fromOther || e.record.Turn == "" || s.main == nil {
 		return false
 	}
 	if e.record.Signal == host.SignalFailed {
@@ -173,7 +175,7 @@ func (s *Spool) readRecord(line []byte, offset int64) {
 	if r.At.After(s.lastHook) {
 		s.lastHook = r.At
 	}
-	s.events = append(s.events, event{at: s.lastHook, record: r, offset: offset, aside: !s.follow(r)})
+	s.events = append(s.events, event{at: s.lastHook, record: r, offset: offset, fromOther: !s.follow(r)})
 }
 
 // follow keeps track of the conversation, and reports whether r is about it: a subagent, or a
@@ -205,9 +207,9 @@ func (s *Spool) applyRecord(e event, news *host.News) {
 	case r.Signal == signalClosed:
 		s.closeIf(func(open *request) bool { return open.ID == r.Closes })
 		return
-	case r.Asking != nil && (!e.aside || r.Subagent != ""):
+	case r.Asking != nil && (!e.fromOther || r.Subagent != ""):
 		s.open(r)
-	case e.aside:
+	case e.fromOther:
 		return
 	}
 	signal := host.Signal{Name: r.Signal, ID: strconv.FormatInt(e.offset, 10), At: r.At}
@@ -218,7 +220,7 @@ func (s *Spool) applyRecord(e event, news *host.News) {
 		}
 	case host.SignalPrompt:
 		s.beginTurn()
-		s.prompt, s.released = r.Prompt, !r.Detailed
+		s.prompt, s.hookIsOld = r.Prompt, !r.Detailed
 	case host.SignalFailed:
 		s.fail(cmp.Or(r.Turn, signal.ID), r.At, faultOf(claudeFaults[r.Error], 0), news)
 		return
@@ -253,7 +255,7 @@ func (s *Spool) applyEntry(e event, news *host.News) {
 	switch {
 	case e.entry.interrupted:
 		s.endTurn("")
-	case e.entry.fault.Kind != "" && !s.released:
+	case e.entry.fault.Kind != "" && !s.hookIsOld:
 		s.fail(e.entry.turn, e.at, e.entry.fault, news)
 	case len(e.entry.prompts) > 0 && s.profile.MidTurn && !e.isHistory: // a queued prompt's hook fired in the turn before
 		s.beginTurn()
@@ -262,7 +264,7 @@ func (s *Spool) applyEntry(e event, news *host.News) {
 
 func (s *Spool) beginTurn() { s.working, s.failed, s.said = true, false, "" }
 
-// endTurn ends that of a subagent, or with "" the agent's own.
+// endTurn ends a subagent's turn or, if subagent is empty, the agent's own.
 func (s *Spool) endTurn(subagent string) {
 	if subagent == "" {
 		s.working, s.said = false, ""

@@ -52,7 +52,7 @@ type transcript struct {
 	goesOn bool
 }
 
-// transcriptAt returns the transcript in a file. If that is new, it is as given.
+// transcriptAt returns the transcript in a file. A file that is not yet followed starts as first.
 func (s *Spool) transcriptAt(path string, first transcript) *transcript {
 	t := s.byPath[path]
 	if t == nil {

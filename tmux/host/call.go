@@ -23,8 +23,8 @@ type pane struct {
 	handled host.Ahead // what the item's receipt file has
 
 	// These are as of the last call.
-	screenIsMute atomic.Bool
-	watch        atomic.Pointer[agent.Watch]
+	ignoresOutput atomic.Bool
+	watch         atomic.Pointer[agent.Watch]
 }
 
 // call is one Look, Deliver, Answer, Interrupt or End.
@@ -45,7 +45,7 @@ func (h *Local) visit(ctx context.Context, a host.Agent, do func(*call, context.
 	}
 	known, _ := h.panes.LoadOrStore(a.Item, new(pane))
 	c.pane = known.(*pane)
-	c.screenIsMute.Store(a.Ready && !c.profile.ReadsScreen())
+	c.ignoresOutput.Store(a.Ready && !c.profile.ReadsScreen())
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.nonce != a.Nonce {

@@ -101,13 +101,13 @@ func (h *Local) List(ctx context.Context) (map[string]string, error) {
 	return states, err
 }
 
-// stateOf leaves out what the pane has printed, if that can mean nothing. Each change costs a look.
+// stateOf leaves out the pane's output if that cannot change the agent's phase, since each change costs a look.
 func (h *Local) stateOf(p tmux.Pane) string {
 	known, ok := h.panes.Load(p.Item)
 	if !ok {
 		return fmt.Sprint(p)
 	}
-	if known.(*pane).screenIsMute.Load() {
+	if known.(*pane).ignoresOutput.Load() {
 		return fmt.Sprint(p.Target, p.Dead, p.InputOff, p.Attached)
 	}
 	return fmt.Sprint(p) + known.(*pane).watch.Load().Stamp()

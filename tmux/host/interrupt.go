@@ -35,7 +35,8 @@ func (c *call) interrupt(ctx context.Context) error {
 	}
 	next, done := c.profile.Interruption(screenOf(*view), c.spool.Turn())
 	mayShowMore := c.echo.Left(c.Now()) > 0
-	if c.seen.Interrupted = done && !mayShowMore && !c.spool.SubagentWorks(); c.seen.Interrupted {
+	c.seen.Interrupted = done && !mayShowMore && !c.spool.SubagentWorks()
+	if c.seen.Interrupted {
 		return nil
 	}
 	c.seen.Wait, c.seen.LookAgain, c.seen.TakesPrompt = interruptPace, true, false

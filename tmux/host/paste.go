@@ -64,7 +64,8 @@ func (c *call) deliver(ctx context.Context) error {
 	if errors.Is(err, tmux.ErrMissing) {
 		return c.died(ctx)
 	}
-	if c.checkAhead(pane); c.isAhead() {
+	c.checkAhead(pane)
+	if c.isAhead() {
 		return nil
 	}
 	c.paste.untried = err == nil && pane.Pasted != p.Receipt

@@ -22,7 +22,7 @@ func (h *Local) Answer(ctx context.Context, a host.Agent, answer host.Answer) er
 	return err
 }
 
-// reviewRequests holds the open requests against the screen.
+// reviewRequests closes the requests that the screen shows to be over.
 func (c *call) reviewRequests(view tmux.View) {
 	if !c.spool.Turn().Asking {
 		return

@@ -45,7 +45,7 @@ type Family struct {
 	known map[id]bool // a member stays one when its parent exits
 }
 
-// Survey finds the members. Call it while the agent runs, to keep those that only their parent gives away.
+// Survey finds the members. Call it while the agent runs, since some can be recognised only by their parent.
 func (f *Family) Survey() error {
 	all, err := list()
 	if err != nil {

@@ -34,7 +34,8 @@ func (j Job) Run(ctx context.Context) (status int, timedOut bool, err error) {
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = j.Dir, strings.NewReader(j.Stdin), input, input
 	cmd.WaitDelay = time.Second // for a process that is left with the unread part of Stdin
 	err = cmd.Start()
-	if input.Close(); err != nil {
+	input.Close()
+	if err != nil {
 		return 0, false, err
 	}
 	copied, exited := make(chan struct{}), make(chan struct{})

@@ -12,7 +12,8 @@ type Tail struct {
 }
 
 func (t *Tail) Write(data []byte) (int, error) {
-	if t.kept = append(t.kept, data...); len(t.kept) > 4*t.Limit {
+	t.kept = append(t.kept, data...)
+	if len(t.kept) > 4*t.Limit {
 		t.kept = append(t.kept[:0], t.end()...)
 	}
 	return len(data), nil

@@ -48,8 +48,8 @@ func boundCount(n int64) int64 { return min(max(n, 0), maxCount) }
 
 func first[T any](all []T, n int) []T { return all[:min(len(all), n)] }
 
-// known returns value if it is one of these, and otherwise zero.
-func known[T comparable](value T, these ...T) (zero T) {
+// knownOrZero returns value if it is one of these, and otherwise zero.
+func knownOrZero[T comparable](value T, these ...T) (zero T) {
 	if slices.Contains(these, value) {
 		return value
 	}
@@ -115,15 +115,16 @@ func boundObservation(seen *host.Observation, a host.Agent, skew time.Duration) 
 		if t.IsZero() {
 			return t
 		}
-		return within(t.Add(-skew), now)
+		return boundTime(t.Add(-skew), now)
 	}
-	seen.Phase = known(seen.Phase, spec.PhaseStarting, spec.PhaseIdle, spec.PhaseWorking, spec.PhaseBlocked, spec.PhaseTyping, a.Phase)
-	if seen.Outcome = known(seen.Outcome, host.Submitted, host.Refused, host.Failed); a.Prompt == nil {
+	seen.Phase = knownOrZero(seen.Phase, spec.PhaseStarting, spec.PhaseIdle, spec.PhaseWorking, spec.PhaseBlocked, spec.PhaseTyping, a.Phase)
+	seen.Outcome = knownOrZero(seen.Outcome, host.Submitted, host.Refused, host.Failed)
+	if a.Prompt == nil {
 		seen.Outcome = ""
 	}
 	seen.Error, seen.Cursor, seen.Wait = boundLine(seen.Error), clip(seen.Cursor, maxText), min(seen.Wait, maxWait)
 	seen.Conversation, seen.Transcript, seen.Active = boundWord(seen.Conversation), boundLine(seen.Transcript), local(seen.Active)
-	seen.Ahead.Receipt, seen.Ahead.Newest = boundCount(seen.Ahead.Receipt), within(seen.Ahead.Newest, now.Add(time.Hour))
+	seen.Ahead.Receipt, seen.Ahead.Newest = boundCount(seen.Ahead.Receipt), boundTime(seen.Ahead.Newest, now.Add(time.Hour))
 
 	seen.Signals = seen.Signals[max(0, len(seen.Signals)-maxSignals):]
 	room := maxMessages
@@ -132,7 +133,7 @@ func boundObservation(seen *host.Observation, a host.Agent, skew time.Duration) 
 		s.Name, s.ID, s.At, s.Consumed = boundWord(s.Name), clip(s.ID, 200), local(s.At), min(max(s.Consumed, 0), len(seen.Consumed))
 		s.Message = clip(s.Message, min(maxText, room))
 		room -= len(s.Message)
-		s.Fault.Kind, s.Fault.Resets = spec.FaultKind(boundWord(string(s.Fault.Kind))), within(s.Fault.Resets, now.AddDate(0, 1, 0))
+		s.Fault.Kind, s.Fault.Resets = spec.FaultKind(boundWord(string(s.Fault.Kind))), boundTime(s.Fault.Resets, now.AddDate(0, 1, 0))
 	}
 	seen.Usage = first(seen.Usage, maxTotals)
 	for i := range seen.Usage {
@@ -146,8 +147,8 @@ func boundObservation(seen *host.Observation, a host.Agent, skew time.Duration) 
 	}
 }
 
-// within keeps a time between 1970 and latest, where the ledger can hold it.
-func within(t, latest time.Time) time.Time {
+// boundTime keeps a time between 1970 and latest, where the ledger can hold it.
+func boundTime(t, latest time.Time) time.Time {
 	if t.After(latest) {
 		return latest
 	} else if t.Unix() <= 0 {
@@ -184,7 +185,7 @@ func boundLog(log spec.Log, asked host.Transcript) spec.Log {
 	bounded.More = log.More && bounded.Next.Offset != asked.Offset
 	for _, line := range first(log.Lines, host.MaxLogLines) {
 		line.ID, line.Tool, line.Text = boundLine(line.ID), boundLine(line.Tool), clip(line.Text, host.MaxLogText)
-		line.Kind = known(line.Kind, spec.LogPrompt, spec.LogSaid, spec.LogRan)
+		line.Kind = knownOrZero(line.Kind, spec.LogPrompt, spec.LogSaid, spec.LogRan)
 		bounded.Lines = append(bounded.Lines, line)
 	}
 	return bounded

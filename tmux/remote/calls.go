@@ -30,7 +30,7 @@ func (p *place) Prepare(ctx context.Context, plan spec.CheckoutPlan) (host.Works
 	}
 	ctx, cancel := context.WithTimeout(ctx, prepareWait)
 	defer cancel()
-	w, err := with(ctx, p, func(l *link) (host.Workspace, error) {
+	w, err := withLink(ctx, p, func(l *link) (host.Workspace, error) {
 		l.offline.Store(false)
 		w, err := wire.Prepare.Do(ctx, l.client, plan)
 		if err != nil && l.offline.Load() && !errors.Is(err, host.ErrNoAnswer) {
@@ -38,7 +38,7 @@ func (p *place) Prepare(ctx context.Context, plan spec.CheckoutPlan) (host.Works
 		}
 		return w, err
 	})
-	if errors.As(err, new(*unreached)) {
+	if isUnreached(err) {
 		return w, fmt.Errorf("%w: %s", host.ErrUnavailable, err.Error()) // not ErrNoAnswer: nothing was launched
 	}
 	w.Dir, w.Head, w.Checkout, w.Fork = boundLine(w.Dir), boundWord(w.Head), p.boundCheckout(w.Checkout), w.Fork || plan.Fork && !plan.PullUnread
@@ -77,7 +77,7 @@ func (p *place) Save(ctx context.Context, _ spec.Ref) error {
 func (p *place) Remove(ctx context.Context, _ spec.Ref, force bool) error {
 	ctx, cancel := context.WithTimeout(ctx, diskWait)
 	defer cancel()
-	removed, err := with(ctx, p, func(l *link) (wire.Removed, error) { return wire.Remove.Do(ctx, l.client, wire.Removal{Force: force}) })
+	removed, err := withLink(ctx, p, func(l *link) (wire.Removed, error) { return wire.Remove.Do(ctx, l.client, wire.Removal{Force: force}) })
 	switch {
 	case errors.Is(err, wire.ErrAbsent):
 		p.idle.Reset(0)
@@ -90,9 +90,9 @@ func (p *place) Remove(ctx context.Context, _ spec.Ref, force bool) error {
 
 func (p *place) Find(ctx context.Context, id host.LaunchID) (*host.Started, error) {
 	if p.isNew() || p.isVacant() && p.currentLink() == nil {
-		return nil, nil // so a host that is down is met by Prepare, which can say so
+		return nil, nil // Prepare comes next, and can report a host that is down
 	}
-	started, err := with(ctx, p, func(l *link) (*host.Started, error) { return brief(wire.Find)(ctx, l.client, id) })
+	started, err := withLink(ctx, p, func(l *link) (*host.Started, error) { return timeLimited(wire.Find)(ctx, l.client, id) })
 	if errors.Is(err, wire.ErrAbsent) {
 		return nil, nil
 	}
@@ -100,24 +100,24 @@ func (p *place) Find(ctx context.Context, id host.LaunchID) (*host.Started, erro
 }
 
 func (p *place) Launch(ctx context.Context, id host.LaunchID, in host.Workspace, how host.LaunchSpec) (*host.Started, error) {
-	return with(ctx, p, func(l *link) (*host.Started, error) {
+	return withLink(ctx, p, func(l *link) (*host.Started, error) {
 		if err := errors.Join(p.configure(ctx, l), p.update(func(r *record) { r.Agent = unknownAgent })); err != nil {
 			return nil, err
 		}
-		started, err := brief(wire.Launch)(ctx, l.client, wire.Launching{ID: id, In: in, How: how})
-		_ = p.survey(ctx, l, false) // else the host's next change brings it
+		started, err := timeLimited(wire.Launch)(ctx, l.client, wire.Launching{ID: id, In: in, How: how})
+		_ = p.survey(ctx, l, false) // if this fails, the host's next change updates the listing
 		if err != nil {
 			return nil, err
 		} else if started == nil {
 			return nil, fmt.Errorf("%w: host %s did not describe the agent", host.ErrNoAnswer, p.name)
 		}
-		_ = p.update(func(r *record) { r.Agent = id.Nonce }) // unknownAgent is true too
+		_ = p.update(func(r *record) { r.Agent = id.Nonce }) // if this fails, the record still says that some agent may run
 		return p.boundStarted(started), nil
 	})
 }
 
 func (p *place) Run(ctx context.Context, script host.Script) (host.Result, error) {
-	return with(ctx, p, func(l *link) (host.Result, error) {
+	return withLink(ctx, p, func(l *link) (host.Result, error) {
 		if err := p.configure(ctx, l); err != nil {
 			return host.Result{}, err
 		}
@@ -136,7 +136,7 @@ func (p *place) Running(ctx context.Context) ([]host.Found, error) {
 	if p.isVacant() && p.currentLink() == nil {
 		return nil, nil
 	}
-	running, err := with(ctx, p, func(l *link) ([]host.Found, error) {
+	running, err := withLink(ctx, p, func(l *link) ([]host.Found, error) {
 		err := p.survey(ctx, l, false)
 		return l.listing.Load().Running, err
 	})
@@ -160,7 +160,7 @@ func (p *place) Interrupt(ctx context.Context, a host.Agent) (host.Observation, 
 
 func (p *place) End(ctx context.Context, a host.Agent) (host.Observation, error) {
 	seen, err := p.observe(ctx, wire.End, a)
-	if errors.As(err, new(*unreached)) && p.isVacant() || seen.Gone {
+	if isUnreached(err) && p.isVacant() || seen.Gone {
 		seen.Gone, seen.Error, err = true, "", nil
 	}
 	return seen, err
@@ -168,11 +168,11 @@ func (p *place) End(ctx context.Context, a host.Agent) (host.Observation, error)
 
 // observe brings up a place that was lost, since its files have the agent's last news. The new host then says that the pane is gone.
 func (p *place) observe(ctx context.Context, call wire.Call[host.Agent, host.Observation], a host.Agent) (host.Observation, error) {
-	seen, err := with(ctx, p, func(l *link) (host.Observation, error) {
-		seen, err := brief(call)(ctx, l.client, a)
+	seen, err := withLink(ctx, p, func(l *link) (host.Observation, error) {
+		seen, err := timeLimited(call)(ctx, l.client, a)
 		if err == nil && seen.Gone {
 			p.keepScrollback(ctx, l, a.LaunchID)
-			_ = p.survey(ctx, l, false) // else the host's next change brings it
+			_ = p.survey(ctx, l, false) // if this fails, the host's next change updates the listing
 		}
 		boundObservation(&seen, a, l.skew)
 		return seen, err
@@ -186,15 +186,15 @@ func (p *place) observe(ctx context.Context, call wire.Call[host.Agent, host.Obs
 // keepScrollback copies a session's text to where those of local sessions are.
 func (p *place) keepScrollback(ctx context.Context, l *link, id host.LaunchID) {
 	s := p.hosts.settings.Load()
-	if text, err := brief(wire.Scrollback)(ctx, l.client, id); err == nil { // a pane that was lost has left none
+	if text, err := timeLimited(wire.Scrollback)(ctx, l.client, id); err == nil { // a pane that was lost has left none
 		local := localhost.Options{Config: s.Config, Boundary: s.Boundary, Log: s.Log}
 		local.KeepScrollback(id, boundScrollback(text))
 	}
 }
 
 func (p *place) Answer(ctx context.Context, a host.Agent, answer host.Answer) error {
-	_, err := with(ctx, p, func(l *link) (wire.None, error) {
-		return brief(wire.Answer)(ctx, l.client, wire.Answering{Agent: a, Answer: answer})
+	_, err := withLink(ctx, p, func(l *link) (wire.None, error) {
+		return timeLimited(wire.Answer)(ctx, l.client, wire.Answering{Agent: a, Answer: answer})
 	})
 	return err
 }
@@ -202,8 +202,8 @@ func (p *place) Answer(ctx context.Context, a host.Agent, answer host.Answer) er
 // Release leaves the place vacant, and so to be taken down, whatever its host says still runs there.
 func (p *place) Release(ctx context.Context, a host.Agent) error {
 	if !p.isVacant() || p.currentLink() != nil {
-		_, err := with(ctx, p, func(l *link) (wire.None, error) {
-			_, err := brief(wire.Release)(ctx, l.client, a)
+		_, err := withLink(ctx, p, func(l *link) (wire.None, error) {
+			_, err := timeLimited(wire.Release)(ctx, l.client, a)
 			return wire.None{}, cmp.Or(err, p.survey(ctx, l, false))
 		})
 		if err != nil && p.record.Load().Agent != a.Nonce {
@@ -224,8 +224,8 @@ func (h *Hosts) PutImage(ctx context.Context, item spec.Ref, dir, name string, d
 	if p == nil {
 		return "", cmp.Or(err, errors.ErrUnsupported)
 	}
-	return with(ctx, p, func(l *link) (string, error) {
-		path, err := brief(wire.PutImage)(ctx, l.client, wire.Image{Dir: dir, Name: name, Data: data})
+	return withLink(ctx, p, func(l *link) (string, error) {
+		path, err := timeLimited(wire.PutImage)(ctx, l.client, wire.Image{Dir: dir, Name: name, Data: data})
 		return boundLine(path), err
 	})
 }

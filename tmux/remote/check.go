@@ -14,7 +14,7 @@ import (
 	"loop/tmux/remote/sandbox"
 )
 
-// trialItem is no item of anybody's: GitHub has no owner of that name.
+// trialItem cannot be a real item, since GitHub allows no owner of that name.
 var trialItem = spec.NewRef("loop--doctor/trial", 1)
 
 // Check says whether an agent of this configuration could start on its host, and what it would find. It leaves nothing behind.

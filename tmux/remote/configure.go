@@ -45,10 +45,10 @@ func (p *place) configure(ctx context.Context, l *link) error {
 			told.Env[name] = value
 		}
 	}
-	if _, err := brief(wire.Configure)(ctx, l.client, told); err != nil {
+	if _, err := timeLimited(wire.Configure)(ctx, l.client, told); err != nil {
 		return err
 	}
-	l.told.Store(s)
+	l.configured.Store(s)
 	return nil
 }
 

@@ -20,13 +20,13 @@ import (
 	"loop/tmux/workspace"
 )
 
-// Assignment is where an item runs, and what, as the ledger has it.
+// Assignment is what the ledger says of an item: its host, its agent and its checkout.
 type Assignment struct {
 	spec.Settings                   // with no Profile, the agent is the configured one
 	Plan          spec.CheckoutPlan // as far as it is known without asking GitHub
 }
 
-// Options is what Hosts works with under one configuration. Config and Boundary are enough for Check and Visit.
+// Options is what Hosts works with under one configuration. Config and Boundary are enough for Check and for a Visitor.
 type Options struct {
 	Config   *config.Config
 	Boundary *environ.Boundary
@@ -90,7 +90,7 @@ func (h *Hosts) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), closeWait)
 	defer cancel()
 	h.stop()
-	each(h.allPlaces(), func(p *place) {
+	inParallel(h.allPlaces(), func(p *place) {
 		p.takeDownIfVacant(ctx)
 		p.dropLink()
 	})
@@ -139,7 +139,7 @@ func (h *Hosts) assignedPlace(ctx context.Context, item spec.Ref) (*place, error
 	return p, nil
 }
 
-func each[T any](all []T, do func(T)) {
+func inParallel[T any](all []T, do func(T)) {
 	var running sync.WaitGroup
 	for _, one := range all {
 		running.Go(func() { do(one) })

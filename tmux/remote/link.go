@@ -29,10 +29,10 @@ type link struct {
 	client  wire.Client
 	skew    time.Duration // by which the far clock is ahead
 
-	told    atomic.Pointer[settings] // the last that the host was given
-	listing atomic.Pointer[wire.Listing]
-	noting  sync.Mutex
-	offline atomic.Bool // the gateway's last fetch met an outage
+	configured atomic.Pointer[settings] // the last that the host was given
+	listing    atomic.Pointer[wire.Listing]
+	listingMu  sync.Mutex
+	offline    atomic.Bool // the gateway's last fetch met an outage
 }
 
 // greet reads the greeting on a new connection. It closes the connection if that fails.
@@ -50,7 +50,7 @@ func greet(ctx context.Context, conn wire.Conn) (wire.Greeting, error) {
 	return greeting, err
 }
 
-// open makes a link. To visit, it takes no epoch, and the daemon's own link stays.
+// open makes a link. One that joins replaces the host's last link to a daemon, and one that visits leaves it.
 func open(ctx context.Context, kind placement, op wire.Op) (*link, error) {
 	conn, err := kind.Dial(ctx, op)
 	if err != nil {
@@ -84,7 +84,7 @@ func (p *place) dial(ctx context.Context) (*link, error) {
 		return nil, err
 	}
 	if err = p.configure(ctx, l); err == nil {
-		err = p.update(func(r *record) { r.Kind = l.told.Load().Config.AllHosts()[p.name].Kind })
+		err = p.update(func(r *record) { r.Kind = l.configured.Load().Config.AllHosts()[p.name].Kind })
 	}
 	if err == nil {
 		err = p.survey(ctx, l, false)
@@ -108,7 +108,7 @@ func (p *place) serve(l *link, kind placement) {
 			_ = spec.Sleep(ctx, watchGap)
 		}
 	}()
-	if proxy, ok := kind.(fenced); ok {
+	if proxy, ok := kind.(proxied); ok {
 		go p.reportRefusals(ctx, proxy)
 	}
 	p.serveGateways(ctx, l)
@@ -129,23 +129,23 @@ func (p *place) nudge() {
 func (p *place) survey(ctx context.Context, l *link, wait wire.Waiting) error {
 	do := wire.Survey.Do
 	if !wait {
-		do = brief(wire.Survey)
+		do = timeLimited(wire.Survey)
 	}
 	listing, err := do(ctx, l.client, wait)
 	if err != nil {
 		return err
 	}
 	p.boundListing(&listing)
-	l.noting.Lock()
-	defer l.noting.Unlock()
+	l.listingMu.Lock()
+	defer l.listingMu.Unlock()
 	if before := l.listing.Load(); before == nil || listing.Serial > before.Serial {
 		l.listing.Store(&listing)
 	}
 	return nil
 }
 
-// brief is a call with callWait as its limit.
-func brief[Req, Res any](call wire.Call[Req, Res]) func(context.Context, wire.Client, Req) (Res, error) {
+// timeLimited is a call with callWait as its limit.
+func timeLimited[Req, Res any](call wire.Call[Req, Res]) func(context.Context, wire.Client, Req) (Res, error) {
 	return func(ctx context.Context, client wire.Client, req Req) (Res, error) {
 		ctx, cancel := context.WithTimeout(ctx, callWait)
 		defer cancel()

@@ -10,11 +10,11 @@ import (
 )
 
 func (h *Hosts) Log(ctx context.Context, t host.Transcript) (spec.Log, error) {
-	return on(ctx, h, t.Item, "", func(to itemHost) (spec.Log, error) { return to.Log(ctx, t) })
+	return route(ctx, h, t.Item, "", func(to itemHost) (spec.Log, error) { return to.Log(ctx, t) })
 }
 
 func (h *Hosts) Screen(ctx context.Context, id host.LaunchID) (string, error) {
-	return on(ctx, h, id.Item, id.Nonce, func(to itemHost) (string, error) { return to.Screen(ctx, id) })
+	return route(ctx, h, id.Item, id.Nonce, func(to itemHost) (string, error) { return to.Screen(ctx, id) })
 }
 
 // Log brings up a place that is down, since only its files have the transcript. It makes none that was erased.
@@ -22,7 +22,7 @@ func (p *place) Log(ctx context.Context, t host.Transcript) (spec.Log, error) {
 	if p.isNew() {
 		return spec.Log{}, nil
 	}
-	log, err := with(ctx, p, func(l *link) (spec.Log, error) { return brief(wire.Log)(ctx, l.client, t) })
+	log, err := withLink(ctx, p, func(l *link) (spec.Log, error) { return timeLimited(wire.Log)(ctx, l.client, t) })
 	if errors.Is(err, wire.ErrAbsent) {
 		return spec.Log{}, nil
 	}
@@ -34,6 +34,6 @@ func (p *place) Screen(ctx context.Context, id host.LaunchID) (string, error) {
 	if p.isNew() || p.isVacant() {
 		return p.hosts.settings.Load().Local.Screen(ctx, id)
 	}
-	text, err := with(ctx, p, func(l *link) (string, error) { return brief(wire.Scrollback)(ctx, l.client, id) })
+	text, err := withLink(ctx, p, func(l *link) (string, error) { return timeLimited(wire.Scrollback)(ctx, l.client, id) })
 	return boundScrollback(text), err
 }

@@ -96,8 +96,8 @@ func (p *place) hasLaunch(nonce string) bool {
 	return nonce != "" && listing != nil && listing.States[nonce] != ""
 }
 
-// with runs do on the place's link, which it makes if there is none.
-func with[T any](ctx context.Context, p *place, do func(*link) (T, error)) (T, error) {
+// withLink runs do on the place's link, which it makes if there is none.
+func withLink[T any](ctx context.Context, p *place, do func(*link) (T, error)) (T, error) {
 	p.mu.Lock()
 	p.calls++
 	p.mu.Unlock()
@@ -109,7 +109,7 @@ func with[T any](ctx context.Context, p *place, do func(*link) (T, error)) (T, e
 		p.idle.Reset(linger)
 	}()
 	l, err := p.connect(ctx)
-	if err == nil && l.told.Load() != p.hosts.settings.Load() {
+	if err == nil && l.configured.Load() != p.hosts.settings.Load() {
 		err = p.configure(ctx, l)
 	}
 	if errors.Is(err, wire.ErrAbsent) {
@@ -130,6 +130,8 @@ type unreached struct {
 func (e *unreached) Error() string   { return fmt.Sprintf("host %s: %v", e.host, e.cause) }
 func (e *unreached) Unwrap() []error { return []error{host.ErrNoAnswer, e.cause} }
 
+func isUnreached(err error) bool { return errors.As(err, new(*unreached)) }
+
 // reconnect has a link made and its host told the settings, though no worker makes a call.
 func (p *place) reconnect() {
 	if !p.reconnecting.CompareAndSwap(false, true) {
@@ -140,7 +142,7 @@ func (p *place) reconnect() {
 		p.idle.Reset(p.hosts.settings.Load().Linger)
 		return
 	}
-	_, err := with(p.hosts.ctx, p, func(*link) (wire.None, error) { return wire.None{}, nil })
+	_, err := withLink(p.hosts.ctx, p, func(*link) (wire.None, error) { return wire.None{}, nil })
 	if errors.Is(err, wire.ErrAbsent) {
 		_ = p.update(func(r *record) { r.Agent = "" }) // else it is asked again
 	}
@@ -166,7 +168,8 @@ func (p *place) connect(ctx context.Context) (*link, error) {
 		return nil, err
 	}
 	l, err := p.dial(ctx)
-	if p.failure = err; err == nil || ctx.Err() != nil {
+	p.failure = err
+	if err == nil || ctx.Err() != nil {
 		p.failure, p.failures = nil, 0
 	}
 	p.failures++

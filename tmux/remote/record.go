@@ -44,7 +44,7 @@ func placeDir(cfg *config.Config, name string, item spec.Ref) string {
 
 const recordFile = "place.json"
 
-// readRecord returns one that says nothing, and so rules out no agent, if the file is missing or damaged.
+// readRecord returns an empty record if the file is missing or damaged. An agent may then still run in the place.
 func readRecord(dir string) (r record) {
 	data, _ := os.ReadFile(filepath.Join(dir, recordFile))
 	if json.Unmarshal(data, &r) != nil {
@@ -60,7 +60,8 @@ func (p *place) update(change func(*record)) error {
 	before := p.record.Load()
 	r := *before
 	r.Pushable = slices.Clone(r.Pushable)
-	if change(&r); reflect.DeepEqual(r, *before) {
+	change(&r)
+	if reflect.DeepEqual(r, *before) {
 		return nil
 	}
 	r.Host, r.Item = p.name, p.item

@@ -46,7 +46,7 @@ func (h *Hosts) searchCluster(name string) {
 		}
 		found, err := s.cluster(name).List(h.ctx)
 		if err == nil {
-			each(found, func(object kube.Object) { h.takeUp(name, object) })
+			inParallel(found, func(object kube.Object) { h.takeUp(name, object) })
 			return
 		}
 		if failures == 1 && h.ctx.Err() == nil {

@@ -7,15 +7,15 @@ import (
 	"loop/spec"
 )
 
-// fenced is a placement whose network is a proxy.
-type fenced interface {
+// proxied is a placement whose network is a proxy.
+type proxied interface {
 	Allow() error // tells the proxy its list
 	Refused() []string
 }
 
 const refusalsEvery = 2 * time.Second
 
-func (p *place) reportRefusals(ctx context.Context, proxy fenced) {
+func (p *place) reportRefusals(ctx context.Context, proxy proxied) {
 	for reported := 0; ; {
 		for all, record := proxy.Refused(), p.hosts.settings.Load().Refused; record != nil && reported < len(all); reported++ {
 			if record(ctx, p.item, all[reported]) != nil {

@@ -8,9 +8,9 @@ import (
 	"loop/spec/host"
 )
 
-// on calls do with the host of an item, or of one of its launches. A launch that
+// route calls do with the host of an item, or of one of its launches. A launch that
 // a restored ledger lacks can be somewhere else than that ledger would put it.
-func on[T any](ctx context.Context, h *Hosts, item spec.Ref, nonce string, do func(itemHost) (T, error)) (T, error) {
+func route[T any](ctx context.Context, h *Hosts, item spec.Ref, nonce string, do func(itemHost) (T, error)) (T, error) {
 	p, err := h.assignedPlace(ctx, item)
 	if err != nil {
 		return *new(T), fmt.Errorf("%w: %w", host.ErrNoAnswer, err)
@@ -26,57 +26,57 @@ func on[T any](ctx context.Context, h *Hosts, item spec.Ref, nonce string, do fu
 	return do(p)
 }
 
-func (h *Hosts) tell(ctx context.Context, item spec.Ref, nonce string, do func(itemHost) error) error {
-	_, err := on(ctx, h, item, nonce, func(to itemHost) (struct{}, error) { return struct{}{}, do(to) })
+func (h *Hosts) routeNoResult(ctx context.Context, item spec.Ref, nonce string, do func(itemHost) error) error {
+	_, err := route(ctx, h, item, nonce, func(to itemHost) (struct{}, error) { return struct{}{}, do(to) })
 	return err
 }
 
 func (h *Hosts) Prepare(ctx context.Context, plan spec.CheckoutPlan) (host.Workspace, error) {
-	return on(ctx, h, plan.Item, "", func(to itemHost) (host.Workspace, error) { return to.Prepare(ctx, plan) })
+	return route(ctx, h, plan.Item, "", func(to itemHost) (host.Workspace, error) { return to.Prepare(ctx, plan) })
 }
 
 func (h *Hosts) Save(ctx context.Context, item spec.Ref) error {
-	return h.tell(ctx, item, "", func(to itemHost) error { return to.Save(ctx, item) })
+	return h.routeNoResult(ctx, item, "", func(to itemHost) error { return to.Save(ctx, item) })
 }
 
 func (h *Hosts) Remove(ctx context.Context, item spec.Ref, force bool) error {
-	return h.tell(ctx, item, "", func(to itemHost) error { return to.Remove(ctx, item, force) })
+	return h.routeNoResult(ctx, item, "", func(to itemHost) error { return to.Remove(ctx, item, force) })
 }
 
 func (h *Hosts) Find(ctx context.Context, id host.LaunchID) (*host.Started, error) {
-	return on(ctx, h, id.Item, "", func(to itemHost) (*host.Started, error) { return to.Find(ctx, id) })
+	return route(ctx, h, id.Item, "", func(to itemHost) (*host.Started, error) { return to.Find(ctx, id) })
 }
 
 func (h *Hosts) Launch(ctx context.Context, id host.LaunchID, in host.Workspace, how host.LaunchSpec) (*host.Started, error) {
-	return on(ctx, h, id.Item, "", func(to itemHost) (*host.Started, error) { return to.Launch(ctx, id, in, how) })
+	return route(ctx, h, id.Item, "", func(to itemHost) (*host.Started, error) { return to.Launch(ctx, id, in, how) })
 }
 
 func (h *Hosts) Run(ctx context.Context, script host.Script) (host.Result, error) {
-	return on(ctx, h, script.Item, "", func(to itemHost) (host.Result, error) { return to.Run(ctx, script) })
+	return route(ctx, h, script.Item, "", func(to itemHost) (host.Result, error) { return to.Run(ctx, script) })
 }
 
 func (h *Hosts) Look(ctx context.Context, a host.Agent) (host.Observation, error) {
-	return on(ctx, h, a.Item, a.Nonce, func(to itemHost) (host.Observation, error) { return to.Look(ctx, a) })
+	return route(ctx, h, a.Item, a.Nonce, func(to itemHost) (host.Observation, error) { return to.Look(ctx, a) })
 }
 
 func (h *Hosts) Deliver(ctx context.Context, a host.Agent) (host.Observation, error) {
-	return on(ctx, h, a.Item, a.Nonce, func(to itemHost) (host.Observation, error) { return to.Deliver(ctx, a) })
+	return route(ctx, h, a.Item, a.Nonce, func(to itemHost) (host.Observation, error) { return to.Deliver(ctx, a) })
 }
 
 func (h *Hosts) Answer(ctx context.Context, a host.Agent, answer host.Answer) error {
-	return h.tell(ctx, a.Item, a.Nonce, func(to itemHost) error { return to.Answer(ctx, a, answer) })
+	return h.routeNoResult(ctx, a.Item, a.Nonce, func(to itemHost) error { return to.Answer(ctx, a, answer) })
 }
 
 func (h *Hosts) Interrupt(ctx context.Context, a host.Agent) (host.Observation, error) {
-	return on(ctx, h, a.Item, a.Nonce, func(to itemHost) (host.Observation, error) { return to.Interrupt(ctx, a) })
+	return route(ctx, h, a.Item, a.Nonce, func(to itemHost) (host.Observation, error) { return to.Interrupt(ctx, a) })
 }
 
 func (h *Hosts) End(ctx context.Context, a host.Agent) (host.Observation, error) {
-	return on(ctx, h, a.Item, a.Nonce, func(to itemHost) (host.Observation, error) { return to.End(ctx, a) })
+	return route(ctx, h, a.Item, a.Nonce, func(to itemHost) (host.Observation, error) { return to.End(ctx, a) })
 }
 
 func (h *Hosts) Release(ctx context.Context, a host.Agent) error {
-	return h.tell(ctx, a.Item, a.Nonce, func(to itemHost) error { return to.Release(ctx, a) })
+	return h.routeNoResult(ctx, a.Item, a.Nonce, func(to itemHost) error { return to.Release(ctx, a) })
 }
 
 // RunningFor is Running for one item. Only the failure of that item's own host is an error.

@@ -22,7 +22,7 @@ const (
 	maxAsked = 16
 )
 
-// List asks no link, so that none can hold it up: each host sends its own changes.
+// List uses the listing that each host has last sent, so that a slow host cannot hold it up.
 func (h *Hosts) List(ctx context.Context) (map[string]string, error) {
 	states, err := h.settings.Load().Local.List(ctx)
 	if states == nil {
@@ -79,7 +79,8 @@ func (h *Hosts) Pushes(ctx context.Context, seen map[spec.Ref]string) ([]host.Pu
 	var failure error
 	for item, last := range seen {
 		p, err := h.assignedPlace(ctx, item)
-		if failure = errors.Join(failure, err); p == nil {
+		failure = errors.Join(failure, err)
+		if p == nil {
 			local[item] = last
 			continue
 		}

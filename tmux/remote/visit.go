@@ -35,7 +35,7 @@ func (o *Options) Screen(ctx context.Context, name string, id host.LaunchID) (st
 		return "", err
 	}
 	defer l.session.Close()
-	text, err := brief(wire.Scrollback)(ctx, l.client, id)
+	text, err := timeLimited(wire.Scrollback)(ctx, l.client, id)
 	return boundScrollback(text), err
 }
 
@@ -84,6 +84,6 @@ func (v *Visitor) Log(ctx context.Context, t host.Transcript) (spec.Log, error) 
 		return spec.Log{}, err
 	}
 	defer l.session.Close()
-	log, err := brief(wire.Log)(ctx, l.client, t)
+	log, err := timeLimited(wire.Log)(ctx, l.client, t)
 	return boundLog(log, t), err
 }

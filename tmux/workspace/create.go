@@ -85,7 +85,7 @@ func (m *Manager) findStart(ctx context.Context, s site, r *record, plan spec.Ch
 
 	inRepo := plan.PullRepo == "" && plan.PullBranch != remote.defaultBranch && remote.branches[plan.PullBranch] != ""
 	switch {
-	case m.canName(s, plan.PullRepo):
+	case m.hasOwnURL(s, plan.PullRepo):
 		r.Branch, r.PushRepo = plan.PullBranch, plan.PullRepo
 		r.Start, err = m.fetchPull(ctx, s, plan.Pull)
 		return r.Start, err
@@ -106,8 +106,8 @@ func (m *Manager) findStart(ctx context.Context, s site, r *record, plan spec.Ch
 	return r.Start, err
 }
 
-// canName reports whether fork has an address of its own. With no {repo} in workspace.cloneURL, it has none.
-func (m *Manager) canName(s site, fork string) bool {
+// hasOwnURL reports whether fork has an address of its own. With no {repo} in workspace.cloneURL, it has none.
+func (m *Manager) hasOwnURL(s site, fork string) bool {
 	return fork != "" && m.cloneURL(fork) != m.cloneURL(s.item.Repo())
 }
 
@@ -119,7 +119,7 @@ func (m *Manager) recoverBranch(ctx context.Context, s site, r *record, plan spe
 	switch upstream := m.worktreeUpstream(ctx, s); {
 	case upstream != "":
 		r.Branch = upstream
-	case m.canName(s, plan.PullRepo):
+	case m.hasOwnURL(s, plan.PullRepo):
 		r.Branch, r.PushRepo = plan.PullBranch, plan.PullRepo
 	case plan.PullRepo == "" && plan.PullBranch != "" && plan.PullBranch != m.lastDefaultBranch(ctx, s):
 		r.Branch = plan.PullBranch

@@ -32,7 +32,7 @@ type Gateway struct {
 
 // OpenGateway fetches a repository for an item, and the head of pull if that is one of its own. It works in a new folder under tempDir.
 func (m *Manager) OpenGateway(ctx context.Context, item spec.Ref, repo string, pull spec.Ref, tempDir string) (*Gateway, error) {
-	m = m.of(item.Repo())
+	m = m.forRepo(item.Repo())
 	s, err := m.site(spec.NewRef(repo, 1))
 	if err == nil {
 		err = m.initMirror(ctx, s)

@@ -74,7 +74,7 @@ func (m *Manager) inCheckout(dir string) git {
 	return m.local("-C", dir, "--git-dir="+filepath.Join(dir, ".git"))
 }
 
-func (g git) with(stdin string) git {
+func (g git) withStdin(stdin string) git {
 	g.stdin = stdin
 	return g
 }

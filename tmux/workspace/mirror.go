@@ -84,7 +84,7 @@ func (m *Manager) fetch(ctx context.Context, s site) (remote, error) {
 	if err != nil {
 		return remote{}, err
 	}
-	return remote{defaultBranch: name, branches: under(trackingPrefix, refs)}, m.edit(ctx, s, func() error {
+	return remote{defaultBranch: name, branches: under(trackingPrefix, refs)}, m.editMirror(ctx, s, func() error {
 		return m.inMirror(s).do(ctx, "symbolic-ref", trackingPrefix+"HEAD", trackingPrefix+name)
 	})
 }
@@ -148,7 +148,7 @@ func (m *Manager) download(ctx context.Context, s site, repo, refspec string) (m
 	if err != nil {
 		return nil, err
 	}
-	return after, m.edit(ctx, s, func() error {
+	return after, m.editMirror(ctx, s, func() error {
 		var gone strings.Builder
 		for ref, commit := range before {
 			if after[ref] == "" {

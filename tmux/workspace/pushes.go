@@ -14,7 +14,7 @@ import (
 func (m *Manager) Pushes(ctx context.Context, seen map[spec.Ref]string) (pushes []host.Push, err error) {
 	listed := map[string]map[string]string{} // by address
 	for item, last := range seen {
-		m := m.of(item.Repo())
+		m := m.forRepo(item.Repo())
 		if !m.usesGit() {
 			continue
 		}

@@ -55,7 +55,7 @@ func (g git) changeRefs(ctx context.Context, before, after map[string]string) er
 		if commands == "" {
 			continue
 		}
-		if err := g.with(commands).do(ctx, "update-ref", "--stdin"); err != nil {
+		if err := g.withStdin(commands).do(ctx, "update-ref", "--stdin"); err != nil {
 			return err
 		}
 	}
@@ -71,7 +71,7 @@ func (g git) countCommits(ctx context.Context, tips, others []string) (int, erro
 	if len(others) > 0 {
 		revisions += "\n^" + strings.Join(others, "\n^")
 	}
-	out, err := g.with(revisions+"\n").run(ctx, "rev-list", "--ignore-missing", "--stdin")
+	out, err := g.withStdin(revisions+"\n").run(ctx, "rev-list", "--ignore-missing", "--stdin")
 	return len(strings.Fields(out)), err
 }
 

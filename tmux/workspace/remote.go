@@ -13,7 +13,7 @@ import (
 
 // remote is a repository as its server listed it.
 type remote struct {
-	defaultBranch string            // empty if the repository is
+	defaultBranch string            // empty if the repository has no commit
 	branches      map[string]string // the commit of each
 }
 
@@ -60,7 +60,7 @@ func under(prefix string, refs map[string]string) map[string]string {
 // Check asks a repository's server, with the access that a clone would have,
 // whether new items can start there. It returns the branch that they start from.
 func (m *Manager) Check(ctx context.Context, repo string) (base string, err error) {
-	m = m.of(repo)
+	m = m.forRepo(repo)
 	var r remote
 	if r.defaultBranch, err = m.defaultBranch(ctx, repo); err != nil {
 		return "", err
@@ -104,5 +104,5 @@ func (r remote) checkBranch(repo, branch string) error {
 
 // Branches asks GitHub for the commit of each of a repository's branches, under an item's settings.
 func (m *Manager) Branches(ctx context.Context, item spec.Ref, repo string) (map[string]string, error) {
-	return m.of(item.Repo()).listBranches(ctx, repo)
+	return m.forRepo(item.Repo()).listBranches(ctx, repo)
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func (m *Manager) Remove(ctx context.Context, item spec.Ref, force bool) error {
-	m = m.of(item.Repo())
+	m = m.forRepo(item.Repo())
 	if !m.usesGit() {
 		return nil
 	}
@@ -59,7 +59,7 @@ func (m *Manager) remove(ctx context.Context, s site, force bool) error {
 		m.opts.Log.Info("unpushed commits are kept in the mirror", "item", s.item, "branch", s.item.Branch(), "mirror", s.mirror)
 		return nil
 	}
-	return m.edit(ctx, s, func() error { return m.forget(ctx, s, r, saved) })
+	return m.editMirror(ctx, s, func() error { return m.forget(ctx, s, r, saved) })
 }
 
 // forget drops what the mirror has of an item whose commits were all pushed.
@@ -92,7 +92,7 @@ func (m *Manager) discard(ctx context.Context, s site) error {
 	if err := os.Rename(s.dir, trash); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return errors.Join(m.edit(ctx, s, s.dropWorktreeEntry), removeTree(trash))
+	return errors.Join(m.editMirror(ctx, s, s.dropWorktreeEntry), removeTree(trash))
 }
 
 // dropWorktreeEntry removes the mirror's entry for the item's worktree, if it had one.

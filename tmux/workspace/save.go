@@ -23,7 +23,7 @@ func (s site) pushedRef() string   { return s.savedPrefix() + "pushed" }
 
 // Save copies the commits of an item's checkout into the mirror, so that they outlive its folder.
 func (m *Manager) Save(ctx context.Context, item spec.Ref) error {
-	m = m.of(item.Repo())
+	m = m.forRepo(item.Repo())
 	if !m.usesGit() {
 		return nil
 	}
@@ -81,7 +81,7 @@ func (m *Manager) save(ctx context.Context, s site, r record) error {
 			return err
 		}
 	}
-	return m.edit(ctx, s, func() error { return m.inMirror(s).changeRefs(ctx, before, after) })
+	return m.editMirror(ctx, s, func() error { return m.inMirror(s).changeRefs(ctx, before, after) })
 }
 
 // ownRefs returns all that leads to the item's commits, by the names that the mirror saves them under.

@@ -107,9 +107,9 @@ func (m *Manager) lockSite(ctx context.Context, item spec.Ref) (s site, unlock f
 	return s, unlock, err
 }
 
-// edit runs change alone among those that write the mirror's settings and refs.
-// It is never held while the network is waited for.
-func (m *Manager) edit(ctx context.Context, s site, change func() error) error {
+// editMirror runs change under the lock on the mirror's settings and refs.
+// change must not wait for the network, or it would hold up the repository's other items.
+func (m *Manager) editMirror(ctx context.Context, s site, change func() error) error {
 	unlock, err := m.locks.lock(ctx, s.mirror)
 	if err != nil {
 		return err

@@ -35,7 +35,7 @@ func (m *Manager) checkOutSubmodules(ctx context.Context, s site, r record) erro
 	if err := g.do(ctx, "submodule", "--quiet", "update", "--init", "--recursive"); err != nil || r.Fork {
 		return err
 	}
-	return m.edit(ctx, s, func() error { return shareSubmodules(filepath.Join(s.dir, ".git"), s.mirror) })
+	return m.editMirror(ctx, s, func() error { return shareSubmodules(filepath.Join(s.dir, ".git"), s.mirror) })
 }
 
 // checkForkSubmodules refuses submodules that a stranger chose, who could name any repository

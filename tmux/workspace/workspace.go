@@ -44,8 +44,8 @@ func (m *Manager) With(opts Options) *Manager {
 	return &Manager{opts: opts, locks: m.locks}
 }
 
-// of returns the Manager under a repository's own settings. Each exported method starts with it.
-func (m *Manager) of(repo string) *Manager {
+// forRepo returns the Manager under a repository's own settings, which may differ from the top level's.
+func (m *Manager) forRepo(repo string) *Manager {
 	opts := m.opts
 	opts.Config = opts.Config.For(repo)
 	return m.With(opts)
@@ -54,7 +54,7 @@ func (m *Manager) of(repo string) *Manager {
 func (m *Manager) usesGit() bool { return m.opts.Config.Workspace.Mode != "dir" }
 
 func (m *Manager) Prepare(ctx context.Context, plan spec.CheckoutPlan) (host.Workspace, error) {
-	m = m.of(plan.Item.Repo())
+	m = m.forRepo(plan.Item.Repo())
 	if !m.usesGit() {
 		dir := m.opts.Config.Workspace.Dir
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {

@@ -44,7 +44,7 @@ func (p Place) claim() []byte {
 		"spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": %q}}}}`, p.metadata(), cmp.Or(p.Storage, defaultStorage))
 }
 
-// defaults is what podTemplate may change.
+// defaults is the part of the pod that podTemplate may change.
 const defaults = `{"apiVersion": "v1", "kind": "Pod", "spec": {
 	"enableServiceLinks": false, "terminationGracePeriodSeconds": 5,
 	"securityContext": {"runAsUser": 1000, "runAsGroup": 1000, "fsGroup": 1000, "fsGroupChangePolicy": "OnRootMismatch", "seccompProfile": {"type": "RuntimeDefault"}},
@@ -52,8 +52,8 @@ const defaults = `{"apiVersion": "v1", "kind": "Pod", "spec": {
 		"env": [{"name": "HOME", "value": "/loop/home"}], "volumeMounts": [{"name": "tmp", "mountPath": "/tmp"}]}],
 	"volumes": [{"name": "tmp", "emptyDir": {}}]}}`
 
-// fixed is what it may not. The container only waits: the first link starts its host, as on
-// any other machine. With one process namespace, the pod's own init reaps what agents leave.
+// fixed is the part that podTemplate may not change. The container only waits: the first link starts
+// its host, as on any other machine. With one process namespace, the pod's own init reaps what agents leave.
 const fixed = `{%s, "spec": {
 	"automountServiceAccountToken": false, "restartPolicy": "Never", "shareProcessNamespace": true,
 	"securityContext": {"runAsNonRoot": true},
@@ -71,7 +71,8 @@ func (p Place) pod(ctx context.Context) (pod []byte, version string, err error) 
 		}
 	}
 	if p.PodTemplate != "" {
-		if patch("--patch-file=" + p.PodTemplate); err != nil {
+		patch("--patch-file=" + p.PodTemplate)
+		if err != nil {
 			return nil, "", fmt.Errorf("podTemplate %s must be part of a Pod: %w", p.PodTemplate, err)
 		}
 	}

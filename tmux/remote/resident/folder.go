@@ -23,8 +23,8 @@ import (
 )
 
 const (
-	// ListenerFD and lockFD are what a process that Join starts inherits.
-	ListenerFD, lockFD = 3, 4
+	// listenerFD and lockFD are what a process that Join starts inherits.
+	listenerFD, lockFD = 3, 4
 	// patience is for a resident that is just starting or ending.
 	patience, poll = 10 * time.Second, 10 * time.Millisecond
 )
@@ -117,9 +117,9 @@ func (f Folder) start(ctx context.Context, command func() (*exec.Cmd, error), lo
 
 // Inherit takes up what Join has passed to this process, and keeps it from the process's children.
 func Inherit() (listener *os.File) {
-	syscall.CloseOnExec(ListenerFD)
+	syscall.CloseOnExec(listenerFD)
 	syscall.CloseOnExec(lockFD)
-	return os.NewFile(ListenerFD, "listener")
+	return os.NewFile(listenerFD, "listener")
 }
 
 // Listen makes a socket in a private folder, in place of any that is there. Closing it leaves the file.

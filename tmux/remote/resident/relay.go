@@ -24,7 +24,7 @@ func Relay(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 	if err := wire.ReadJSON(stdin, &order); err != nil {
 		return fmt.Errorf("`loop host` is for a daemon to run, and got no order from one: %w", err)
 	}
-	conn, err := obey(ctx, order)
+	conn, err := carryOut(ctx, order)
 	if conn != nil {
 		defer conn.Close()
 		go func() {
@@ -43,7 +43,7 @@ func Relay(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 	return wire.WriteLine(stdout, greeting)
 }
 
-func obey(ctx context.Context, order wire.Order) (wire.Conn, error) {
+func carryOut(ctx context.Context, order wire.Order) (wire.Conn, error) {
 	if order.Protocol != wire.Protocol {
 		return nil, errors.New("the protocols differ")
 	}

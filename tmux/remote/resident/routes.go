@@ -29,8 +29,8 @@ func handle[Req, Res any](s *Server, mux *http.ServeMux, call wire.Call[Req, Res
 	})
 }
 
-// whole lets a short call finish when its link is cut, so that a cut leaves no half of a paste.
-func whole[Req, Res any](serve func(*Machine, context.Context, Req) (Res, error)) func(*Machine, context.Context, Req) (Res, error) {
+// uncancelled lets a short call finish when its link is cut, so that a cut leaves no half of a paste.
+func uncancelled[Req, Res any](serve func(*Machine, context.Context, Req) (Res, error)) func(*Machine, context.Context, Req) (Res, error) {
 	return func(m *Machine, ctx context.Context, req Req) (Res, error) {
 		return serve(m, context.WithoutCancel(ctx), req)
 	}
@@ -55,17 +55,17 @@ func (s *Server) daemonRoutes() *http.ServeMux {
 	handle(s, mux, wire.PutImage, (*Machine).putImage)
 	handle(s, mux, wire.Find, (*Machine).Find)
 	handle(s, mux, wire.Run, (*Machine).Run)
-	handle(s, mux, wire.Look, whole((*Machine).Look))
-	handle(s, mux, wire.Deliver, whole((*Machine).Deliver))
-	handle(s, mux, wire.Interrupt, whole((*Machine).Interrupt))
-	handle(s, mux, wire.End, whole((*Machine).End))
-	handle(s, mux, wire.Launch, whole(func(m *Machine, ctx context.Context, l wire.Launching) (*host.Started, error) {
+	handle(s, mux, wire.Look, uncancelled((*Machine).Look))
+	handle(s, mux, wire.Deliver, uncancelled((*Machine).Deliver))
+	handle(s, mux, wire.Interrupt, uncancelled((*Machine).Interrupt))
+	handle(s, mux, wire.End, uncancelled((*Machine).End))
+	handle(s, mux, wire.Launch, uncancelled(func(m *Machine, ctx context.Context, l wire.Launching) (*host.Started, error) {
 		return m.Launch(ctx, l.ID, l.In, l.How)
 	}))
-	handle(s, mux, wire.Answer, whole(func(m *Machine, ctx context.Context, a wire.Answering) (wire.None, error) {
+	handle(s, mux, wire.Answer, uncancelled(func(m *Machine, ctx context.Context, a wire.Answering) (wire.None, error) {
 		return wire.None{}, m.Answer(ctx, a.Agent, a.Answer)
 	}))
-	handle(s, mux, wire.Release, whole(func(m *Machine, ctx context.Context, a host.Agent) (wire.None, error) {
+	handle(s, mux, wire.Release, uncancelled(func(m *Machine, ctx context.Context, a host.Agent) (wire.None, error) {
 		return wire.None{}, m.Release(ctx, a)
 	}))
 	handle(s, mux, wire.Save, func(m *Machine, ctx context.Context, _ wire.None) (wire.None, error) {

@@ -80,7 +80,7 @@ func (s *Server) serveLink(ctx context.Context, conn net.Conn) {
 		if !s.takeOver(link, hello.Epoch) {
 			return
 		}
-		handler = s.fenced(link, s.daemonRoutes())
+		handler = s.unlessReplaced(link, s.daemonRoutes())
 	}
 	server := &http.Server{Handler: handler, BaseContext: func(net.Listener) context.Context { return ctx }, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn)}
 	_ = server.Serve(link) // it ends with the link
@@ -102,8 +102,8 @@ func (s *Server) takeOver(link *yamux.Session, epoch int64) bool {
 	return isNext
 }
 
-// fenced refuses a call that was still on its way when its link was replaced.
-func (s *Server) fenced(link *yamux.Session, next http.Handler) http.Handler {
+// unlessReplaced refuses a call that was still on its way when its link was replaced.
+func (s *Server) unlessReplaced(link *yamux.Session, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.calls.RLock()
 		defer s.calls.RUnlock()
