@@ -183,7 +183,7 @@ func TestAClockThatJumps(t *testing.T) {
 		r.begin()
 		r.Stop()
 		kept := func() int {
-			return r.count(`payloads WHERE event_seq IN (SELECT seq FROM events WHERE source = 'webhook')`)
+			return r.count(`payloads WHERE event_seq IN (SELECT seq FROM events WHERE source = 'webhook' AND kind = 'issues.labeled')`)
 		}
 		set(10 * year)
 		if r.Loop("run", "--once"); kept() != 1 {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -53,7 +54,7 @@ func TestABodyPastALimitIsRefused(t *testing.T) {
 		r.expect(c.name, got, c.status, c.text)
 		t.Logf("%s: %v", c.name, got)
 	}
-	if n := r.count(`events WHERE kind = 'issue_comment.created'`); n != 2 {
+	if n := r.count(`events WHERE kind = 'issue_comment.created' AND data LIKE '%note _ on%'`); n != 2 {
 		t.Errorf("%d comments are recorded, want the two at the limits", n)
 	}
 	r.accept(h)
@@ -73,10 +74,16 @@ func TestACommentPastAFullQueueIsRefusedOnTheTicket(t *testing.T) {
 	}
 	start := time.Now()
 	r.accept(r.comment(full))
-	extra := full.Comments()[full.comments-1]
-	r.Wait("the notice", func() bool { return len(full.Comments()) > full.comments })
+	having := func(text string) *fake.Comment {
+		all := full.Comments()
+		if i := slices.IndexFunc(all, func(c *fake.Comment) bool { return strings.Contains(c.Body(), text) }); i >= 0 {
+			return all[i]
+		}
+		return nil
+	}
+	r.Wait("the notice", func() bool { return having("the-loop:notice") != nil })
 	t.Logf("comment %d had its notice after %v", full.comments, time.Since(start).Round(time.Millisecond))
-	notice := full.Comments()[full.comments].Body()
+	extra, notice := having(full.note(full.comments)), having("the-loop:notice").Body()
 	for _, want := range []string{"too many updates were already waiting", fmt.Sprint("issuecomment-", extra.Object().ID), "/loop retry"} {
 		if !strings.Contains(notice, want) {
 			t.Errorf("the notice lacks %q:\n%s", want, notice)
