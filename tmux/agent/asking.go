@@ -2,13 +2,13 @@ package agent
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -71,8 +71,19 @@ func shellOptions(input gjson.Result) string {
 	if input.Get("turn_id").Exists() {
 		maps.Copy(options, codexOptions(input))
 	}
-	if home := os.Getenv("CLAUDE_PROJECT_DIR"); home != "" && cmp.Or(input.Get("cwd").Str, home) != home {
-		options["cwd"] = input.Get("cwd")
+	workspace := input.Get("cwd").Str
+	if home := os.Getenv("CLAUDE_PROJECT_DIR"); home != "" {
+		workspace, options["cwd"] = home, input.Get("cwd")
+	}
+	// A folder is named from the workspace, so that a grant holds in the repository's other checkouts.
+	for _, name := range []string{"cwd", "workdir"} {
+		switch within, err := filepath.Rel(workspace, options[name].Str); {
+		case err != nil || workspace == "":
+		case within == ".":
+			delete(options, name)
+		case filepath.IsLocal(within):
+			options[name] = gjson.ParseBytes(gjson.AppendJSONString(nil, within))
+		}
 	}
 	var text strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(options)) {

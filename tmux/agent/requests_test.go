@@ -55,7 +55,7 @@ func TestARequestShowsAllThatItWouldAllow(t *testing.T) {
 	t.Setenv("CLAUDE_PROJECT_DIR", "/work")
 	for input, want := range map[string]string{
 		`"cwd":"/work","tool_name":"Bash","tool_input":{"command":"a\nb","description":"Harmless","timeout":5,"run_in_background":false}`: "a\nb",
-		`"cwd":"/work/sub","tool_name":"Bash","tool_input":{"command":"rm *","dangerouslyDisableSandbox":true}`:                           "rm *\n# cwd: \"/work/sub\"\n# dangerouslyDisableSandbox: true",
+		`"cwd":"/work/sub","tool_name":"Bash","tool_input":{"command":"rm *","dangerouslyDisableSandbox":true}`:                           "rm *\n# cwd: \"sub\"\n# dangerouslyDisableSandbox: true",
 		`"tool_name":"Write","tool_input":{"file_path":"/x","content":"<y>"}`:                                                             "{\n  \"file_path\": \"/x\",\n  \"content\": \"<y>\"\n}",
 		`"details":{"type":"exec","command":"ls; id"}`:                                                                                    "ls; id",
 		shell(strings.Repeat("x", maxText)):                                                                                               strings.Repeat("x", maxText),
@@ -66,6 +66,17 @@ func TestARequestShowsAllThatItWouldAllow(t *testing.T) {
 	}
 	if a := askingOf(gjson.Parse("{" + shell(strings.Repeat("x", maxText+1)) + "}")); a.Flaw != spec.FlawTooLong || len(a.Text) != maxText {
 		t.Errorf("past the limit: %d bytes, and the flaw %q", len(a.Text), a.Flaw)
+	}
+}
+
+func TestARequestIsTheSameInEachCheckout(t *testing.T) {
+	t.Setenv("CLAUDE_PROJECT_DIR", "")
+	for workdir, want := range map[string]string{
+		"/items/7": "ls", "/items/7/web/": "ls\n# workdir: \"web\"", "/items/7/../8": "ls\n# workdir: \"/items/7/../8\"", "/items/70": "ls\n# workdir: \"/items/70\"",
+	} {
+		if a := askingOf(gjson.Parse(`{"cwd":"/items/7","tool_name":"Bash","tool_input":{"command":"ls","workdir":"` + workdir + `"}}`)); a.Text != want {
+			t.Errorf("in %s: %q, want %q", workdir, a.Text, want)
+		}
 	}
 }
 
