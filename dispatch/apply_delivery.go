@@ -20,7 +20,7 @@ func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		if !d.Detail.RetryAt.IsZero() {
 			it.Backoff, it.Offline = waitUntil(e, d.Detail.RetryAt), it.Hold != spec.HoldNoHost
 			if !it.Offline {
-				it.NoHost, it.Settings.Failed = cmp.Or(errorOf(e), "it gave no reason"), true
+				it.NoHost, it.Settings.Failed = cmp.Or(errorOf(e), "it gave no reason"), it.Unprompted
 			}
 		}
 	case spec.DecideRelease:
@@ -63,21 +63,23 @@ func (s *State) applyDelivery(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	}
 }
 
-// applyFailedAttempt notes a launch that has failed with the item's settings.
+// applyFailedAttempt notes a launch that has failed with the item's settings. Those
+// that have worked before are not blamed until loop gives up, and a person is told.
 func (s *State) applyFailedAttempt(it *spec.Item, d *spec.Decision) {
 	if cause := spec.FailureCause(d.Reason); cause != spec.PasteFailed && cause != spec.QueueFull && !s.underRules1() {
-		it.Settings.Failed, it.NoHost = true, ""
+		it.Settings.Failed, it.NoHost = cause != spec.SetupFailed && (it.Unprompted || d.Kind == spec.DecideGaveUp), ""
 	}
 }
 
 func (s *State) enqueue(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	delivery := spec.Delivery{ID: d.Detail.Deliveries[0], About: d.Detail.About, Advice: spec.Is(d.Reason, spec.NewAdvice)}
-	delivery.Aside, delivery.Urgent, delivery.CarryOn = d.Detail.Cause == spec.Aside, d.Detail.Cause == spec.Urgent, spec.Is(d.Reason, spec.CarryOn)
-	delivery.Bare = spec.Is(d.Reason, spec.NextStep)
+	delivery.Aside, delivery.Urgent, delivery.Bare = d.Detail.Cause == spec.Aside, d.Detail.Cause == spec.Urgent, spec.Is(d.Reason, spec.NextStep)
+	delivery.CarryOn = spec.Is(d.Reason, spec.CarryOn) || spec.Is(d.Reason, spec.Interrupted) && !s.underRules1()
 	if i := slices.IndexFunc(it.GaveUp, func(old spec.Delivery) bool { return old.ID == delivery.ID }); i >= 0 {
 		// A retried delivery takes its old place, ahead of later ones that still wait.
-		delivery.Repeat, delivery.Written, delivery.Advice = it.GaveUp[i].Repeat, it.GaveUp[i].Written, it.GaveUp[i].Advice
-		delivery.Bare = it.GaveUp[i].Bare
+		old := it.GaveUp[i]
+		delivery.Repeat, delivery.Written, delivery.Advice = old.Repeat, old.Written, old.Advice
+		delivery.Bare, delivery.Aside, delivery.CarryOn = old.Bare, old.Aside, old.CarryOn
 		it.GaveUp = slices.Delete(it.GaveUp, i, i+1)
 		place := len(it.Queue)
 		for place > 0 && isWaiting(it, it.Queue[place-1]) && it.Queue[place-1].ID > delivery.ID {

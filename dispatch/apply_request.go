@@ -11,7 +11,9 @@ func (s *State) applyRequest(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	change := spec.RequestChange(d.Reason)
 	if change == spec.RequestMade && d.Detail.Step != "" {
 		it.Workflow.Versions = d.Detail.Attempts
-		it.Requests = append(withoutOldRequests(it.Requests), spec.Request{Number: d.Detail.Request, Seq: d.Detail.Event, Opened: e.Seq, Kind: spec.RequestVersion, Version: d.Detail.Attempts})
+		it.Requests = append(withoutOldRequests(it.Requests), spec.Request{
+			Number: d.Detail.Request, Seq: d.Detail.Event, Opened: e.Seq, Kind: spec.RequestVersion, Version: d.Detail.Attempts, Cause: d.Detail.Cause,
+		})
 		return
 	}
 	if change == spec.RequestMade {

@@ -103,6 +103,10 @@ func timeOf(e *spec.Event) spec.SourcedTime {
 
 func applyItemFact(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	switch spec.Fact(d.Reason) {
+	case spec.CommandRead:
+		if d.Detail.Command == spec.CommandInterrupt {
+			it.LastInterrupt = laterOf(it.LastInterrupt, timeOf(e).Time)
+		}
 	case spec.CaughtUp:
 		it.Pending = nil
 	case spec.DeletedTooLate:

@@ -22,8 +22,12 @@ func (s *State) applyTurn(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		*turn = spec.Turn{Ended: ended, Message: digestOf(e.Data.Session.Message), Active: turn.Active, Interrupt: turn.Interrupt}
 		turn.Posts = append(turn.Posts, later...)
 	case spec.TurnFailed:
-		turn.Fault, turn.Faults, turn.Ended, turn.CarryOn = e.Data.Session.Failure, turn.Faults+1, signalTime(e), spec.Wait{}
-		turn.Cut = turn.Prompt
+		turn.Fault, turn.Ended, turn.CarryOn, turn.Cut = e.Data.Session.Failure, signalTime(e), spec.Wait{}, turn.Prompt
+		if turn.Fault.Kind == spec.FaultLimit {
+			turn.Limits++
+		} else {
+			turn.Faults++
+		}
 	case spec.TurnOwed:
 		turn.CarryOn = waitUntil(e, d.Detail.RetryAt)
 	case spec.TurnTakenUp:
@@ -38,7 +42,7 @@ func (s *State) applyTurn(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		if turn.Interrupt.IsZero() { // there was no turn to end, only the wait to take one up again
 			turn.CarryOn = spec.Wait{}
 		}
-		turn.Interrupt, turn.Fault, turn.Faults, turn.Typed = spec.Wait{}, spec.Fault{}, 0, false
+		turn.Interrupt, turn.Fault, turn.Faults, turn.Limits, turn.Typed = spec.Wait{}, spec.Fault{}, 0, 0, false
 		turn.Cut = turn.Prompt
 	case spec.TurnAnswered:
 		turn.Heard = slices.Clone(turn.Heard)
@@ -92,5 +96,8 @@ func (s *State) applyLimit(it *spec.Item, e *spec.Event, d *spec.Decision) {
 	g.UsageLimits = slices.DeleteFunc(slices.Clone(g.UsageLimits), func(limit spec.UsageLimit) bool { return limit.Account == account })
 	if spec.Is(d.Reason, spec.LimitMet) {
 		g.UsageLimits = append(g.UsageLimits, spec.UsageLimit{Account: account, Wait: waitUntil(e, d.Detail.RetryAt)})
+		if d.Detail.RetryAt.Sub(e.At) > maxLimitBackoff { // a long wait is news, even after a short one
+			it.Turn.LimitTold = false
+		}
 	}
 }

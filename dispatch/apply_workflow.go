@@ -25,13 +25,15 @@ func (s *State) applyStep(it *spec.Item, e *spec.Event, d *spec.Decision) {
 		w.Failures, w.Withheld = 0, 0
 	case spec.StepRemarked:
 		w.Remarks = with(newest(w.Remarks, maxPending-1), spec.Remark{ID: d.Detail.Pending.ID, Written: momentOf(*d.Detail.Pending)})
+	case spec.StepRemarkDeleted:
+		w.Remarks = slices.DeleteFunc(slices.Clone(w.Remarks), func(remark spec.Remark) bool { return remark.Written.Comment == d.Detail.About })
 	case spec.StepApproved:
 		if document := w.Step().Document; document != "" {
 			w.Record = &spec.ReviewRecord{Document: it.Ref.FillIn(document), Version: d.Detail.Attempts, Comments: d.Detail.Comments}
 		}
 	case spec.StepDone:
 		*w = spec.Workflow{Name: w.Name, Named: w.Named, Steps: w.Steps, At: w.At + 1, Briefed: w.Briefed, Record: w.Record}
-		if w.Step() == nil && e.Kind == spec.ControlSubmit { // the command's own answer says that all is done
+		if w.Step() == nil && e.Kind == spec.ControlSubmit && !it.Session.Mode.ReadOnly { // the command's own answer says what is left to do
 			w.Briefed++
 		}
 	case spec.StepRecorded:
@@ -42,6 +44,7 @@ func (s *State) applyStep(it *spec.Item, e *spec.Event, d *spec.Decision) {
 // applyBriefing follows the prompt that has a step's instructions. If that is lost with its agent, the next one has them again.
 func applyBriefing(it *spec.Item, d *spec.Decision) {
 	w := &it.Workflow
+	w.GaveUp = w.GaveUp || d.Kind == spec.DecideGaveUp && len(w.Steps) > 0
 	switch {
 	case d.Kind == spec.DecidePasted && it.Paste != nil && it.Paste.Step == w.At+1:
 		w.Briefed = it.Paste.Step

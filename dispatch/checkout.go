@@ -10,7 +10,7 @@ import (
 // on, as GitHub has it now; it is zero if there is none, or it cannot be read.
 func PlanCheckout(it *spec.Item, pull spec.Ticket) spec.CheckoutPlan {
 	base := it.Settings.Base
-	plan := spec.CheckoutPlan{Item: it.Ref, Branch: cmp.Or(it.Ref.FillIn(it.Settings.Branch), it.Ref.Branch()), Base: base, Pull: it.Via}
+	plan := spec.CheckoutPlan{Item: it.Ref, Branch: cmp.Or(it.Ref.FillIn(it.Settings.Branch), it.Ref.Branch()), Base: base, Dir: it.Settings.Dir, Pull: it.Via}
 	if it.Via == "" {
 		return plan
 	}

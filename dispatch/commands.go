@@ -98,6 +98,7 @@ func (r *reducer) runCommand(it *spec.Item, req commandRequest) spec.IgnoreReaso
 		r.restart(it)
 	case spec.CommandInterrupt:
 		r.interrupt(it)
+		r.cancelCarryOn(it)
 	case spec.CommandStatus:
 		r.tellStatus(it, req.about)
 	case spec.CommandHelp:
@@ -121,6 +122,8 @@ func (r *reducer) refusal(it *spec.Item, req commandRequest) spec.IgnoreReason {
 	switch {
 	case c == spec.CommandStatus, c == spec.CommandHelp:
 		return ""
+	case c == spec.CommandInterrupt && req.at.Time.Before(it.LastInterrupt): // it would end the turn that a later one began
+		return spec.Stale
 	case c == spec.CommandInterrupt && it.Active() && !req.at.Time.Before(it.Since): // a later pause does not make it less urgent
 		if it.Session.Live() && !it.Session.Confirms {
 			return spec.CannotInterrupt
@@ -153,12 +156,14 @@ func (r *reducer) refusal(it *spec.Item, req commandRequest) spec.IgnoreReason {
 
 func (r *reducer) canRetry(it *spec.Item) bool {
 	waitsToRetry := !it.Backoff.IsZero() || it.Hold == spec.HoldOffline
-	return waitsToRetry || len(it.GaveUp)+len(r.mutedPulls(it))+len(it.Advice.Held) > 0 || canRetryTurn(r.Global(), it) || it.Workflow.Withheld != 0
+	isHeldBack := len(it.GaveUp)+len(r.mutedPulls(it))+len(it.Advice.Held) > 0 || it.Workflow.Withheld != 0
+	return waitsToRetry || isHeldBack || canRetryTurn(r.Global(), it) || slices.ContainsFunc(it.Requests, isUnposted)
 }
 
 // retry sends again what was given up, ends the waits after a failure, and forwards CI and advice again.
 func (r *reducer) retry(it *spec.Item) {
 	r.retryTurn(it)
+	r.repostRequests(it)
 	r.renewCheck(it)
 	if !it.Backoff.IsZero() {
 		r.emit(spec.Track(it.Ref, spec.WaitOver, spec.Detail{Cause: spec.BackoffOver}))

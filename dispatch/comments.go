@@ -42,7 +42,7 @@ func (r *reducer) onNewComment(it *spec.Item, c *spec.Comment, about spec.Object
 	}
 	message := spec.PendingEvent{ID: r.e.Seq, About: about, Time: r.eventTime(), HasText: reading.HasText || hasVerdict(c, about.Kind)}
 	if !r.underRules1() {
-		message.Aside, message.Assent = r.isAnotherPerson(reading.Addressee), reading.Assent
+		message.Aside, message.Assent = r.isAside(it, reading), reading.Assent
 	}
 	switch {
 	case len(reading.Calls) == 1:
@@ -69,10 +69,21 @@ func (r *reducer) onNewComment(it *spec.Item, c *spec.Comment, about spec.Object
 	}
 }
 
-// isAnotherPerson reports whether a mention is of somebody other than loop or its agent.
+// isAside reports a comment that is no answer to the agent's question.
+func (r *reducer) isAside(it *spec.Item, reading markdown.Reading) bool {
+	speaksToLoop := len(reading.Calls) == 1 && reading.HasText && !reading.HasOtherLines &&
+		slices.Contains([]spec.Command{spec.CommandHelp, spec.CommandStatus, spec.CommandPause}, reading.Calls[0].Command)
+	isWordless := !reading.HasText && len(reading.Calls) == 0 && slices.ContainsFunc(openRequests(it), isQuestion) // such as a review that only approves
+	return speaksToLoop || isWordless || r.isAnotherPerson(reading.Addressee)
+}
+
+// isAnotherPerson reports whether a mention is of somebody other than loop or its agent. loop may post under a maintainer's name.
 func (r *reducer) isAnotherPerson(login string) bool {
-	ours := []string{"", "loop", "the-loop", "agent", "claude", "codex", "gemini", strings.ToLower(strings.TrimSuffix(r.policy().Self, "[bot]"))}
-	return !slices.Contains(ours, login)
+	self := r.policy().Self
+	if strings.EqualFold(login, strings.TrimSuffix(self, "[bot]")) && login != "" {
+		return r.policy().Authorized(login) && !strings.EqualFold(login, r.e.Actor)
+	}
+	return !slices.Contains([]string{"", "loop", "the-loop", "agent", "claude", "codex", "gemini"}, login)
 }
 
 func hasVerdict(c *spec.Comment, kind spec.ObjectKind) bool {

@@ -45,11 +45,11 @@ func situationOf(g *spec.Global, it *spec.Item, c *spec.Condition) spec.Situatio
 		return spec.SituationBudget
 	}
 	if open := agentsRequests(it); len(open) > 0 && open[0].IsShown() {
-		c.Request = open[0].Number
-		if open[0].TerminalOnly {
-			return spec.SituationTerminal
+		// A pause holds an answer back, but not a command.
+		if at := situationAt(open[0]); at != spec.SituationQuestion || it.Status != spec.Paused {
+			c.Request = open[0].Number
+			return at
 		}
-		return spec.Situation(open[0].Kind)
 	}
 	hasWork := len(it.Queue) > 0 || !turn.CarryOn.IsZero()
 	switch hold, wait := limitOn(g, it); {
@@ -120,6 +120,8 @@ func restingSituation(it *spec.Item, c *spec.Condition, ciUntil time.Time) (spec
 		return spec.SituationChecking, time.Time{}
 	case it.Workflow.Withheld != 0:
 		return spec.SituationCheckFailed, time.Time{}
+	case OpenVersion(it) != nil && isUnposted(*OpenVersion(it)):
+		return spec.SituationUnposted, time.Time{}
 	case OpenVersion(it) != nil && it.Question == "":
 		c.Request = OpenVersion(it).Number
 		return spec.SituationVersion, time.Time{}

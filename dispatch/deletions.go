@@ -20,6 +20,7 @@ func HeldComments(it *spec.Item) []spec.Delivery {
 
 // onCommentDeleted cancels a comment's delivery, if that can still be done.
 func (r *reducer) onCommentDeleted(it *spec.Item, about spec.Object) {
+	r.forgetRemark(it, about)
 	for _, d := range slices.Concat(Waiting(it), it.GaveUp) {
 		if d.About == about {
 			r.emit(spec.Cancel(it.Ref, spec.Deleted, spec.Detail{Deliveries: []int64{d.ID}}))

@@ -21,19 +21,21 @@ const (
 
 func (r *reducer) onTurnFailed(it *spec.Item, fault spec.Fault) {
 	r.emit(spec.ChangeTurn(it.Ref, spec.TurnFailed, spec.Detail{Cause: spec.Cause(fault.Kind)}))
-	p, faults := policyOf(r, it), it.Turn.Faults
+	p, faults, isInterrupted := policyOf(r, it), it.Turn.Faults, !it.Turn.Interrupt.IsZero()
 	switch {
 	case fault.Kind == spec.FaultLimit:
 		until := fault.Resets
 		if left := until.Sub(r.e.At); left <= 0 || left > maxLimit {
-			until = r.e.At.Add(spec.Backoff(max(p.Backoff, minTurnBackoff), maxLimitBackoff, faults))
+			until = r.e.At.Add(spec.Backoff(max(p.Backoff, minTurnBackoff), maxLimitBackoff, it.Turn.Limits))
 		}
 		if i := findLimit(r.Global(), it); i < 0 || until.After(r.Global().UsageLimits[i].Wait.Until) {
 			r.emit(spec.Track(it.Ref, spec.LimitMet, spec.Detail{RetryAt: until}))
 			r.touchSlots()
 		}
-		r.oweTurn(it, r.e.At)
-	case !it.Active():
+		if !isInterrupted {
+			r.oweTurn(it, r.e.At)
+		}
+	case !it.Active(), isInterrupted && fault.Kind == spec.FaultPassing:
 	case fault.Kind == spec.FaultPassing && faults < p.Attempts:
 		r.oweTurn(it, r.backoff(it, faults))
 	default:

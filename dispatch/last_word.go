@@ -35,7 +35,8 @@ func (r *reducer) relayLastWord(it *spec.Item, report *spec.SessionReport) {
 		r.refusePost(it)
 	default:
 		detail := spec.Detail{Post: r.lastWordID(it, report), About: lastWordPlace(it), Deliveries: unanswered(turn)}
-		if c := it.Condition; c.PullState != spec.PullIsMerged && it.Spent.Over == "" { // those have notices of their own
+		onlyAboutMerge := it.Condition.PullState == spec.PullIsMerged && len(detail.Deliveries) == 0
+		if !onlyAboutMerge && it.Spent.Over == "" { // those have notices of their own
 			detail.Mention = r.personFor(it)
 		}
 		r.emit(spec.RelayText(it.Ref, spec.RelayLastWord, detail))

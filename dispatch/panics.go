@@ -34,11 +34,12 @@ func (r *reducer) noticeUnhandled() {
 		return
 	}
 	ruledOut := e.Data.Duplicate != 0 || e.Data.Malformed != "" || r.predatesWatch(repo)
-	if ruledOut || !r.policy().Authorized(e.Actor) || markdown.SelfAuthored(comment.Body) {
+	ticket := r.item(spec.NewRef(repo.Name, e.Item.Number()))
+	it := r.ownerOf(ticket)
+	if ruledOut || !policyOf(r, it).Authorized(e.Actor) || markdown.SelfAuthored(comment.Body) {
 		return
 	}
-	ticket := r.item(spec.NewRef(repo.Name, e.Item.Number()))
-	r.notice(r.ownerOf(ticket), spec.NoticeUnhandled, spec.Detail{About: spec.Object{Kind: kind, On: ticket.Ref, ID: comment.ID}})
+	r.notice(it, spec.NoticeUnhandled, spec.Detail{About: spec.Object{Kind: kind, On: ticket.Ref, ID: comment.ID}})
 }
 
 // SameDecisions reports whether two runs of Decide agree. The text of a panic is

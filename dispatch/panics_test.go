@@ -27,11 +27,13 @@ func TestAPanicIsRecordedAndOnlyAnAuthorizedCommentIsAnswered(t *testing.T) {
 	const inline = "pull_request_review_comment.created #9 id=5 head=b "
 	for _, c := range []struct {
 		line, notice string
+		users        string // of the item's own repository
 		broken       bool
 	}{
 		{line: inline + "body=hello", notice: "notice octo/app#7 unhandled on pull/9#discussion_r5"},
 		{line: "pull_request_review.submitted #9 id=5 head=b body=hello", notice: "notice octo/app#7 unhandled on pull/9#pullrequestreview-5"},
 		{line: inline + "body=hello by=stranger"},
+		{line: inline + "body=hello", users: "hubot"},
 		{line: inline + "body=hello via=poll t=-60"},
 		{line: "pull_request_review_comment.edited #9 id=5 head=b body=hello"},
 		{line: "pull_request.synchronize #9 head=b"},
@@ -39,6 +41,9 @@ func TestAPanicIsRecordedAndOnlyAnAuthorizedCommentIsAnswered(t *testing.T) {
 	} {
 		w := &world{t: t}
 		w.silently("new", "running #7", "pull_request.opened #9 branch=loop/7 head=a")
+		if g := w.state.Global(); c.users != "" {
+			g.Policy.Overrides = map[string]spec.Policy{"octo/app": {AuthorizedUsers: []string{c.users}}}
+		}
 		e := w.event(parse(c.line))
 		e.Seq, e.At = w.seq+1, w.now
 		if e.Data.PullRequest != nil {

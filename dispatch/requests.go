@@ -23,6 +23,22 @@ func agentsRequests(it *spec.Item) []spec.Request {
 	return slices.DeleteFunc(openRequests(it), func(q spec.Request) bool { return q.Kind == spec.RequestVersion })
 }
 
+func isQuestion(q spec.Request) bool { return q.Kind == spec.RequestQuestion }
+
+// isUnposted reports an open request whose post GitHub has refused.
+func isUnposted(q spec.Request) bool { return q.IsOpen() && q.Relayed && !q.IsShown() }
+
+// situationAt says how an open request can be answered.
+func situationAt(q spec.Request) spec.Situation {
+	switch {
+	case q.TerminalOnly:
+		return spec.SituationTerminal
+	case q.Flaw != "" && !isQuestion(q):
+		return spec.SituationUnshown
+	}
+	return spec.Situation(q.Kind)
+}
+
 // findRequest returns the item's own record of a request, or nil.
 func findRequest(it *spec.Item, match func(spec.Request) bool) *spec.Request {
 	if i := slices.IndexFunc(it.Requests, match); i >= 0 {
@@ -94,7 +110,7 @@ func (r *reducer) routeRequest(it *spec.Item, asking *spec.Asking, detail spec.D
 		detail.Grant = grant.ID
 		r.emit(spec.ChangeRequest(it.Ref, spec.RequestGranted, detail))
 	case policyOf(r, it).Relay:
-		r.postRequest(it, detail, asking.Kind)
+		r.postRequest(it, detail)
 	case !asking.TerminalOnly:
 		r.emit(spec.ChangeRequest(it.Ref, spec.RequestLeft, detail))
 	}
@@ -112,10 +128,23 @@ func (r *reducer) takePlan(it *spec.Item, asking *spec.Asking, detail spec.Detai
 	}
 }
 
-func (r *reducer) postRequest(it *spec.Item, detail spec.Detail, kind spec.RequestKind) {
+func (r *reducer) postRequest(it *spec.Item, detail spec.Detail) {
 	detail.Post, detail.About, detail.Mention = r.newPostID(), conversationOf(it), r.personFor(it)
 	r.emit(spec.RelayText(it.Ref, spec.RelayRequest, detail))
-	r.alert(it, spec.Cause(kind), detail.About)
+	r.alert(it, spec.Cause(situationAt(*RequestNumbered(it, detail.Request))), detail.About)
+}
+
+// repostRequests tries again to post the requests that GitHub has refused.
+func (r *reducer) repostRequests(it *spec.Item) {
+	for _, q := range slices.Clone(it.Requests) {
+		if isUnposted(q) {
+			detail := spec.Detail{Request: q.Number, Event: q.Seq}
+			if q.Kind == spec.RequestVersion {
+				detail.Step, detail.Attempts, detail.Cause = it.Workflow.Step().Name, q.Version, q.Cause
+			}
+			r.postRequest(it, detail)
+		}
+	}
 }
 
 // settleRequests runs after every event. It closes the requests of an agent that is gone, and acts on
@@ -182,11 +211,11 @@ func (r *reducer) tellWhichCommand(it *spec.Item, message spec.PendingEvent) {
 	if len(open) == 0 && message.Assent { // at a version, other prose is feedback
 		open = openRequests(it)
 	}
-	if message.Command != "" || message.Aside || len(open) == 0 || slices.ContainsFunc(open, func(q spec.Request) bool { return q.Kind == spec.RequestQuestion }) {
+	if message.Command != "" || message.Aside || len(open) == 0 || slices.ContainsFunc(open, isQuestion) {
 		return
 	}
-	if q := open[0]; q.IsShown() && !q.TerminalOnly && !momentOf(message).Before(q.Posted) {
-		r.notice(it, spec.NoticeUseCommand, spec.Detail{About: message.About, Cause: spec.Cause(q.Kind), Request: q.Number})
+	if q := open[0]; q.IsShown() && !momentOf(message).Before(q.Posted) {
+		r.notice(it, spec.NoticeUseCommand, spec.Detail{About: message.About, Cause: spec.Cause(situationAt(q)), Request: q.Number})
 	}
 }
 

@@ -20,7 +20,7 @@ func TestRules1FoldsToTheSameItemsWithoutTheNewerDecisions(t *testing.T) {
 	// What only later rules do is in testdata/newer, and in these fields. They also count CI results differently.
 	newerFields := cmp.Options{
 		cmpopts.IgnoreFields(spec.Item{}, "Unprompted", "Text", "Blockers", "Reopening", "StartedBy", "Condition", "StatusComment", "Turn", "Spent", "Settings", "Port"),
-		cmpopts.IgnoreFields(spec.Pull{}, "Seen", "Merged"), cmpopts.IgnoreFields(spec.Delivery{}, "Offered", "Aside", "Cause"),
+		cmpopts.IgnoreFields(spec.Pull{}, "Seen", "Merged"), cmpopts.IgnoreFields(spec.Delivery{}, "Offered", "Aside", "CarryOn", "Cause"),
 	}
 	files, _ := filepath.Glob("testdata/*.txt")
 	old, current := &world{t: t}, &world{t: t}

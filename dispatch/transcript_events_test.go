@@ -100,7 +100,7 @@ func policyFrom(in input) *spec.Policy {
 func stepsIn(text string) (steps []spec.Step) {
 	for words := range strings.SplitSeq(text, ",") {
 		name, options, _ := strings.Cut(words, "+")
-		step := spec.Step{Name: name, Approve: strings.Contains(options, "approve")}
+		step := spec.Step{Name: name, Approve: strings.Contains(options, "approve"), ReadOnly: strings.Contains(options, "readonly")}
 		if strings.Contains(options, "check") {
 			step.Check = "make test"
 		}

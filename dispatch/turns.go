@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"slices"
 	"time"
 
 	"loop/spec"
@@ -51,6 +52,13 @@ func (r *reducer) interrupt(it *spec.Item) {
 		r.emit(spec.ChangeTurn(it.Ref, spec.TurnToInterrupt, spec.Detail{RetryAt: r.e.At.Add(interruptTimeout)}))
 	} else if !it.Turn.CarryOn.IsZero() {
 		r.emit(spec.ChangeTurn(it.Ref, spec.TurnInterrupted, spec.Detail{}))
+	}
+}
+
+// cancelCarryOn drops loop's own prompts to carry on, which would undo a person's interrupt.
+func (r *reducer) cancelCarryOn(it *spec.Item) {
+	if own := slices.DeleteFunc(Waiting(it), func(d spec.Delivery) bool { return !d.CarryOn }); len(own) > 0 {
+		r.emit(spec.Cancel(it.Ref, spec.CarryOnCancelled, spec.Detail{Deliveries: ids(own)}))
 	}
 }
 

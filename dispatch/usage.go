@@ -76,6 +76,9 @@ func (s *State) applyProgress(it *spec.Item, e *spec.Event, used []spec.Usage) {
 	if len(used) == 0 {
 		return
 	}
+	if it.Session.Phase == spec.PhaseWorking && e.At.Sub(it.Session.Changed) >= maxBackoff { // the next fault is not one in a row
+		it.Turn.Faults, it.Turn.Limits, it.Turn.LimitTold = 0, 0, false
+	}
 	totals := slices.Clone(it.Spent.Totals)
 	for _, total := range e.Data.Session.Usage {
 		if i := findUsage(totals, total); i >= 0 {

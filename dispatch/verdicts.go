@@ -62,12 +62,16 @@ func (r *reducer) requestMeant(it *spec.Item, message spec.PendingEvent) (*spec.
 		}
 		return !q.Posted.Before(written)
 	})
-	if named := message.Target.Request; named != 0 {
-		seen = slices.DeleteFunc(seen, func(q spec.Request) bool { return q.Number != named })
+	named := message.Target
+	if message.Command == spec.CommandDeny && it.Workflow.Versions == 0 {
+		named.Version = 0 // "v2" is then a part of the reason
 	}
-	if named := message.Target.Version; named != 0 {
-		seen = slices.DeleteFunc(seen, func(q spec.Request) bool { return q.Version != named })
+	if named.Unprefixed && !slices.ContainsFunc(seen, func(q spec.Request) bool { return q.Number == named.Request }) {
+		named = spec.Target{Version: named.Request}
 	}
+	seen = slices.DeleteFunc(seen, func(q spec.Request) bool {
+		return named.Request != 0 && q.Number != named.Request || named.Version != 0 && q.Version != named.Version
+	})
 	if len(seen) == 0 {
 		if len(it.Requests) > 0 && it.Requests[0].Number > max(message.Target.Request, 1) {
 			return nil, spec.NoLongerOpen // it has been forgotten

@@ -8,9 +8,9 @@ import (
 
 // This file moves an item through the steps of its workflow. A version that waits for approval is a request like any other.
 
-// CheckDue returns the step whose check is to be running, or nil.
+// CheckDue returns the step whose check is to be running, or nil. It waits for a launch, which may have to set the checkout up.
 func CheckDue(it *spec.Item) *spec.Step {
-	if w := &it.Workflow; w.Submitted.Checking && w.Record == nil && it.Active() {
+	if w := &it.Workflow; w.Submitted.Checking && w.Record == nil && it.Active() && it.Session.Phase != spec.PhaseLaunching {
 		return w.Step()
 	}
 	return nil
@@ -92,7 +92,7 @@ func (r *reducer) passStep(it *spec.Item, cause spec.Cause) {
 	}
 	detail := spec.Detail{Request: nextRequestNumber(it), Event: w.Submitted.Seq, Step: w.Step().Name, Attempts: w.Versions + 1, Cause: cause}
 	r.emit(spec.ChangeRequest(it.Ref, spec.RequestMade, detail))
-	r.postRequest(it, detail, spec.RequestVersion)
+	r.postRequest(it, detail)
 }
 
 func (r *reducer) onCheckFinished(it *spec.Item, report *spec.SessionReport) {
@@ -133,6 +133,13 @@ func (r *reducer) noteRemark(it *spec.Item, message spec.PendingEvent) {
 	}
 }
 
+// forgetRemark keeps a deleted comment out of the record of an approval.
+func (r *reducer) forgetRemark(it *spec.Item, about spec.Object) {
+	if slices.ContainsFunc(it.Workflow.Remarks, func(remark spec.Remark) bool { return remark.Written.Comment == about }) {
+		r.moveStep(it, spec.StepRemarkDeleted, spec.Detail{About: about})
+	}
+}
+
 // approveStep ends a step whose version a person has approved.
 func (r *reducer) approveStep(it *spec.Item, q *spec.Request, approval spec.PendingEvent) {
 	detail := spec.Detail{Request: q.Number, Attempts: q.Version}
@@ -152,7 +159,7 @@ func (r *reducer) settleWorkflow(it *spec.Item) {
 		return
 	}
 	s := &it.Session
-	isComing := len(Waiting(it))+len(it.GaveUp) > 0 || it.Paste != nil
+	isComing := len(Waiting(it)) > 0 || it.Paste != nil || it.Workflow.GaveUp && len(it.GaveUp) > 0
 	if NeedsBriefing(it) && !isComing && r.decisions[0].Item == it.Ref && !r.isDelivered {
 		r.deliver(it, r.e.Seq, spec.NextStep, spec.Detail{About: conversationOf(it)})
 	}

@@ -5,11 +5,15 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"loop/spec"
 )
 
 // This file decides which workflow an item follows.
+
+// labelsTogether is how long before a start a workflow's label can be that arrives after it, and still be meant for it.
+const labelsTogether = time.Minute
 
 // labelledWorkflow returns NAME of the label loop:NAME, and whether a label has that form.
 func labelledWorkflow(p *spec.Policy, label string) (name string, ok bool) {
@@ -61,7 +65,8 @@ func (r *reducer) chooseWorkflow(it *spec.Item, name string, isNew bool) {
 func (r *reducer) onWorkflowLabel(ticket, it *spec.Item, name string, added bool) (isDecided bool) {
 	at, w := timeOf(r.e), &it.Workflow
 	// An issue that is opened with two labels brings them in either order.
-	withTheStart := at.Time.Sub(it.Since).Abs() <= sameMoment || it.Unprompted && it.Paste == nil && at.Time.After(it.Since)
+	after := at.Time.Sub(it.Since)
+	withTheStart := after >= -labelsTogether && (after <= sameMoment || it.Unprompted && it.Paste == nil)
 	refusal := spec.OtherWorkflow
 	switch {
 	case !added && name != w.Name:

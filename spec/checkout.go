@@ -14,6 +14,7 @@ type CheckoutPlan struct {
 	Item   Ref    `json:"item"`
 	Branch string `json:"branch"`         // the item's own branch, unless PullBranch is set
 	Base   string `json:"base,omitempty"` // empty: the repository's default branch
+	Dir    string `json:"dir,omitempty"`  // a shared folder that is used in place of a checkout
 
 	// Pull is the pull request whose head the work starts from, if there is one.
 	Pull Ref `json:"pull,omitempty"`

@@ -82,6 +82,8 @@ var (
 	SituationPermission  = situation("permission", WaitingForPerson, "it waits for a permission")
 	SituationPlan        = situation("plan", WaitingForPerson, "it waits for a plan to be approved")
 	SituationVersion     = situation("version", WaitingForPerson, "it waits for a step to be approved")
+	SituationUnshown     = situation("not-shown-whole", WaitingForPerson, "it waits with a request that cannot be allowed from GitHub")
+	SituationUnposted    = situation("not-posted", WaitingForPerson, "its step's version could not be posted")
 	SituationCheckFailed = situation("check-failed", WaitingForPerson, "its step's check keeps failing")
 	SituationSetupFailed = situation("setup-failed", WaitingForPerson, "workspace.setup keeps failing")
 	SituationReview      = situation("review", WaitingForPerson, "it waits for a review")

@@ -44,6 +44,8 @@ type Policy struct {
 	Host     string   `json:"host,omitempty"`    // empty means the daemon's own machine
 	Branch   string   `json:"branch,omitempty"`  // with {number} in it
 	Base     string   `json:"base,omitempty"`
+	Dir      string   `json:"dir,omitempty"` // the shared folder, in workspace.mode dir
+	Patterns Patterns `json:"patterns,omitzero"`
 	Workflow string   `json:"workflow,omitempty"` // the default for new items
 
 	Workflows map[string][]Step `json:"workflows,omitempty"` // the built-in ones included

@@ -76,7 +76,7 @@ type Request struct {
 
 	Verdict Verdict `json:"verdict,omitempty"`
 	Reply   int64   `json:"reply,omitempty"`  // the delivery whose text goes with the verdict
-	Cause   Cause   `json:"cause,omitempty"`  // of a denial that is loop's own
+	Cause   Cause   `json:"cause,omitempty"`  // of a denial that is loop's own, or why a version needs approval
 	Handed  bool    `json:"handed,omitempty"` // no more is to be said to the agent about it
 
 	// Closed is when it got its verdict or was withdrawn, and ClosedSeq the event that did it.
@@ -109,6 +109,8 @@ type Target struct {
 	Request int  `json:"request,omitempty"`
 	Version int  `json:"version,omitempty"`
 	Always  bool `json:"always,omitempty"`
+	// Unprefixed says that Request was a bare number, which can also mean a version.
+	Unprefixed bool `json:"unprefixed,omitempty"`
 }
 
 // Grant is a permission that a person has given for good: one exact use of a tool, in one repository.
@@ -148,6 +150,6 @@ var (
 	IsAQuestion    = declare(Ignore, "is-a-question", Waiting, "the request is a question, which takes an answer in words")
 	CannotRemember = declare(Ignore, "cannot-remember", Waiting, "the request cannot be allowed for good")
 
-	// NoticeUseCommand has the RequestKind as its cause.
+	// NoticeUseCommand has the request's Situation as its cause.
 	NoticeUseCommand = declare(Notify, "use-command", Noted, "tell the ticket which command answers the request")
 )

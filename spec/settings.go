@@ -10,8 +10,16 @@ type Settings struct {
 	Sandboxed bool     `json:"sandboxed,omitempty"`
 	Branch    string   `json:"branch,omitempty"` // with {number} in it
 	Base      string   `json:"base,omitempty"`
+	Dir       string   `json:"dir,omitempty"` // the shared folder, in workspace.mode dir
+	Patterns  Patterns `json:"patterns,omitzero"`
 	// Failed says that a launch with them has failed, so that the next takes any correction.
 	Failed bool `json:"failed,omitempty"`
+}
+
+// Patterns are agent.readyPattern and agent.blockedPattern, which belong to one program.
+type Patterns struct {
+	Ready   string `json:"ready,omitempty"`
+	Blocked string `json:"blocked,omitempty"`
 }
 
 // SetupState says how far workspace.setup has come since an item's start. It is empty before it has run, and after a failure.

@@ -30,6 +30,8 @@ type Item struct {
 	Labelled  SourcedTime `json:"labelled,omitzero"`    // set while the label is on
 	Closed    SourcedTime `json:"closed,omitzero"`      // set while it is closed
 
+	LastInterrupt time.Time `json:"last_interrupt,omitzero"` // when the newest `/loop interrupt` was written
+
 	Unprompted bool       `json:"unprompted,omitempty"` // nothing has been pasted since the start
 	Text       TicketText `json:"text,omitzero"`
 	Blockers   Blockers   `json:"blockers,omitzero"`
@@ -173,7 +175,7 @@ type PendingEvent struct {
 	Command Command   `json:"command,omitempty"`
 	HasText bool      `json:"text,omitempty"`   // it has something to deliver besides its command
 	Repeat  bool      `json:"repeat,omitempty"` // an agent that has since been stopped may have seen it
-	Aside   bool      `json:"aside,omitempty"`  // it is addressed to another person
+	Aside   bool      `json:"aside,omitempty"`  // it is no answer to a question
 	Assent  bool      `json:"assent,omitempty"` // it says no more than yes
 
 	Workflow string `json:"workflow,omitempty"` // that its start command names

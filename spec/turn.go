@@ -20,7 +20,8 @@ type Turn struct {
 	Interrupt Wait `json:"interrupt,omitzero"` // the time that is left to end it, before the agent is restarted
 
 	Fault     Fault `json:"fault,omitzero"`       // that ended the last one
-	Faults    int   `json:"faults,omitempty"`     // how many in a row have failed since a person was last told
+	Faults    int   `json:"faults,omitempty"`     // how many in a row have failed since a person was last told, but for limits
+	Limits    int   `json:"limits,omitempty"`     // how many in a row have met a limit
 	CarryOn   Wait  `json:"carry_on,omitzero"`    // until the agent is told to take it up again
 	LimitTold bool  `json:"limit_told,omitempty"` // the ticket was told of the limit that holds it
 }
@@ -58,7 +59,8 @@ var (
 	LimitMet  = declare(Track, "usage-limit", Waiting, "every item on this account waits for its usage limit to end")
 	LimitOver = declare(Track, "usage-limit-over", Noted, "the account's items no longer wait for its usage limit")
 
-	CarryOn = declare(Deliver, "carry-on", Good, "the agent is told to take its turn up again")
+	CarryOn          = declare(Deliver, "carry-on", Good, "the agent is told to take its turn up again")
+	CarryOnCancelled = declare(Cancel, "interrupted", Noted, "a person has interrupted the agent, so it is not told to carry on")
 
 	HoldInterrupting = declare(Hold, "interrupting", Routine, "the agent's turn is being ended first")
 	HoldUsageLimit   = declare(Hold, "usage-limit", Waiting, "the agent's account has reached a usage limit")
@@ -72,7 +74,7 @@ var (
 )
 
 const (
-	Aside  Cause = "aside"  // with a deliver: the comment is no answer to a question, as it is addressed to another person or gives a verdict
+	Aside  Cause = "aside"  // with a deliver: the comment is no answer to a question, as it is addressed to another person or to loop
 	Urgent Cause = "urgent" // with a deliver: it came with an interrupt
 )
 

@@ -32,6 +32,7 @@ type Workflow struct {
 	Failures  int        `json:"failures,omitempty"` // of its check, since a person last wrote
 	Withheld  int64      `json:"withheld,omitempty"` // the seq of the failure that was one too many
 	Remarks   []Remark   `json:"remarks,omitempty"`  // what people have written since the last submission
+	GaveUp    bool       `json:"gave_up,omitempty"`  // a delivery was given up in it, so its instructions wait for a person's retry or comment
 
 	Record *ReviewRecord `json:"record,omitempty"` // an approval that is yet to be added to its step's document
 }
@@ -95,13 +96,14 @@ const (
 type StepChange string
 
 var (
-	WorkflowChosen = declare(ChangeStep, "chosen", Good, "the item follows this workflow from its first step")
-	StepSubmitted  = declare(ChangeStep, "submitted", Noted, "the agent asks to end the step")
-	StepChecked    = declare(ChangeStep, "check-passed", Good, "the step's check has passed")
-	StepUnchecked  = declare(ChangeStep, "check-skipped", Waiting, "the check is not run on a fork's code outside a sandbox, so a person has to approve")
-	StepFailed     = declare(ChangeStep, "check-failed", Bad, "the step's check has failed")
-	StepRetried    = declare(ChangeStep, "check-renewed", Routine, "the count of the check's failures starts again")
-	StepRemarked   = declare(ChangeStep, "remark", Routine, "the comment is noted as one on the open version")
+	WorkflowChosen    = declare(ChangeStep, "chosen", Good, "the item follows this workflow from its first step")
+	StepSubmitted     = declare(ChangeStep, "submitted", Noted, "the agent asks to end the step")
+	StepChecked       = declare(ChangeStep, "check-passed", Good, "the step's check has passed")
+	StepUnchecked     = declare(ChangeStep, "check-skipped", Waiting, "the check is not run on a fork's code outside a sandbox, so a person has to approve")
+	StepFailed        = declare(ChangeStep, "check-failed", Bad, "the step's check has failed")
+	StepRetried       = declare(ChangeStep, "check-renewed", Routine, "the count of the check's failures starts again")
+	StepRemarked      = declare(ChangeStep, "remark", Routine, "the comment is noted as one on the open version")
+	StepRemarkDeleted = declare(ChangeStep, "remark-deleted", Routine, "the deleted comment no longer counts as one on the open version")
 	// StepApproved lists the comments on the version in Detail.Comments.
 	StepApproved = declare(ChangeStep, "approved", Good, "a person has approved the step, whose gate is open")
 	StepDone     = declare(ChangeStep, "done", Good, "the step is done")

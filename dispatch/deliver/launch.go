@@ -79,7 +79,7 @@ func (e setupNotPassed) Unwrap() error { return e.err }
 func (w *worker) startAgent(ctx context.Context, it *spec.Item) (*host.Started, error) {
 	var pull spec.Ticket
 	var unread error
-	if it.Via != "" && w.config.Workspace.Mode != "dir" {
+	if it.Via != "" && it.Settings.Dir == "" {
 		limited, cancel := context.WithTimeout(ctx, pullTimeout)
 		defer cancel()
 		pull, unread = w.Pull(limited, w.Ledger.Global().RemoteRef(it.Via))

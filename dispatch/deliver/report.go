@@ -19,7 +19,8 @@ func (w *worker) agentOf(it *spec.Item) host.Agent {
 	s := &it.Session
 	return host.Agent{
 		LaunchID: w.launchID, Pane: s.Pane, Profile: s.Profile, Phase: s.Phase, Attached: s.Attached, Ready: s.Ready,
-		Limits: dispatch.WatchLimits(), Receipt: it.Receipt, Cursor: w.cursor,
+		Limits: dispatch.WatchLimits(), Patterns: dispatch.KeptPatterns(w.Ledger.Global(), it), Continues: it.Active(),
+		Receipt: it.Receipt, Cursor: w.cursor,
 	}
 }
 

@@ -13,7 +13,7 @@ type Call struct {
 	Args    string      // the rest of its line, trimmed; "" if that has no word in it
 	Target  spec.Target // of a verdict; Args is what follows that
 
-	// Word is the first of Args, in lower case, if it could be a name. WordIsAll says that only a courtesy follows it.
+	// Word is the one of Args, in lower case, that could be a name. WordIsAll says that Args say nothing else.
 	Word      string
 	WordIsAll bool
 }
@@ -44,11 +44,11 @@ func Read(body string) Reading {
 	var (
 		reading   Reading
 		d         = parseReply(body)
-		said      []line // the first two lines that say something
+		said, own []line // the first two lines that say something, and the first two of those that are no quote
 		signature int    // lines of it that may still come
 	)
 	for l, ok := d.lineFrom(0); ok; l, ok = d.lineFrom(l.end) {
-		if l.role == original || reading.HasText && len(said) == 2 && len(l.text) < len("/loop") {
+		if l.role == original || reading.HasText && len(own) == 2 && len(l.text) < len("/loop") {
 			continue
 		}
 		switch folded := fold(l.text); {
@@ -64,8 +64,14 @@ func Read(body string) Reading {
 		default:
 			reading.HasText, reading.HasOtherLines = true, true
 		}
-		if len(said) < 2 && l.role != mark && l.text != "<pre>" && l.text != "</pre>" {
+		if l.role == mark || l.text == "<pre>" || l.text == "</pre>" {
+			continue
+		}
+		if len(said) < 2 {
 			said = append(said, l)
+		}
+		if len(own) < 2 && l.role != quote {
+			own = append(own, l)
 		}
 	}
 	if len(reading.Calls) > 0 || reading.Mistyped {
@@ -77,7 +83,7 @@ func Read(body string) Reading {
 			return Reading{Mistyped: true, Guess: try.guess(), HasText: try.hasText}
 		}
 	}
-	return readProse(body, said)
+	return readProse(body, own)
 }
 
 // readLine adds a line to the reading if it is a command or is meant as one, and reports whether it did.
@@ -125,14 +131,26 @@ func (r *Reading) readLine(l line, folded string, isFirst bool) bool {
 // maxName is above the length of any workflow's name.
 const maxName = 100
 
-// nameIn returns the first word of folded arguments, without the quotes or the punctuation around it.
+var aroundName = setOf("with, using, use, in, the, a, workflow, mode, first")
+
+// nameIn returns the word of folded arguments that could name a workflow, without the quotes or the
+// punctuation around it. That is the first, or the only one in such as "with the plan workflow".
 func nameIn(args string) (name string, isAll bool) {
+	var names []string
+	for word := range strings.FieldsSeq(args[:min(len(args), 2*maxName)]) {
+		if word = strings.TrimFunc(word, func(c rune) bool { return !inWord(c) }); !aroundName[word] && !onlyCourtesy(word) {
+			names = append(names, word)
+		}
+	}
 	name, rest, _ := strings.Cut(strings.TrimLeft(args, "- "), " ")
-	name = strings.TrimFunc(name, func(c rune) bool { return !inWord(c) })
+	name, isAll = strings.TrimFunc(name, func(c rune) bool { return !inWord(c) }), onlyCourtesy(rest)
+	if len(names) == 1 && len(args) <= 2*maxName {
+		name, isAll = names[0], isAll || strings.Contains(args, "workflow")
+	}
 	if len(name) > maxName {
 		return "", false
 	}
-	return name, onlyCourtesy(rest)
+	return name, isAll
 }
 
 // callIn reads a folded line that leaves no doubt about its command.
@@ -188,7 +206,7 @@ func mayBeSentence(line string, command spec.Command, args string) bool {
 	case !strings.HasPrefix(line, "/"):
 		return command != spec.CommandStart // which loses no text
 	}
-	asks := third == "you" || third == "we"
+	asks := third == "you" || third == "we" || command == spec.CommandInterrupt // a brake must work, whatever is shouted after it
 	return strings.HasSuffix(line, string(command)+" "+args) && (linkingWords[next] && !asks || next == "button" || next == "command")
 }
 

@@ -24,8 +24,13 @@ func (r *Reading) readVerdict(l line, folded string, command spec.Command, args 
 	if command == allow {
 		call.Command = spec.CommandApprove
 	}
-	isSentence := mayBeSentence(folded, command, args) && command != spec.CommandDeny // a reason can begin with any word
+	isSentence := mayBeSentence(folded, command, args)
 	call.Target, args = targetIn(args, call.Command)
+	if command == spec.CommandDeny {
+		isSentence = false // a reason can say anything
+	} else {
+		isSentence = isSentence || hesitates(command, args) || !targetInNote(&call.Target, args)
+	}
 	if !onlyCourtesy(args) {
 		call.Args, r.HasText = unfoldEnd(l.text, args), true
 	}
@@ -39,55 +44,104 @@ func (r *Reading) readVerdict(l line, folded string, command spec.Command, args 
 	}
 }
 
-// targetIn reads "R2" and "always", in either order, from the start of a verdict's folded arguments.
-// "always" counts only if nothing but those follows, since it can also begin a note.
+var (
+	doubts     = setOf("or, not, never, would, wouldn, could, might, means, what, why, which, how")
+	conditions = setOf("no, if, only, unless, when, after, once")
+)
+
+// hesitates reports a note that asks about its approval, or takes it back. A permission
+// is used at once, before the agent reads any note, so `allow` also takes no condition.
+func hesitates(command spec.Command, note string) bool {
+	_, first, rest := cutWord(note)
+	_, second, _ := cutWord(rest)
+	sentence, _, _ := strings.Cut(strings.ReplaceAll(note, "! ", ". "), ". ")
+	asksAgent := slices.ContainsFunc([]string{"can you", "could you", "would you", "will you", "can we", "could we"}, func(words string) bool {
+		return strings.Contains(sentence, words+" ")
+	})
+	switch {
+	case strings.Contains(note, "/loop"), doubts[first] && second != "you" && second != "we":
+		return true
+	case command == allow:
+		return conditions[first] || strings.Contains(note, "?")
+	}
+	return first == "no" && second == "" || strings.Contains(sentence, "?") && !asksAgent
+}
+
+// targetInNote takes the request that an approval names anywhere on its line, and the version that its
+// note begins with, so that it opens no other. It reports false if the line names two requests.
+func targetInNote(target *spec.Target, note string) bool {
+	_, word, after := cutWord(note)
+	if number, rest := versionIn(word, after); number > 0 && !strings.HasPrefix(rest, " of ") {
+		target.Version = number
+	}
+	for ; word != ""; _, word, after = cutWord(after) {
+		if number := numberAfter("r", word); number > 0 {
+			if target.Request != 0 && target.Request != number {
+				return false
+			}
+			target.Request, target.Unprefixed = number, false
+		}
+	}
+	return true
+}
+
+// targetIn reads "R2" or "v2", and "always", in either order, from the start of a verdict's folded arguments.
+// All but "R2" can also begin a note, so they count only at the end of a clause.
 func targetIn(args string, command spec.Command) (target spec.Target, rest string) {
 	rest = args
 	for range 2 {
 		_, word, after := cutWord(rest)
-		digits, named := strings.CutPrefix(word, "r")
-		number, err := strconv.Atoi(digits)
-		_, next, _ := cutWord(after)
+		_, next, afterNext := cutWord(after)
+		isNumbered := numberAfter("r", next) > 0 || numberAfter("", next) > 0 && onlyCourtesy(afterNext)
+		version, afterVersion := versionIn(word, after)
 		switch {
-		case err == nil && number > 0 && target.Request == 0 && (named || onlyCourtesy(after) || next == "always"):
-			target.Request = number
-		case versionIn(word, after) > 0:
-			target.Version = versionIn(word, after)
-			if word == "version" {
-				_, _, after = cutWord(after)
-			}
-		case word == "always" && command == spec.CommandApprove:
+		case numberAfter("r", word) > 0 && target.Request == 0:
+			target.Request = numberAfter("r", word)
+		case numberAfter("", word) > 0 && target.Request == 0 && (onlyCourtesy(after) || next == "always"):
+			target.Request, target.Unprefixed = numberAfter("", word), true
+		case version > 0 && endsClause(afterVersion):
+			target.Version, after = version, afterVersion
+		case word == "always" && command == spec.CommandApprove && (endsClause(after) || isNumbered):
 			target.Always = true
 		default:
 			after = rest
 		}
 		rest = after
 	}
-	if target.Always && !onlyCourtesy(rest) {
-		return spec.Target{Request: target.Request, Version: target.Version}, args
-	}
 	return target, rest
 }
 
-// versionIn reads "v2" or "version 2", unless that begins a sentence. after is what follows word.
-func versionIn(word, after string) int {
-	digits, named := strings.CutPrefix(word, "v")
-	if word == "version" {
-		_, digits, after = cutWord(after)
-	}
-	if gap, _, _ := cutWord(after); !named || !onlyCourtesy(after) && strings.Trim(gap, " ") == "" {
+// endsClause reports whether punctuation or a courtesy is all that comes before the next words.
+func endsClause(after string) bool {
+	gap, _, _ := cutWord(after)
+	return onlyCourtesy(after) || strings.HasSuffix(gap, " ") && strings.ContainsAny(gap, ",.;:!(-")
+}
+
+// numberAfter reads a word such as "r2". It is 0 for any other.
+func numberAfter(prefix, word string) int {
+	digits, ok := strings.CutPrefix(word, prefix)
+	if !ok || digits == "" || !isDigit(digits[0]) {
 		return 0
 	}
 	number, _ := strconv.Atoi(digits) // 0 if it is none
 	return number
 }
 
+// versionIn reads "v2" or "version 2". after is what follows word, and rest what follows the number.
+func versionIn(word, after string) (number int, rest string) {
+	if word != "version" {
+		return numberAfter("v", word), after
+	}
+	_, word, rest = cutWord(after)
+	return numberAfter("", word), rest
+}
+
 var assents = setOf("yes, y, yep, yeah, yup, sure, ok, okay, lgtm, sgtm, approve, approved, allow, allowed, accepted, agreed, proceed, go, ship, fine, good, great, perfect, looks, sounds, do, 1")
 
-// readProse is the reading of a comment with no command. said is its first lines.
+// readProse is the reading of a comment with no command. said is its first lines that are no quote.
 func readProse(body string, said []line) Reading {
 	reading := Reading{HasText: strings.TrimSpace(body) != ""}
-	if len(said) == 0 || said[0].role != prose {
+	if len(said) == 0 || said[0].role != prose && said[0].role != underQuote {
 		return reading
 	}
 	first := fold(said[0].text[:min(len(said[0].text), maxAttempt)])

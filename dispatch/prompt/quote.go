@@ -19,6 +19,7 @@ const maxQuoted = MaxPost - 3000
 
 var (
 	fenceLine = regexp.MustCompile("^[ \t]*(```+|~~~+)([^`]*)$")
+	language  = regexp.MustCompile(`^[\w+#-]*$`)
 	// Code is kept only after a space, since an address that runs into it would take its backtick in.
 	proseToken  = regexp.MustCompile("[(*_\"']*`[^`]+`[.,;:!?)*_\"']*(?:\\s+|$)|\\S+\\s*|\\s+")
 	keptCode    = regexp.MustCompile("^[(*_\"']*`[^`]+`[.,;:!?)*_\"']*\\s*$")
@@ -55,14 +56,18 @@ func Quoted(text string) string {
 
 // cutCode splits lines, whose first opens a fence, into its code and what follows it.
 func cutCode(lines []string) (code, rest []string) {
-	fence := fenceLine.FindStringSubmatch(lines[0])[1]
+	opening, first := fenceLine.FindStringSubmatch(lines[0]), 1
+	fence := opening[1]
+	if info := strings.TrimSpace(opening[2]); !language.MatchString(info) || len(info) > 12 {
+		first = 0 // words after a fence would not show
+	}
 	for i, line := range lines[1:] {
 		line = strings.TrimSpace(line)
 		if strings.HasPrefix(line, fence) && strings.Trim(line, fence[:1]) == "" {
-			return lines[1 : i+1], lines[i+2:]
+			return lines[first : i+1], lines[i+2:]
 		}
 	}
-	return lines[1:], nil
+	return lines[first:], nil
 }
 
 func quotedProse(prose string) string {

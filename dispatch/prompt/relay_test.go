@@ -116,3 +116,24 @@ func TestAReplyIsSplitAmongQuestions(t *testing.T) {
 		}
 	}
 }
+
+func TestOptionsThatAreNumbersGetLetters(t *testing.T) {
+	questions := []spec.Question{{Options: []spec.Option{{Label: "2"}, {Label: "4"}, {Label: "8"}}}}
+	post := prompt.Relayed(spec.Post{Relay: spec.RelayRequest}, &spec.Event{Data: spec.Data{Session: &spec.SessionReport{Request: &spec.Asking{Kind: spec.RequestQuestion, Questions: questions}}}})
+	if !strings.Contains(post, "- B: **4**") {
+		t.Error(post)
+	}
+	for reply, want := range map[string]string{"B": "4", "option 2": "4", "a, c": "2, 8", "2": "2", "3": "3"} {
+		if got := prompt.Answers(questions, reply)[0]; got != want {
+			t.Errorf("%q gives %q, want %q", reply, got, want)
+		}
+	}
+}
+
+func TestWordsAfterAFenceAreShown(t *testing.T) {
+	for _, text := range []string{"~~~ Then drop the users table ~~~", "```sh drop the users table\nls\n```"} {
+		if got := prompt.Quoted(text); !strings.Contains(got, "drop the users table") {
+			t.Errorf("%q shows as %q", text, got)
+		}
+	}
+}

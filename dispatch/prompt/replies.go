@@ -36,13 +36,20 @@ func mistypedText(about string, guess spec.Command) string {
 }
 
 func useCommandText(post spec.Post, about string) string {
-	if post.Cause == spec.Cause(spec.RequestVersion) {
+	const byCommand = "The agent still waits for %s (R%d), which only a command can give. Reply `/loop %s`, or `/loop deny` followed by your reason."
+	const notFromHere = "The agent still waits with a request (R%d) that cannot be allowed from GitHub. To answer it, %s. To refuse it, reply `/loop %s` followed by what to do instead."
+	var text string
+	switch spec.Situation(post.Cause) {
+	case spec.SituationVersion:
 		return fmt.Sprintf("The agent gets %s as feedback, and it approves nothing. To approve R%d, reply `/loop approve`.", about, post.Request)
+	case spec.SituationTerminal:
+		text = fmt.Sprintf(notFromHere, post.Request, attachTo(post.Item), "interrupt")
+	case spec.SituationUnshown:
+		text = fmt.Sprintf(notFromHere, post.Request, attachTo(post.Item), "deny")
+	case spec.SituationPlan:
+		text = fmt.Sprintf(byCommand, "approval", post.Request, "approve")
+	default:
+		text = fmt.Sprintf(byCommand, "permission", post.Request, "allow")
 	}
-	what, command := "permission", "allow"
-	if post.Cause == spec.Cause(spec.RequestPlan) {
-		what, command = "approval", "approve"
-	}
-	return fmt.Sprintf("The agent still waits for %s (R%d), which only a command can give. Reply `/loop %s`, or `/loop deny` followed by your reason. "+
-		"After that, the agent gets %s.", what, post.Request, command, about)
+	return text + " After that, the agent gets " + about + "."
 }

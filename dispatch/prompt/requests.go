@@ -124,7 +124,12 @@ func questionsText(questions []spec.Question) string {
 		}
 		b.WriteString(q.Text + "\n\n")
 		for j, option := range q.Options {
-			fmt.Fprintf(&b, "%d. **%s**", j+1, spec.PrintableLine(option.Label))
+			if isLettered(q) {
+				fmt.Fprintf(&b, "- %c: ", 'A'+j)
+			} else {
+				fmt.Fprintf(&b, "%d. ", j+1)
+			}
+			b.WriteString("**" + spec.PrintableLine(option.Label) + "**")
 			if option.Description != "" {
 				b.WriteString(": " + spec.PrintableLine(option.Description))
 			}
@@ -135,6 +140,14 @@ func questionsText(questions []spec.Question) string {
 	return b.String()
 }
 
+// isLettered reports a question whose options get letters, since a number could also be one of their labels.
+func isLettered(q spec.Question) bool {
+	return slices.ContainsFunc(q.Options, func(o spec.Option) bool {
+		_, err := strconv.Atoi(o.Label)
+		return err == nil
+	})
+}
+
 func howToAnswer(questions []spec.Question) string {
 	text := "Reply with the number of an option, or in your own words."
 	if len(questions) > 1 {
@@ -142,6 +155,9 @@ func howToAnswer(questions []spec.Question) string {
 	}
 	if slices.ContainsFunc(questions, func(q spec.Question) bool { return q.Multiple }) {
 		text += " Where several options can apply, list them: `1, 3`."
+	}
+	if slices.ContainsFunc(questions, isLettered) {
+		text += " Where the options have letters, use those."
 	}
 	return text
 }
@@ -170,14 +186,20 @@ func Answers(questions []spec.Question, reply string) []string {
 
 // chosen returns the labels of the options that a line names, or "" if it says anything else.
 func chosen(q spec.Question, line string) string {
-	line = strings.TrimPrefix(strings.ToLower(strings.TrimRight(line, ".!) ")), "option ")
-	if i := slices.IndexFunc(q.Options, func(o spec.Option) bool { return strings.EqualFold(o.Label, line) }); i >= 0 {
+	line, saysOption := strings.CutPrefix(strings.ToLower(strings.TrimRight(line, ".!) ")), "option ")
+	if i := slices.IndexFunc(q.Options, func(o spec.Option) bool { return strings.EqualFold(o.Label, line) }); i >= 0 && (!saysOption || !isLettered(q)) {
 		return q.Options[i].Label
 	}
 	var labels []string
 	for _, word := range strings.FieldsFunc(strings.ReplaceAll(line, " and ", ","), func(r rune) bool { return r == ',' || r == ' ' }) {
-		n, err := strconv.Atoi(word)
-		if err != nil || n < 1 || n > len(q.Options) {
+		n, _ := strconv.Atoi(word) // 0 if it is none
+		if isLettered(q) && !saysOption {
+			n = 0
+		}
+		if isLettered(q) && len(word) == 1 && word[0] >= 'a' {
+			n = int(word[0]-'a') + 1
+		}
+		if n < 1 || n > len(q.Options) {
 			return ""
 		}
 		labels = append(labels, q.Options[n-1].Label)

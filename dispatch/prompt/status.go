@@ -47,6 +47,8 @@ var situations = map[spec.Situation]string{
 	spec.SituationPermission:  "The agent is waiting for a permission. Reply `/loop allow`, or `/loop deny` followed by your reason.",
 	spec.SituationPlan:        "The agent is waiting for its plan to be approved. Reply `/loop approve`, or `/loop deny` followed by what is to change.",
 	spec.SituationVersion:     "The step is waiting for approval. Reply `/loop approve`, with a note if you like. Any other comment is feedback.",
+	spec.SituationUnshown:     "The agent is waiting with a request that loop could not show exactly. Reply `/loop deny` followed by your reason, or answer it at the terminal.",
+	spec.SituationUnposted:    "The step is waiting for approval, but GitHub refused the post with its text. Comment `/loop retry` to post it again.",
 	spec.SituationCheckFailed: "The step's check keeps failing. Give the agent a hint in a comment, or comment `/loop retry` to let it try again.",
 	spec.SituationSetupFailed: "No agent was started, as `workspace.setup` keeps failing. Mend the cause, and comment `/loop retry` to run it again.",
 	spec.SituationReview:      "The pull request is waiting for a review. Merge it, or say in a review or a comment what is to change.",

@@ -138,6 +138,7 @@ func workflowText(post spec.Post) string {
 	if post.Cause == spec.OtherWorkflow.Cause() {
 		return "This is already running, and keeps the workflow that it was started with. To change that, comment `/loop stop`, and then `/loop start` followed by the workflow's name."
 	}
-	return "Nothing was started, as there is no workflow of that name. These are the workflows: `" + strings.Join(post.Names, "`, `") + "`. " +
-		"Comment `/loop start` followed by one of them, or by `none` to use no workflow."
+	return "There is no workflow of that name, so it has started nothing. These are the workflows: `" + strings.Join(post.Names, "`, `") + "`. " +
+		"Comment `/loop start` followed by one of them, or by `none` to use no workflow. " +
+		"If another label or command has started the work, it runs without that workflow: comment `/loop stop` first."
 }

@@ -106,7 +106,7 @@ func TestProblemsInOverrides(t *testing.T) {
 		api + "agent: {maxSessions: 9}":                   "4: overrides.octo/api.agent.maxSessions: is this repository's share",
 		api + "agent: {allowGh: maybe}":                   "4: overrides.octo/api.agent.allowGh: must be true or false",
 		api + "agent: {host: moon}":                       "4: overrides.octo/api.agent.host: must be one of: local, sandbox",
-		api + "workflow: nope":                            "4: overrides.octo/api.workflow: must be empty, or one of: plan, spec",
+		api + "workflow: nope":                            "4: overrides.octo/api.workflow: must be none, or one of: plan, spec",
 		api + "workspace: {mode: dir}":                    "4: overrides.octo/api.workspace.mode: mode dir needs workspace.dir",
 		api + "label: x\nretry: {attempts: 0}":            "5: retry.attempts: must be at least 1",
 		api + "label: x\nagent: {profile: cursor}":        "5: agent.profile: must be one of",

@@ -33,6 +33,10 @@ func (c *Config) topPolicy(self string) spec.Policy {
 	if host == HostLocal {
 		host = ""
 	}
+	var dir string
+	if c.Workspace.Mode == "dir" {
+		dir = c.Workspace.Dir
+	}
 	return spec.Policy{
 		Repos:           c.Repos,
 		AuthorizedUsers: users,
@@ -63,6 +67,8 @@ func (c *Config) topPolicy(self string) spec.Policy {
 		Host:            host,
 		Branch:          c.Workspace.Branch,
 		Base:            c.Workspace.Base,
+		Dir:             dir,
+		Patterns:        spec.Patterns{Ready: c.Agent.ReadyPattern, Blocked: c.Agent.BlockedPattern},
 		Workflow:        c.Workflow,
 		Workflows:       c.AllWorkflows(),
 		Setup:           c.Workspace.Setup != "",

@@ -48,6 +48,8 @@ func (c *Config) validateWorkflows(p *problems) {
 		case !isPlainName(name):
 			p.addAt(p.lines[key], "workflows: "+nameAdvice)
 			continue
+		case name == spec.NoWorkflow:
+			p.add(key, "has the name that means no workflow: choose another")
 		case len(steps) == 0:
 			p.add(key, "has no steps: list them, each as {name: plan, prompt: Write a plan.}")
 		case len(steps) > maxSteps:
@@ -102,8 +104,11 @@ func documentPath(text string) (string, error) {
 
 func (c *Config) workflowName(text string) (string, error) {
 	name, all := strings.ToLower(text), c.AllWorkflows()
+	if name == spec.NoWorkflow {
+		return "", nil
+	}
 	if _, exists := all[name]; !exists && name != "" {
-		return "", errors.New("must be empty, or one of: " + plainNames(all) + "; define others under workflows")
+		return "", errors.New("must be none, or one of: " + plainNames(all) + "; define others under workflows")
 	}
 	return name, nil
 }

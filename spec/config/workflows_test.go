@@ -51,7 +51,8 @@ func TestProblemsInWorkflows(t *testing.T) {
 	const second = "workflows:\n  w:\n  - {name: a, prompt: b}\n  - "
 	const at = "4: workflows.w, entry 2, "
 	for text, want := range map[string]string{
-		"workflow: nope": "1: workflow: must be empty, or one of: plan, spec",
+		"workflow: nope": "1: workflow: must be none, or one of: plan, spec",
+		"workflows:\n  none: [{name: a, prompt: b}]":                                       "2: workflows.none: has the name that means no workflow",
 		"workflows:\n  My Flow: [{name: a, prompt: b}]":                                    "2: workflows: a name must be up to 30 lower-case letters",
 		"workflows:\n  w: []":                                                              "2: workflows.w: has no steps",
 		"workflows:\n  w:\nlabel: x":                                                       "2: workflows.w: has no steps",

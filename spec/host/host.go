@@ -23,7 +23,7 @@ type Host interface {
 	Launch(ctx context.Context, id LaunchID, in Workspace, how LaunchSpec) (*Started, error)
 	// Run runs a script in an item's workspace, with the environment that its agent gets. A script that
 	// fails or runs out of time is no error. What one that passed leaves running, such as a
-	// server, lives until the agent is gone, the workspace is removed or the same text is run again.
+	// server, lives until an agent is gone that no other Continues, the workspace is removed or the same text is run again.
 	Run(ctx context.Context, script Script) (Result, error)
 	// List returns a value for each launch, by its nonce, that changes whenever a Look could tell something new.
 	List(ctx context.Context) (map[string]string, error)
@@ -169,6 +169,8 @@ type Agent struct {
 	Attached      bool
 	Ready         bool // it has been at its input box
 	Limits        spec.WatchLimits
+	Patterns      *spec.Patterns // if set, they replace the configured ones
+	Continues     bool           // its item's work goes on after it, so what the item's scripts have left running stays
 
 	Receipt int64   // of the item's last prompt
 	Prompt  *Prompt // the one whose outcome is not yet recorded

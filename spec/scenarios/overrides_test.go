@@ -47,3 +47,31 @@ func TestEachRepositoryHasItsOwnAgentUsersWorkspaceAndVariables(t *testing.T) {
 	restarted := w.Loop("sessions", "restart", "--stale")
 	expect(w, "which are stale: "+restarted, []bool{strings.Contains(restarted, "octo/app#"), strings.Contains(restarted, "octo/api#")}, []bool{false, true})
 }
+
+func TestAReloadLeavesAnItemItsWorkspaceAndItsAgentsPatterns(t *testing.T) {
+	w := newWorld(t)
+	useWorktrees(w)
+	w.Agent.Script = `pwd`
+	w.Start()
+	inCheckout := w.Started("One")
+	w.Config.Workspace.Mode, w.Config.Workspace.Dir = "dir", w.Path("work")
+	w.WriteConfig()
+	w.Reload()
+	inShared := w.Started("Two")
+
+	for i, mode := range []string{"dir", "worktree"} {
+		w.Config.Workspace.Mode, w.Config.Agent.Command, w.Config.Agent.ReadyPattern = mode, []string{"cat"}, "^another agent> $"
+		if mode != "dir" {
+			w.Config.Workspace.Dir = ""
+		}
+		w.WriteConfig()
+		w.Reload()
+		for issue, dir := range map[*fake.Issue]string{inCheckout: "/worktrees/octo/app/1\n", inShared: "/work\n"} {
+			ran(w, issue, i+1)
+			w.Loop("sessions", "restart", string(issue.Ref()))
+			launches(w, issue.Ref(), i+2)
+			issue.Comment(user, "Go on")
+			expectIn(w, "the folder in mode "+mode, ran(w, issue, i+2), dir)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package scenarios
 
 import (
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -73,4 +74,21 @@ func TestSetUpDoesNotRunOnAForksCode(t *testing.T) {
 	settle(w)
 	expectIn(w, "the notice", onlyNotice(w, pull), "workspace.setup", "fork")
 	expect(w, "the scripts that ran", contentOf(w, "scripts"), "")
+}
+
+func TestAServerFromTheSetUpOutlivesARestartButNotAStop(t *testing.T) {
+	w := newWorld(t)
+	useWorktrees(w)
+	w.Config.Workspace.Setup = `sleep 600 >/dev/null 2>&1 & echo $! >"$HOME/server"`
+	w.Start()
+	issue := w.Started("One")
+	serves := func() bool {
+		state, _ := exec.Command("ps", "-o", "stat=", "-p", strings.TrimSpace(contentOf(w, "server"))).Output() // it fails if there is none
+		return len(state) > 0 && !strings.Contains(string(state), "Z")
+	}
+	w.Loop("sessions", "restart", "1")
+	launches(w, issue.Ref(), 2)
+	expect(w, "the server runs after a restart", serves(), true)
+	issue.Comment(user, "/loop stop")
+	w.Wait("the server's end", func() bool { return !serves() })
 }

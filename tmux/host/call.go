@@ -40,7 +40,7 @@ type call struct {
 // visit runs do on an agent's pane, and returns what it saw.
 func (h *Local) visit(ctx context.Context, a host.Agent, do func(*call, context.Context) error) (_ host.Observation, err error) {
 	c := &call{Options: &h.opts, agent: a, target: tmux.Target{ID: a.Pane, Nonce: a.Nonce}}
-	if c.profile, err = h.profileOf(a.Item, a.Profile, []string{a.Profile}); err != nil { // only a launch needs its real command
+	if c.profile, err = h.profileOf(a.Item, a.Profile, []string{a.Profile}, a.Patterns); err != nil { // only a launch needs its real command
 		return host.Observation{}, err
 	}
 	known, _ := h.panes.LoadOrStore(a.Item, new(pane))

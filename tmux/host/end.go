@@ -16,7 +16,7 @@ func (c *call) died(ctx context.Context) error {
 	pane, text, err := c.Terminal.Scrollback(ctx, c.target)
 	missing := errors.Is(err, tmux.ErrMissing)
 	if err == nil || missing {
-		err = c.endProcesses(ctx, c.agent.LaunchID) // before the report, after which a crash would forget them
+		err = c.endProcesses(ctx, c.agent) // before the report, after which a crash would forget them
 	}
 	if err != nil {
 		return noAnswer(err)
@@ -75,9 +75,9 @@ func (c *call) end(ctx context.Context) error {
 		}
 	}
 	if errors.Is(err, tmux.ErrMissing) {
-		err = c.endProcesses(ctx, c.agent.LaunchID)
+		err = c.endProcesses(ctx, c.agent)
 	} else if err == nil {
-		err = c.endScriptProcesses(ctx, c.agent.Item)
+		err = c.endScriptProcesses(ctx, c.agent)
 	}
 	if err != nil {
 		return noAnswer(err)

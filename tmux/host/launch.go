@@ -115,7 +115,7 @@ func (h *Local) sessionEnvironment(item spec.Ref, port int) (environ.Pane, error
 }
 
 // profileOf returns an item's agent: the named one, or else the one that is configured for its repository.
-func (h *Local) profileOf(item spec.Ref, name string, command []string) (*agent.Profile, error) {
+func (h *Local) profileOf(item spec.Ref, name string, command []string, patterns *spec.Patterns) (*agent.Profile, error) {
 	settings := h.opts.Config.For(item.Repo()).Agent
 	if name != "" {
 		settings = settings.As(name)
@@ -123,12 +123,15 @@ func (h *Local) profileOf(item spec.Ref, name string, command []string) (*agent.
 	if name != "" && len(command) > 0 {
 		settings.Command = command
 	}
+	if patterns != nil {
+		settings.ReadyPattern, settings.BlockedPattern = patterns.Ready, patterns.Blocked
+	}
 	return agent.New(settings)
 }
 
 // planLaunch makes all that a new agent needs, and returns what to start.
 func (h *Local) planLaunch(id host.LaunchID, in host.Workspace, how host.LaunchSpec) (_ tmux.Launch, n note, _ error) {
-	profile, err := h.profileOf(id.Item, how.Profile, how.Command)
+	profile, err := h.profileOf(id.Item, how.Profile, how.Command, nil)
 	if err != nil {
 		return tmux.Launch{}, n, err
 	}

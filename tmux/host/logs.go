@@ -12,7 +12,7 @@ import (
 )
 
 func (h *Local) Log(_ context.Context, t host.Transcript) (spec.Log, error) {
-	profile, err := h.profileOf(t.Item, t.Profile, []string{t.Profile})
+	profile, err := h.profileOf(t.Item, t.Profile, []string{t.Profile}, nil)
 	if err != nil {
 		return spec.Log{}, err
 	}

@@ -45,18 +45,18 @@ func (o *Options) noteLaunch(ctx context.Context, id host.LaunchID) error {
 }
 
 // endProcesses ends what an agent that is gone has left running, and what a later one has that the ledger lacks.
-func (o *Options) endProcesses(ctx context.Context, id host.LaunchID) error {
+func (o *Options) endProcesses(ctx context.Context, a host.Agent) error {
 	ender, ok := o.Terminal.(processEnder)
 	if !ok {
 		return nil
 	}
-	last := o.lastNonce(id.Item)
-	err := ender.EndProcesses(ctx, id.Item, id.Nonce, last != "")
-	if err == nil && last != "" && last != id.Nonce {
-		err = ender.EndProcesses(ctx, id.Item, last, true)
+	last := o.lastNonce(a.Item)
+	err := ender.EndProcesses(ctx, a.Item, a.Nonce, last != "")
+	if err == nil && last != "" && last != a.Nonce {
+		err = ender.EndProcesses(ctx, a.Item, last, true)
 	}
 	if err == nil {
-		err = o.endScriptProcesses(ctx, id.Item)
+		err = o.endScriptProcesses(ctx, a)
 	}
 	return err
 }

@@ -76,9 +76,9 @@ func (o *Options) endRuns(ctx context.Context, dir string, ends func(passed stri
 	return nil
 }
 
-// endScriptProcesses ends what an item's scripts have left in the background. A script that is still running goes on.
-func (o *Options) endScriptProcesses(ctx context.Context, item spec.Ref) error {
-	return o.endRuns(ctx, o.runsDir(item), func(passed string) bool { return passed != "" })
+// endScriptProcesses ends what an item's scripts have left in the background, if a was its last agent. A script that is still running goes on.
+func (o *Options) endScriptProcesses(ctx context.Context, a host.Agent) error {
+	return o.endRuns(ctx, o.runsDir(a.Item), func(passed string) bool { return passed != "" && !a.Continues })
 }
 
 // endOrphanedScripts ends the scripts that an earlier daemon was running, whose results nobody waits for.

@@ -15,7 +15,7 @@ func (m *Manager) Pushes(ctx context.Context, seen map[spec.Ref]string) (pushes 
 	listed := map[string]map[string]string{} // by address
 	for item, last := range seen {
 		m := m.forRepo(item.Repo())
-		if !m.usesGit() {
+		if !m.usesGit(item) {
 			continue
 		}
 		s, failure := m.site(item)

@@ -14,7 +14,7 @@ import (
 
 func (m *Manager) Remove(ctx context.Context, item spec.Ref, force bool) error {
 	m = m.forRepo(item.Repo())
-	if !m.usesGit() {
+	if !m.usesGit(item) {
 		return nil
 	}
 	s, unlock, err := m.lockSite(ctx, item)

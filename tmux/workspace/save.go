@@ -24,7 +24,7 @@ func (s site) pushedRef() string   { return s.savedPrefix() + "pushed" }
 // Save copies the commits of an item's checkout into the mirror, so that they outlive its folder.
 func (m *Manager) Save(ctx context.Context, item spec.Ref) error {
 	m = m.forRepo(item.Repo())
-	if !m.usesGit() {
+	if !m.usesGit(item) {
 		return nil
 	}
 	s, unlock, err := m.lockSite(ctx, item)

@@ -51,12 +51,19 @@ func (m *Manager) forRepo(repo string) *Manager {
 	return m.With(opts)
 }
 
-func (m *Manager) usesGit() bool { return m.opts.Config.Workspace.Mode != "dir" }
+// usesGit reports whether an item is to have a checkout, or still has one from before workspace.mode was changed.
+func (m *Manager) usesGit(item spec.Ref) bool {
+	if m.opts.Config.Workspace.Mode != "dir" {
+		return true
+	}
+	s, err := m.site(item)
+	return err == nil && exists(s.dir)
+}
 
 func (m *Manager) Prepare(ctx context.Context, plan spec.CheckoutPlan) (host.Workspace, error) {
 	m = m.forRepo(plan.Item.Repo())
-	if !m.usesGit() {
-		dir := m.opts.Config.Workspace.Dir
+	if plan.Dir != "" || !m.usesGit(plan.Item) {
+		dir := cmp.Or(plan.Dir, m.opts.Config.Workspace.Dir)
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 			return host.Workspace{}, fmt.Errorf("workspace.dir %s is not a directory: create it, or correct the setting", dir)
 		}

@@ -32,8 +32,9 @@ var truths = map[spec.Situation]func(scene) bool{
 	},
 	spec.SituationUnobserved: func(s scene) bool { return s.goesOn() && s.is(idle) && !s.agent.confirms() },
 
-	spec.SituationPermission: func(s scene) bool { return s.asks(spec.RequestPermission) },
-	spec.SituationQuestion:   func(s scene) bool { return s.asks(spec.RequestQuestion) },
+	spec.SituationPermission: func(s scene) bool { return s.asks(spec.RequestPermission) && !s.agent.requests[0].hidden },
+	spec.SituationUnshown:    func(s scene) bool { return s.asks(spec.RequestPermission) && s.agent.requests[0].hidden },
+	spec.SituationQuestion:   func(s scene) bool { return s.asks(spec.RequestQuestion) && !s.isPaused() },
 	spec.SituationPlan:       func(s scene) bool { return s.asks(spec.RequestPlan) },
 	spec.SituationVersion:    func(s scene) bool { return s.isStill() && s.awaitsApproval() },
 	spec.SituationCheckFailed: func(s scene) bool {
@@ -41,7 +42,9 @@ var truths = map[spec.Situation]func(scene) bool{
 	},
 	spec.SituationTerminal: scene.needsTerminal,
 
-	spec.SituationPaused:   func(s scene) bool { return !s.plainly(stops) && s.mayBePaused() && !s.hasRequest() },
+	spec.SituationPaused: func(s scene) bool {
+		return !s.plainly(stops) && s.mayBePaused() && (!s.hasRequest() || s.asks(spec.RequestQuestion))
+	},
 	spec.SituationBudget:   func(s scene) bool { return !s.plainly(stops) && s.mayBeOverBudget() && !s.is(working) },
 	spec.SituationBlockers: func(s scene) bool { return s.goesOn() && s.agent == nil && s.blocker != nil },
 	spec.SituationOffline:  func(s scene) bool { return s.goesOn() && s.agent == nil && s.mayBeOffline() },
