@@ -103,7 +103,7 @@ func (c *Config) validateHost(p *problems, key string, h *Host) {
 // maxHostName is the longest name that DNS allows.
 const maxHostName = 253
 
-var hostSyntax = regexp.MustCompile(`^(\*\.)?[a-z0-9]([a-z0-9._-]*[a-z0-9])?(:\d{1,5})?$`)
+var hostSyntax = regexp.MustCompile(`^((\*\.)?[a-z0-9]([a-z0-9._-]*[a-z0-9])?|\[[0-9a-f.]*:[0-9a-f:.]+\])(:\d\d?\d?\d?\d?)?$`)
 
 func hostName(text string) (string, error) {
 	text = strings.ToLower(text)

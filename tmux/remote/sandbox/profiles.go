@@ -2,6 +2,8 @@ package sandbox
 
 import (
 	"cmp"
+	"fmt"
+	"net"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -56,10 +58,30 @@ func (s Sandbox) Allowed() []string {
 	}
 	agent := profiles[s.Profile]
 	allowed := slices.Concat(own, agent.hosts, registries)
-	if server, err := url.Parse(s.Getenv(agent.baseURL)); err == nil && server.Host != "" {
-		allowed = append(allowed, strings.ToLower(server.Host))
+	if server := s.modelServer(); server != "" {
+		allowed = append(allowed, server)
 	}
 	return allowed
+}
+
+// modelServer is the address that the operator has put in place of the agent's usual one, if any.
+func (s Sandbox) modelServer() string {
+	server, err := url.Parse(s.Getenv(profiles[s.Profile].baseURL))
+	if err != nil {
+		return ""
+	}
+	return strings.ToLower(server.Host)
+}
+
+// refuseLoopback fails for an address that programs inside would look for on the sandbox's own loopback.
+func (s Sandbox) refuseLoopback() error {
+	for _, address := range append(s.Allowed(), s.modelServer()) {
+		if name := (&url.URL{Host: address}).Hostname(); name == "localhost" || net.ParseIP(name).IsLoopback() {
+			return fmt.Errorf("a sandbox has its own loopback, and cannot reach %s: serve that on another address of this machine, "+
+				"and name the new one in allowHosts or in the agent's base URL", address)
+		}
+	}
+	return nil
 }
 
 // IsSignIn reports whether the agent needs a variable to reach its model.

@@ -23,6 +23,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"loop/spec"
 	"loop/tmux/remote/resident"
 	"loop/tmux/remote/wire"
 )
@@ -33,9 +34,11 @@ const (
 	// maxRefusals is how many addresses of one item go to the ledger.
 	maxRefusals = 100
 	connectWait = 30 * time.Second
+	// recheckEvery is how long a connection can outlast its entry in the list.
+	recheckEvery = time.Second
 )
 
-// Allow gives the proxy its list, which holds from its next request.
+// Allow gives the proxy its list, which also ends the connections that it no longer covers.
 func (s Sandbox) Allow() error {
 	list := strings.Join(s.Allowed(), "\n")
 	if before, err := os.ReadFile(s.Folder.Path(allowedFile)); err == nil && string(before) == list {
@@ -83,10 +86,19 @@ func isAddress(name, port string) bool {
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	name, port := strings.ToLower(r.URL.Hostname()), cmp.Or(r.URL.Port(), "80")
 	address := net.JoinHostPort(name, port)
+	listed := func() bool { return isListed(readLines(p.folder.Path(allowedFile)), name, port) }
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	go func() {
+		defer cancel()
+		for spec.Sleep(ctx, recheckEvery) == nil && listed() {
+		}
+	}()
+	r = r.WithContext(ctx)
 	switch {
 	case !isAddress(name, port) || r.Method != http.MethodConnect && r.URL.Scheme != "http":
 		http.Error(w, "loop's proxy takes CONNECT, and requests for http:// addresses", http.StatusBadRequest)
-	case !isListed(readLines(p.folder.Path(allowedFile)), name, port):
+	case !listed():
 		p.noteRefusal(address)
 		http.Error(w, "loop's sandbox does not reach "+address+": the operator can add it to the host's allowHosts, as in [default, "+address+"]", http.StatusForbidden)
 	case r.Method != http.MethodConnect:
@@ -99,9 +111,10 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // isListed takes an entry without a port for 80 and 443, and *.NAME for every host under NAME.
 func isListed(list []string, name, port string) bool {
 	return slices.ContainsFunc(list, func(entry string) bool {
-		pattern, only, hasPort := strings.Cut(entry, ":")
+		address := url.URL{Host: entry}
+		pattern, only := address.Hostname(), address.Port()
 		suffix, isWild := strings.CutPrefix(pattern, "*")
-		portFits := only == port || !hasPort && (port == "80" || port == "443")
+		portFits := only == port || only == "" && (port == "80" || port == "443")
 		return portFits && (pattern == name || isWild && strings.HasSuffix(name, suffix))
 	})
 }
@@ -127,6 +140,7 @@ func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request, address string) {
 	if err != nil {
 		return
 	}
+	defer context.AfterFunc(r.Context(), func() { client.Close(); server.Close() })()
 	_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n") // if either fails, the splice ends at once
 	_, _ = io.CopyN(server, early, int64(early.Reader.Buffered()))
 	wire.Splice(client, server)

@@ -73,7 +73,7 @@ func Available() (bwrap string, _ error) {
 // keeper returns the command that starts the sandbox.
 func (s Sandbox) keeper() (*exec.Cmd, error) {
 	bwrap, err := Available()
-	if err != nil {
+	if err = errors.Join(s.refuseLoopback(), err); err != nil {
 		return nil, err
 	}
 	mounts, err := s.mounts()

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"loop/spec/config"
 	"loop/tmux/remote/resident"
@@ -25,14 +27,15 @@ func check(t *testing.T, err error) {
 }
 
 func TestWhatAListAllows(t *testing.T) {
-	list := []string{"api.example.test", "*.cdn.test", "model.test:8443"}
+	list := []string{"api.example.test", "*.cdn.test", "model.test:8443", "[2001:db8::1]", "[2001:db8::2]:8443"}
 	for address, want := range map[string]bool{
 		"api.example.test:443": true, "api.example.test:80": true, "api.example.test:22": false,
 		"x.api.example.test:443": false, "api.example.test.other.test:443": false,
 		"a.b.cdn.test:443": true, "cdn.test:443": false, "notcdn.test:443": false,
 		"model.test:8443": true, "model.test:443": false,
+		"[2001:db8::1]:443": true, "[2001:db8::1]:22": false, "[2001:db8::2]:8443": true, "[2001:db8::2]:443": false,
 	} {
-		if name, port, _ := strings.Cut(address, ":"); isListed(list, name, port) != want {
+		if name, port, _ := net.SplitHostPort(address); isListed(list, name, port) != want {
 			t.Errorf("%s: want %v", address, want)
 		}
 	}
@@ -141,5 +144,44 @@ func TestOnlyTheSignInLeavesTheOperatorsHome(t *testing.T) {
 	}
 	if want := ".claude/.credentials.json {\"token\":\"dummy\"}\n.claude.json {\"oauthAccount\":{\"id\":1}}\n"; got != want {
 		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestAConnectionEndsWithItsEntry(t *testing.T) {
+	for name, start := range map[string]func(http.Handler) *httptest.Server{"plain": httptest.NewServer, "tunnel": httptest.NewTLSServer} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			site := start(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				w.(http.Flusher).Flush()
+				<-r.Context().Done()
+			}))
+			defer site.Close()
+			s, proxy := startProxy(t, nil, site.Listener.Addr().String())
+			client := site.Client()
+			client.Transport.(*http.Transport).Proxy, client.Timeout = http.ProxyURL(proxy), 20*time.Second
+			response, err := client.Get(site.URL)
+			check(t, err)
+			defer response.Body.Close()
+			s.AllowHosts = []string{"other.test"}
+			check(t, s.Allow())
+			if _, err := io.ReadAll(response.Body); os.IsTimeout(err) {
+				t.Error("the connection stayed open")
+			}
+		})
+	}
+}
+
+func TestAnAddressOnLoopbackIsRefused(t *testing.T) {
+	for _, c := range []struct {
+		entry, server string
+		refused       bool
+	}{
+		{"default", "http://localhost:4000", true}, {"own.test", "http://[::1]:4000", true},
+		{"127.0.0.1:4000", "", true}, {"default", "http://model.test:4000", false},
+	} {
+		s := Sandbox{Host: config.Host{AllowHosts: []string{c.entry}}, Folder: resident.Folder(t.TempDir()), Profile: "claude", Getenv: func(string) string { return c.server }}
+		if _, err := s.keeper(); strings.Contains(fmt.Sprint(err), "its own loopback") != c.refused {
+			t.Errorf("%+v: got %v", c, err)
+		}
 	}
 }
