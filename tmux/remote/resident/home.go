@@ -4,8 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 
 	"github.com/google/renameio/v2"
 
@@ -14,15 +17,48 @@ import (
 
 // furnishHome gives a home of the item's own the agent's sign-in, and answers the questions of an agent's first run.
 func furnishHome(getenv func(string) string, signIn []wire.File) (err error) {
-	for _, file := range append(signIn, firstRun(getenv)...) {
+	// The operator's own sign-in is left as it is.
+	answers := slices.DeleteFunc(firstRun(getenv), func(answer wire.File) bool {
+		return slices.ContainsFunc(signIn, func(own wire.File) bool { return own.Name == answer.Name && !own.Changed.IsZero() })
+	})
+	for _, file := range slices.Concat(signIn, answers) {
 		path := filepath.Join(getenv("HOME"), file.Name)
-		if info, missing := os.Stat(path); missing == nil && !file.Changed.After(info.ModTime()) {
+		if file.Changed.IsZero() {
+			var before, wanted any
+			present, _ := os.ReadFile(path) // one that is missing or damaged is replaced
+			_, _ = json.Unmarshal(present, &before), json.Unmarshal(file.Data, &wanted)
+			after := merged(before, wanted)
+			if reflect.DeepEqual(before, after) {
+				continue
+			}
+			file.Data, _ = json.Marshal(after) // it came from JSON
+		} else if info, missing := os.Stat(path); missing == nil && !file.Changed.After(info.ModTime()) {
 			continue
 		}
 		dir := filepath.Dir(path)
 		err = errors.Join(err, os.MkdirAll(dir, 0o700), renameio.WriteFile(path, file.Data, 0o600, renameio.WithTempDir(dir)))
 	}
 	return err
+}
+
+// merged returns a JSON value that has all of wanted, and keeps the other keys and list entries of before.
+func merged(before, wanted any) any {
+	switch wanted := wanted.(type) {
+	case map[string]any:
+		object, _ := before.(map[string]any)
+		after := map[string]any{}
+		maps.Copy(after, object)
+		for key, value := range wanted {
+			after[key] = merged(object[key], value)
+		}
+		return after
+	case []any:
+		list, _ := before.([]any)
+		return append(slices.DeleteFunc(wanted, func(entry any) bool {
+			return slices.ContainsFunc(list, func(other any) bool { return reflect.DeepEqual(entry, other) })
+		}), list...)
+	}
+	return wanted
 }
 
 func firstRun(getenv func(string) string) []wire.File {

@@ -50,7 +50,7 @@ type Settings struct {
 	SignIn  []File
 }
 
-// File goes under HOME, unless a newer one is there. With no time, it only fills a gap.
+// File goes under HOME, unless a newer one is there. With no time, it is JSON that is merged into the one there.
 type File struct {
 	Name    string
 	Data    []byte
