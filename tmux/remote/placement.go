@@ -81,6 +81,10 @@ func (c command) Shut(ctx context.Context, op wire.Op) error {
 		return err
 	}
 	defer conn.Close()
+	if _, err = greet(ctx, conn); err != nil {
+		return err
+	}
+	_ = wire.WriteLine(conn, wire.Hello{}) // if it fails, the second greeting is missing
 	_, err = greet(ctx, conn)
 	return err
 }

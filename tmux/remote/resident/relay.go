@@ -1,8 +1,10 @@
 package resident
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -18,13 +20,18 @@ import (
 // RootEnv moves the folder in which `loop host` keeps its items.
 const RootEnv = "THE_LOOP_HOST_DIR"
 
+// joinFile, in an item's folder, changes with each join.
+const joinFile = "host.joined"
+
 // Relay reads an order, and carries it out. To join or visit, it connects stdio to the item's resident.
 func Relay(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 	var order wire.Order
 	if err := wire.ReadJSON(stdin, &order); err != nil {
 		return fmt.Errorf("`loop host` is for a daemon to run, and got no order from one: %w", err)
 	}
-	conn, err := carryOut(ctx, order)
+	conn, err := carryOut(ctx, order, func() error {
+		return errors.Join(wire.WriteLine(stdout, wire.Greeting{Protocol: wire.Protocol}), wire.ReadJSON(stdin, new(wire.Hello)))
+	})
 	if conn != nil {
 		defer conn.Close()
 		go func() {
@@ -43,7 +50,8 @@ func Relay(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 	return wire.WriteLine(stdout, greeting)
 }
 
-func carryOut(ctx context.Context, order wire.Order) (wire.Conn, error) {
+// carryOut ends nothing until confirm shows that the order's sender is still there: an order can arrive long after it was given up.
+func carryOut(ctx context.Context, order wire.Order, confirm func() error) (wire.Conn, error) {
 	if order.Protocol != wire.Protocol {
 		return nil, errors.New("the protocols differ")
 	}
@@ -58,11 +66,21 @@ func carryOut(ctx context.Context, order wire.Order) (wire.Conn, error) {
 	switch order.Op {
 	case wire.Visit:
 		return folder.Visit(ctx)
-	case wire.Stop:
-		return nil, folder.Stop(ctx)
-	case wire.Erase:
+	case wire.Stop, wire.Erase:
+		before, _ := os.ReadFile(folder.Path(joinFile)) // a place that is gone has none
+		if err := confirm(); err != nil {
+			return nil, err
+		}
+		if now, _ := os.ReadFile(folder.Path(joinFile)); !bytes.Equal(now, before) { // the confirmation can be late too
+			return nil, errors.New("the place has been joined since the order was given")
+		}
+		if order.Op == wire.Stop {
+			return nil, folder.Stop(ctx)
+		}
 		return nil, folder.Erase(ctx)
 	}
+	// A full disk must not keep the daemon out.
+	_, _ = os.MkdirAll(string(folder), 0o700), os.WriteFile(folder.Path(joinFile), []byte(rand.Text()), 0o600)
 	return folder.Join(ctx, func() (*exec.Cmd, error) {
 		self, err := os.Executable()
 		return exec.Command(self, "host", "serve", folder.Path("state")), err

@@ -17,7 +17,7 @@ import (
 )
 
 // Protocol must be raised with any change that an older end would misread or pass over.
-const Protocol = 1
+const Protocol = 2
 
 const (
 	// A link that is silent for both of these is lost.
@@ -38,7 +38,7 @@ const (
 	Erase Op = "erase" // end its host, and delete its files
 )
 
-// Order is the first line that `loop host` reads.
+// Order is the first line that `loop host` reads. To Stop or Erase, it greets, waits for a Hello, acts, and greets again.
 type Order struct {
 	Protocol int
 	Op       Op

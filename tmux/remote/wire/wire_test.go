@@ -17,12 +17,12 @@ func TestAFarEndThatIsNoUseIsNamedWithItsFix(t *testing.T) {
 	for script, want := range map[string]string{
 		`PATH=/nowhere; "$@"`: "install loop at the far end",
 		"echo 'loop: unexpected argument host. See `loop --help`.' >&2; exit 2": "too old: install this version there",
-		`echo '{"loop_host":99,"Epoch":"other"}'`:                               "speaks protocol 99, and this one 1: install the same version",
+		`echo '{"loop_host":99,"Epoch":"other"}'`:                               "speaks protocol 99, and this one 2: install the same version",
 		`echo 'Permission denied (publickey).' >&2; exit 255`:                   "Permission denied (publickey).): check that the command works by hand",
 		`exit 0`: "exit status 0",
 		`yes`:    "check that the command works by hand",
-		`echo '{"loop_host":1,"error":"no room"}'`:          "no room",
-		`printf 'Welcome!\nmail: '; echo '{"loop_host":1}'`: "<nil>",
+		`echo '{"loop_host":2,"error":"no room"}'`:          "no room",
+		`printf 'Welcome!\nmail: '; echo '{"loop_host":2}'`: "<nil>",
 	} {
 		conn, err := Start([]string{"/bin/sh", "-c", script, "sh"}, []string{"PATH=" + os.Getenv("PATH")}, Order{})
 		if err != nil {
