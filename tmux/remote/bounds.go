@@ -17,14 +17,38 @@ import (
 const (
 	maxLine       = 4 << 10
 	maxText       = 64 << 10
-	maxListed     = 32     // launches, requests, questions and options
-	maxTotals     = 256    // of usage
-	maxSignals    = 20_000 // a restarted daemon hears a launch's signals again
+	maxListed     = 32  // launches, requests, questions and options
+	maxTotals     = 256 // of usage
+	maxSignals    = 500 // the newest; a restarted daemon hears a launch's signals again
 	maxMessages   = 4 << 20
 	maxScrollback = 4 << 20
 	maxCount      = 1 << 48 // no sum of such numbers overflows
 	maxWait       = time.Minute
 )
+
+// Each signal becomes an event, so an item has a budget of them, which gains one every signalGap.
+const signalBudget, signalGap = 2 * maxSignals, 10 * time.Second
+
+// boundSignals keeps the newest signals that the budget covers, and always the last end of a turn.
+func (p *place) boundSignals(signals []host.Signal, now time.Time) (kept []host.Signal) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if full := now.Add(-signalBudget * signalGap); p.signalsSpent.Before(full) {
+		p.signalsSpent = full
+	}
+	hasEnd := false
+	for _, s := range slices.Backward(signals) {
+		isEnd := s.Name == host.SignalStopped || s.Name == host.SignalFailed
+		if next := p.signalsSpent.Add(signalGap); !next.After(now) {
+			p.signalsSpent = next
+		} else if hasEnd || !isEnd {
+			continue
+		}
+		kept, hasEnd = append(kept, s), hasEnd || isEnd
+	}
+	slices.Reverse(kept)
+	return kept
+}
 
 func clip(text string, limit int) string {
 	return strings.ToValidUTF8(text[:min(len(text), limit)], "")

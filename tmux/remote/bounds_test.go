@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -79,5 +80,18 @@ func TestAnObservationIsMovedToThisClockAndKeptInRange(t *testing.T) {
 	}
 	if seen.Phase != "" || seen.Outcome != "" || seen.Wait != maxWait || seen.Ahead.Receipt != maxCount || seen.Usage[0].Input != 0 {
 		t.Errorf("got %+v", seen)
+	}
+}
+
+func TestSignalsAreBoundedOverTime(t *testing.T) {
+	p, now := ownPlace(), time.Now()
+	flood := append(slices.Repeat([]host.Signal{{Name: host.SignalStopped}}, maxSignals-2), host.Signal{Name: host.SignalFailed}, host.Signal{Name: host.SignalPrompt})
+	for look, want := range []int{maxSignals, maxSignals, 1, 1} {
+		if kept := p.boundSignals(flood, now); len(kept) != want || want == 1 && kept[0].Name != host.SignalFailed {
+			t.Errorf("look %d kept %d, want %d", look, len(kept), want)
+		}
+	}
+	if kept := p.boundSignals(flood, now.Add(time.Minute)); !slices.Equal(kept, flood[maxSignals-6:]) {
+		t.Errorf("a minute later: %v", kept)
 	}
 }

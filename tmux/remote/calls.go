@@ -175,6 +175,7 @@ func (p *place) observe(ctx context.Context, call wire.Call[host.Agent, host.Obs
 			_ = p.survey(ctx, l, false) // if this fails, the host's next change updates the listing
 		}
 		boundObservation(&seen, a, l.skew)
+		seen.Signals = p.boundSignals(seen.Signals, time.Now())
 		return seen, err
 	})
 	if errors.Is(err, wire.ErrAbsent) {

@@ -46,6 +46,8 @@ type place struct {
 	link  *link
 	calls int
 	idle  *time.Timer
+
+	signalsSpent time.Time // up to when the budget of signals is used
 }
 
 func newPlace(h *Hosts, name string, item spec.Ref) *place {
