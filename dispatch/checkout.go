@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"cmp"
+	"strings"
 
 	"loop/spec"
 )
@@ -23,6 +24,7 @@ func PlanCheckout(it *spec.Item, pull spec.Ticket) spec.CheckoutPlan {
 	case !spec.ValidBranch(pull.Branch):
 	case pull.Fork && pull.HeadRepo != "":
 		plan.PullBranch, plan.PullRepo = pull.Branch, pull.HeadRepo
+		plan.AuthorsFork = strings.HasPrefix(strings.ToLower(pull.HeadRepo), strings.ToLower(pull.Author)+"/")
 	case !pull.Fork && it.Via.Repo() != it.Ref.Repo(): // a linked pull request can be in another repository
 		plan.PullBranch, plan.PullRepo = pull.Branch, it.Via.Repo()
 	case !pull.Fork && pull.Branch != base: // never push to the branch that everyone works from

@@ -22,6 +22,8 @@ type CheckoutPlan struct {
 	PullBranch string `json:"pull_branch,omitempty"`
 	PullRepo   string `json:"pull_repo,omitempty"` // the fork that has PullBranch
 	Fork       bool   `json:"fork,omitempty"`      // the code may be a stranger's
+	// AuthorsFork says that PullRepo belongs to the author of Pull.
+	AuthorsFork bool `json:"authors_fork,omitempty"`
 	// PullUnread says that GitHub did not describe Pull. A checkout that exists is used, but none is made on a guess.
 	PullUnread bool `json:"pull_unread,omitempty"`
 }
