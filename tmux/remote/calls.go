@@ -51,10 +51,16 @@ func (r *record) allow(plan spec.CheckoutPlan) {
 		r.Agent = "" // if there is one after all, Launch finds it
 	}
 	r.Pull = plan.Pull
-	for _, own := range []branch{
-		{Repo: plan.Item.Repo(), Name: plan.Branch},
-		{Repo: cmp.Or(plan.PullRepo, plan.Item.Repo()), Name: plan.PullBranch, Fork: plan.Fork && plan.PullRepo != ""},
-	} {
+	if plan.PullUnread { // the rest is a guess
+		return
+	}
+	r.Fork = r.Fork || plan.Fork
+	isFork := plan.Fork && plan.PullRepo != ""
+	branches := []branch{{Repo: cmp.Or(plan.PullRepo, plan.Item.Repo()), Name: plan.PullBranch, Fork: isFork, Authors: plan.AuthorsFork}}
+	if !isFork {
+		branches = slices.Insert(branches, 0, branch{Repo: plan.Item.Repo(), Name: plan.Branch})
+	}
+	for _, own := range branches {
 		if own.Name != "" && !slices.Contains(r.Pushable, own) {
 			r.Pushable = append(r.Pushable, own)
 		}
@@ -73,17 +79,15 @@ func (p *place) Save(ctx context.Context, _ spec.Ref) error {
 	return err
 }
 
-// Remove erases the place too, unless it holds saved commits.
+// Remove erases the place too, unless it holds saved commits. A pod that has yet to start is no answer, so the call is made again.
 func (p *place) Remove(ctx context.Context, _ spec.Ref, force bool) error {
 	ctx, cancel := context.WithTimeout(ctx, diskWait)
 	defer cancel()
-	removed, err := withLink(ctx, p, func(l *link) (wire.Removed, error) { return wire.Remove.Do(ctx, l.client, wire.Removal{Force: force}) })
-	switch {
-	case errors.Is(err, wire.ErrAbsent):
-		p.idle.Reset(0)
-		return fmt.Errorf("its files are kept, since they cannot be checked for unpushed work: %s", err.Error())
-	case err != nil || removed.HasSaved:
-		return err
+	if !p.record.Load().Empty {
+		removed, err := withLink(ctx, p, func(l *link) (wire.Removed, error) { return wire.Remove.Do(ctx, l.client, wire.Removal{Force: force}) })
+		if err != nil || removed.HasSaved {
+			return err
+		}
 	}
 	return p.erase(ctx)
 }

@@ -16,7 +16,7 @@ import (
 // configure tells a host its item's settings. It reads env.file and the sign-in anew.
 func (p *place) configure(ctx context.Context, l *link) error {
 	s := p.hosts.settings.Load()
-	if _, err := p.placement(); err != nil {
+	if err := s.refuseMove(p.name, p.item, *p.assignment.Load(), p.record.Load().address); err != nil {
 		return err
 	}
 	pane, err := s.Boundary.Pane(p.item) // which leaves out every credential of GitHub's

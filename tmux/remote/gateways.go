@@ -73,8 +73,10 @@ func (p *place) serveGit(ctx context.Context, l *link, stream net.Conn, service,
 	s, own, pull := p.hosts.settings.Load(), p.ownBranches(), p.record.Load().Pull
 	var gateway *workspace.Gateway
 	err := fmt.Errorf("loop lets %s reach only its own repository, and not %s", p.item, boundLine(repo))
-	if spec.ValidRepo(repo) && (repo == pull.Repo() || slices.ContainsFunc(own, func(b branch) bool { return strings.EqualFold(b.Repo, repo) })) {
-		gateway, err = s.Workspaces.OpenGateway(ctx, p.item, repo, pull, p.dir)
+	if spec.ValidRepo(repo) && (repo == p.item.Repo() || repo == pull.Repo() || slices.ContainsFunc(own, func(b branch) bool { return strings.EqualFold(b.Repo, repo) })) {
+		pulls := append([]spec.Ref{pull}, p.assignment.Load().Pulls...) // their heads show what was pushed to a branch that is gone
+		slices.Sort(pulls)
+		gateway, err = s.Workspaces.OpenGateway(ctx, p.item, repo, slices.Compact(pulls), p.dir)
 		l.offline.Store(errors.Is(err, host.ErrOffline))
 	}
 	if err != nil {
@@ -87,11 +89,15 @@ func (p *place) serveGit(ctx context.Context, l *link, stream net.Conn, service,
 		return gateway.Fetch(ctx, stream)
 	}
 	return gateway.Push(ctx, stream, func(ref string) error {
-		for _, b := range own {
-			if strings.EqualFold(b.Repo, repo) && ref == "refs/heads/"+b.Name && (b.Fork || b.Name != gateway.DefaultBranch()) {
-				return nil
-			}
+		i := slices.IndexFunc(own, func(b branch) bool { return strings.EqualFold(b.Repo, repo) && ref == "refs/heads/"+b.Name })
+		switch {
+		case i < 0:
+			return fmt.Errorf("loop forwards only the item's own branch, %s", own[len(own)-1].Name)
+		case p.hasForksCode() && (!own[i].Fork || gateway.Reaches(p.item.Repo())):
+			return errors.New("loop forwards a fork's code only to that fork, and this is not it")
+		case own[i].Name == gateway.DefaultBranch() && (!own[i].Authors || slices.ContainsFunc(s.Config.Repos, gateway.Reaches)):
+			return errors.New("loop forwards to a default branch only in a fork of the pull request's author that is not in repos")
 		}
-		return fmt.Errorf("loop forwards only the item's own branch, %s", own[len(own)-1].Name)
+		return nil
 	})
 }

@@ -24,6 +24,7 @@ import (
 type Assignment struct {
 	spec.Settings                   // with no Profile, the agent is the configured one
 	Plan          spec.CheckoutPlan // as far as it is known without asking GitHub
+	Pulls         []spec.Ref        // that are linked to it
 }
 
 // Options is what Hosts works with under one configuration. Config and Boundary are enough for Check and for a Visitor.
@@ -73,6 +74,7 @@ func (h *Hosts) Configure(opts Options) {
 	}
 	h.settings.Store(&settings{opts, sync.OnceValue(opts.gitIdentity)})
 	for _, p := range h.allPlaces() {
+		p.updateProxy()
 		if p.currentLink() != nil {
 			go p.reconnect()
 		}

@@ -75,7 +75,8 @@ func open(ctx context.Context, kind placement, op wire.Op) (*link, error) {
 func (p *place) dial(ctx context.Context) (*link, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialWait)
 	defer cancel()
-	kind, err := p.placement()
+	p.updateProxy()
+	kind, at, err := p.placement(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +85,7 @@ func (p *place) dial(ctx context.Context) (*link, error) {
 		return nil, err
 	}
 	if err = p.configure(ctx, l); err == nil {
-		err = p.update(func(r *record) { r.Kind = l.configured.Load().Config.AllHosts()[p.name].Kind })
+		err = p.update(func(r *record) { r.address, r.Empty = at, false })
 	}
 	if err == nil {
 		err = p.survey(ctx, l, false)

@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"errors"
 
 	"loop/spec"
 	"loop/spec/host"
@@ -23,9 +22,6 @@ func (p *place) Log(ctx context.Context, t host.Transcript) (spec.Log, error) {
 		return spec.Log{}, nil
 	}
 	log, err := withLink(ctx, p, func(l *link) (spec.Log, error) { return timeLimited(wire.Log)(ctx, l.client, t) })
-	if errors.Is(err, wire.ErrAbsent) {
-		return spec.Log{}, nil
-	}
 	return boundLog(log, t), err
 }
 

@@ -237,7 +237,7 @@ func (p *place) erase(ctx context.Context) error {
 func (p *place) shut(ctx context.Context, op wire.Op) error {
 	ctx, cancel := context.WithTimeout(ctx, shutWait)
 	defer cancel()
-	kind, err := p.placement()
+	kind, _, err := p.placement(ctx)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"loop/spec"
 	"loop/spec/config"
@@ -21,27 +22,58 @@ type placement interface {
 	Shut(context.Context, wire.Op) error
 }
 
-// placement refuses a name that has come to mean another kind of host: the item's files and its agent are
-// still on the old one, and what was trusted to a sandbox must not run outside one.
-func (p *place) placement() (placement, error) {
-	s, to := p.hosts.settings.Load(), *p.assignment.Load()
-	now, exists := s.Config.AllHosts()[p.name]
-	if was := p.record.Load().Kind; exists && (was != "" && was != now.Kind || to.Sandboxed && !now.Sandboxed()) {
-		return nil, fmt.Errorf("its kind has changed to %s since %s was started on it: put it back, and give the new host another name", now.Kind, p.item)
+// refuseMove fails if a host's name has come to mean somewhere else: the item's files and its agent are
+// still on the old host, and what was trusted to a sandbox must not run outside one.
+func (o *Options) refuseMove(name string, item spec.Ref, to Assignment, was address) error {
+	now, exists := o.Config.AllHosts()[name]
+	var change string
+	switch {
+	case !exists:
+		return fmt.Errorf("%s was started on it, but the configuration no longer has it: put it back under hosts", item)
+	case was.Kind != "" && was.Kind != now.Kind, to.Sandboxed && !now.Sandboxed():
+		change = "its kind has changed to " + now.Kind
+	case was.Instance == "", now.Kind == config.HostSandbox:
+		return nil
+	case was.Instance != o.Config.Instance:
+		return fmt.Errorf("instance has changed since %s was started on it: put it back to %s", item, was.Instance)
+	case !slices.Equal(was.Command, now.Command):
+		change = "its command has changed"
+	default:
+		return nil
 	}
-	return s.placement(p.name, p.item, to)
+	return fmt.Errorf("%s since %s was started on it: put it back, and give the new host another name", change, item)
 }
 
-func (o *Options) placement(name string, item spec.Ref, to Assignment) (placement, error) {
-	switch settings := o.Config.AllHosts()[name]; settings.Kind {
-	case config.HostSandbox:
-		return o.sandbox(name, item, to), nil
-	case config.HostCommand:
-		return command{settings.Command, o.Boundary.Scrubbed(), wire.Order{Instance: o.Config.Instance, Item: item}}, nil
-	case config.HostKubernetes:
-		return o.cluster(name).Place(item), nil
+// placement returns an item's place where it was, or else where the configuration and kubectl now put it.
+func (o *Options) placement(ctx context.Context, name string, item spec.Ref, to Assignment, was address) (_ placement, at address, err error) {
+	if err := o.refuseMove(name, item, to, was); err != nil {
+		return nil, at, err
 	}
-	return nil, fmt.Errorf("%s was started on it, but the configuration no longer has it: put it back under hosts", item)
+	settings := o.Config.AllHosts()[name]
+	at = address{Kind: settings.Kind, Instance: o.Config.Instance, Command: settings.Command}
+	switch settings.Kind {
+	case config.HostSandbox:
+		return o.sandbox(name, item, to), at, nil
+	case config.HostCommand:
+		return command{settings.Command, o.Boundary.Scrubbed(), wire.Order{Instance: o.Config.Instance, Item: item}}, at, nil
+	case config.HostKubernetes:
+		cluster := o.cluster(name)
+		if at.Context, at.Namespace = was.Context, was.Namespace; was.Instance == "" {
+			at.Context, at.Namespace, err = cluster.Resolve(ctx)
+		}
+		cluster.Context, cluster.Namespace = at.Context, at.Namespace
+		return cluster.Place(item), at, err
+	}
+	return nil, at, fmt.Errorf("%s has no place on a host of kind %s", item, settings.Kind)
+}
+
+func (p *place) placement(ctx context.Context) (placement, address, error) {
+	kind, at, err := p.hosts.settings.Load().placement(ctx, p.name, p.item, *p.assignment.Load(), p.record.Load().address)
+	if pod, ok := kind.(kube.Place); ok {
+		pod.Claimed = func() error { return p.update(func(r *record) { r.address, r.Empty = at, true }) }
+		kind = pod
+	}
+	return kind, at, err
 }
 
 func (o *Options) cluster(name string) kube.Cluster {

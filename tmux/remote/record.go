@@ -16,24 +16,36 @@ import (
 
 // record is what the daemon knows of a place without taking its host's word. No agent can write it.
 type record struct {
-	Host string   `json:"host"`
-	Item spec.Ref `json:"item"`
-	Kind string   `json:"kind,omitempty"` // of the host, once it has been reached
-	Up   bool     `json:"up,omitempty"`   // something may run there
+	Host    string   `json:"host"`
+	Item    spec.Ref `json:"item"`
+	address          // once anything has been made there
+	Empty   bool     `json:"empty,omitempty"` // its volume is new, and has never been reached
+	Up      bool     `json:"up,omitempty"`    // something may run there
 	// Agent is the nonce of the launch that runs there, or unknownAgent. It is empty if none does.
 	Agent string `json:"agent,omitempty"`
 
 	Pushable []branch `json:"pushable,omitempty"`
 	Pull     spec.Ref `json:"pull,omitempty"` // the pull request that the work was started on
+	Fork     bool     `json:"fork,omitempty"` // the place has been given a fork's code
 }
 
 const unknownAgent = "?"
 
+// address is what decides where a place is.
+type address struct {
+	Kind      string   `json:"kind,omitempty"`
+	Instance  string   `json:"instance,omitempty"`
+	Command   []string `json:"command,omitempty"`
+	Context   string   `json:"context,omitempty"`
+	Namespace string   `json:"namespace,omitempty"`
+}
+
 // branch is one that the item may push to.
 type branch struct {
-	Repo string `json:"repo"`
-	Name string `json:"name"`
-	Fork bool   `json:"fork,omitempty"` // so it may be the repository's default branch
+	Repo    string `json:"repo"`
+	Name    string `json:"name"`
+	Fork    bool   `json:"fork,omitempty"`
+	Authors bool   `json:"authors,omitempty"` // the fork is that of the pull request's author
 }
 
 func placesDir(cfg *config.Config) string { return filepath.Join(cfg.StateDir, "places") }
@@ -85,4 +97,10 @@ func (p *place) ownBranches() []branch {
 		return planned
 	}
 	return []branch{{Repo: p.item.Repo(), Name: p.assignment.Load().Plan.Branch}}
+}
+
+// hasForksCode goes by the daemon's plans too. If those were lost, any pull request may be a fork's.
+func (p *place) hasForksCode() bool {
+	r := p.record.Load()
+	return r.Fork || len(r.Pushable) == 0 && p.assignment.Load().Plan.Fork
 }

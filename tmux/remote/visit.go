@@ -17,7 +17,7 @@ type Keys = wire.Keys
 func (o *Options) visit(ctx context.Context, name string, id host.LaunchID) (*link, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialWait)
 	defer cancel()
-	kind, err := o.placement(name, id.Item, Assignment{})
+	kind, _, err := o.placement(ctx, name, id.Item, Assignment{}, readRecord(placeDir(o.Config, name, id.Item)).address)
 	if err != nil {
 		return nil, &unreached{name, err}
 	}

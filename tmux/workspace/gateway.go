@@ -30,8 +30,8 @@ type Gateway struct {
 	scratch string // a git directory with GitHub's refs, which borrows the mirror's objects
 }
 
-// OpenGateway fetches a repository for an item, and the head of pull if that is one of its own. It works in a new folder under tempDir.
-func (m *Manager) OpenGateway(ctx context.Context, item spec.Ref, repo string, pull spec.Ref, tempDir string) (*Gateway, error) {
+// OpenGateway fetches a repository for an item, and the heads of those pulls that are its own. It works in a new folder under tempDir.
+func (m *Manager) OpenGateway(ctx context.Context, item spec.Ref, repo string, pulls []spec.Ref, tempDir string) (*Gateway, error) {
 	m = m.forRepo(item.Repo())
 	s, err := m.site(spec.NewRef(repo, 1))
 	if err == nil {
@@ -45,7 +45,10 @@ func (m *Manager) OpenGateway(ctx context.Context, item spec.Ref, repo string, p
 		return nil, err
 	}
 	refs, err := m.inMirror(s).refs(ctx, "refs/tags/")
-	if err == nil && pull.Repo() == repo {
+	for _, pull := range pulls {
+		if err != nil || pull.Repo() != repo {
+			continue
+		}
 		// Whoever needs a head that cannot be had is told that it is missing.
 		if head, _ := m.fetchPull(ctx, s, pull); head != "" {
 			refs[pullHead(pull)] = head
@@ -73,6 +76,9 @@ func (m *Manager) OpenGateway(ctx context.Context, item spec.Ref, repo string, p
 func (g *Gateway) Close() error { return os.RemoveAll(g.scratch) }
 
 func (g *Gateway) DefaultBranch() string { return g.remote.defaultBranch }
+
+// Reaches reports whether repo has the gateway's address. With no {repo} in workspace.cloneURL, every repository has.
+func (g *Gateway) Reaches(repo string) bool { return g.m.cloneURL(repo) == g.m.cloneURL(g.repo) }
 
 // Fetch serves git-upload-pack. Only what GitHub's refs lead to can be asked for: the mirror also has other items' commits.
 func (g *Gateway) Fetch(ctx context.Context, conn io.ReadWriter) error {

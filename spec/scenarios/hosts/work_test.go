@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"loop/dispatch"
 	"loop/ingress/github/fake"
 	"loop/spec"
 	"loop/spec/config"
@@ -66,9 +67,28 @@ func turnsCross(r *rig) {
 	issue.Comment(harness.User, "answer later")
 	asked("answer later")
 	r.Kill()
+	ended := r.turnsEnded(issue)
 	close(away)
+	r.Wait("the hook to fire with no link", func() bool { return r.turnsEnded(issue) > ended })
 	r.Start()
 	posted("Said with no link.")
+}
+
+// turnsEnded counts them in the files that the agent's hooks write on its host.
+func (r *rig) turnsEnded(issue *fake.Issue) (n int) {
+	state, _, _ := strings.Cut(r.Item(issue.Ref()).Session.Dir, "/worktrees/")
+	switch inside := strings.TrimPrefix(state, "/loop"); r.far.Host.Kind {
+	case config.HostSandbox:
+		state = filepath.Join(r.Config.StateDir, "places/*/sandbox/own", inside)
+	case config.HostKubernetes:
+		state = filepath.Join(r.far.Shared, "../*", inside) // the lab's volumes
+	}
+	spools, _ := filepath.Glob(filepath.Join(state, "hooks", issue.Ref().FileName(), "*"))
+	for _, spool := range spools {
+		text, _ := os.ReadFile(spool) // it may be a folder
+		n += strings.Count(string(text), `"stopped"`)
+	}
+	return n
 }
 
 // scriptsRunThere also has the item keep the branch that it was started with.
@@ -116,12 +136,69 @@ func aForksPull(r *rig) {
 	pull := r.Repo.OpenPull("stranger", fake.Pull{Title: "A patch", Branch: "patch", Head: head, Fork: true})
 	pull.Label(harness.User, r.Config.Label)
 	r.WaitPrompt(pull.Ref(), "A patch")
-	said := r.does(pull, "ls .loop; git commit -q --allow-empty -m More && git push; git push origin HEAD:main")
+	said := r.does(pull, "ls .loop; git commit -q --allow-empty -m More && git push; git push origin HEAD:main; git push upstream HEAD:loop/1")
+	if r.onGitHub("branch", "--list", "loop/1") != "" {
+		r.t.Error("the fork's code reached the base repository")
+	}
 	if strings.Contains(said, "set-up") != r.far.Host.Sandboxed() {
 		r.t.Errorf("on a host of kind %s, the agent said:\n%s", r.far.Host.Kind, said)
 	}
 	r.expectIn(said, "loop forwards only the item's own branch, patch")
 	r.expectIn(r.Run("git", "-C", fork, "log", "--format=%s", "patch"), "More\nA person's")
+}
+
+func TestWhereAForksCodeMayBePushed(t *testing.T) {
+	t.Parallel()
+	const notTheFork, notTheAuthors = "a fork's code only to that fork", "to a default branch only in a fork of the pull request's author"
+	for name, c := range map[string]struct {
+		change func(*config.Config)
+		want   string
+	}{
+		"the author's": {func(*config.Config) {}, "main -> main\npushed"},
+		"one of repos": {func(c *config.Config) { c.Repos = append(c.Repos, "stranger/app") }, notTheAuthors},
+		"one clone URL": {func(c *config.Config) {
+			c.Workspace.CloneURL = strings.Replace(c.Workspace.CloneURL, "{repo}", "octo/app", 1)
+		}, notTheFork},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, hosts.Stdio)
+			c.change(r.Config)
+			r.Run("git", "clone", "--bare", r.remote, r.Path("remotes/stranger/app.git"))
+			r.onGitHub("update-ref", "refs/pull/1/head", "main")
+			r.Start()
+			pull := r.Repo.OpenPull("stranger", fake.Pull{Title: "A patch", Branch: "main", Head: r.onGitHub("rev-parse", "main"), Fork: true})
+			pull.Label(harness.User, r.Config.Label)
+			r.WaitPrompt(pull.Ref(), "A patch")
+			r.expectIn(r.does(pull, "git commit -q --allow-empty -m More && git push && echo pushed"), c.want)
+		})
+	}
+}
+
+func TestAForkIsTheAuthorsOnlyByItsOwner(t *testing.T) {
+	for head, want := range map[string]bool{"fan/app": true, "fans/app": false, "org/app": false} {
+		pull := spec.Ticket{Author: "Fan", Branch: "main", Fork: true, HeadRepo: head}
+		if plan := dispatch.PlanCheckout(&spec.Item{Ref: "octo/app#1", Via: "octo/app#1"}, pull); plan.AuthorsFork != want {
+			t.Errorf("%s: want %v", head, want)
+		}
+	}
+}
+
+func TestWorkThatOnlyAPullRequestHasCountsAsPushed(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, hosts.Stdio)
+	r.Start()
+	issue := r.Started("One")
+	r.Repo.OpenPull(harness.User, fake.Pull{Title: "Ours", Branch: "loop/1"})
+	r.Wait("the link", func() bool { return len(r.Item(issue.Ref()).Pulls) == 1 })
+	gitHub := "git -C " + spec.ShellQuote(r.remote)
+	r.does(issue, "git commit -q --allow-empty -m Work; git push; "+gitHub+" update-ref refs/pull/2/head loop/1; "+
+		gitHub+" update-ref -d refs/heads/loop/1; git update-ref -d refs/remotes/origin/loop/1")
+	issue.Close(harness.User)
+	r.WaitFor(`SELECT seq FROM events WHERE kind IN (?, ?)`, spec.WorkspaceKept, spec.WorkspaceRemoved)
+	if kept := r.Query(`SELECT data FROM events WHERE kind = ?`, spec.WorkspaceKept); len(kept) > 0 {
+		t.Error(kept)
+	}
 }
 
 // largeFiles stay pointers, and are in nobody's way.

@@ -3,6 +3,7 @@ package kube
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,6 +56,18 @@ func (c Cluster) run(ctx context.Context, stdin []byte, args ...string) ([]byte,
 		return out, fmt.Errorf("kubectl %s: %.800s (%w)", args[0], spec.PrintableLine(strings.Join(lines, " ")), errors.Join(err, ctx.Err()))
 	}
 	return out, nil
+}
+
+// Resolve returns the context and the namespace that kubectl would use now. Inside a cluster it may have no context.
+func (c Cluster) Resolve(ctx context.Context) (name, namespace string, _ error) {
+	out, err := c.run(ctx, nil, "config", "view", "--output=json")
+	name, namespace = cmp.Or(c.Context, gjson.GetBytes(out, "current-context").Str), c.Namespace
+	for _, entry := range gjson.GetBytes(out, "contexts").Array() {
+		if entry.Get("name").Str == name {
+			namespace = cmp.Or(namespace, entry.Get("context.namespace").Str, "default")
+		}
+	}
+	return name, namespace, err
 }
 
 // Object is a pod or a claim of an item's.

@@ -27,7 +27,7 @@ var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 func (c Cluster) Place(item spec.Ref) Place {
 	_, repo, _ := strings.Cut(item.Repo(), "/")
 	sum := sha256.Sum256([]byte(c.Instance + " " + c.Name + " " + string(item)))
-	return Place{c, item, fmt.Sprintf("loop-%.24s-%d-%.5x", notInName.ReplaceAllString(strings.ToLower(repo), "-"), item.Number(), sum)}
+	return Place{Cluster: c, item: item, name: fmt.Sprintf("loop-%.24s-%d-%.5x", notInName.ReplaceAllString(strings.ToLower(repo), "-"), item.Number(), sum)}
 }
 
 // labelValue makes an instance's name fit a label, which is at most 63 long and ends with a letter or digit.

@@ -24,8 +24,9 @@ const (
 // Place is one item's pod and claim, which have the same name.
 type Place struct {
 	Cluster
-	item spec.Ref
-	name string
+	Claimed func() error // is told of a claim that has just been made; Dial needs it to join
+	item    spec.Ref
+	name    string
 }
 
 func (p Place) Dial(ctx context.Context, op wire.Op) (wire.Conn, error) {
@@ -98,6 +99,9 @@ func (p Place) advance(ctx context.Context) (waiting, _ error) {
 		return absent(whyPending(pod)), nil
 	case !claim.Exists():
 		if _, err = p.run(ctx, p.claim(), "create", "--filename=-"); err != nil {
+			break
+		}
+		if err = p.Claimed(); err != nil {
 			break
 		}
 		fallthrough
