@@ -63,13 +63,8 @@ func (c *call) resolve(text string, repos []string) (spec.Object, error) {
 	return object, nil
 }
 
-// remote returns ref as GitHub knows it now.
-func (c *call) remote(ref spec.Ref) spec.Ref {
-	return spec.NewRef(c.global.Remote(ref.Repo()), ref.Number())
-}
-
 func (c *call) ticket(ctx context.Context, ref spec.Ref) (spec.Ticket, error) {
-	ticket, err := c.opts.GitHub.Ticket(ctx, c.remote(ref))
+	ticket, err := c.opts.GitHub.Ticket(ctx, c.global.RemoteRef(ref))
 	if err != nil {
 		return ticket, githubFailure("read "+string(ref), err)
 	}

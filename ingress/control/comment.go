@@ -73,7 +73,7 @@ func (c *call) replyAndResolve(ctx context.Context, text string, thread spec.Obj
 	if err != nil {
 		return api.Posted{}, err
 	}
-	url := spec.Object{Kind: thread.Kind, On: c.remote(thread.On), ID: thread.ID}.URL(c.opts.Config.WebURL())
+	url := spec.Object{Kind: thread.Kind, On: c.global.RemoteRef(thread.On), ID: thread.ID}.URL(c.opts.Config.WebURL())
 	posted, hasText := api.Posted{Item: c.item, URL: url}, strings.TrimSpace(text) != ""
 	if hasText {
 		if posted, err = c.post(ctx, spec.ControlComment, text, thread, thread); err != nil {

@@ -48,7 +48,7 @@ func (c *call) shortRef(issue spec.Ref, repo string) string {
 	if issue.Repo() == repo {
 		return fmt.Sprintf("#%d", issue.Number())
 	}
-	return string(c.remote(issue))
+	return string(c.global.RemoteRef(issue))
 }
 
 // closes returns the issues that the description of a pull request in repo closes.

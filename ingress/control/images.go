@@ -59,7 +59,7 @@ func (c *call) saveImages(ctx context.Context, texts []authorizedText) (images [
 	})
 	seen := map[string]bool{}
 	for _, text := range texts {
-		text.about.On = c.remote(text.about.On)
+		text.about.On = c.global.RemoteRef(text.about.On)
 		rendered := sync.OnceValue(func() []string {
 			addresses, _ := attachments.Rendered(ctx, text.about) // without them, the address in the text is tried
 			return addresses

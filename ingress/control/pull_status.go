@@ -32,7 +32,7 @@ func (c *call) pullStatus(ctx context.Context, req api.StatusRequest) (api.PullS
 			return api.PullStatus{}, err
 		}
 	}
-	reviews, err := c.opts.GitHub.Reviews(ctx, c.remote(ref))
+	reviews, err := c.opts.GitHub.Reviews(ctx, c.global.RemoteRef(ref))
 	if err != nil {
 		return api.PullStatus{}, githubFailure("read the reviews of "+string(ref), err)
 	}
@@ -49,7 +49,7 @@ func (c *call) pullStatus(ctx context.Context, req api.StatusRequest) (api.PullS
 
 // mergeability says whether an open pull request conflicts with its base.
 func (c *call) mergeability(ctx context.Context, ref spec.Ref) (api.Mergeability, error) {
-	switch mergeable, err := c.opts.GitHub.Mergeable(ctx, c.remote(ref)); {
+	switch mergeable, err := c.opts.GitHub.Mergeable(ctx, c.global.RemoteRef(ref)); {
 	case err != nil:
 		return "", githubFailure("read "+string(ref), err)
 	case mergeable == nil:

@@ -97,7 +97,7 @@ func (m *room) take(size int) bool {
 // showNewest shows the newest of the unread remarks that fit. With limitOutsiders,
 // outsiders get a third of the room and no more, so that they cannot crowd out anyone else.
 func (r *reading) showNewest(ctx context.Context, from threadPosition, limitOutsiders bool) error {
-	thread, err := readNewestFirst(ctx, r.opts.GitHub, r.remote(r.item), r.shown.IsPull, from)
+	thread, err := readNewestFirst(ctx, r.opts.GitHub, r.global.RemoteRef(r.item), r.shown.IsPull, from)
 	if err != nil {
 		return r.failure(err)
 	}
@@ -156,9 +156,9 @@ func (r *reading) showRestOfText(ctx context.Context, from bookmark) error {
 	var remarks []api.Remark
 	var err error
 	if from.text.Kind == spec.ObjectComment {
-		remarks, err = r.opts.GitHub.ConversationComment(ctx, r.remote(r.item), from.text.ID)
+		remarks, err = r.opts.GitHub.ConversationComment(ctx, r.global.RemoteRef(r.item), from.text.ID)
 	} else {
-		remarks, err = r.opts.GitHub.ReviewRemarks(ctx, r.remote(r.item))
+		remarks, err = r.opts.GitHub.ReviewRemarks(ctx, r.global.RemoteRef(r.item))
 	}
 	if err != nil {
 		return githubFailure("read that comment", err)

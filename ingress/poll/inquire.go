@@ -164,7 +164,7 @@ func (p *Poller) readBlockers(ctx context.Context, it *spec.Item) error {
 	limited, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	global := p.Ledger.Global()
-	open, err := p.Client.OpenBlockers(limited, spec.NewRef(global.Remote(it.Ref.Repo()), it.Ref.Number()))
+	open, err := p.Client.OpenBlockers(limited, global.RemoteRef(it.Ref))
 	same := slices.EqualFunc(open, it.Blockers.Open, func(a, b spec.Ref) bool { return global.Canonical(a) == b })
 	if err != nil || same && len(open) > 0 {
 		return err

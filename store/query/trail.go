@@ -41,7 +41,7 @@ const (
 func (s *Snapshot) Trail(object spec.Object) *Trail {
 	t := &Trail{Object: object, Global: s.Global, LastWebhook: s.LastWebhook, notices: map[string]spec.PostOutcome{}}
 	t.Mentions = slices.Collect(s.entries(mentionsQuery, object.Key(), object.Kind, object.ID))
-	if i := slices.IndexFunc(t.Mentions, func(m spec.Entry) bool { return IsNew(&m.Event) }); i >= 0 {
+	if i := slices.IndexFunc(t.Mentions, func(m spec.Entry) bool { return m.Event.Kind.IsNew() }); i >= 0 {
 		t.First = &t.Mentions[i]
 		t.Object.On = s.Global.Canonical(t.First.Event.Item) // the id decides, whatever ticket the URL names
 		t.Delivery = s.delivery(t.First.Event.Seq)
@@ -60,9 +60,6 @@ func (s *Snapshot) Trail(object spec.Object) *Trail {
 	t.Entries = slices.CompactFunc(t.Entries, func(a, b spec.Entry) bool { return a.Event.Seq == b.Event.Seq })
 	return t
 }
-
-// IsNew reports whether an event brings a comment as new, and not an edit or a deletion.
-func IsNew(e *spec.Event) bool { return e.Kind.IsNew() }
 
 // laterEntries returns the later events that decided on the comment. It stops reading
 // the item's events once the comment and its notices have reached their last state.

@@ -267,7 +267,7 @@ func (w *Why) addNotes() {
 	edited := false
 	for _, m := range t.Mentions {
 		e := &m.Event
-		note(query.IsNew(e) && e.Data.Duplicate != 0, "It came a second time by %s (event %d), and that duplicate was ignored.", e.Source, e.Seq)
+		note(e.Kind.IsNew() && e.Data.Duplicate != 0, "It came a second time by %s (event %d), and that duplicate was ignored.", e.Source, e.Seq)
 		edited = edited || e.Kind.Action() == "edited"
 	}
 	note(edited, "It was edited later. An edit is not delivered: post a new comment instead.")
