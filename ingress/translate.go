@@ -21,7 +21,8 @@ var ownEventNames = []string{
 	spec.PolicySet.Name(), spec.TimerDue.Name(), spec.RepoWatched.Name(), spec.ControlStart.Name(),
 	spec.SessionStarted.Name(), spec.AgentSignalled.Name(), spec.DeliveryPasted.Name(),
 	spec.WorkspaceKept.Name(), spec.PostDone.Name(), spec.BranchPushed.Name(),
-	spec.PullConflicted.Name(), spec.BlockersRead.Name(),
+	spec.PullConflicted.Name(), spec.BlockersRead.Name(), spec.RequestOpened.Name(), spec.SetupStarted.Name(),
+	spec.TeardownFinished.Name(), spec.NetworkRefused.Name(), spec.CheckFinished.Name(), spec.ReviewRecorded.Name(),
 }
 
 // subjectKeys gives, for an event's name, the key in its payload of the object that it is about.

@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -361,5 +364,25 @@ func BenchmarkTranslate(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestEachOfLoopsOwnEventNamesIsRefused(t *testing.T) {
+	files, _ := filepath.Glob("../spec/*.go")
+	declared, count := regexp.MustCompile(`\sKind = "(\w+)\.`), 0
+	for _, file := range files {
+		source, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, kind := range declared.FindAllStringSubmatch(string(source), -1) {
+			count++
+			if _, err := ingress.Translate(spec.SourceWebhook, kind[1], []byte(`{}`)); err == nil && kind[1] != spec.CheckExplained.Name() { // which is GitHub's name too
+				t.Errorf("%s declares the name %s, which ownEventNames lacks", file, kind[1])
+			}
+		}
+	}
+	if count == 0 {
+		t.Error("no kind of event was found")
 	}
 }
