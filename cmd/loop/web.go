@@ -12,11 +12,11 @@ import (
 )
 
 type webCmd struct {
-	Listen string `placeholder:"ADDR" help:"host:port, or a port on 127.0.0.1. Default: 127.0.0.1:8788."`
+	Listen string `placeholder:"ADDR" help:"host:port, or a port on 127.0.0.1. Default: web.listen, or else 127.0.0.1:8788."`
 }
 
 func (webCmd) Help() string {
-	return "The first line of output is the page's address with its key. The page is read-only, works with the daemon down, " +
+	return "The first line of output is the page's address with its key. The page works with the daemon down, " +
 		"and has Prometheus metrics at /metrics. If the daemon serves it at web.listen, and --listen is not given, this only prints that address.\n\n" +
 		"Examples:\n\n\tloop web\n\tloop web --listen 9000"
 }
@@ -29,7 +29,7 @@ func (c *webCmd) Run(a *app, cfg *config.Config) error {
 		}
 		return err
 	}
-	address, err := config.ListenAddress(cmp.Or(c.Listen, web.DefaultAddress))
+	address, err := config.ListenAddress(cmp.Or(c.Listen, cfg.Web.Listen, web.DefaultAddress))
 	if err != nil {
 		return usageError{fmt.Errorf("--listen %w", err)}
 	}
@@ -41,7 +41,7 @@ func (c *webCmd) Run(a *app, cfg *config.Config) error {
 		},
 	})
 	if err != nil {
-		return fmt.Errorf("serve the page at --listen: %w", err)
+		return fmt.Errorf("serve the page: %w", err)
 	}
 	fmt.Fprintln(a.stdout, site.URL())
 	if site.IsExposed() {

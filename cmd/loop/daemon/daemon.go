@@ -192,16 +192,9 @@ func (d *daemon) apply(settings *settings) error {
 	if err != nil {
 		return err
 	}
-	page, err := d.pageFor(settings.config)
-	if err == nil {
-		err = d.engine.SetPolicy(d.ctx, policy)
-	}
-	if err != nil {
+	if err := d.engine.SetPolicy(d.ctx, policy); err != nil {
 		if listener != nil && listener != d.webhook {
 			listener.Close()
-		}
-		if page != nil && page != d.page.Load() {
-			page.Close()
 		}
 		return err
 	}
@@ -213,7 +206,7 @@ func (d *daemon) apply(settings *settings) error {
 	}
 	d.configureHosts(next)
 	d.serveWebhooks(listener, next.webhook)
-	d.servePage(page)
+	d.servePage(settings.config)
 	return d.workers.Configure(deliver.Options{
 		Ledger: d.engine, Host: &d.hosts, RunningFor: d.hosts.RunningFor, Config: settings.config, Pull: d.readPull, Blockers: d.github.OpenBlockers,
 		Redact: settings.boundary.Redact, Log: d.Log,

@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"fmt"
 
 	"loop/cmd/loop/web"
 	"loop/spec/config"
@@ -12,17 +11,22 @@ import (
 type page struct {
 	*web.Site
 	address string // as configured
-	stop    func() // nil until it is served
+	stop    func() // returns once the address is free
 }
 
-// pageFor returns the page that a configuration needs: none, the one in use, or a new one.
-func (d *daemon) pageFor(next *config.Config) (*page, error) {
-	address, inUse := next.Web.Listen, d.page.Load()
-	switch {
-	case address == "" || d.Once:
-		return nil, nil
-	case inUse != nil && inUse.address == address:
-		return inUse, nil
+// servePage serves the page that a configuration asks for, if any. The agents' work does not depend on
+// the page, so an address that is taken, as by `loop web`, keeps neither a start nor a reload from going on.
+func (d *daemon) servePage(next *config.Config) {
+	address := next.Web.Listen
+	if before := d.page.Load(); before != nil {
+		if before.address == address {
+			return
+		}
+		d.page.Store(nil)
+		before.stop()
+	}
+	if address == "" || d.Once {
+		return
 	}
 	site, err := web.Listen(address, next.StateDir, web.Options{
 		Config:     func() *config.Config { return d.current.Load().config },
@@ -30,25 +34,15 @@ func (d *daemon) pageFor(next *config.Config) (*page, error) {
 		ReadLog:    d.readLog,
 	})
 	if err != nil {
-		return nil, fmt.Errorf("serve the page at web.listen: %w", err)
-	}
-	return &page{Site: site, address: address}, nil
-}
-
-// servePage makes p the page in use.
-func (d *daemon) servePage(p *page) {
-	before := d.page.Swap(p)
-	if before != nil && before != p {
-		before.stop()
-	}
-	if p == nil || p == before {
+		d.Log.Warn("the daemon serves no page at web.listen until a reload; if `loop web` has that address, stop it first", "err", err)
 		return
 	}
 	ctx, cancel := context.WithCancel(d.ctx)
-	p.stop = cancel
-	d.lasting.Go(func() error { return p.Serve(ctx) })
-	d.Log.Info("serving the page", "url", p.URL())
-	if p.IsExposed() {
+	stopped := make(chan struct{})
+	d.page.Store(&page{site, address, func() { cancel(); <-stopped }})
+	d.lasting.Go(func() error { defer close(stopped); return site.Serve(ctx) })
+	d.Log.Info("serving the page", "url", site.URL())
+	if site.IsExposed() {
 		d.Log.Warn(web.Exposed)
 	}
 }
