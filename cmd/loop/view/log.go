@@ -1,8 +1,11 @@
 package view
 
 import (
+	"cmp"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"loop/spec"
 )
@@ -22,7 +25,7 @@ func (l *Log) Print(p *Printer, line spec.LogLine) {
 	lead, tone, text := span{bold, "said  "}, plain, strings.TrimSpace(spec.Printable(line.Text))
 	switch line.Kind {
 	case spec.LogPrompt:
-		lead, tone, text = span{dim, "told  "}, dim, snippet(text)
+		lead, tone, text = span{dim, "told  "}, dim, spec.Printable(gist(strings.TrimSpace(line.Text)))
 	case spec.LogRan:
 		lead, tone, text = span{cyan, "ran   "}, cyan, firstLines(strings.TrimPrefix(line.Tool+": "+text, ": "), callLines)
 	}
@@ -31,6 +34,24 @@ func (l *Log) Print(p *Printer, line spec.LogLine) {
 		p.wrapped(head, span{tone, row})
 		head = []span{{plain, strings.Repeat(" ", columns(head...))}}
 	}
+}
+
+// gist returns each heading of a prompt and what its excerpt says, without the wording that every prompt has.
+// Of a prompt that is not loop's, it returns the first lines.
+func gist(prompt string) string {
+	var rows []string
+	for line := range strings.SplitSeq(prompt, "\n") {
+		if strings.HasPrefix(line, "Update from loop, ") {
+			rows = append(rows, line)
+		} else if start := strings.Index(line, `{"`); start >= 0 && rows != nil {
+			about := gjson.Get(line[start:], "[comment,review,issue,pull_request].0")
+			if words := cmp.Or(about.Get("body").Str, about.Get("title").Str); words != "" {
+				words = firstLines(strings.TrimPrefix(about.Get("author").Str+": "+words, ": "), saidLines)
+				rows = append(rows, "> "+strings.ReplaceAll(strings.ReplaceAll(words, "\r\n", "\n"), "\n", "\n> "))
+			}
+		}
+	}
+	return cmp.Or(strings.Join(rows, "\n"), firstLines(prompt, saidLines))
 }
 
 // Lines prints text from a terminal, with nothing in it that could act on this one.
