@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"loop/spec"
@@ -47,6 +48,10 @@ var ownPosts = map[string]string{"notice": "a notice", "status": "its status com
 // marker, so it counts only from loop's account, or from a person whose token loop may have had.
 func (e *Event) nameOwnPost(policy *spec.Policy, from spec.Ref) {
 	c, action := e.Data.Comment, e.Kind.Action()
+	if e.Kind == "pull_request.opened" && isSigned(e.Data.PullRequest) && strings.EqualFold(e.Actor, policy.Self) {
+		e.Summary = "loop opened " + shortRef(from, e.Item)
+		e.isEcho = !slices.ContainsFunc(e.Decisions, func(d Decision) bool { return d.Kind == spec.DecideLink }) // it may overtake the verb's own event
+	}
 	if c == nil || e.Source == spec.SourceControl || action == "deleted" {
 		return
 	}
@@ -62,6 +67,9 @@ func (e *Event) nameOwnPost(policy *spec.Policy, from spec.Ref) {
 	e.isRewritten = tags[1] == "status" || tags[1] == "report"
 	e.isOwn, e.isEcho = true, tags[1] == "post" || action == "edited" && tags[1] != ""
 }
+
+// isSigned reports whether a pull request has the description that `loop pr create` writes.
+func isSigned(pull *spec.Ticket) bool { return pull != nil && ownTags.MatchString(pull.Body) }
 
 func withMeanings(decisions []spec.Decision) []Decision {
 	list := make([]Decision, len(decisions))
@@ -139,6 +147,8 @@ func actionPhrase(e *spec.Event, ticket string) string {
 		return known + " at " + strings.TrimSuffix(fmt.Sprintf("%s:%d", snippet(d.Comment.Path), d.Comment.Line), ":0")
 	case known != "":
 		return known
+	case e.Kind == spec.ControlLink && isSigned(d.PullRequest) && !d.Time.IsZero(): // `loop pr link` gives no time
+		return fmt.Sprintf("opened #%d for %s", d.PullRequest.Number, ticket)
 	case e.Kind == spec.ControlLink && d.PullRequest != nil:
 		return fmt.Sprintf("linked #%d to %s", d.PullRequest.Number, ticket)
 	case e.Kind == spec.ControlRevoke:
