@@ -2,9 +2,10 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"time"
+
+	"github.com/alecthomas/kong"
 
 	"loop/cmd/loop/view"
 	"loop/spec/config"
@@ -18,7 +19,7 @@ const followInterval = 250 * time.Millisecond
 type ledgerShowCmd struct {
 	Issue   string    `arg:"" help:"owner/repo#N, a URL, or a number."`
 	Follow  bool      `short:"f" help:"Keep printing events as they are recorded."`
-	Since   sinceFlag `placeholder:"WHEN" help:"Only what came after a time (2026-01-31, \"2026-01-31 14:00\") or in the last span (90m, 2d)."`
+	Since   sinceFlag `placeholder:"WHEN" help:"Only what came after a time (yesterday, 08:00, \"2026-01-31 14:00\") or in the last span (90m, 2d)."`
 	Prompts bool      `help:"Show each prompt as it was pasted."`
 	Verbose bool      `short:"v" help:"Show routine decisions too, and every detail."`
 	JSON    bool      `help:"Print JSON, with nothing left out. With --follow: one event a line."`
@@ -31,21 +32,11 @@ func (ledgerShowCmd) Help() string {
 		"\tloop ledger show 7 --json | jq '.events[].decisions[].reason'"
 }
 
-// sinceFlag is a moment, written as a time or as a span before now.
-type sinceFlag struct{ at time.Time }
-
-func (s *sinceFlag) UnmarshalText(text []byte) error {
-	for _, layout := range []string{time.RFC3339, time.DateTime, time.DateOnly, "2006-01-02 15:04", "2006-01-02T15:04:05", "2006-01-02T15:04"} {
-		if at, err := time.ParseInLocation(layout, string(text), time.Local); err == nil {
-			s.at = at
-			return nil
-		}
+// Validate runs before kong's own complaint about a missing issue.
+func (ledgerShowCmd) Validate(command *kong.Context) error {
+	if !strings.HasSuffix(command.Command(), "<issue>") {
+		return errors.New("name an issue, or run `loop report --since 12h` for all of them")
 	}
-	span, err := config.ParseDuration(strings.TrimSuffix(string(text), " ago"))
-	if err != nil {
-		return fmt.Errorf(`%q is neither a span nor a time: write 90m, 2d, 2026-01-31 or "2026-01-31 14:00"`, text)
-	}
-	s.at = time.Now().Add(-span)
 	return nil
 }
 
@@ -60,6 +51,7 @@ func (c *ledgerShowCmd) Run(a *app, cfg *config.Config, ledger *store.Reader) er
 	readNew := func() error {
 		return query.Read(a.ctx, ledger, func(s *query.Snapshot) error {
 			entries := history.Next(s)
+			history.Session = view.WithCondition(s, history.Session)
 			events = view.Events(s.Global, history.Session.Item, entries)
 			return nil
 		})

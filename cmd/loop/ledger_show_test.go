@@ -27,7 +27,7 @@ func TestLedgerShowTellsTheStory(t *testing.T) {
 	r := newAuditRig(t)
 	r.story()
 	out := r.loop(0, "ledger", "show", "7")
-	r.has(out, "octo/app#7 Fix the login redirect dead, 1 given up, pull request #12",
+	r.has(out, "octo/app#7 Fix the login redirect dead, needs-person (gave-up), 1 given up, pull request #12",
 		`2 octocat added the label "loop" to #7 start labelled work starts, as the label was applied`,
 		"octocat commented on #7 > Please cover the logout path too. It has the same bug, and the session cook… deliver comment",
 		"!ignore duplicate", "1 duplicate folded", "ignore unauthorized whoever acted is not in authorizedUsers",

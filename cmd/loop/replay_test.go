@@ -18,7 +18,7 @@ func TestReplayAgrees(t *testing.T) {
 	events := r.sqlite("SELECT count(*) FROM events")
 	r.has(r.loop(0, "replay"), "Replay agrees: "+events+" events", "!octocat")
 	r.has(r.loop(0, "replay", "8", "--verbose"), `added the label "loop" to octo/app#8`, "start labelled", "agrees: 2 events,", "!#7")
-	r.has(r.loop(0, "replay", "--until", "17"), "After event 17", "1 of 8 taken", "blocked, 1 in its queue", "event 15 held dialog:", "!#8")
+	r.has(r.loop(0, "replay", "--until", "17"), "After event 17", "1 of 8 taken", "blocked, needs-person (terminal), 1 in its queue", "event 15 held dialog:", "!#8")
 	var report view.Replay
 	if r.json(&report, 0, "replay", "12", "--until", "17"); !report.Agrees || report.Seq != 17 || report.State.Items[0].Hold != "dialog" {
 		t.Errorf("got %+v", report)

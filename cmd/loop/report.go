@@ -12,7 +12,7 @@ import (
 )
 
 type reportCmd struct {
-	Since    sinceFlag `placeholder:"WHEN" help:"List the work that has ended in the last span (90m, 2d) or after a time (2026-01-31). Default: 12h."`
+	Since    sinceFlag `placeholder:"WHEN" help:"List the work that has ended in the last span (90m, 2d) or after a time (yesterday, 08:00, 2026-01-31). Default: 12h."`
 	JSON     bool      `xor:"format" help:"Print JSON."`
 	Markdown bool      `xor:"format" help:"Print Markdown that is safe to post."`
 }
@@ -24,6 +24,9 @@ func (reportCmd) Help() string {
 }
 
 func (c *reportCmd) Run(a *app, cfg *config.Config) error {
+	if c.Since.lacksUnit {
+		return usageError{errors.New("--since: give a unit, such as 12h")}
+	}
 	now, since := time.Now(), c.Since.at
 	if since.IsZero() {
 		since = now.Add(-view.ReportSpan)
@@ -36,6 +39,7 @@ func (c *reportCmd) Run(a *app, cfg *config.Config) error {
 	if err != nil && !errors.Is(err, store.ErrNoLedger) {
 		return err
 	}
+	report.Attention = append(report.Attention, view.TokenNeeds(a.ctx, cfg)...)
 	p := view.NewPrinter(a.stdout)
 	switch {
 	case c.JSON:

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"loop/dispatch/prompt"
 	"loop/spec"
 	"loop/spec/host"
+	"loop/store"
 	"loop/store/query"
 )
 
@@ -112,13 +114,19 @@ func TestReport(t *testing.T) {
 		"1,234 tokens · worked 1m", auditURL(4, 900)+" octo/app#1 it has uncommitted changes",
 		"pull request #103, CI passed · 250,000 tokens · $0.50 · worked 5m",
 		"pull request #102, merged · 1,100,500 tokens · at least $3.00 · worked 30m · waited 2h for people",
-		"1,351,734 tokens, at least $3.50. Not in prices: small.")
+		"1,351,734 tokens, at least $3.50. A price is missing for: small.")
 	r.has(r.loop(0, "sessions", "list"), "octo/app#3 idle needs-person (review) #103 passed", "octo/app#6 working working - -", "!HOST")
+	r.has(r.loop(0, "ledger", "show", "3"), "idle, needs-person (review), 250,000 tokens, pull request #103 (CI passed)")
+	r.has(r.loop(0, "ledger", "show", "2"), "stopped, done (merged)", "pull request #102 (merged)")
 	r.serve()
 	r.has(r.loop(0, "report", "--markdown"), "!daemon", "### Ready for review (1) - [octo/app#3](https://github.com/octo/app/issues/3) Fix the login redirect",
 		"[Read it]("+auditURL(4, 900)+")", "octo/app#1 `workspace-kept`", "!/home/me")
+	r.configure("repos: [octo/app]", "prices: {big: {input: 2}, small: {input: 0, output: 0}}")
+	r.has(r.loop(0, "report"), "1,100,500 tokens · at least $2.00", "250,000 tokens · $0.50", "A price is missing for: big.")
+	r.configure("repos: [octo/app]", "prices: {bgi: {input: 2}}")
+	r.has(r.loop(0, "report"), "!$", "A price is missing for: big, small.")
 	r.configure("repos: [octo/app]")
-	r.has(r.loop(0, "report"), "250,000 tokens", "!$", "!prices")
+	r.has(r.loop(0, "report"), "250,000 tokens", "!$", "!price")
 	r.has(r.loop(2, "report", "--json", "--markdown"), "can't be used together")
 }
 
@@ -127,7 +135,7 @@ func TestReportBeforeAnyWork(t *testing.T) {
 	r := newAuditRig(t)
 	r.stop()
 	r.must(os.RemoveAll(r.cfg.StateDir))
-	r.has(r.loop(0, "report"), "Nothing needs you.", "no tokens counted")
+	r.has(r.loop(0, "report"), "loop has not run yet", "!left things", "Nothing needs you.", "no tokens counted")
 	r.json(new(view.Report), 0, "report")
 }
 
@@ -269,4 +277,74 @@ func TestViewsKnowARepositorysOwnSettings(t *testing.T) {
 	r.has(r.loop(0, "replay", "--until", "1"), "octo/app its own settings: label agent, up to 8 slots, authorized: hubot")
 	r.configure("repos: [octo/app, octo/lib]", "overrides: {octo/app: {label: agent}}")
 	r.has(r.loop(0, "sessions", "list"), `add the label "loop" ("agent" in octo/app) to`)
+}
+
+func TestAFailedPollNeedsAPerson(t *testing.T) {
+	t.Parallel()
+	r := newAuditRig(t)
+	_, err := r.engine.SubmitPoll(t.Context(), spec.Poll{Repo: "octo/app", Error: "404 Not Found"})
+	r.must(err)
+	r.has(r.loop(0, "report"), "Needs you (1) octo/app the last poll failed: 404 Not Found")
+	r.has(r.loop(0, "report", "--markdown"), "octo/app `poll-failed`", "!404")
+	r.configure("repos: [octo/app]", "poll: {interval: 0s}", "webhook: {listen: 0}")
+	r.has(r.loop(0, "report"), "Nothing needs you.")
+}
+
+func TestStatusListsEachItemThatWaitsForAPerson(t *testing.T) {
+	t.Parallel()
+	r := newAuditRig(t)
+	for number := 1; number <= 3; number++ {
+		r.running(number)
+	}
+	r.control(spec.ControlPause, 2, spec.Data{})
+	r.pullOf(3, "opened")
+	r.check("3", "success")
+	r.has(r.loop(1, "status"), "Needs a person octo/app#1 idle the agent has ended its turn", "octo/app#2 paused it is paused", "octo/app#3 review it waits")
+	r.has(r.loop(0, "report"), "Needs you (2)", "Ready for review (1)", "!On its ticket")
+}
+
+func TestViewsAgreeOnALedgerOfTheFirstRelease(t *testing.T) {
+	t.Parallel()
+	r := newAuditRig(t)
+	r.stop()
+	ledger, err := os.ReadFile("../../dispatch/engine/testdata/format-1.db")
+	r.must(err)
+	r.must(os.WriteFile(store.Path(r.cfg.StateDir), ledger, 0o600))
+	var report view.Report
+	var status view.Status
+	var sessions []query.Session
+	r.json(&report, 0, "report")
+	r.json(&status, 1, "status")
+	r.json(&sessions, 0, "sessions", "list", "--all")
+	if len(report.NeedsYou) == 0 || slices.ContainsFunc(sessions, func(s query.Session) bool { return s.Condition == "" }) {
+		t.Fatalf("got %+v and %+v", report, sessions)
+	}
+	for _, card := range report.NeedsYou {
+		agrees := func(s query.Session) bool {
+			return s.Item == card.Item && s.Reason == card.Reason && s.Pull == card.Pull
+		}
+		if !slices.ContainsFunc(sessions, agrees) || !slices.ContainsFunc(status.Sessions, agrees) || len(card.Needs) == 0 {
+			t.Errorf("the report has %+v, the list %+v, and status %+v", card, sessions, status)
+		}
+		r.has(r.loop(0, "ledger", "show", string(card.Item)), "needs-person ("+string(card.Reason)+")")
+	}
+}
+
+func TestSince(t *testing.T) {
+	t.Parallel()
+	now := time.Date(2026, 3, 2, 7, 30, 0, 0, time.UTC)
+	for text, want := range map[string]string{
+		"today": "02 00:00:00", "yesterday": "01 00:00:00", "7:00": "02 07:00:00", "22:00": "01 22:00:00", "12": "02 07:29:48", "2h ago": "02 05:30:00",
+	} {
+		var since sinceFlag
+		if err := since.read(text, now); err != nil || since.at.Format("02 15:04:05") != want {
+			t.Errorf("%s: got %v, %v, want %s", text, since.at, err, want)
+		}
+	}
+	r := newAuditRig(t)
+	r.running(7)
+	r.has(r.loop(2, "report", "--since", "12"), "give a unit")
+	r.loop(0, "report", "--since", "0")
+	r.loop(0, "ledger", "show", "7", "--since", "12")
+	r.has(r.loop(2, "ledger", "show", "--since", "12h"), "name an issue, or run `loop report --since 12h`")
 }

@@ -28,8 +28,8 @@ func (*sessionsAttachCmd) Help() string {
 
 Examples:
 
-    loop sessions attach 7
-    loop sessions attach octo/app#7 --read-only`
+	loop sessions attach 7
+	loop sessions attach octo/app#7 --read-only`
 }
 
 func (c *sessionsAttachCmd) Run(a *app, cfg *config.Config, ledger *store.Reader) error {

@@ -18,7 +18,8 @@ type sessionsListCmd struct {
 
 func (sessionsListCmd) Help() string {
 	return "STATE is starting, idle, working, typing (unsent text is in its input box), blocked (at a dialog), " +
-		"waiting for an answer, waiting for a slot, parked, paused, dead (its next event brings it back), " +
+		"waiting for an answer, waiting for a slot, waiting for git or GitHub, waiting for a blocking issue, " +
+		"waiting for the model's service, waiting for a budget, parked, paused, dead (its next event brings it back), " +
 		"unreachable (tmux does not answer), closing or stopped. " +
 		"CONDITION is working, waiting (loop goes on by itself), needs-person or done, with its reason. " +
 		"PULL is the item's newest open pull request, or else its newest, and CI sums up that one's checks. " +
@@ -30,7 +31,9 @@ func (sessionsListCmd) Help() string {
 func (c *sessionsListCmd) Run(a *app, cfg *config.Config) error {
 	sessions := []query.Session{}
 	err := query.ReadOnce(a.ctx, cfg.StateDir, func(s *query.Snapshot) error {
-		sessions = s.Sessions(c.All)
+		for _, session := range s.Sessions(c.All) {
+			sessions = append(sessions, view.WithCondition(s, session))
+		}
 		return nil
 	})
 	if err != nil && !errors.Is(err, store.ErrNoLedger) {

@@ -64,14 +64,12 @@ func (a *app) status(cfg *config.Config) (*view.Status, error) {
 	switch health, err := api.NewClient(cfg.StateDir).Health(a.ctx); {
 	case err == nil:
 		status.Daemon = view.Daemon{Running: true, Health: &health}
-		if state, err := api.GitHubRoute.Call(a.ctx, api.NewClient(cfg.StateDir), api.Empty{}); err == nil { // an older daemon has no such route
-			status.AddGitHub(state)
-		}
+		status.AskAboutGitHub(a.ctx, cfg)
 	case !errors.Is(err, api.ErrNoDaemon):
 		status.Daemon.Error = err.Error()
 	}
 	err := query.ReadOnce(a.ctx, cfg.StateDir, func(s *query.Snapshot) error {
-		status.AddLedger(s.Status())
+		status.AddLedger(s)
 		return nil
 	})
 	if err != nil && !errors.Is(err, store.ErrNoLedger) {

@@ -96,14 +96,14 @@ func TestStatus(t *testing.T) {
 	for _, need := range status.Attention {
 		got = append(got, string(need.Item)+" "+need.Kind)
 	}
-	want := []string{"octo/app#1 blocked", "octo/app#2 question", "octo/app#3 gave-up", "octo/app#4 ci-muted", "octo/app#5 unconfirmed",
+	want := []string{" poll-failed", "octo/app#1 blocked", "octo/app#2 question", "octo/app#3 gave-up", "octo/app#4 ci-muted", "octo/app#5 unconfirmed",
 		"octo/app#3 notice-failed", "octo/app#4 notice-failed", "octo/app#6 workspace-kept"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
 	r.stop()
 	out := r.loop(1, "status")
-	r.has(out, "Needs a person octo/app#1 blocked", "loop sessions attach octo/app#1", "Reply to "+auditURL(2, 900),
+	r.has(out, "Needs a person octo/app poll-failed", "octo/app#1 blocked", "loop sessions attach octo/app#1", "Reply to "+auditURL(2, 900),
 		"not signed in", "loop retry octo/app#3", "the issue is locked", "loop sessions cleanup octo/app#6",
 		"Daemon not running", "4812 of 5000 requests left", "octo/app last poll 1h ago 502 Bad Gateway", "4 of 8 slots taken, as the daemon left them")
 }
@@ -124,7 +124,7 @@ func TestStatusFindsStaleSessions(t *testing.T) {
 	r.must(err)
 	defer func() { r.must(server.End(t.Context(), pane.Target)) }()
 
-	r.has(r.loop(1, "status"), "!Needs a person")
+	r.has(r.loop(1, "status"), "!stale")
 	r.must(os.WriteFile(envFile, []byte("AUDIT_MODEL=new\n"), 0o600))
 	r.has(r.loop(1, "status"), "octo/app#7 stale its environment is out of date: AUDIT_MODEL", "loop sessions restart --stale")
 	r.configure("tmux: {binary: /nonexistent/tmux}")

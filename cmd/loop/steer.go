@@ -146,13 +146,13 @@ var steerings = map[string]steering{
 		"Examples:\n\n\tloop sessions stop octo/app#7"},
 	"pause": {api.PauseRoute, "paused; new events are held", "The agent keeps running, but hears of nothing new until `loop sessions resume`.\n\n" +
 		"Examples:\n\n\tloop sessions pause octo/app#7"},
-	"resume": {api.ResumeRoute, "resumed", "What was held during the pause is delivered, in order. After a spent budget, the item gets another and its agent carries on.\n\n" +
+	"resume": {api.ResumeRoute, "resumed", "Events keep their order. After a spent budget, the item gets another and its agent carries on.\n\n" +
 		"Examples:\n\n\tloop sessions resume octo/app#7"},
 	"cleanup": {api.CleanupRoute, "its worktree is being removed", "The item must be stopped. Uncommitted files are lost; unpushed commits stay in the mirror.\n\n" +
 		"Examples:\n\n\tloop sessions stop 7 && loop sessions cleanup 7"},
 	"retry": {api.RetryRoute, "retrying", "The same as commenting `/loop retry`. It also takes up a failed turn, ends the wait for the next attempt or a usage limit, and sends the CI failures and advice that were held back.\n\n" +
 		"Examples:\n\n\tloop retry octo/app#7\n\tloop retry --all"},
-	"restart": {api.RestartRoute, "restarting", "The agent is launched again with the daemon's current environment, and resumes its conversation. " +
+	"restart": {api.RestartRoute, "restarting", "The agent resumes its conversation. " +
 		"After a change to the configuration, reload the daemon first.\n\n" +
 		"Examples:\n\n\tloop sessions restart octo/app#7\n\tloop sessions restart --stale"},
 }

@@ -9,21 +9,32 @@ import (
 	"loop/spec"
 )
 
-// Price is what a million tokens of each kind cost.
+// Price is what a million tokens of each kind cost. A kind that is left out has no price, and is not free.
 type Price struct {
-	Input      Dollars `json:"input"`
-	Output     Dollars `json:"output"`
-	CacheRead  Dollars `json:"cacheRead"`
-	CacheWrite Dollars `json:"cacheWrite"`
+	Input      *Dollars `json:"input,omitempty"`
+	Output     *Dollars `json:"output,omitempty"`
+	CacheRead  *Dollars `json:"cacheRead,omitempty"`
+	CacheWrite *Dollars `json:"cacheWrite,omitempty"`
 }
 
 // Prices has the price of each model, under the name that its agent's transcript gives it.
 type Prices map[string]Price
 
-// Cost returns what a model's tokens cost, if the model has a price.
-func (prices Prices) Cost(u spec.Usage) (dollars float64, isPriced bool) {
-	p, isPriced := prices[u.Model]
-	return float64(p.Input*Dollars(u.Input)+p.Output*Dollars(u.Output)+p.CacheRead*Dollars(u.CacheRead)+p.CacheWrite*Dollars(u.CacheWrite)) / 1e6, isPriced
+// Cost returns what those of a model's tokens cost that have a price, and how many have none.
+func (prices Prices) Cost(u spec.Usage) (dollars float64, unpriced int64) {
+	add := func(price *Dollars, tokens int64) {
+		if price == nil {
+			unpriced += tokens
+		} else {
+			dollars += float64(*price) * float64(tokens)
+		}
+	}
+	p := prices[u.Model]
+	add(p.Input, u.Input)
+	add(p.Output, u.Output)
+	add(p.CacheRead, u.CacheRead)
+	add(p.CacheWrite, u.CacheWrite)
+	return dollars / 1e6, unpriced
 }
 
 // Dollars is an amount of money. It may be written with its sign.

@@ -148,7 +148,7 @@ func ListenAddress(text string) (string, error) {
 		_, err = strconv.ParseUint(port, 10, 16)
 	}
 	if err != nil {
-		return "", errors.New("must be host:port, such as 127.0.0.1:8787, or a port")
+		return "", errors.New("must be host:port, or a port")
 	}
 	return text, nil
 }

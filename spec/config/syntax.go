@@ -26,9 +26,8 @@ func DecodeText(data []byte) (string, error) {
 }
 
 var (
-	hashIssue = regexp.MustCompile(`^\s+issue:\s+#\d+\s*$`)
-	// hashLabel finds a label such as #go, which YAML reads as no label and a comment.
-	hashLabel = regexp.MustCompile(`^label:\pZ+#[^\s\pZ#]`)
+	// hashValue finds a label such as #go or an issue such as #7, which YAML reads as no value and a comment.
+	hashValue = regexp.MustCompile(`(?m)^(?:(label)|report:(?:\s+#.*)*\s+issue):\pZ+#[^\s\pZ#]`)
 	// quotedInError finds the parts of the file that the parser's errors repeat, which may be secret.
 	quotedInError = regexp.MustCompile(`(?s)".{3,}"|: .*`)
 )
@@ -48,11 +47,13 @@ func parseYAML(data []byte, p *problems) (root ast.Node) {
 			p.addAt(i+1, "this is not UTF-8 text: save the file as plain UTF-8")
 			return nil
 		}
-		if hashLabel.MatchString(line) {
-			p.addAt(i+1, "label: a # starts a comment: put the label in 'single quotes'")
-		} else if hashIssue.MatchString(line) {
-			p.addAt(i+1, "report.issue: a # starts a comment: write owner/repo#N")
+	}
+	for _, at := range hashValue.FindAllStringSubmatchIndex(text, -1) {
+		key := "label"
+		if at[2] < 0 {
+			key = "report.issue"
 		}
+		p.addAt(1+strings.Count(text[:at[1]], "\n"), key+": a # starts a comment: put the value in 'single quotes'")
 	}
 
 	// Repeated keys are reported later, together with the other problems.

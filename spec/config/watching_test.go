@@ -11,10 +11,13 @@ import (
 func TestPrices(t *testing.T) {
 	prices := parse(t, "prices:\n  gpt-5.1: {input: 2, output: $10, cacheRead: 0.25, cacheWrite: '4'}").Prices
 	used := spec.Usage{Model: "gpt-5.1", Tokens: spec.Tokens{Input: 1e6, Output: 1e5, CacheRead: 2e6, CacheWrite: 1e6}}
-	if dollars, isPriced := prices.Cost(used); dollars != 7.5 || !isPriced {
-		t.Errorf("got %v, %v, want 7.5", dollars, isPriced)
+	if dollars, unpriced := prices.Cost(used); dollars != 7.5 || unpriced != 0 {
+		t.Errorf("got %v, %v, want 7.5", dollars, unpriced)
 	}
-	if _, isPriced := prices.Cost(spec.Usage{Model: "gpt-5"}); isPriced {
+	if dollars, unpriced := parse(t, "prices: {gpt-5.1: {input: 2, output: 0}}").Prices.Cost(used); dollars != 2 || unpriced != 3e6 {
+		t.Errorf("got %v, %v, want 2, and no price for the cache's tokens", dollars, unpriced)
+	}
+	if used.Model = "gpt-5"; fmt.Sprint(prices.Cost(used)) != "0 4100000" {
 		t.Error("another model has its price")
 	}
 }
@@ -25,6 +28,7 @@ func TestReportAndWeb(t *testing.T) {
 			t.Errorf("%s: got %q", issue, got)
 		}
 	}
+	parse(t, "prompt:\n  template: |\n    See the\n    issue: #7\n") // this # starts no comment
 	web := parse(t, "web: {listen: 8788, hosts: ['https://Desk.example.com/', 'phone:80']}").Web
 	if got, want := fmt.Sprint(web), "{127.0.0.1:8788 [desk.example.com phone]}"; got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -38,8 +42,8 @@ func TestWatchingRefusesBadSettings(t *testing.T) {
 		"prices: {m: {output: NaN}}":  "prices.m.output: must be the dollars",
 		"prices: {m: {cached: 1}}":    "unknown key prices.m.cached",
 		"report: {issue: 7}":          "report.issue: must be owner/repo#N",
-		"report:\n  issue: #7":        "report.issue",
-		"web: {listen: localhost}":    "web.listen: must be host:port",
+		"report:\n  issue: #7":        "2: report.issue: a # starts a comment",
+		"web: {listen: localhost}":    "web.listen: must be host:port, or a port",
 		"web: {hosts: ['*']}":         "must be one host's name",
 		"prices: {m: 3}":              "prices.m: is a section",
 	} {

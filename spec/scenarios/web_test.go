@@ -30,7 +30,8 @@ func withScriptedClaude(w *harness.World) *model.Server {
 	server := httptest.NewServer(answers)
 	w.T.Cleanup(func() { server.CloseClientConnections(); server.Close() })
 	w.Config.Agent.Profile, w.Config.Agent.Command = "claude", mimic.Command("claude", server.URL)
-	w.Config.Prices = config.Prices{mimic.Model: {Input: 3, Output: 15, CacheRead: 0.3, CacheWrite: 3.75}}
+	price := func(d config.Dollars) *config.Dollars { return &d }
+	w.Config.Prices = config.Prices{mimic.Model: {Input: price(3), Output: price(15), CacheRead: price(0.3), CacheWrite: price(3.75)}}
 	return answers
 }
 
@@ -59,13 +60,15 @@ func TestThePageShowsTheWorkAsText(t *testing.T) {
 	w.Repo.RunWorkflow(w.Repo.OpenPull(user, fake.Pull{Title: "Fix", Body: "Fixes #1"}).Pull().Head, "CI", fake.Job{Name: "test", Conclusion: "success"})
 	awaitSituation(w, issue, spec.SituationReview)
 
+	expectIn(w, "the log", w.Loop("sessions", "logs", "1"), "> "+user+": Please look at <img")
+
 	check := func(page harness.Page, daemonRuns bool) {
 		for path, parts := range map[string][]string{
 			"/":                          {"Waiting for a person", "#2 · CI passed", "45,7", "$0.06", "Fix &lt;img"},
 			"/items/octo/app/1":          {"Please look at &lt;img", "deliver comment", "the comment is queued for the agent", "Update from loop", "Seen "},
 			"/items/Octo/App/2?all=1":    {"octo/app#1", "condition review"},
 			"/items/octo/app/1/terminal": {"Seen ", "loop sessions attach octo/app#1"},
-			"/charts":                    {"45.7k", `width="100.0%"`},
+			"/charts":                    {"Input, output and cache tokens", "45.7k", `width="100.0%"`},
 			"/why?url=" + url.QueryEscape(comment.URL()):    {"Delivered at", "The agent has answered"},
 			"/why?url=" + url.QueryEscape(`">`+hostileHTML): {"not the link of a comment"},
 			"/why?url=1": {"a whole ticket", `href="/items/octo/app/1"`},
@@ -130,17 +133,24 @@ func TestThePageAnswersOnlyWithItsKeyAndUnderItsOwnName(t *testing.T) {
 
 func TestAReloadStartsAndEndsTheDaemonsPage(t *testing.T) {
 	w := newWorld(t)
-	w.Start()
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
 	w.Check(err)
 	defer taken.Close()
+	w.Config.Web.Listen = taken.Addr().String()
+	w.WriteConfig()
+	expectRefusal(w, "web", 1, w.Config.Web.Listen, "address already in use") // so it has tried web.listen
+	w.Start()
+	expectIn(w, "the log", w.DaemonLog(), "serves no page", "address already in use")
 	reload := func(address string) bool {
 		w.Config.Web.Listen = address
 		w.WriteConfig()
 		return w.Reload()
 	}
-	expect(w, "a reload with an address in use is taken", reload(taken.Addr().String()), false)
-	expect(w, "a reload with a free one is taken", reload("0"), true)
+	expect(w, "a reload with the address in use is taken", reload(taken.Addr().String()), true)
+	taken.Close()
+	reload(taken.Addr().String())
+	reload(strings.Replace(taken.Addr().String(), "127.0.0.1", "localhost", 1))
+	expect(w, "how often a page was begun", strings.Count(w.DaemonLog(), "serving the page"), 2)
 	page := w.DaemonsPage()
 	expectIn(w, "the board", page.Get("/"), "No work is open")
 	expectIn(w, "what loop web says", w.Loop("web"), page.URL()+"\nThe daemon serves")

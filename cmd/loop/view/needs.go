@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,18 +13,22 @@ import (
 	"loop/dispatch/prompt"
 	"loop/spec"
 	"loop/spec/api"
+	"loop/spec/config"
 	"loop/store/query"
 )
 
 // Need is something that will not move without a person.
 type Need struct {
 	Item spec.Ref `json:"item,omitempty"`
+	Repo string   `json:"repo,omitempty"` // if it is about a repository, and none of its items
 	Kind string   `json:"kind"`
 	What string   `json:"what"`
 	Next string   `json:"next"`
 
 	isCondition bool // it says no more than the item's condition does
 }
+
+func (n Need) subject() string { return cmp.Or(string(n.Item), n.Repo) }
 
 // ReportFailed is the kind of need that says that report.issue cannot be written to.
 const ReportFailed = "report-failed"
@@ -38,7 +43,29 @@ func (s *Status) conditionNeed(item spec.Ref, kind, what, next string) {
 	s.Attention[len(s.Attention)-1].isCondition = true
 }
 
+// addCondition adds a need in the words of the item's condition.
+func (s *Status) addCondition(it *spec.Item) {
+	c := it.Condition
+	kind := string(c.Situation)
+	if it.Session.Phase == spec.PhaseBlocked && c.Request != 0 {
+		kind = "blocked"
+	}
+	what := meaningOf(spec.DecideCondition, spec.Reason(c.Situation)).Words
+	if step := it.Workflow.Step(); step != nil {
+		what += " (step " + step.Name + ")"
+	}
+	s.conditionNeed(it.Ref, kind, what+", since "+ago(c.Since, time.Now()), "On its ticket: "+prompt.ConditionText(c))
+}
+
 func (s *Status) addNeeds(q *query.Status) {
+	for _, poll := range q.Polls {
+		if poll.Error != "" && s.Polling { // with polling off, an old error is never cleared
+			s.Attention = append(s.Attention, Need{
+				Repo: poll.Repo, Kind: "poll-failed", What: "the last poll failed: " + spec.PrintableLine(poll.Error),
+				Next: "If it lasts, check the token and the repository's name with `loop doctor`.",
+			})
+		}
+	}
 	for _, outage := range q.Global.Outages {
 		if lasted := time.Since(outage.Since); !outage.Busy && (outage.Told || lasted > q.Global.PolicyOf(outage.Repo).BlockedAfter) {
 			first := slices.IndexFunc(q.Active, func(it query.ActiveItem) bool { return it.Ref.Repo() == outage.Repo && it.Offline })
@@ -51,6 +78,7 @@ func (s *Status) addNeeds(q *query.Status) {
 		}
 	}
 	for _, it := range q.Active {
+		before := len(s.Attention)
 		s.addAgentNeeds(it.Item, it.HostError)
 		if row := it.LastGaveUp; row != nil && it.Condition.Situation == spec.SituationSetupFailed {
 			s.need(it.Ref, "setup-failed", "workspace.setup keeps failing, so no agent was started", "Read its output with `loop ledger show ITEM`, mend it, then run `loop retry ITEM`.")
@@ -67,6 +95,9 @@ func (s *Status) addNeeds(q *query.Status) {
 		for _, pull := range it.MutedPulls {
 			what := fmt.Sprintf("CI failed on %s in a row of %s, so the agent is no longer told", spec.Count(pull.Pull.Streak, "commit"), shortRef(it.Ref, pull.Ref))
 			s.need(it.Ref, "ci-muted", what, "Give it a hint in a comment, then run `loop retry ITEM`.")
+		}
+		if len(s.Attention) == before && it.Condition.Kind == spec.WaitingForPerson {
+			s.addCondition(it.Item)
 		}
 	}
 	for _, ref := range slices.SortedFunc(maps.Keys(q.FailedNotices), query.CompareRefs) {
@@ -90,16 +121,7 @@ func (s *Status) addAgentNeeds(it *spec.Item, hostError string) {
 	switch c := it.Condition; {
 	case c.Request != 0 && c.Situation != spec.SituationTerminal, c.Situation == spec.SituationBudget, c.Situation == spec.SituationStalled,
 		c.Situation == spec.SituationSignIn, c.Situation == spec.SituationTurnFailed, c.Situation == spec.SituationCheckFailed:
-		kind := string(c.Situation)
-		if session.Phase == spec.PhaseBlocked && c.Request != 0 {
-			kind = "blocked"
-		}
-		what := meaningOf(spec.DecideCondition, spec.Reason(c.Situation)).Words
-		if step := it.Workflow.Step(); step != nil {
-			what += " (step " + step.Name + ")"
-		}
-		what += ", since " + ago(c.Since, time.Now())
-		s.conditionNeed(it.Ref, kind, what, "On its ticket: "+prompt.ConditionText(c))
+		s.addCondition(it)
 	case session.Phase == spec.PhaseBlocked:
 		s.need(it.Ref, "blocked", "the agent has waited at a dialog"+lasted, "Answer it with "+attachCommand+".")
 	case session.Phase == spec.PhaseUnreachable:
@@ -133,8 +155,11 @@ func (s *Status) AddStale(stale []spec.Drift, err error) {
 	}
 }
 
-// AddGitHub adds what the daemon says of its token and its rate limits.
-func (s *Status) AddGitHub(state api.GitHub) {
+// AskAboutGitHub adds what the daemon says of its token and its rate limits.
+func (s *Status) AskAboutGitHub(ctx context.Context, cfg *config.Config) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	state, _ := api.GitHubRoute.Call(ctx, api.NewClient(cfg.StateDir), api.Empty{}) // no daemon runs, or an older one has no such route
 	s.Limits = append(s.Limits, state.Limits...)
 	if state.TokenError != "" {
 		s.need("", "token", state.TokenError, "Replace the token in env.file, or the App's key, and send the daemon SIGHUP. A token in its environment needs a restart.")

@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -32,6 +33,8 @@ type Report struct {
 	Ended     []Card `json:"ended"` // closed or stopped, with nothing merged
 
 	Spending // of all items, since Since
+
+	hasLedger, hasPrices bool
 }
 
 // Card is one item in a report. Its figures count from the item's first start.
@@ -77,7 +80,9 @@ func NewReport(since, now time.Time, daemonRuns bool) *Report {
 // It returns the ledger's status, so that a caller need not read that again.
 func (r *Report) AddLedger(s *query.Snapshot, cfg *config.Config) *query.Status {
 	since, now := r.Since, r.At
-	ledger, status := s.Status(), NewStatus(nil)
+	r.hasLedger, r.hasPrices = true, len(cfg.Prices) > 0
+	ledger, status := statusOf(s), NewStatus(nil)
+	status.Polling = cfg.Poll.Interval.Duration > 0
 	status.addNeeds(ledger)
 	needs := map[spec.Ref][]Need{}
 	for _, need := range status.Attention {
@@ -100,11 +105,22 @@ func (r *Report) AddLedger(s *query.Snapshot, cfg *config.Config) *query.Status 
 	}
 	slices.Reverse(r.Merged)
 	slices.Reverse(r.Ended)
-	r.Attention = slices.DeleteFunc(status.Attention, func(need Need) bool { return needs[need.Item] == nil })
+	r.Attention = slices.DeleteFunc(status.Attention, func(need Need) bool {
+		return needs[need.Item] == nil || need.Kind == string(spec.SituationReview) // which has a list of its own
+	})
 	for _, used := range s.UsageSince(since) {
 		r.Add(used.Usage, cfg.Prices)
 	}
 	return ledger
+}
+
+// TokenNeeds asks the daemon whether GitHub refuses its token. With polling on it need not, as the polls fail.
+func TokenNeeds(ctx context.Context, cfg *config.Config) []Need {
+	var status Status
+	if cfg.Poll.Interval.Duration == 0 {
+		status.AskAboutGitHub(ctx, cfg)
+	}
+	return status.Attention
 }
 
 func (r *Report) listFor(c *Card) *[]Card {
@@ -124,10 +140,8 @@ func (r *Report) listFor(c *Card) *[]Card {
 }
 
 func NewCard(s *query.Snapshot, cfg *config.Config, work query.Work) Card {
+	fillCondition(s, work.Item)
 	it, c := work.Item, work.Condition
-	if c.Situation == "" { // only an earlier release has seen it
-		c = dispatch.ConditionOf(s.Source(), it, cmp.Or(it.Session.Changed, it.StartedAt))
-	}
 	card := Card{
 		Item: it.Ref, Title: it.Title, URL: ticketURL(cfg, it.Ref), Condition: c.Kind, Reason: c.Situation, Since: c.Since,
 		Message: prompt.ConditionText(c), Needs: []Need{}, Host: it.Settings.Host, HostError: s.HostError(it),

@@ -10,17 +10,22 @@ import (
 	"loop/spec"
 )
 
-const (
-	nothingNeedsYou = "Nothing needs you."
-	daemonIsDown    = "The daemon is not running: this is how it left things."
-)
+const nothingNeedsYou = "Nothing needs you."
+
+// daemonIsDown is what a report says first if no daemon runs.
+func (r *Report) daemonIsDown() string {
+	if !r.hasLedger {
+		return "loop has not run yet: start it with `loop run`."
+	}
+	return "The daemon is not running: this is how it left things."
+}
 
 var sectionTones = map[string]tone{"needs-you": bold + ";" + yellow, "review": bold + ";" + green}
 
 // Report prints a report for a terminal.
 func (p *Printer) Report(r *Report) {
 	if !r.DaemonRunning {
-		p.line(span{red, daemonIsDown})
+		p.line(span{red, r.daemonIsDown()})
 		p.line()
 	}
 	for i, section := range r.Sections() {
@@ -42,15 +47,15 @@ func (p *Printer) Report(r *Report) {
 		}
 		if i == 0 {
 			for _, need := range r.Attention {
-				rows = append(rows, []span{{cyan, string(need.Item)}, {yellow, need.What}}, []span{{}, {plain, need.Next}})
+				rows = append(rows, []span{{cyan, need.subject()}, {yellow, need.What}}, []span{{}, {plain, need.Next}})
 			}
 		}
 		p.table("  ", rows)
 		p.line()
 	}
 	p.wrapped(nil, span{dim, r.total(fullTime(r.Since))})
-	if r.Cost != nil && len(r.Unpriced) > 0 {
-		p.wrapped(nil, span{dim, "Not in prices: " + joined(r.Unpriced) + "."})
+	if r.hasPrices && len(r.Unpriced) > 0 {
+		p.wrapped(nil, span{dim, "A price is missing for: " + joined(r.Unpriced) + "."})
 	}
 }
 
@@ -110,7 +115,7 @@ func (r *Report) Markdown() string {
 		}
 	}
 	if !r.DaemonRunning {
-		b.WriteString("**" + daemonIsDown + "**\n\n")
+		b.WriteString("**" + r.daemonIsDown() + "**\n\n")
 	}
 	for i, section := range r.Sections() {
 		var entries []string
@@ -119,7 +124,7 @@ func (r *Report) Markdown() string {
 		}
 		if i == 0 {
 			for _, need := range r.Attention {
-				entries = append(entries, "- "+strings.TrimSpace(string(need.Item)+" `"+need.Kind+"`")+": the operator can see why with `loop status`.\n")
+				entries = append(entries, "- "+strings.TrimSpace(need.subject()+" `"+need.Kind+"`")+": the operator can see why with `loop status`.\n")
 			}
 		}
 		if len(entries) == 0 && i == 0 {

@@ -31,15 +31,12 @@ func (p *Printer) Sessions(indent string, sessions []query.Session, now time.Tim
 		rows[0] = append(rows[0], span{dim, name})
 	}
 	for _, s := range sessions {
-		condition, pull := string(s.Condition), shortRef(s.Item, s.Pull)
-		if string(s.Reason) != condition {
-			condition += " (" + string(s.Reason) + ")"
-		}
+		pull := shortRef(s.Item, s.Pull)
 		if s.Pull != "" && s.PullState != spec.PullIsOpen {
 			pull += " " + string(s.PullState)
 		}
 		rows = append(rows, []span{
-			{cyan, string(s.Item)}, {stateTones[s.State], string(s.State)}, {conditionTones[s.Condition], cmp.Or(condition, "-")},
+			{cyan, string(s.Item)}, {stateTones[s.State], string(s.State)}, conditionSpan(s),
 			{plain, cmp.Or(pull, "-")}, {ciTones[s.CI], cmp.Or(string(s.CI), "-")}, {plain, strconv.Itoa(s.Queue)},
 			{plain, age(now.Sub(s.StartedAt))}, {plain, cmp.Or(s.Host, config.HostLocal)}, {plain, snippet(s.Title)},
 		})

@@ -11,19 +11,21 @@ import (
 	"loop/spec/config"
 )
 
-// Spending is tokens, and what those of the models with a price have cost.
+// Spending is tokens, and what those with a price have cost.
 type Spending struct {
 	Tokens   int64    `json:"tokens"`
 	Cost     *float64 `json:"cost,omitempty"`            // in dollars
-	Unpriced []string `json:"unpriced_models,omitempty"` // that Cost leaves out
+	Unpriced []string `json:"unpriced_models,omitempty"` // that have tokens which Cost leaves out
 }
 
 // Add counts what one model has used.
 func (s *Spending) Add(u spec.Usage, prices config.Prices) {
 	s.Tokens += u.Total()
-	if dollars, isPriced := prices.Cost(u); isPriced {
+	dollars, unpriced := prices.Cost(u)
+	if unpriced < u.Total() {
 		s.Cost = new(*cmp.Or(s.Cost, new(0.0)) + dollars)
-	} else if !slices.Contains(s.Unpriced, u.Model) {
+	}
+	if unpriced > 0 && !slices.Contains(s.Unpriced, u.Model) {
 		s.Unpriced = append(s.Unpriced, u.Model)
 	}
 }

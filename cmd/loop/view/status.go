@@ -46,7 +46,8 @@ func NewStatus(repos []string) *Status {
 	return s
 }
 
-func (s *Status) AddLedger(q *query.Status) {
+func (s *Status) AddLedger(ledger *query.Snapshot) {
+	q := statusOf(ledger)
 	s.LastWebhook, s.Quota, s.Events, s.Outbox = q.LastWebhook, q.Quota, q.Seq, q.WritesWaiting
 	s.Slots, s.MaxSessions, s.Sessions = len(q.Global.Slots), q.Global.Policy.MaxSessions, q.Sessions
 	s.Repos = orEmpty(q.Polls) // the daemon's own list counts, because it may have been given --repo
@@ -65,7 +66,7 @@ func (p *Printer) Status(s *Status, now time.Time) {
 		p.line(span{bold, "Needs a person"})
 		var rows [][]span
 		for _, need := range s.Attention {
-			rows = append(rows, []span{{cyan, string(need.Item)}, {yellow, need.Kind}, {plain, need.What}}, []span{{}, {}, {dim, need.Next}})
+			rows = append(rows, []span{{cyan, need.subject()}, {yellow, need.Kind}, {plain, need.What}}, []span{{}, {}, {dim, need.Next}})
 		}
 		p.table("  ", rows)
 		p.line()

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -29,6 +30,9 @@ type Timeline struct {
 func (p *Printer) Heading(s query.Session) {
 	p.line(span{bold, strings.TrimSpace(string(s.Item) + "  " + spec.PrintableLine(s.Title))})
 	facts := []span{{stateTones[s.State], string(s.State)}}
+	if s.Condition != "" && string(s.Condition) != string(s.State) {
+		facts = append(facts, span{plain, ", "}, conditionSpan(s))
+	}
 	if s.Queue > 0 {
 		facts = append(facts, span{plain, fmt.Sprintf(", %d in its queue", s.Queue)})
 	}
@@ -43,6 +47,9 @@ func (p *Printer) Heading(s query.Session) {
 	}
 	for _, pull := range s.Pulls {
 		facts = append(facts, span{plain, ", pull request " + shortRef(s.Item, pull)})
+		if pull == s.Pull {
+			facts = append(facts, span{ciTones[s.CI], " (" + cmp.Or(ciWords[s.CI], string(s.PullState)) + ")"})
+		}
 	}
 	p.line(facts...)
 }

@@ -1,8 +1,10 @@
 package web
 
 import (
+	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"loop/cmd/loop/view"
 	"loop/spec"
@@ -28,9 +30,27 @@ type column struct {
 	IfEmpty     string
 }
 
-func (*Site) board(p *page) (any, error) {
+// tokenCheck keeps the daemon's last answer about its token. Each question is a request to GitHub, and the board is read every 2 seconds.
+type tokenCheck struct {
+	at    time.Time
+	needs []view.Need
+}
+
+func (s *Site) tokenNeeds(p *page) []view.Need {
+	last := s.token.Load()
+	if last == nil || p.Now.Sub(last.at) > 30*time.Second {
+		last = &tokenCheck{p.Now, view.TokenNeeds(context.WithoutCancel(p.request.Context()), p.config)}
+		s.token.Store(last)
+	}
+	return last.needs
+}
+
+func (s *Site) board(p *page) (any, error) {
 	r := view.NewReport(p.Now.Add(-view.ReportSpan), p.Now, p.DaemonRuns)
 	err := p.read(func(s *query.Snapshot) error { r.AddLedger(s, p.config); return nil })
+	if p.DaemonRuns {
+		r.Attention = append(r.Attention, s.tokenNeeds(p)...)
+	}
 	b := board{Report: r, Columns: columnsOf(r), Labels: view.StartLabels(p.config), Span: view.Length(view.ReportSpan)}
 	b.IsEmpty = !slices.ContainsFunc(b.Columns, func(c column) bool { return c.Count > 0 })
 	p.Title = "Board"

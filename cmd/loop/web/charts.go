@@ -63,7 +63,7 @@ func (*Site) charts(p *page) (any, error) {
 	count := func(n int64) string { return strings.ReplaceAll(humanize.SIWithDigits(float64(n), 1, ""), " ", "") }
 	length := func(n int64) string { return view.Length(time.Duration(n)) }
 	return []chart{
-		{"Tokens a day", "All four kinds, of all items.", "No tokens have been counted in these days.", tokens.bars(first, count)},
+		{"Tokens a day", "Input, output and cache tokens, for all items.", "No tokens have been counted in these days.", tokens.bars(first, count)},
 		{"Time to a pull request", "From an item's start; each day's median.", "No item has opened a pull request in these days.", toPull.bars(first, length)},
 		{"Time waiting for people", "Of all items together.", "No item has waited for a person in these days.", waited.bars(first, length)},
 	}, err

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"loop/cmd/loop/view"
@@ -41,6 +42,7 @@ type Site struct {
 	name      string // of the host that it was told to listen on
 	key       string
 	templates *template.Template
+	token     atomic.Pointer[tokenCheck]
 }
 
 // Listen takes an address. The caller serves or closes the site.
