@@ -38,7 +38,7 @@ func (c *statusCmd) Run(a *app, cfg *config.Config) error {
 		}
 		running = status.Daemon.Running
 		if c.JSON {
-			return p.JSON(status)
+			return p.JSON(status.ForScripts())
 		}
 		if c.Watch {
 			return p.Frame(func() { p.Status(status, time.Now()) })

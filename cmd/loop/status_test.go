@@ -96,7 +96,7 @@ func TestStatus(t *testing.T) {
 	for _, need := range status.Attention {
 		got = append(got, string(need.Item)+" "+need.Kind)
 	}
-	want := []string{" poll-failed", "octo/app#1 blocked", "octo/app#2 question", "octo/app#3 gave-up", "octo/app#4 ci-muted", "octo/app#5 unconfirmed",
+	want := []string{"octo/app#1 blocked", "octo/app#2 question", "octo/app#3 gave-up", "octo/app#4 ci-muted", "octo/app#5 unconfirmed",
 		"octo/app#3 notice-failed", "octo/app#4 notice-failed", "octo/app#6 workspace-kept"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

@@ -26,6 +26,14 @@ type Need struct {
 	Next string   `json:"next"`
 
 	isCondition bool // it says no more than the item's condition does
+	textOnly    bool // the status's JSON has it under sessions or repos
+}
+
+// ForScripts returns the status without the needs that its other fields show.
+// A script can then take any entry of attention for a fault or an open request, and not for a mere pause.
+func (s Status) ForScripts() Status {
+	s.Attention = slices.DeleteFunc(slices.Clone(s.Attention), func(n Need) bool { return n.textOnly })
+	return s
 }
 
 func (n Need) subject() string { return cmp.Or(string(n.Item), n.Repo) }
@@ -62,7 +70,7 @@ func (s *Status) addNeeds(q *query.Status) {
 		if poll.Error != "" && s.Polling { // with polling off, an old error is never cleared
 			s.Attention = append(s.Attention, Need{
 				Repo: poll.Repo, Kind: "poll-failed", What: "the last poll failed: " + spec.PrintableLine(poll.Error),
-				Next: "If it lasts, check the token and the repository's name with `loop doctor`.",
+				Next: "If it lasts, check the token and the repository's name with `loop doctor`.", textOnly: true,
 			})
 		}
 	}
@@ -98,6 +106,7 @@ func (s *Status) addNeeds(q *query.Status) {
 		}
 		if len(s.Attention) == before && it.Condition.Kind == spec.WaitingForPerson {
 			s.addCondition(it.Item)
+			s.Attention[before].textOnly = true
 		}
 	}
 	for _, ref := range slices.SortedFunc(maps.Keys(q.FailedNotices), query.CompareRefs) {

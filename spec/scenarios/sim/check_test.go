@@ -380,6 +380,8 @@ func (a *audit) justified(d *delivery) bool {
 			a.violate(superseded, "delivery %d was cancelled by event %d", d.event.Seq, d.lastSeq)
 		}
 		return true
+	case spec.CarryOnCancelled:
+		return d.remark == nil && a.people.tickets[d.item.Number()-1].interrupted
 	case spec.ItemStopped:
 		return slices.ContainsFunc(a.people.tickets[d.item.Number()-1].changes, func(c change) bool { return !c.start && c.seq < d.lastSeq })
 	}
