@@ -33,8 +33,12 @@ func (c *call) look(ctx context.Context) (*tmux.View, error) {
 	c.describe(view)
 	c.seen.Ahead.Unsent = c.isAhead() && view.Pasted > view.Sent && (c.seen.Phase == spec.PhaseTyping || c.seen.Phase == spec.PhaseBlocked) // a dialog hides the box
 	c.seen.InBox = c.owesCR(view)
-	if c.seen.Phase == spec.PhaseTyping && (c.echo.Left(c.Now()) > 0 || c.seen.InBox) {
-		c.seen.Phase = c.agent.Phase // the text is loop's own
+	isEchoing := c.echo.Left(c.Now()) > 0
+	isOwnText := c.seen.Phase == spec.PhaseTyping && (isEchoing || c.seen.InBox)
+	// On a busy machine, the redrawing after a paste can outlast both looks.
+	mayBeRedrawing := c.seen.Phase == spec.PhaseBlocked && isEchoing && c.agent.Prompt != nil && !view.InputOff && len(c.seen.Requests) == 0
+	if isOwnText || mayBeRedrawing {
+		c.seen.Phase = c.agent.Phase
 	}
 	return &view, nil
 }

@@ -123,26 +123,23 @@ func TestAScriptThatDoesNotPassLeavesNothing(t *testing.T) {
 	}
 }
 
-func TestASetUpsServerLastsAsLongAsTheAgent(t *testing.T) {
-	for name, end := range map[string]func(r *rig){
-		"stopped": func(r *rig) { r.control(spec.ControlStop, item) },
-		"crashed": func(r *rig) { r.check(r.agent.Tell(item, standin.Die)) },
-	} {
-		t.Run(name, func(t *testing.T) {
-			r := newRig(t)
-			start, runs := r.server()
-			r.runScript(r.script(start))
-			r.restart()
-			r.host.Recover(t.Context())
-			r.start()
-			r.runScript(r.script("echo a check; exit 1"))
-			if !runs() {
-				t.Fatal("the server did not last through a new daemon, the launch and a check")
-			}
-			end(r)
-			r.stepUntil("the server to end", func(*spec.Item) bool { return !runs() })
-		})
+func TestASetUpsServerLastsAsLongAsTheWork(t *testing.T) {
+	r := newRig(t)
+	start, runs := r.server()
+	r.runScript(r.script(start))
+	r.restart()
+	r.host.Recover(t.Context())
+	r.start()
+	r.runScript(r.script("echo a check; exit 1"))
+	r.check(r.agent.Tell(item, standin.Die))
+	r.stepUntil("the death", inPhase(spec.PhaseDead))
+	r.comment(item, "hello")
+	r.stepUntil("the next agent", inPhase(spec.PhaseIdle))
+	if !runs() {
+		t.Fatal("the server did not last through a new daemon, a check and the agent's death")
 	}
+	r.control(spec.ControlStop, item)
+	r.stepUntil("the server to end", func(*spec.Item) bool { return !runs() })
 }
 
 func TestRemovalAndTheSameScriptEndWhatAScriptLeft(t *testing.T) {

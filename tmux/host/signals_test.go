@@ -160,6 +160,19 @@ func TestCRWaitsForTheGap(t *testing.T) {
 	p.expectReports("pasted")
 }
 
+func TestAScreenThatIsRedrawnAfterAPasteIsNoDialog(t *testing.T) {
+	p := newPuppet(t, "gemini")
+	p.stepUntil("the paste to be decided", due(dispatch.Paste))
+	p.ledger.take()
+	p.step()
+	p.draw("\x1b[2J")
+	p.step()
+	p.expectReports("")
+	p.now = p.now.Add(time.Minute)
+	p.step()
+	p.expectReports("changed:blocked")
+}
+
 // expectCRs lets time pass, and checks how many CRs have followed the paste.
 func (p *puppet) expectCRs(n int) {
 	p.t.Helper()
