@@ -81,7 +81,7 @@ func (r *rig) turnsEnded(issue *fake.Issue) (n int) {
 	case config.HostSandbox:
 		state = filepath.Join(r.Config.StateDir, "places/*/sandbox/own", inside)
 	case config.HostKubernetes:
-		state = filepath.Join(r.far.Shared, "../*", inside) // the lab's volumes
+		state = filepath.Join(r.far.Shared, "../../*/*", inside) // a claim can take any free volume of the lab
 	}
 	spools, _ := filepath.Glob(filepath.Join(state, "hooks", issue.Ref().FileName(), "*"))
 	for _, spool := range spools {
