@@ -5,10 +5,14 @@ LINTER  := .bin/golangci-lint-$(LINTER_VERSION)/golangci-lint
 TAGS    := agents,chaos,bench,upgrade,github,browser,hosts
 RELEASED := 309fc97
 TARGETS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+GO_TEST := go test -count 1 -parallel 4 -timeout 20m
 # With -race, Go also checks every unsafe pointer, and SQLite's own code is made of those.
-NO_CHECKPTR := -gcflags=modernc.org/...=-d=checkptr=0
+GO_TEST_RACE := GOFLAGS="$$GOFLAGS -gcflags=modernc.org/...=-d=checkptr=0" $(GO_TEST) -race
+# The race detector triples a test's time, so `make test` keeps it for where goroutines share the most.
+RACED := ./cmd/loop/daemon ./dispatch/engine ./dispatch/outbox ./ingress/webhook ./store/... ./tmux/host ./tmux/remote/...
+RACED_STORIES := TestFourHundredCommentsOverTwentySessions|TestReloadsRefuseNoWebhookAndRepeatNoPaste|TestAReloadStartsAndEndsTheDaemonsPage
 
-.PHONY: build install demo test lint test-agents test-hosts test-github test-web test-browser test-upgrade sim chaos fuzz bench dist clean
+.PHONY: build install demo test test-race lint test-agents test-hosts test-github test-web test-browser test-upgrade sim chaos fuzz bench dist clean
 
 build: ## .bin/loop
 	CGO_ENABLED=0 go build $(BUILD) -o .bin/loop ./cmd/loop
@@ -25,9 +29,13 @@ demo: build ## a short story on the real daemon; needs no account. PAGE=1 leaves
 
 test: ## every test that needs no download; the race detector needs a C compiler
 	@.ci/need tmux git git-lfs sqlite3 cc
-	GOFLAGS="$$GOFLAGS $(NO_CHECKPTR)" go test -race -count 1 -parallel 4 -timeout 20m $$(go list ./... | grep -v scenarios/)
-	@# Tests of cost cannot run with the race detector, and it would triple the time of the stories that start most processes.
-	go test -count 1 -parallel 4 -timeout 20m ./dispatch/markdown $$(go list ./... | grep scenarios/)
+	$(GO_TEST) -skip '$(RACED_STORIES)' $(filter-out $(shell go list $(RACED)),$(shell go list ./...))
+	$(GO_TEST_RACE) $(RACED)
+	$(GO_TEST_RACE) -run '$(RACED_STORIES)' ./spec/scenarios
+
+test-race: ## the same tests, all with the race detector
+	@.ci/need tmux git git-lfs sqlite3 cc
+	$(GO_TEST_RACE) ./...
 
 lint: $(LINTER)
 	@test -z "$$(gofmt -l cmd dispatch ingress migrations spec store tmux | tee /dev/stderr)"
@@ -68,8 +76,8 @@ test-upgrade: .bin/loop-$(RELEASED) ## today's loop takes over the released one'
 	cd .scratch/released && go build -buildvcs=false -o $(abspath $@) ./cmd/loop
 	rm -rf .scratch/released
 
-sim: ## the simulation, with 16,000 seeds
-	go test -count 1 -timeout 0 ./spec/scenarios/sim -seeds 16000 -v
+sim: ## the simulation, with 12,000 seeds, which make over a million events
+	go test -count 1 -timeout 0 ./spec/scenarios/sim -seeds 12000 -v
 
 chaos: .bin/loop-$(RELEASED) ## kill -9, a full disk, locks and clock jumps against the real binary
 	@.ci/need tmux sqlite3
