@@ -63,8 +63,8 @@ func (r *reducer) requestMeant(it *spec.Item, message spec.PendingEvent) (*spec.
 		return !q.Posted.Before(written)
 	})
 	named := message.Target
-	if message.Command == spec.CommandDeny && it.Workflow.Versions == 0 {
-		named.Version = 0 // "v2" is then a part of the reason
+	if len(it.Workflow.Steps) == 0 || message.Command == spec.CommandDeny && it.Workflow.Versions == 0 {
+		named.Version = 0 // "v2" is then a part of the note
 	}
 	if named.Unprefixed && !slices.ContainsFunc(seen, func(q spec.Request) bool { return q.Number == named.Request }) {
 		named = spec.Target{Version: named.Request}
@@ -89,6 +89,8 @@ func (r *reducer) requestMeant(it *spec.Item, message spec.PendingEvent) (*spec.
 		return &latest, spec.NoLongerOpen
 	case !openThen[0].IsOpen():
 		return &openThen[0], spec.NoLongerOpen
+	case message.Target.Mentioned != 0 && message.Target.Mentioned != openThen[0].Number:
+		return &openThen[0], spec.NameTheRequest
 	case openThen[0].Number != latest.Number && latest.Closed.Comment.ID == 0: // the ticket does not show that the latest is closed
 		return &openThen[0], spec.NameTheRequest
 	}

@@ -109,6 +109,8 @@ type Target struct {
 	Request int  `json:"request,omitempty"`
 	Version int  `json:"version,omitempty"`
 	Always  bool `json:"always,omitempty"`
+	// Mentioned is a request that its note speaks of. That chooses none, but rules out every other.
+	Mentioned int `json:"mentioned,omitempty"`
 	// Unprefixed says that Request was a bare number, which can also mean a version.
 	Unprefixed bool `json:"unprefixed,omitempty"`
 }

@@ -137,15 +137,17 @@ var aroundName = setOf("with, using, use, in, the, a, workflow, mode, first")
 // punctuation around it. That is the first, or the only one in such as "with the plan workflow".
 func nameIn(args string) (name string, isAll bool) {
 	var names []string
+	saysWorkflow := false
 	for word := range strings.FieldsSeq(args[:min(len(args), 2*maxName)]) {
 		if word = strings.TrimFunc(word, func(c rune) bool { return !inWord(c) }); !aroundName[word] && !onlyCourtesy(word) {
 			names = append(names, word)
 		}
+		saysWorkflow = saysWorkflow || word == "workflow"
 	}
 	name, rest, _ := strings.Cut(strings.TrimLeft(args, "- "), " ")
 	name, isAll = strings.TrimFunc(name, func(c rune) bool { return !inWord(c) }), onlyCourtesy(rest)
 	if len(names) == 1 && len(args) <= 2*maxName {
-		name, isAll = names[0], isAll || strings.Contains(args, "workflow")
+		name, isAll = names[0], isAll || saysWorkflow
 	}
 	if len(name) > maxName {
 		return "", false

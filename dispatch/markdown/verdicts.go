@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,8 +46,9 @@ func (r *Reading) readVerdict(l line, folded string, command spec.Command, args 
 }
 
 var (
-	doubts     = setOf("or, not, never, would, wouldn, could, might, means, what, why, which, how")
-	conditions = setOf("no, if, only, unless, when, after, once")
+	doubts       = setOf("or, not, never, would, wouldn, could, might, means, what, why, which, how")
+	conditions   = setOf("no, if, only, unless, when, after, once")
+	restrictions = setOf("but, not, just, except, until")
 )
 
 // hesitates reports a note that asks about its approval, or takes it back. A permission
@@ -67,20 +69,19 @@ func hesitates(command spec.Command, note string) bool {
 	return first == "no" && second == "" || strings.Contains(sentence, "?") && !asksAgent
 }
 
-// targetInNote takes the request that an approval names anywhere on its line, and the version that its
-// note begins with, so that it opens no other. It reports false if the line names two requests.
+// targetInNote notes the request that an approval's note speaks of, and the version that it begins with, so that it
+// opens no other. It reports false if the line names two requests, or restricts its "always".
 func targetInNote(target *spec.Target, note string) bool {
 	_, word, after := cutWord(note)
 	if number, rest := versionIn(word, after); number > 0 && !strings.HasPrefix(rest, " of ") {
 		target.Version = number
 	}
 	for ; word != ""; _, word, after = cutWord(after) {
-		if number := numberAfter("r", word); number > 0 {
-			if target.Request != 0 && target.Request != number {
-				return false
-			}
-			target.Request, target.Unprefixed = number, false
+		number, named := numberAfter("r", word), cmp.Or(target.Request, target.Mentioned)
+		if number > 0 && named != 0 && named != number || target.Always && (conditions[word] || restrictions[word]) {
+			return false
 		}
+		target.Mentioned = cmp.Or(number, target.Mentioned)
 	}
 	return true
 }

@@ -16,7 +16,7 @@ func TestAVerdictNamesItsRequestAndKeepsItsNote(t *testing.T) {
 		"/loop allow R2":                     {Command: approve, Target: spec.Target{Request: 2}},
 		"/loop allow 2":                      {Command: approve, Target: spec.Target{Request: 2, Unprefixed: true}},
 		"/loop allow always 2":               {Command: approve, Target: spec.Target{Request: 2, Unprefixed: true, Always: true}},
-		"/loop allow request R1":             {Command: approve, Args: "request R1", Target: spec.Target{Request: 1}},
+		"/loop allow request R1":             {Command: approve, Args: "request R1", Target: spec.Target{Mentioned: 1}},
 		"/loop allow always, it is safe":     {Command: approve, Args: ", it is safe", Target: spec.Target{Always: true}},
 		"/loop approve version 1 instead":    {Command: approve, Args: "version 1 instead", Target: spec.Target{Version: 1}},
 		"/loop approve v2 but keep the flag": {Command: approve, Args: "v2 but keep the flag", Target: spec.Target{Version: 2}},
@@ -47,6 +47,7 @@ func TestWordsAboutAVerdictGiveNone(t *testing.T) {
 		"> May it run?\n\n/loop allow", "What happens if I type\n/loop allow", "/loop allow does nothing here", "/loop alow", "/loop allowed",
 		"/loop allow would delete my data, right?", "/loop allow or /loop deny? What does it do?", "/loop allow always?", "/loop allow ?", "/loop allow R2?",
 		"/loop allow what exactly", "/loop allow not yet", "/loop allow no", "/loop allow only if it is the test database", "/loop allow R1 and R2",
+		"/loop allow always, but only for this issue", "/loop allow always - just this once",
 		"/loop approve ?", "/loop approve no", "/loop approve not yet", "/loop approve lets it push?", "/loop approve and /loop deny are the two",
 	} {
 		if got := Read(body).Calls; len(got) > 0 {
@@ -92,6 +93,7 @@ func TestAStartNamesItsWorkflowInPlainWords(t *testing.T) {
 		"plan": {Word: "plan", WordIsAll: true}, "`spec`, please": {Word: "spec", WordIsAll: true}, "plan carefully": {Word: "plan"},
 		"with plan": {Word: "plan"}, "in plan mode": {Word: "plan"}, "workflow paln": {Word: "paln", WordIsAll: true},
 		"with the spec workflow": {Word: "spec", WordIsAll: true}, "with the spec in docs/": {Word: "with"},
+		"with .github/workflows/ci.yml": {Word: "github/workflows/ci.yml"},
 	} {
 		if got := Read("/loop start " + args).Calls[0]; got.Word != want.Word || got.WordIsAll != want.WordIsAll {
 			t.Errorf("%q is %+v, want %+v", args, got, want)
