@@ -18,6 +18,8 @@ const (
 	minPace, maxPace = 20 * time.Millisecond, time.Second
 	// The wait after an error, such as a full disk or a hung tmux, doubles between these.
 	minBackoff, maxBackoff = 50 * time.Millisecond, 10 * time.Second
+	// A paste costs far more than a comment. So after one with burstSize updates, the rest of the burst has burstPause to gather.
+	burstSize, burstPause = 4, 100 * time.Millisecond
 )
 
 // Run serves every item until ctx ends, and then returns nil. Sessions outlive it.
@@ -129,6 +131,9 @@ func (w *worker) run(ctx context.Context) {
 			again = time.After(spec.Backoff(minBackoff, maxBackoff, failures))
 		default:
 			again, failures = w.pace(it), 0
+			if it.Paste != nil && len(it.Paste.Deliveries) >= burstSize && !it.Session.Confirms { // any other agent's turns set the pace
+				_ = spec.Sleep(ctx, burstPause) // the loop sees if ctx has ended
+			}
 		}
 	}
 }

@@ -15,6 +15,8 @@ const (
 	ledgerPause = time.Second
 	// maxSleep bounds how late a post is after the clock jumps or the machine sleeps.
 	maxSleep = time.Minute
+	// Each pass reads every post, so changes are gathered for this long for each post that waits.
+	gatherPerPost = 20 * time.Microsecond
 
 	// After this many failures in a row, a repository's notices and reactions are tried
 	// one at a time, with a pause that doubles. An outage then costs few requests and events.
@@ -97,6 +99,7 @@ func (o *Outbox) run(ctx context.Context, onlyVerbs bool) error {
 		case post := <-finished:
 			delete(underWay, post)
 		case <-changed:
+			_ = spec.Sleep(ctx, gatherPerPost*time.Duration(len(o.Ledger.Posts()))) // the loop sees if ctx has ended
 		case <-time.After(sleep):
 		case <-ctx.Done():
 		}
