@@ -140,11 +140,11 @@ func questionsText(questions []spec.Question) string {
 	return b.String()
 }
 
-// isLettered reports a question whose options get letters, since a number could also be one of their labels.
+// isLettered reports a question whose options get letters, since one's label could be taken for an option's number.
 func isLettered(q spec.Question) bool {
 	return slices.ContainsFunc(q.Options, func(o spec.Option) bool {
-		_, err := strconv.Atoi(o.Label)
-		return err == nil
+		n, _ := strconv.Atoi(o.Label) // 0 if it is none
+		return n >= 1 && n <= len(q.Options) && q.Options[n-1].Label != o.Label
 	})
 }
 
