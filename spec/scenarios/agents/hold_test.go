@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"loop/ingress/github/fake"
 	"loop/spec"
 	"loop/spec/scenarios/agents/model"
 )
@@ -17,14 +18,17 @@ func TestACommentWaitsAtAPermissionDialog(t *testing.T) {
 		r.Config.Agent.BlockedAfter.Duration, r.Config.Ticket.Relay = time.Second, false
 		r.model.On("make the file", model.Reply{Run: "touch " + r.Path("approved")})
 		r.begin()
-		earlier := len(r.posts(blockedNotice)) // a slow start is reported too
+		notices := func() []*fake.Comment { // the status comment can have the same words
+			return slices.DeleteFunc(r.posts(blockedNotice), func(c *fake.Comment) bool { return strings.Contains(c.Body(), spec.StatusMarker) })
+		}
+		earlier := len(notices()) // a slow start is reported too
 		r.deliver("make the file")
 		r.await(spec.PhaseBlocked)
 
 		comment := r.say("yes, go ahead")
 		r.held(comment, spec.HoldDialog)
-		r.Wait("the notice", func() bool { return len(r.posts(blockedNotice)) > earlier })
-		notice := r.posts(blockedNotice)[earlier].Body()
+		r.Wait("the notice", func() bool { return len(notices()) > earlier })
+		notice := notices()[earlier].Body()
 		if r.exists("approved") || strings.Contains(notice, "touch") || !strings.Contains(notice, "loop sessions attach") {
 			r.T.Fatalf("approved: %t; the notice:\n%s", r.exists("approved"), notice)
 		}
