@@ -42,14 +42,14 @@ case $2 in --file) cat "$3";; *) printf %s "$2";; esac >"$HOME/given-$1"`)
 		ctx, dir := r.T.(*testing.T).Context(), r.Path("remotes/octo/app.git")
 
 		var a host.Agent
+		var seen host.Observation
+		stops := 0
 		r.T.Cleanup(func() {
 			if r.T.Failed() {
 				screen, _ := r.TmuxCommand("capture-pane", "-p", "-t", a.Pane).CombinedOutput()
-				r.T.Logf("the screen:\n%s", screen)
+				r.T.Logf("after %d turns, the last look gave %+v, and the screen is:\n%s", stops, seen, screen)
 			}
 		})
-		var seen host.Observation
-		stops := 0
 		until := func(what string, call func(context.Context, host.Agent) (host.Observation, error), holds func() bool) {
 			r.T.Helper()
 			r.Wait(what, func() bool {
@@ -78,7 +78,13 @@ case $2 in --file) cat "$3";; *) printf %s "$2";; esac >"$HOME/given-$1"`)
 				r.T.Fatalf("the %s is in the wrong mode", cue)
 			}
 			a.Ready, a.Prompt = true, &host.Prompt{Receipt: a.Receipt, Text: "Do the " + cue + " now."}
-			until("the paste", local.Deliver, func() bool { return seen.Outcome == host.Submitted || len(seen.Consumed) > 0 })
+			until("the paste", local.Deliver, func() bool {
+				if seen.Outcome == host.Refused { // as at a screen that is being redrawn; a receipt serves once
+					a.Receipt++
+					a.Prompt.Receipt = a.Receipt
+				}
+				return seen.Outcome == host.Submitted || strings.Contains(strings.Join(seen.Consumed, "\n"), cue) // a resumed agent's earlier prompts come too
+			})
 			a.Prompt = nil
 			until("the turn", local.Look, func() bool { return stops > 0 && seen.Phase == spec.PhaseIdle })
 			until("the end", local.End, func() bool { return seen.Gone })
