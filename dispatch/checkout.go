@@ -9,9 +9,12 @@ import (
 
 // PlanCheckout says what an item's checkout is to be made from. pull is the pull request that the item was started
 // on, as GitHub has it now; it is zero if there is none, or it cannot be read.
-func PlanCheckout(it *spec.Item, pull spec.Ticket) spec.CheckoutPlan {
+func PlanCheckout(g *spec.Global, it *spec.Item, pull spec.Ticket) spec.CheckoutPlan {
 	base := it.Settings.Base
 	plan := spec.CheckoutPlan{Item: it.Ref, Branch: cmp.Or(it.Ref.FillIn(it.Settings.Branch), it.Ref.Branch()), Base: base, Dir: it.Settings.Dir, Pull: it.Via}
+	if it.Settings.Profile == "" { // an earlier release decided this launch, and recorded no settings
+		plan.Dir = g.PolicyOf(it.Ref.Repo()).Dir
+	}
 	if it.Via == "" {
 		return plan
 	}

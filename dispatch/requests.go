@@ -188,7 +188,7 @@ func (r *reducer) answerQuestion(it *spec.Item, q spec.Request) {
 
 // canAnswer reports whether a request is a question that waits for an answer, and a delivery could be that.
 func canAnswer(it *spec.Item, q spec.Request, d spec.Delivery) bool {
-	waits := q.Kind == spec.RequestQuestion && q.IsOpen() && !q.TerminalOnly && it.Status == spec.Running && it.Turn.Interrupt.IsZero()
+	waits := isQuestion(q) && q.IsOpen() && !q.TerminalOnly && it.Status == spec.Running && it.Turn.Interrupt.IsZero()
 	isProse := d.About.Kind != spec.ObjectTicket && !d.Advice && !d.Aside && !d.Urgent
 	return waits && isProse && !q.Posted.Time.IsZero() && q.Posted.Before(spec.Moment{Comment: d.About, Time: d.Written})
 }

@@ -66,6 +66,12 @@ func TestReplayWithAnotherConfiguration(t *testing.T) {
 	if r.json(&report, 1, "replay", "--with", other); len(report.Changes) != 2 || report.Changes[0].Event.Seq != 13 {
 		t.Errorf("got %+v", report)
 	}
+	for repo, changes := range map[string]int{"octo/app": 2, "octo/api": 0} {
+		r.must(os.WriteFile(other, []byte("repos: [octo/app, octo/api]\nretry: {attempts: 2}\noverrides:\n  "+repo+": {authorizedUsers: [octocat, stranger]}\n"), 0o600))
+		if r.json(&report, min(changes, 1), "replay", "--with", other); len(report.Changes) != changes {
+			t.Errorf("with an override for %s, got %+v", repo, report)
+		}
+	}
 	r.has(r.loop(2, "replay", "--with", other+".missing"), "other.yaml.missing")
 }
 

@@ -84,7 +84,7 @@ func (w *worker) startAgent(ctx context.Context, it *spec.Item) (*host.Started, 
 		defer cancel()
 		pull, unread = w.Pull(limited, w.Ledger.Global().RemoteRef(it.Via))
 	}
-	workspace, err := w.Host.Prepare(ctx, dispatch.PlanCheckout(it, pull))
+	workspace, err := w.Host.Prepare(ctx, dispatch.PlanCheckout(w.Ledger.Global(), it, pull))
 	if errors.Is(err, host.ErrPullUnread) && unread != nil {
 		return nil, unread
 	} else if err != nil {

@@ -25,15 +25,12 @@ func (r *Reading) readVerdict(l line, folded string, command spec.Command, args 
 	if command == allow {
 		call.Command = spec.CommandApprove
 	}
-	isSentence := mayBeSentence(folded, command, args)
-	call.Target, args = targetIn(args, call.Command)
-	if command == spec.CommandDeny {
-		isSentence = false // a reason can say anything
-	} else {
-		isSentence = isSentence || hesitates(command, args) || !targetInNote(&call.Target, args)
-	}
-	if !onlyCourtesy(args) {
-		call.Args, r.HasText = unfoldEnd(l.text, args), true
+	var note string
+	call.Target, note = targetIn(args, call.Command)
+	approves := call.Command == spec.CommandApprove // a denial's reason can say anything
+	isSentence := approves && (mayBeSentence(folded, command, args) || hesitates(command, note) || !targetInNote(&call.Target, note))
+	if !onlyCourtesy(note) {
+		call.Args, r.HasText = unfoldEnd(l.text, note), true
 	}
 	isKnown := slices.ContainsFunc(r.Calls, func(other Call) bool { return other.Command == call.Command && other.Target == call.Target })
 	switch {

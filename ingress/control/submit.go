@@ -50,7 +50,7 @@ func (c *call) submit(ctx context.Context, req api.SubmitRequest) (api.Submitted
 	}
 	result := api.Submitted{Item: it.Ref, Outcome: api.StepChecking}
 	switch isDone := has(spec.DecideStep, spec.Reason(spec.StepDone)); {
-	case isDone && it.Workflow.Step() == nil && !it.Session.Mode.ReadOnly:
+	case isDone && it.Workflow.Step() == nil && !dispatch.NeedsBriefing(it):
 		result.Outcome = api.WorkflowDone
 	case isDone:
 		result.Outcome = api.StepDone

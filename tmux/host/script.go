@@ -78,7 +78,10 @@ func (o *Options) endRuns(ctx context.Context, dir string, ends func(passed stri
 
 // endScriptProcesses ends what an item's scripts have left in the background, if a was its last agent. A script that is still running goes on.
 func (o *Options) endScriptProcesses(ctx context.Context, a host.Agent) error {
-	return o.endRuns(ctx, o.runsDir(a.Item), func(passed string) bool { return passed != "" && !a.Continues })
+	if a.Continues {
+		return nil
+	}
+	return o.endRuns(ctx, o.runsDir(a.Item), func(passed string) bool { return passed != "" })
 }
 
 // endOrphanedScripts ends the scripts that an earlier daemon was running, whose results nobody waits for.

@@ -22,7 +22,7 @@ const (
 )
 
 func (p *place) Prepare(ctx context.Context, plan spec.CheckoutPlan) (host.Workspace, error) {
-	if p.hosts.settings.Load().Config.For(p.item.Repo()).Workspace.Mode == "dir" {
+	if plan.Dir != "" {
 		return host.Workspace{}, errNoFolder(p.name)
 	}
 	if err := p.update(func(r *record) { r.allow(plan) }); err != nil {

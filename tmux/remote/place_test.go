@@ -98,6 +98,17 @@ func TestAnItemKeepsItsContextAndNamespace(t *testing.T) {
 	}
 }
 
+func TestAnItemKeepsItsWorkspaceMode(t *testing.T) {
+	b := newBed(t)
+	p, reloaded := b.start(cluster), b.options(cluster)
+	if _, err := p.Prepare(t.Context(), spec.CheckoutPlan{Item: testItem, Dir: b.dir}); fmt.Sprint(err) != errNoFolder("far").Error() {
+		t.Errorf("for a shared folder, got %v", err)
+	}
+	reloaded.Config.Workspace.Mode = "dir"
+	p.hosts.Configure(reloaded)
+	b.prepare(p)
+}
+
 func TestAChangedInstanceOrCommandIsRefused(t *testing.T) {
 	o := newBed(t).options(config.Host{Kind: config.HostCommand, Command: []string{"here"}})
 	for want, was := range map[string]address{

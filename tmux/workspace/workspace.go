@@ -51,7 +51,7 @@ func (m *Manager) forRepo(repo string) *Manager {
 	return m.With(opts)
 }
 
-// usesGit reports whether an item is to have a checkout, or still has one from before workspace.mode was changed.
+// usesGit reports whether an item may have a checkout, as one does that started before workspace.mode was changed.
 func (m *Manager) usesGit(item spec.Ref) bool {
 	if m.opts.Config.Workspace.Mode != "dir" {
 		return true
@@ -62,8 +62,7 @@ func (m *Manager) usesGit(item spec.Ref) bool {
 
 func (m *Manager) Prepare(ctx context.Context, plan spec.CheckoutPlan) (host.Workspace, error) {
 	m = m.forRepo(plan.Item.Repo())
-	if plan.Dir != "" || !m.usesGit(plan.Item) {
-		dir := cmp.Or(plan.Dir, m.opts.Config.Workspace.Dir)
+	if dir := plan.Dir; dir != "" {
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 			return host.Workspace{}, fmt.Errorf("workspace.dir %s is not a directory: create it, or correct the setting", dir)
 		}

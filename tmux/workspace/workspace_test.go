@@ -141,6 +141,17 @@ func TestUnusableRepositories(t *testing.T) {
 	}
 }
 
+func TestAnItemGetsTheCheckoutThatItStartedFor(t *testing.T) {
+	w := newWorld(t)
+	plan := w.plan(issue, "")
+	w.opts.Config.Workspace.Mode, w.opts.Config.Workspace.Dir = "dir", w.author
+	checkout, err := w.Prepare(t.Context(), plan)
+	w.must(err)
+	w.equal("branch", checkout.Branch, issue.Branch())
+	w.must(w.Remove(t.Context(), issue, true))
+	w.equal("checkout is there", exists(checkout.Dir), false)
+}
+
 func TestModeDirSharesOneDirectoryAndRemovesNothing(t *testing.T) {
 	w := newWorld(t)
 	w.opts.Config.Workspace.Mode, w.opts.Config.Workspace.Dir = "dir", w.author

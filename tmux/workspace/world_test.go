@@ -108,7 +108,7 @@ func (w *world) publish(ref string) string {
 // plan is the reducer's, for an item that was started on the pull request via if that is set.
 func (w *world) plan(item, via spec.Ref) spec.CheckoutPlan {
 	settings := w.opts.Config.Workspace
-	return dispatch.PlanCheckout(&spec.Item{Ref: item, Via: via, Settings: spec.Settings{Branch: settings.Branch, Base: settings.Base}}, w.pull)
+	return dispatch.PlanCheckout(&spec.Global{Policy: w.opts.Config.Policy("")}, &spec.Item{Ref: item, Via: via, Settings: spec.Settings{Branch: settings.Branch, Base: settings.Base}}, w.pull)
 }
 
 func (w *world) prepare(item, via spec.Ref) host.Workspace {

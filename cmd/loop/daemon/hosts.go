@@ -26,7 +26,7 @@ func (d *daemon) assignment(ctx context.Context, item spec.Ref) (remote.Assignme
 	if err != nil {
 		return remote.Assignment{}, err
 	}
-	return remote.Assignment{Settings: it.Settings, Plan: dispatch.PlanCheckout(it, spec.Ticket{}), Pulls: it.Pulls}, nil
+	return remote.Assignment{Settings: it.Settings, Plan: dispatch.PlanCheckout(d.engine.Global(), it, spec.Ticket{}), Pulls: it.Pulls}, nil
 }
 
 func (d *daemon) recordRefusal(ctx context.Context, item spec.Ref, address string) error {

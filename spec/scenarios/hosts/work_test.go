@@ -178,7 +178,7 @@ func TestWhereAForksCodeMayBePushed(t *testing.T) {
 func TestAForkIsTheAuthorsOnlyByItsOwner(t *testing.T) {
 	for head, want := range map[string]bool{"fan/app": true, "fans/app": false, "org/app": false} {
 		pull := spec.Ticket{Author: "Fan", Branch: "main", Fork: true, HeadRepo: head}
-		if plan := dispatch.PlanCheckout(&spec.Item{Ref: "octo/app#1", Via: "octo/app#1"}, pull); plan.AuthorsFork != want {
+		if plan := dispatch.PlanCheckout(new(spec.Global), &spec.Item{Ref: "octo/app#1", Via: "octo/app#1"}, pull); plan.AuthorsFork != want {
 			t.Errorf("%s: want %v", head, want)
 		}
 	}
