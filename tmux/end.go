@@ -22,12 +22,13 @@ const (
 
 // End sends the agent SIGHUP, kills it if it does not exit in time, ends all that it started, and removes
 // its pane. Panes that a person made beside it remain. It is not an error if the pane is already gone.
-func (s *Server) End(ctx context.Context, t Target) error {
-	family, err := s.family(ctx, t)
+func (s *Servers) End(ctx context.Context, t Target) error {
+	server := s.serverOf(t)
+	family, err := server.family(ctx, t.Nonce)
 	if err != nil {
 		return err
 	}
-	pane, _, err := s.inspect(ctx, t, t.describe())
+	pane, _, err := server.inspect(ctx, t, t.describe())
 	if err == nil && !pane.Dead {
 		_ = family.Survey() // endFamily reports the same failure
 		pane.signal(syscall.SIGHUP)
@@ -38,7 +39,7 @@ func (s *Server) End(ctx context.Context, t Target) error {
 			break
 		}
 		time.Sleep(endPoll)
-		pane, _, err = s.inspect(ctx, t, t.describe())
+		pane, _, err = server.inspect(ctx, t, t.describe())
 	}
 	if ignoreMissing(err) != nil {
 		return err
@@ -47,7 +48,7 @@ func (s *Server) End(ctx context.Context, t Target) error {
 		return err
 	}
 	if err == nil {
-		_, err = s.call(ctx, t.onlyIf(t.hasNonce(), command{"kill-pane", "-t", t.ID}))
+		_, err = server.call(ctx, t.onlyIf(t.hasNonce(), command{"kill-pane", "-t", t.inServer()}))
 	}
 	return ignoreMissing(err)
 }
@@ -61,13 +62,14 @@ func (p Pane) signal(sig syscall.Signal) {
 
 // EndProcesses ends all that a launch has left running, unless its agent still runs. It keeps a dead pane.
 // marked says that the launch is known to have had a mark, which a pane that has gone cannot tell.
-func (s *Server) EndProcesses(ctx context.Context, item spec.Ref, nonce string, marked bool) error {
+func (s *Servers) EndProcesses(ctx context.Context, item spec.Ref, nonce string, marked bool) error {
 	panes, err := s.Panes(ctx)
+	own, _ := FindPane(panes, nonce) // if it has gone, no server knows anything of it
 	agents := slices.DeleteFunc(panes, func(p Pane) bool { return p.Item != item || p.Dead })
 	if err != nil || slices.ContainsFunc(agents, func(p Pane) bool { return p.Nonce == nonce }) {
 		return err
 	}
-	family, err := s.family(ctx, Target{Nonce: nonce})
+	family, err := s.serverOf(own.Target).family(ctx, nonce)
 	if err != nil {
 		return err
 	}
@@ -78,23 +80,23 @@ func (s *Server) EndProcesses(ctx context.Context, item spec.Ref, nonce string, 
 }
 
 // endFamily fails only if ctx ends. A process that cannot be ended must not hold its item for ever.
-func (s *Server) endFamily(ctx context.Context, family *process.Family) error {
+func (s *Servers) endFamily(ctx context.Context, family *process.Family) error {
 	if err := family.End(ctx); err != nil && ctx.Err() == nil {
 		s.warn("a session may have left processes running", err)
 	}
 	return ctx.Err()
 }
 
-func (s *Server) family(ctx context.Context, t Target) (*process.Family, error) {
-	families, err := s.families(ctx, equals(optionLaunch, t.Nonce))
+func (s *server) family(ctx context.Context, nonce string) (*process.Family, error) {
+	families, err := s.families(ctx, equals(optionLaunch, nonce))
 	if len(families) == 0 {
-		return &process.Family{Mark: process.MarkOf(s.StateDir, t.Nonce)}, err
+		return &process.Family{Mark: process.MarkOf(s.StateDir, nonce)}, err
 	}
 	return families[0], nil
 }
 
 // families returns the processes of each agent's pane for which the tmux format filter is true.
-func (s *Server) families(ctx context.Context, filter string) ([]*process.Family, error) {
+func (s *server) families(ctx context.Context, filter string) ([]*process.Family, error) {
 	format := "#{pid}|#{?pane_dead,0,#{pane_pid}}|#{" + optionLaunch + "}|#{" + optionMarked + "}|#{" + optionItem + "}"
 	out, err := s.query(ctx, command{"list-panes", "-a", "-f", filter, "-F", format})
 	var families []*process.Family
@@ -116,13 +118,13 @@ func (s *Server) families(ctx context.Context, filter string) ([]*process.Family
 
 // isAgentsEnvironment knows the processes of a pane from the first release, which gave no mark.
 // A pane that a person opens beside an agent's has the same variables, and TMUX_PANE as well.
-func (s *Server) isAgentsEnvironment(env []string, item string) bool {
+func (s *Servers) isAgentsEnvironment(env []string, item string) bool {
 	return slices.Contains(env, environ.WorkItem+"="+item) && slices.Contains(env, environ.StateDir+"="+s.StateDir) &&
 		slices.Contains(env, "TERM_PROGRAM=tmux") && !slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "TMUX_PANE=") })
 }
 
 // adoptUnmarked marks the processes of the first release's panes, so that what they start from now on cannot get away.
-func (s *Server) adoptUnmarked(ctx context.Context) error {
+func (s *server) adoptUnmarked(ctx context.Context) error {
 	families, err := s.families(ctx, equals(optionMarked, ""))
 	for _, family := range families {
 		err = errors.Join(err, family.Adopt())

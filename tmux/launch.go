@@ -43,13 +43,15 @@ type Launch struct {
 
 // Launch starts an agent in a session of its own, or returns the pane that
 // already has its nonce. It never ends another pane to free a name.
-func (s *Server) Launch(ctx context.Context, l Launch) (Pane, error) {
+func (s *Servers) Launch(ctx context.Context, l Launch) (Pane, error) {
 	if info, err := os.Stat(l.Dir); err != nil || !info.IsDir() {
 		return Pane{}, fmt.Errorf("the agent's directory %s does not exist", l.Dir) // tmux would start it elsewhere
 	}
 	if err := checkProgram(l.Argv[0], l.Dir, l.Env["PATH"]); err != nil {
 		return Pane{}, err
 	}
+	s.launching.Lock()
+	defer s.launching.Unlock()
 	failure := errors.New("tmux did not keep the new pane")
 	for try := 0; ; try++ {
 		panes, err := s.Panes(ctx)
@@ -60,7 +62,7 @@ func (s *Server) Launch(ctx context.Context, l Launch) (Pane, error) {
 			return Pane{}, failure
 		}
 		if err == nil {
-			err = s.spawn(ctx, l, freeName(l, panes))
+			err = s.withRoom(panes).spawn(ctx, l, freeName(l, panes))
 		}
 		if errors.Is(err, ErrNoAnswer) || ctx.Err() != nil {
 			return Pane{}, errors.Join(err, ctx.Err())
@@ -105,7 +107,7 @@ func checkProgram(name, dir, path string) error {
 // exportedName finds the names in `show-environment -s`, where a value's own quotes are escaped.
 var exportedName = regexp.MustCompile(`(?m)(?:[^\\]|\\\\)"; export (\S+);$`)
 
-func (s *Server) spawn(ctx context.Context, l Launch, name string) error {
+func (s *server) spawn(ctx context.Context, l Launch, name string) error {
 	// The server keeps the environment of whoever started it, perhaps long ago.
 	inherited, err := s.query(ctx, command{"show-environment", "-g", "-s"})
 	if ignoreMissing(err) != nil {
@@ -116,6 +118,12 @@ func (s *Server) spawn(ctx context.Context, l Launch, name string) error {
 		start = []command{{"start-server"}}
 	}
 	commands := []command{{"set-option", "-g", "history-limit", historyLines}}
+	if s.folder != "" {
+		if err := os.MkdirAll(filepath.Dir(s.socketPath()), 0o700); err != nil {
+			return err
+		}
+		commands = append(commands, command{"set-option", "-g", optionFolder, s.folder + "/"})
+	}
 	for _, match := range exportedName.FindAllStringSubmatch(inherited, -1) {
 		if _, wanted := l.Env[match[1]]; !wanted {
 			commands = append(commands, command{"set-environment", "-gu", "--", match[1]})
@@ -158,12 +166,17 @@ func (s *Server) spawn(ctx context.Context, l Launch, name string) error {
 }
 
 // Notes returns every pane's Launch.Note by its nonce.
-func (s *Server) Notes(ctx context.Context) (map[string][]byte, error) {
-	out, err := s.query(ctx, command{"list-panes", "-a", "-F", "#{" + optionLaunch + "}|#{" + optionNote + "}"})
+func (s *Servers) Notes(ctx context.Context) (map[string][]byte, error) {
 	notes := map[string][]byte{}
-	for line := range strings.FieldsSeq(out) {
-		nonce, note, _ := strings.Cut(line, "|")
-		notes[nonce], _ = base64.StdEncoding.DecodeString(note) // the caller finds out if a note is damaged
+	for _, server := range s.all() {
+		out, err := server.query(ctx, command{"list-panes", "-a", "-F", "#{" + optionLaunch + "}|#{" + optionNote + "}"})
+		if ignoreMissing(err) != nil {
+			return nil, err
+		}
+		for line := range strings.FieldsSeq(out) {
+			nonce, note, _ := strings.Cut(line, "|")
+			notes[nonce], _ = base64.StdEncoding.DecodeString(note) // the caller finds out if a note is damaged
+		}
 	}
-	return notes, ignoreMissing(err)
+	return notes, nil
 }

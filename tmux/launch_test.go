@@ -57,7 +57,7 @@ func TestAwkwardPathsValuesAndArguments(t *testing.T) {
 			if diff := cmp.Diff(map[string][]byte{l.Nonce: l.Note}, notes); diff != "" {
 				t.Error(diff)
 			}
-			if _, err := os.Stat(tmux.SocketPath(r.StateDir)); err != nil {
+			if _, err := os.Stat(filepath.Join(r.StateDir, "tmux.sock")); err != nil {
 				t.Error(err)
 			}
 			r.expect(1, 1)(r.Paste(t.Context(), pasteOf(pane, 1, "héllo 漢")))
@@ -177,7 +177,7 @@ func TestEndStopsTheAgentAndNothingElse(t *testing.T) {
 
 func TestServerCaughtExitingHasNoPanes(t *testing.T) {
 	r := newRig(t)
-	check(t, os.WriteFile(tmux.SocketPath(r.StateDir), nil, 0o600))
+	check(t, os.WriteFile(filepath.Join(r.StateDir, "tmux.sock"), nil, 0o600))
 	r.Binary = writeProgram(t, filepath.Join(t.TempDir(), "tmux"),
 		`if mkdir asked 2>/dev/null; then echo 'server exited unexpectedly'; else echo 'no server running on x'; fi >&2; exit 1`)
 	if panes, err := r.Panes(t.Context()); err != nil || len(panes) > 0 {
@@ -190,7 +190,7 @@ func TestDeletedSocketStartsNoSecondAgent(t *testing.T) {
 	pane := r.start("octo/app#1")
 	server, err := strconv.Atoi(r.Do("display-message", "-p", "#{pid}"))
 	check(t, err)
-	check(t, os.Remove(tmux.SocketPath(r.StateDir)))
+	check(t, os.Remove(filepath.Join(r.StateDir, "tmux.sock")))
 
 	r.Timeout = 100 * time.Millisecond
 	_, looked := r.Look(t.Context(), pane.Target)
@@ -205,7 +205,7 @@ func TestDeletedSocketStartsNoSecondAgent(t *testing.T) {
 	r.expect(1, 1)(r.Paste(t.Context(), pasteOf(pane, 1, "still there")))
 
 	r.Do("kill-server")
-	check(t, os.RemoveAll(tmux.SocketPath(r.StateDir)))
+	check(t, os.RemoveAll(filepath.Join(r.StateDir, "tmux.sock")))
 	if _, err := r.Look(t.Context(), pane.Target); !errors.Is(err, tmux.ErrMissing) {
 		t.Errorf("with the server gone too, got %v", err)
 	}

@@ -37,10 +37,11 @@ type sharedLook struct {
 }
 
 // Look returns what a pane shows. It is read after the call begins, also when other looks share the work.
-func (s *Server) Look(ctx context.Context, t Target) (View, error) {
-	output, err := s.shareLook(ctx, t)
+func (s *Servers) Look(ctx context.Context, t Target) (View, error) {
+	server := s.serverOf(t)
+	output, err := server.shareLook(ctx, t)
 	if err == nil && output == "" {
-		output, err = s.query(ctx, t.describe(), t.capture())
+		output, err = server.query(ctx, t.describe(), t.capture())
 	}
 	if err != nil {
 		return View{}, err
@@ -49,9 +50,9 @@ func (s *Server) Look(ctx context.Context, t Target) (View, error) {
 	return View{Pane: pane, Text: text, Raw: err == nil && !pane.Dead && isRaw(pane.tty)}, err
 }
 
-func (t Target) capture() command { return command{"capture-pane", "-p", "-e", "-t", t.ID} }
+func (t Target) capture() command { return command{"capture-pane", "-p", "-e", "-t", t.inServer()} }
 
-func (s *Server) shareLook(ctx context.Context, t Target) (string, error) {
+func (s *server) shareLook(ctx context.Context, t Target) (string, error) {
 	q, own := &s.looks, &sharedLook{Target: t, done: make(chan struct{})}
 	q.mu.Lock()
 	if q.calling == nil {
@@ -84,7 +85,7 @@ func (q *lookQueue) take(n int) []*sharedLook {
 
 // lookForAll serves the looks that wait, unless the last call has served the caller's own.
 // If one pane is missing the call fails, and each look is left to make its own.
-func (s *Server) lookForAll(ctx context.Context, own *sharedLook) {
+func (s *server) lookForAll(ctx context.Context, own *sharedLook) {
 	select {
 	case <-own.done:
 		return
@@ -93,7 +94,7 @@ func (s *Server) lookForAll(ctx context.Context, own *sharedLook) {
 	looks, separator := s.looks.take(maxLooks), rand.Text() // which no screen can hold
 	var commands []command
 	for _, look := range looks {
-		commands = append(commands, command{"display-message", "-p", "-t", look.ID, separator + paneFormat}, look.capture())
+		commands = append(commands, command{"display-message", "-p", "-t", look.inServer(), separator + paneFormat}, look.capture())
 	}
 	out, err := s.query(ctx, commands...)
 	outputs := strings.Split(out, separator)[1:]

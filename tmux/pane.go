@@ -1,6 +1,7 @@
 package tmux
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -25,26 +26,39 @@ const (
 	optionPressed = "@loop-pressed" // with a key's name after it: when Press last gave that key
 )
 
+// optionFolder is a global option of each server but the first. It has what stands before tmux's own id in a Target's.
+const optionFolder = "@loop-folder"
+
 // Target names an agent's pane. A new tmux server uses the same pane ids again,
 // so every call also checks the nonce.
 type Target struct {
-	ID    string // "%3"
+	ID    string // "%3", or "tmux-2/%3" in the second server
 	Nonce string // the Launch.Nonce that started it
 }
+
+// folder is that of the pane's server.
+func (t Target) folder() string {
+	return strings.TrimSuffix(strings.TrimSuffix(t.ID, t.inServer()), "/")
+}
+
+// inServer is the id by which its server knows the pane.
+func (t Target) inServer() string { return t.ID[strings.Index(t.ID, "/%")+1:] }
 
 func (t Target) hasNonce() string { return equals(optionLaunch, t.Nonce) }
 
 // onlyIf returns a command that runs others if a condition is true of the pane. tmux runs
 // nothing else between the test and those commands, until one of them has to wait.
 func (t Target) onlyIf(condition string, commands ...command) command {
-	return command{"if-shell", "-F", "-t", t.ID, condition, script(commands...)}
+	return command{"if-shell", "-F", "-t", t.inServer(), condition, script(commands...)}
 }
 
 func (t Target) setOption(option, value string) command {
-	return command{"set-option", "-p", "-t", t.ID, option, value}
+	return command{"set-option", "-p", "-t", t.inServer(), option, value}
 }
 
-func (t Target) describe() command { return command{"display-message", "-p", "-t", t.ID, paneFormat} }
+func (t Target) describe() command {
+	return command{"display-message", "-p", "-t", t.inServer(), paneFormat}
+}
 
 // Pane is a pane's state. It includes the second of the pane's latest output,
 // so two readings by Panes differ if the pane printed something in between.
@@ -79,7 +93,7 @@ var paneFields = []string{
 	"?pane_id,#{session_activity},", "?pane_id,#{session_last_attached},", "pane_title",
 }
 
-var paneFormat = "#{" + strings.Join(paneFields, "}|#{") + "}"
+var paneFormat = "#{" + optionFolder + "}#{" + strings.Join(paneFields, "}|#{") + "}"
 
 func parsePane(line string) (Pane, error) {
 	f := strings.SplitN(strings.TrimSuffix(line, "\n"), "|", len(paneFields))
@@ -108,7 +122,7 @@ func parsePane(line string) (Pane, error) {
 }
 
 // inspect runs commands, of which t.describe must be the first to print. It returns the pane and the rest of the output.
-func (s *Server) inspect(ctx context.Context, t Target, commands ...command) (Pane, string, error) {
+func (s *server) inspect(ctx context.Context, t Target, commands ...command) (Pane, string, error) {
 	out, err := s.query(ctx, commands...)
 	if err != nil {
 		return Pane{}, "", err
@@ -126,8 +140,16 @@ func (t Target) parseOutput(out string) (Pane, string, error) {
 	return pane, rest, err
 }
 
-// Panes lists every pane in one call. With no server there are none.
-func (s *Server) Panes(ctx context.Context) ([]Pane, error) {
+// Panes lists every pane, in one call for each server. With an error, it has those of the servers that answered.
+func (s *Servers) Panes(ctx context.Context) (panes []Pane, err error) {
+	for _, server := range s.all() {
+		own, failure := server.panes(ctx)
+		panes, err = append(panes, own...), cmp.Or(err, failure)
+	}
+	return panes, err
+}
+
+func (s *server) panes(ctx context.Context) ([]Pane, error) {
 	now := time.Now().Unix()
 	out, err := s.query(ctx, command{"list-panes", "-a", "-F", paneFormat})
 	var panes []Pane
@@ -155,12 +177,13 @@ func FindPane(panes []Pane, nonce string) (_ Pane, found bool) {
 
 // Scrollback returns a pane and its whole history as plain text. On a busy machine
 // tmux can drop what a program printed in the instant before it exited.
-func (s *Server) Scrollback(ctx context.Context, t Target) (Pane, string, error) {
-	capture := command{"capture-pane", "-p", "-J", "-S", "-", "-t", t.ID}
-	pane, text, err := s.inspect(ctx, t, t.describe(), capture)
+func (s *Servers) Scrollback(ctx context.Context, t Target) (Pane, string, error) {
+	capture := command{"capture-pane", "-p", "-J", "-S", "-", "-t", t.inServer()}
+	server := s.serverOf(t)
+	pane, text, err := server.inspect(ctx, t, t.describe(), capture)
 	if err == nil && pane.Dead && pane.Exit == "" {
 		// tmux can miss a SIGCHLD, and then learns the status only when another child exits.
-		return s.inspect(ctx, t, command{"run-shell", "true"}, t.describe(), capture)
+		return server.inspect(ctx, t, command{"run-shell", "true"}, t.describe(), capture)
 	}
 	return pane, text, err
 }

@@ -44,7 +44,7 @@ func (p Pane) HoldsOther(paste Paste) bool {
 //
 // While load-buffer waits for its file, the pane can die, or a client left by a killed
 // daemon can make the same paste. So the pane is tested after the load, not before.
-func (s *Server) Paste(ctx context.Context, p Paste) (Pane, error) {
+func (s *Servers) Paste(ctx context.Context, p Paste) (Pane, error) {
 	if i := strings.IndexFunc(p.Text, isControlKey); i >= 0 {
 		return Pane{}, fmt.Errorf("the prompt has a control character at byte %d, which a terminal would take for a key", i)
 	}
@@ -56,18 +56,18 @@ func (s *Server) Paste(ctx context.Context, p Paste) (Pane, error) {
 
 	n, buffer := p.number(), p.bufferNamePrefix()+"text"
 	claim := p.setOption(optionClaimed, n)
-	paste := []command{claim, p.leaveCopyMode(), {"paste-buffer", "-p", "-d", "-b", buffer, "-t", p.ID}, p.setOption(optionPasted, n), p.setOption(optionText, p.Name())}
+	paste := []command{claim, p.leaveCopyMode(), {"paste-buffer", "-p", "-d", "-b", buffer, "-t", p.inServer()}, p.setOption(optionPasted, n), p.setOption(optionText, p.Name())}
 	if !p.TextOnly {
 		// Nothing waits between the text and the CR, which could otherwise answer a dialog that has just opened.
 		paste = append(paste, p.sendCR(p.setOption(optionSent, n))...)
 	}
 	unclaimed := AllOf(p.hasNonce(), lessThan(optionClaimed, n))
 	guarded := append(p.onlyIf(AllOf(unclaimed, takesInput, p.Guard), paste...), script(p.onlyIf(unclaimed, claim)))
-	return s.runPaste(ctx, p, command{"load-buffer", "-b", buffer, text}, guarded)
+	return s.serverOf(p.Target).runPaste(ctx, p, command{"load-buffer", "-b", buffer, text}, guarded)
 }
 
 // Submit sends the CR of a paste whose text is in, if p.Guard holds and it has not been sent.
-func (s *Server) Submit(ctx context.Context, p Paste) (Pane, error) {
+func (s *Servers) Submit(ctx context.Context, p Paste) (Pane, error) {
 	n := p.number()
 	unsent, receipt := lessThan(optionSent, n), p.setOption(optionSent, n)
 	if p.Again > 0 {
@@ -75,21 +75,21 @@ func (s *Server) Submit(ctx context.Context, p Paste) (Pane, error) {
 		unsent, receipt = "#{!=:#{"+optionAgain+"},"+again+"}", p.setOption(optionAgain, again)
 	}
 	needsCR := AllOf(p.hasNonce(), equals(optionPasted, n), unsent, takesInput)
-	return s.runPaste(ctx, p, p.onlyIf(AllOf(needsCR, p.Guard), p.sendCR(receipt)...))
+	return s.serverOf(p.Target).runPaste(ctx, p, p.onlyIf(AllOf(needsCR, p.Guard), p.sendCR(receipt)...))
 }
 
 // sendCR returns the commands that paste a CR and leave a receipt. It does not use
 // send-keys, which fails while a read-only client is attached.
 func (p Paste) sendCR(receipt command) []command {
 	buffer := p.bufferNamePrefix() + "cr"
-	return []command{{"set-buffer", "-b", buffer, "\r"}, {"paste-buffer", "-d", "-b", buffer, "-t", p.ID}, receipt, printSent}
+	return []command{{"set-buffer", "-b", buffer, "\r"}, {"paste-buffer", "-d", "-b", buffer, "-t", p.inServer()}, receipt, printSent}
 }
 
 // printSent runs only in the call that sent the CR. That call has used up its buffers, so none needs deleting.
 var printSent = command{"display-message", "-p", "sent"}
 
 // runPaste runs the commands of a paste, deletes any buffer that they left, and returns the pane.
-func (s *Server) runPaste(ctx context.Context, p Paste, commands ...command) (Pane, error) {
+func (s *server) runPaste(ctx context.Context, p Paste, commands ...command) (Pane, error) {
 	out, err := s.call(ctx, append(commands, p.describe())...)
 	out, sent := strings.CutPrefix(out, "sent\n")
 	if !sent && !errors.Is(err, ErrNoAnswer) {
@@ -107,7 +107,7 @@ func (s *Server) runPaste(ctx context.Context, p Paste, commands ...command) (Pa
 var takesInput = AllOf(equals("pane_dead", "0"), equals("pane_input_off", "0"))
 
 // leaveCopyMode ends copy mode, in which a paste would arrive without the brackets that mark it as one.
-func (t Target) leaveCopyMode() command { return command{"copy-mode", "-q", "-t", t.ID} }
+func (t Target) leaveCopyMode() command { return command{"copy-mode", "-q", "-t", t.inServer()} }
 
 func (p Paste) number() string { return strconv.FormatInt(p.Receipt, 10) }
 

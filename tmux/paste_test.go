@@ -42,7 +42,7 @@ func TestDeliveryIsOneCallOfTheseCommands(t *testing.T) {
 		"display-message", "-p", "-t", "%0", "STATE",
 	}
 	got := calls()
-	for name, pattern := range map[string]string{"SOCKET": `.*tmux\.sock`, "FILE": `tmux-tmp/\d+`, "STATE": `#\{pane_id\}\|.*`} {
+	for name, pattern := range map[string]string{"SOCKET": `.*tmux\.sock`, "FILE": `tmux-tmp/\d+`, "STATE": `#\{@loop-folder\}#\{pane_id\}\|.*`} {
 		got = regexp.MustCompile(pattern).ReplaceAllString(got, name)
 	}
 	if diff := cmp.Diff(want, strings.Split(strings.TrimSpace(got), "\n")); diff != "" {

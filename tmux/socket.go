@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -15,11 +16,11 @@ import (
 
 const socketPoll = 10 * time.Millisecond
 
-// lockDir locks the state directory until the file is closed. The tmux server
+// lockDir locks the socket's directory until the file is closed. The tmux server
 // inherits a shared lock from the call that starts it, and does not pass it to its panes.
 // So the lock shows that the server is running, even if its socket has been deleted.
-func (s *Server) lockDir(how int) (*os.File, error) {
-	dir, err := os.Open(s.StateDir)
+func (s *server) lockDir(how int) (*os.File, error) {
+	dir, err := os.Open(filepath.Dir(s.socketPath()))
 	if err != nil {
 		return nil, err
 	}
@@ -31,8 +32,8 @@ func (s *Server) lockDir(how int) (*os.File, error) {
 
 // awaitSocket returns ErrMissing if there is neither a socket nor a server. If a server
 // is running without a socket, it may be just starting, so awaitSocket waits.
-func (s *Server) awaitSocket(ctx context.Context) error {
-	socket := SocketPath(s.StateDir)
+func (s *server) awaitSocket(ctx context.Context) error {
+	socket := s.socketPath()
 	for {
 		if _, err := os.Stat(socket); !errors.Is(err, fs.ErrNotExist) {
 			return nil

@@ -13,7 +13,7 @@ import (
 const scopeTimeout = 3 * time.Second
 
 // inSystemdUnit reports that systemd started the daemon, or something that started it.
-func (s *Server) inSystemdUnit() bool {
+func (s *Servers) inSystemdUnit() bool {
 	return slices.ContainsFunc(s.Env, func(entry string) bool {
 		id, ok := strings.CutPrefix(entry, "INVOCATION_ID=")
 		return ok && id != ""
@@ -22,7 +22,7 @@ func (s *Server) inSystemdUnit() bool {
 
 // scopeCommand returns what to put before a command to run it in a systemd unit of its own, or nil if that cannot be done.
 // A tmux that is built for systemd ties each pane to its server's unit, so in loop's they would stop with loop.
-func (s *Server) scopeCommand(ctx context.Context) []string {
+func (s *Servers) scopeCommand(ctx context.Context) []string {
 	if !s.inSystemdUnit() {
 		return nil
 	}
@@ -40,7 +40,7 @@ func (s *Server) scopeCommand(ctx context.Context) []string {
 	return nil
 }
 
-func (s *Server) tryScope(ctx context.Context, argv []string) error {
+func (s *Servers) tryScope(ctx context.Context, argv []string) error {
 	ctx, cancel := context.WithTimeout(ctx, scopeTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, argv[0], slices.Concat(argv[1:], []string{"/bin/sh", "-c", ":"})...)

@@ -17,14 +17,23 @@ type Mismatch struct {
 	socket, pid string
 }
 
-// CheckVersion returns nil if there is no server, or if it is of the program's version.
-func (s *Server) CheckVersion(ctx context.Context) (*Mismatch, error) {
+// CheckVersion returns nil if every server that runs is of the program's version.
+func (s *Servers) CheckVersion(ctx context.Context) (*Mismatch, error) {
+	for _, server := range s.all() {
+		if m, err := server.checkVersion(ctx); m != nil || err != nil {
+			return m, err
+		}
+	}
+	return nil, nil
+}
+
+func (s *server) checkVersion(ctx context.Context) (*Mismatch, error) {
 	out, err := s.query(ctx, command{"display-message", "-p", "#{pid} #{version}"})
 	cannotTalk := err != nil && (strings.Contains(err.Error(), "server exited") || strings.Contains(err.Error(), "protocol version mismatch"))
 	if err != nil && !cannotTalk {
 		return nil, ignoreMissing(err)
 	}
-	m := &Mismatch{socket: SocketPath(s.StateDir)}
+	m := &Mismatch{socket: s.socketPath()}
 	m.pid, m.Server, _ = strings.Cut(strings.TrimSpace(out), " ")
 	cmd, err := s.client(ctx, "-V")
 	if err != nil {

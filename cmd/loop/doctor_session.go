@@ -8,15 +8,14 @@ import (
 
 	"loop/spec"
 	"loop/spec/config"
-	"loop/tmux"
 	"loop/tmux/agent"
 	localhost "loop/tmux/host"
 )
 
 // checkServer says nothing unless the agents' tmux server is running and something is wrong with it.
 func (d *doctor) checkServer() {
-	server := localhost.Server(d.cfg, d.boundary)
-	if _, err := server.Find(); err != nil || !isSocket(tmux.SocketPath(d.cfg.StateDir)) { // checkPrograms reports a missing tmux
+	server := localhost.Servers(d.cfg, d.boundary)
+	if _, err := server.Find(); err != nil || len(server.Sockets()) == 0 { // checkPrograms reports a missing tmux
 		return
 	}
 	switch mismatch, err := server.CheckVersion(d.ctx); {
@@ -28,11 +27,6 @@ func (d *doctor) checkServer() {
 	default:
 		d.note(checkWarn, "tmux", mismatch.Cause()+", so `loop sessions attach` may fail", mismatch.Fix())
 	}
-}
-
-func isSocket(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode()&os.ModeSocket != 0
 }
 
 // checkSession looks for what would stop an agent, in the environment that it would have.

@@ -49,7 +49,7 @@ func (c *sessionsAttachCmd) Run(a *app, cfg *config.Config, ledger *store.Reader
 	if it.Settings.Host != "" {
 		return c.attachRemotely(a, remote.Options{Config: cfg, Boundary: boundary}, it)
 	}
-	server := localhost.Server(cfg, boundary)
+	server := localhost.Servers(cfg, boundary)
 	panes, err := server.Panes(a.ctx)
 	if err != nil {
 		return blameVersion(a.ctx, server, err)
@@ -76,7 +76,7 @@ func (c *sessionsAttachCmd) Run(a *app, cfg *config.Config, ledger *store.Reader
 }
 
 // blameVersion explains a failure, if tmux has been replaced under its server.
-func blameVersion(ctx context.Context, server *tmux.Server, failure error) error {
+func blameVersion(ctx context.Context, server *tmux.Servers, failure error) error {
 	if errors.Is(failure, tmux.ErrNoAnswer) {
 		return failure
 	}

@@ -93,5 +93,5 @@ func (a *app) stale(cfg *config.Config, daemonRuns bool) ([]spec.Drift, error) {
 	if err := cmp.Or(err, fileErr); err != nil {
 		return nil, err
 	}
-	return localhost.Stale(a.ctx, localhost.Server(cfg, callers), fileOnly)
+	return localhost.Stale(a.ctx, localhost.Servers(cfg, callers), fileOnly)
 }

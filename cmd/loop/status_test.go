@@ -118,7 +118,7 @@ func TestStatusFindsStaleSessions(t *testing.T) {
 	r.must(err)
 	env, err := boundary.Pane("octo/app#7")
 	r.must(err)
-	server := localhost.Server(r.cfg, boundary)
+	server := localhost.Servers(r.cfg, boundary)
 	pane, err := server.Launch(t.Context(), tmux.Launch{Item: "octo/app#7", Nonce: "n1", Dir: t.TempDir(), Argv: []string{"cat"},
 		Env: env.Env, Note: []byte(`{"seal":"` + env.Seal + `"}`)})
 	r.must(err)

@@ -74,7 +74,7 @@ env: {file: ~/env, sessionPassthrough: [AGENT_KEY, SHELL_KEY]}`)
 	ledger := r.daemon()
 	boundary, err := environ.New(r.cfg, os.Environ(), nil)
 	r.check(err)
-	terminal := localhost.Server(r.cfg, boundary)
+	terminal := localhost.Servers(r.cfg, boundary)
 	t.Cleanup(func() {
 		panes, err := terminal.Panes(context.Background())
 		r.check(err)

@@ -18,7 +18,7 @@ import (
 	"loop/tmux/environ"
 )
 
-// Terminal is tmux, as *tmux.Server drives it.
+// Terminal is tmux, as *tmux.Servers drives it.
 type Terminal interface {
 	Sweep(ctx context.Context) error
 	Panes(ctx context.Context) ([]tmux.Pane, error)
@@ -36,11 +36,11 @@ type processEnder interface {
 	EndProcesses(ctx context.Context, item spec.Ref, nonce string, marked bool) error
 }
 
-var _ processEnder = (*tmux.Server)(nil)
+var _ processEnder = (*tmux.Servers)(nil)
 
-// Server returns the tmux server that a configuration's sessions run in.
-func Server(cfg *config.Config, boundary *environ.Boundary) *tmux.Server {
-	return &tmux.Server{Binary: cfg.Tmux.Binary, StateDir: cfg.StateDir, Env: boundary.Scrubbed()}
+// Servers returns the tmux servers that a configuration's sessions run in.
+func Servers(cfg *config.Config, boundary *environ.Boundary) *tmux.Servers {
+	return &tmux.Servers{Binary: cfg.Tmux.Binary, StateDir: cfg.StateDir, Env: boundary.Scrubbed()}
 }
 
 type Options struct {
@@ -49,7 +49,7 @@ type Options struct {
 	Workspaces host.Workspaces
 	Executable string // this loop, for the panes' PATH and the agents' hooks
 
-	Terminal Terminal         // default: Server(Config, Boundary)
+	Terminal Terminal         // default: Servers(Config, Boundary)
 	Now      func() time.Time // default: time.Now
 	Log      *slog.Logger     // default: none
 }
@@ -74,7 +74,7 @@ func (h *Local) With(opts Options) (*Local, error) {
 		err = cmp.Or(err, own)
 	}
 	if opts.Terminal == nil {
-		server := Server(opts.Config, opts.Boundary)
+		server := Servers(opts.Config, opts.Boundary)
 		server.Log, opts.Terminal = opts.Log, server
 	}
 	if opts.Now == nil {

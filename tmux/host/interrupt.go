@@ -20,7 +20,7 @@ type keyboard interface {
 	Press(ctx context.Context, t tmux.Target, in tmux.Input) error
 }
 
-var _ keyboard = (*tmux.Server)(nil)
+var _ keyboard = (*tmux.Servers)(nil)
 
 func (h *Local) Interrupt(ctx context.Context, a host.Agent) (host.Observation, error) {
 	return h.visit(ctx, a, (*call).interrupt)

@@ -162,7 +162,7 @@ func TestOnlyAnUnknownOutcomeIsMarkedAsARepeat(t *testing.T) {
 }
 
 func TestHungTmuxHoldsAndLaunchesNothing(t *testing.T) {
-	r := newRig(t, func(r *rig) { r.tweak = func(o *host.Options) { o.Terminal = r.tmux.Server } })
+	r := newRig(t, func(r *rig) { r.tweak = func(o *host.Options) { o.Terminal = r.tmux.Servers } })
 	r.start()
 	r.prepare()
 	r.ledger.take()

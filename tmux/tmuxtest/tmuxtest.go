@@ -26,7 +26,7 @@ func Binary() string { return cmp.Or(os.Getenv("LOOP_TEST_TMUX"), "tmux") }
 
 // Server is a state directory's tmux server, with what a person could do to it.
 type Server struct {
-	*tmux.Server
+	*tmux.Servers
 	t testing.TB
 }
 
@@ -37,13 +37,24 @@ func New(t testing.TB, stateDir string) Server {
 		t.Fatal(err)
 	}
 	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "TERM=xterm"}
-	s := Server{&tmux.Server{Binary: Binary(), StateDir: stateDir, Env: env}, t}
-	t.Cleanup(func() { _ = s.Command("kill-server").Run() }) // there may be none
+	s := Server{&tmux.Servers{Binary: Binary(), StateDir: stateDir, Env: env}, t}
+	t.Cleanup(func() { s.onEach("kill-server") })
 	return s
 }
 
-func (s Server) Command(args ...string) *exec.Cmd {
-	socket := filepath.Base(tmux.SocketPath(s.StateDir))
+// onEach runs a command on every server, and joins their output.
+func (s Server) onEach(args ...string) (output string) {
+	for _, socket := range s.Sockets() {
+		out, _ := s.CommandAt(socket, args...).Output() // the server may have exited
+		output += string(out)
+	}
+	return output
+}
+
+// Command is a call to the first server, which has every pane unless it is full.
+func (s Server) Command(args ...string) *exec.Cmd { return s.CommandAt("tmux.sock", args...) }
+
+func (s Server) CommandAt(socket string, args ...string) *exec.Cmd {
 	cmd := exec.Command(Binary(), append([]string{"-u", "-f", os.DevNull, "-S", socket}, args...)...)
 	cmd.Dir, cmd.Env = s.StateDir, s.Env
 	return cmd
@@ -68,7 +79,7 @@ func (s Server) Sit(client *exec.Cmd) (keyboard io.Writer) {
 	}
 	go func() { _, _ = io.Copy(io.Discard, terminal) }()
 	s.t.Cleanup(func() { _, _, _ = client.Process.Kill(), client.Wait(), terminal.Close() })
-	Wait(s.t, "a client to attach", func() bool { return s.Do("list-clients") != "" })
+	Wait(s.t, "a client to attach", func() bool { return s.onEach("list-clients") != "" })
 	return terminal
 }
 
@@ -89,8 +100,7 @@ func (s Server) Hang() (thaw func()) {
 
 // Leftovers lists the paste buffers and scratch files that exist.
 func (s Server) Leftovers() []string {
-	buffers, _ := s.Command("list-buffers", "-F", "#{buffer_name}").Output() // none without a server
-	left := strings.Fields(string(buffers))
+	left := strings.Fields(s.onEach("list-buffers", "-F", "#{buffer_name}"))
 	files, _ := os.ReadDir(filepath.Join(s.StateDir, tmux.ScratchDir))
 	for _, file := range files {
 		left = append(left, file.Name())

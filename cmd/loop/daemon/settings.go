@@ -42,7 +42,7 @@ func (d *daemon) loadSettings() (*settings, error) {
 	if s.boundary, err = newBoundary(cfg, os.Environ(), d.Log); err != nil {
 		return nil, SetupError{err}
 	}
-	if _, err := localhost.Server(cfg, s.boundary).Find(); err != nil {
+	if _, err := localhost.Servers(cfg, s.boundary).Find(); err != nil {
 		return nil, SetupError{err}
 	}
 	if cfg.Webhook != nil && !d.Once {

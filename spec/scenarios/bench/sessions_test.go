@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"runtime"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -16,8 +15,9 @@ import (
 // crowd is a daemon with many sessions, and the processor time that its comments have taken.
 type crowd struct {
 	*sender
-	sessions, server, comments int
-	daemon, tmux               time.Duration // the first includes tmux's clients
+	sessions, comments int
+	servers            []int         // the process id of each tmux server
+	daemon, tmux       time.Duration // the first includes tmux's clients
 }
 
 // afterComments outlasts the looks at a pane that a paste has changed, which are part of a comment's work.
@@ -28,16 +28,25 @@ func newCrowd(b *testing.B, sessions int) *crowd {
 	c.Config.Agent.MaxSessions = sessions
 	c.Start()
 	c.startSessions(sessions)
-	var err error
-	c.server, err = strconv.Atoi(strings.TrimSpace(c.Tmux("display-message", "-p", "#{pid}")))
-	c.Check(err)
+	for _, text := range c.EachTmux("display-message", "-p", "#{pid}") {
+		pid, err := strconv.Atoi(text)
+		c.Check(err)
+		c.servers = append(c.servers, pid)
+	}
 	time.Sleep(afterComments)
 	return c
 }
 
+func (c *crowd) serversCPU() (used time.Duration) {
+	for _, pid := range c.servers {
+		used += cpu(c.World, pid)
+	}
+	return used
+}
+
 // measure writes on each item in turn. A comment waits for the last to arrive, so that each is a paste of its own.
 func (c *crowd) measure(comments int) {
-	daemon, tmux := cpu(c.World, c.PID()), cpu(c.World, c.server)
+	daemon, tmux := cpu(c.World, c.PID()), c.serversCPU()
 	for range comments {
 		number := 1 + c.comments%c.sessions
 		c.comments++
@@ -47,13 +56,13 @@ func (c *crowd) measure(comments int) {
 	}
 	time.Sleep(afterComments)
 	c.daemon += cpu(c.World, c.PID()) - daemon
-	c.tmux += cpu(c.World, c.server) - tmux
+	c.tmux += c.serversCPU() - tmux
 }
 
 func (c *crowd) each() time.Duration { return (c.daemon + c.tmux) / time.Duration(c.comments) }
 
 func (c *crowd) String() string {
-	return fmt.Sprintf("%s at %d sessions, of which %s in the tmux server", ms(c.each()), c.sessions, ms(c.tmux/time.Duration(c.comments)))
+	return fmt.Sprintf("%s at %d sessions, of which %s in tmux's servers (%d)", ms(c.each()), c.sessions, ms(c.tmux/time.Duration(c.comments)), len(c.servers))
 }
 
 func BenchmarkManySessions(b *testing.B) {

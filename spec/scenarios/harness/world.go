@@ -23,6 +23,7 @@ import (
 	"loop/spec/config"
 	"loop/spec/scenarios/standin"
 	"loop/store"
+	"loop/tmux"
 )
 
 // The dummy credentials, and the one authorized person.
@@ -167,9 +168,22 @@ func (w *World) Loop(args ...string) string {
 	return result.Stdout
 }
 
-// TmuxCommand is tmux on the world's own server. The socket's name is relative, as the whole path may be too long.
-func (w *World) TmuxCommand(args ...string) *exec.Cmd {
-	cmd := exec.Command(w.Config.Tmux.Binary, append([]string{"-u", "-S", "tmux.sock"}, args...)...)
+// TmuxCommand is tmux on the world's first server.
+func (w *World) TmuxCommand(args ...string) *exec.Cmd { return w.tmuxAt("tmux.sock", args...) }
+
+// EachTmux runs a command on each of the world's servers, and returns the output of those that are running.
+func (w *World) EachTmux(args ...string) (outputs []string) {
+	for _, socket := range (&tmux.Servers{StateDir: w.Config.StateDir}).Sockets() {
+		if out, err := w.tmuxAt(socket, args...).Output(); err == nil {
+			outputs = append(outputs, strings.TrimSpace(string(out)))
+		}
+	}
+	return outputs
+}
+
+// tmuxAt takes a relative name, as the socket's whole path may be too long.
+func (w *World) tmuxAt(socket string, args ...string) *exec.Cmd {
+	cmd := exec.Command(w.Config.Tmux.Binary, append([]string{"-u", "-S", socket}, args...)...)
 	cmd.Env, cmd.Dir = w.Env, w.Config.StateDir
 	return cmd
 }
@@ -280,7 +294,7 @@ func (w *World) cleanUp() {
 // endTmux ends the server and waits for its agents, which would otherwise write into a home that is being removed.
 func (w *World) endTmux() {
 	pids, _ := w.TmuxCommand("list-panes", "-a", "-F", "#{?pane_dead,,#{pane_pid}}").Output()
-	_ = w.TmuxCommand("kill-server").Run() // there may be none
+	w.EachTmux("kill-server")
 	awaitExit(strings.Fields(string(pids)))
 }
 

@@ -13,7 +13,7 @@ import (
 	"loop/tmux"
 )
 
-// terminal is a tmux server, with the guards and receipts of tmux.Server.
+// terminal is a tmux server, with the guards and receipts of tmux.Servers.
 type terminal struct {
 	w      *world
 	panes  []*pane
@@ -160,7 +160,7 @@ func (t *terminal) Launch(_ context.Context, l tmux.Launch) (tmux.Pane, error) {
 			p = t.spawn(l)
 		}
 	})
-	// tmux.Server.Launch looks for the pane after a failure.
+	// tmux.Servers.Launch looks for the pane after a failure.
 	if !slices.Contains(t.panes, p) && err != nil || errors.Is(err, tmux.ErrNoAnswer) {
 		return tmux.Pane{}, err
 	}

@@ -27,7 +27,7 @@ type Machine struct {
 
 	local      *localhost.Local
 	workspaces *workspace.Manager
-	terminal   *tmux.Server
+	terminal   *tmux.Servers
 }
 
 func (s *Server) configure(ctx context.Context, settings wire.Settings) (none wire.None, _ error) {
@@ -67,7 +67,7 @@ func (s *Server) buildLocal(settings wire.Settings, before *Machine) (*Machine, 
 	if err != nil {
 		return nil, err
 	}
-	m := &Machine{Item: settings.Item, terminal: localhost.Server(cfg, boundary)}
+	m := &Machine{Item: settings.Item, terminal: localhost.Servers(cfg, boundary)}
 	if _, err := m.terminal.Find(); err != nil {
 		return nil, fmt.Errorf("the far end has no tmux: %w", err)
 	}

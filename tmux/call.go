@@ -1,5 +1,3 @@
-// Package tmux drives loop's private tmux server: it starts agents in panes,
-// looks at them, and pastes into them exactly once. It holds no policy.
 package tmux
 
 import (
@@ -8,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,7 +24,6 @@ var (
 )
 
 const (
-	socketName = "tmux.sock"
 	// maxSocketPath is the longest socket path on macOS. Linux allows a little more.
 	maxSocketPath = 103
 	// ScratchDir, in the state directory, holds files that are needed only during one call.
@@ -38,46 +34,16 @@ const (
 	callGrace = 500 * time.Millisecond
 )
 
-// Server is the tmux server on <StateDir>/tmux.sock. The first Launch starts it
-// and it exits with its last session. Its methods are safe for concurrent use.
-type Server struct {
-	Binary   string
-	StateDir string
-	Env      []string      // the environment of every tmux process; it must hold no secret
-	Timeout  time.Duration // the limit for one call; zero means ten seconds
-	Log      *slog.Logger  // may be nil
-
-	looks lookQueue
-}
-
-func (s *Server) warn(what string, err error) {
-	if s.Log != nil {
-		s.Log.Warn(what, "error", err)
-	}
-}
-
-// SocketPath is where a state directory's tmux server listens.
-func SocketPath(stateDir string) string { return filepath.Join(stateDir, socketName) }
-
-// Find returns the absolute path of the tmux program.
-func (s *Server) Find() (string, error) {
-	binary, err := exec.LookPath(s.Binary)
-	if err != nil {
-		return "", fmt.Errorf("install tmux 3.2a or newer, or set tmux.binary: %w", err)
-	}
-	return filepath.Abs(binary)
-}
-
 // client returns a tmux command. It runs in the state directory, where a
 // relative name reaches a socket whose full path would be too long.
-func (s *Server) client(ctx context.Context, args ...string) (*exec.Cmd, error) {
+func (s *server) client(ctx context.Context, args ...string) (*exec.Cmd, error) {
 	binary, err := s.Find()
 	if err != nil {
 		return nil, err
 	}
-	socket := SocketPath(s.StateDir)
+	socket := s.socketPath()
 	if len(socket) > maxSocketPath {
-		socket = socketName
+		socket = s.socket()
 	}
 	cmd := exec.CommandContext(ctx, binary, append([]string{"-u", "-f", os.DevNull, "-S", socket}, args...)...)
 	cmd.Dir, cmd.Env = s.StateDir, append([]string{}, s.Env...) // nil would inherit the daemon's
@@ -85,7 +51,7 @@ func (s *Server) client(ctx context.Context, args ...string) (*exec.Cmd, error) 
 }
 
 // call runs commands in one tmux client and returns what they printed.
-func (s *Server) call(ctx context.Context, commands ...command) (string, error) {
+func (s *server) call(ctx context.Context, commands ...command) (string, error) {
 	var scope []string
 	startsServer := commands[0][0] == "start-server"
 	if startsServer {
@@ -141,7 +107,7 @@ func (s *Server) call(ctx context.Context, commands ...command) (string, error) 
 
 // query is like call, for commands that change nothing. It asks again if the server was
 // just exiting with its last session, since that error says nothing about the pane.
-func (s *Server) query(ctx context.Context, commands ...command) (string, error) {
+func (s *server) query(ctx context.Context, commands ...command) (string, error) {
 	out, err := s.call(ctx, commands...)
 	if err != nil && strings.Contains(err.Error(), "server exited") {
 		return s.call(ctx, commands...)
@@ -153,7 +119,7 @@ func (s *Server) query(ctx context.Context, commands ...command) (string, error)
 var missingMessages = []string{"no server running", "no current target", "no sessions", "can't find pane"}
 
 // writeScratchFile writes a private file and returns its name relative to the state directory.
-func (s *Server) writeScratchFile(text string) (name string, remove func(), err error) {
+func (s *Servers) writeScratchFile(text string) (name string, remove func(), err error) {
 	dir := filepath.Join(s.StateDir, ScratchDir)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", nil, err
@@ -173,15 +139,18 @@ func (s *Server) writeScratchFile(text string) (name string, remove func(), err 
 
 // Sweep removes the files and buffers that a killed daemon left, and takes over an older loop's
 // processes. Call it before any Launch or Paste, and only while holding the state directory's lock.
-func (s *Server) Sweep(ctx context.Context) error {
-	err := s.dropBuffers(ctx, bufferPrefix)
+func (s *Servers) Sweep(ctx context.Context) error {
+	var err error
+	for _, server := range s.all() {
+		err = errors.Join(err, server.dropBuffers(ctx, bufferPrefix))
+	}
 	if err == nil {
-		err = s.adoptUnmarked(ctx)
+		err = s.serverIn("").adoptUnmarked(ctx) // the first release had no other server
 	}
 	return errors.Join(os.RemoveAll(filepath.Join(s.StateDir, ScratchDir)), err)
 }
 
-func (s *Server) dropBuffers(ctx context.Context, prefix string) error {
+func (s *server) dropBuffers(ctx context.Context, prefix string) error {
 	out, err := s.query(ctx, command{"list-buffers", "-F", "#{buffer_name}"})
 	for name := range strings.FieldsSeq(out) {
 		if strings.HasPrefix(name, prefix) {
@@ -199,12 +168,12 @@ func ignoreMissing(err error) error {
 }
 
 // Attach returns the command that shows a pane on the caller's terminal.
-func (s *Server) Attach(ctx context.Context, t Target, readOnly bool) (*exec.Cmd, error) {
-	args := []string{"attach-session", "-E", "-t", t.ID}
+func (s *Servers) Attach(ctx context.Context, t Target, readOnly bool) (*exec.Cmd, error) {
+	args := []string{"attach-session", "-E", "-t", t.inServer()}
 	if readOnly {
 		args = append(args, "-r")
 	}
-	cmd, err := s.client(ctx, args...)
+	cmd, err := s.serverOf(t).client(ctx, args...)
 	if err != nil {
 		return nil, err
 	}
