@@ -19,6 +19,8 @@ func foldRune(c rune) rune {
 		return c + 'a' - 'A'
 	case c < utf8.RuneSelf && c != '\t':
 		return c
+	case c == utf8.RuneError: // written out, it would be three times as long as the bad byte
+		return '\x1a'
 	case unicode.IsSpace(c):
 		return ' '
 	case '\u2010' <= c && c <= '\u2015', c == '−':
@@ -56,7 +58,7 @@ func unfoldEnd(line, part string) string {
 }
 
 func isEmoji(c rune) bool {
-	return c >= utf8.RuneSelf && c != utf8.RuneError && (unicode.In(c, unicode.So, unicode.Sk) || c == '‼')
+	return c >= utf8.RuneSelf && (unicode.In(c, unicode.So, unicode.Sk) || c == '‼')
 }
 
 func inWord(c rune) bool {
