@@ -94,6 +94,9 @@ func (s *server) call(ctx context.Context, commands ...command) (string, error) 
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	case limited.Err() != nil || errors.Is(err, exec.ErrWaitDelay):
+		if s.folder != "" {
+			return "", fmt.Errorf("%w on %s", ErrNoAnswer, s.socket())
+		}
 		return "", ErrNoAnswer
 	case slices.ContainsFunc(missingMessages, func(m string) bool { return strings.HasPrefix(message, m) }):
 		return "", ErrMissing
@@ -139,10 +142,12 @@ func (s *Servers) writeScratchFile(text string) (name string, remove func(), err
 
 // Sweep removes the files and buffers that a killed daemon left, and takes over an older loop's
 // processes. Call it before any Launch or Paste, and only while holding the state directory's lock.
+// Without its file, a launch by that daemon's late client fails, and cannot start a second agent in another server.
 func (s *Servers) Sweep(ctx context.Context) error {
 	var err error
 	for _, server := range s.all() {
 		err = errors.Join(err, server.dropBuffers(ctx, bufferPrefix))
+		server.forgetIfExited(ctx)
 	}
 	if err == nil {
 		err = s.serverIn("").adoptUnmarked(ctx) // the first release had no other server

@@ -50,8 +50,11 @@ func (s *Servers) Launch(ctx context.Context, l Launch) (Pane, error) {
 	if err := checkProgram(l.Argv[0], l.Dir, l.Env["PATH"]); err != nil {
 		return Pane{}, err
 	}
-	s.launching.Lock()
-	defer s.launching.Unlock()
+	done, err := s.awaitTurn(ctx)
+	if err != nil {
+		return Pane{}, err
+	}
+	defer done()
 	failure := errors.New("tmux did not keep the new pane")
 	for try := 0; ; try++ {
 		panes, err := s.Panes(ctx)

@@ -4,6 +4,8 @@ package tmux
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -22,8 +24,8 @@ const (
 	serverCapacity = 64
 )
 
-// Servers are the tmux servers of a state directory. The first listens on <StateDir>/tmux.sock, and there are
-// others only while it is full. A Launch starts a server, and it exits with its last session. The methods are safe for concurrent use.
+// Servers are the tmux servers of a state directory. The first listens on <StateDir>/tmux.sock, and others are
+// started only while it is full. A Launch starts a server, and it exits with its last session. The methods are safe for concurrent use.
 type Servers struct {
 	Binary   string
 	StateDir string
@@ -32,8 +34,9 @@ type Servers struct {
 	Capacity int           // how many panes make a server full; zero means 64
 	Log      *slog.Logger  // may be nil
 
-	known     sync.Map   // the *server of each folder
-	launching sync.Mutex // or launches at the same time would all count the same free places
+	known     sync.Map      // the *server of each folder
+	launching chan struct{} // held by the launch whose turn it is
+	makeTurns sync.Once
 }
 
 // server is one of the Servers, which need not be running.
@@ -60,6 +63,27 @@ func (s *Servers) all() []*server {
 		}
 	}
 	return servers
+}
+
+// forgetIfExited removes the folder of a further server that has exited, as each listing would go on calling its socket.
+func (s *server) forgetIfExited(ctx context.Context) {
+	if s.folder == "" {
+		return
+	}
+	if _, err := s.query(ctx, command{"has-session"}); errors.Is(err, ErrMissing) {
+		_, _ = os.Remove(s.socketPath()), os.Remove(filepath.Dir(s.socketPath())) // if they stay, they only cost a call
+	}
+}
+
+// awaitTurn lets one launch through at a time, or they would all count the same free places.
+func (s *Servers) awaitTurn(ctx context.Context) (done func(), err error) {
+	s.makeTurns.Do(func() { s.launching = make(chan struct{}, 1) })
+	select {
+	case s.launching <- struct{}{}:
+		return func() { <-s.launching }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // withRoom returns the first server that the panes do not fill.

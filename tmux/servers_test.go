@@ -15,6 +15,7 @@ import (
 
 	"loop/spec"
 	"loop/tmux"
+	"loop/tmux/tmuxtest"
 )
 
 func TestLaunchesAtOnceFillOneServerAfterAnother(t *testing.T) {
@@ -86,17 +87,19 @@ func TestEachCallReachesItsOwnServer(t *testing.T) {
 			check(t, r.CommandAt("tmux-2/tmux.sock", "set-buffer", "-b", "loop-left", "by a killed daemon").Run())
 			check(t, r.Sweep(t.Context()))
 			r.expectClean()
+			r.await(second, "its server to outlast the sweep", func(v tmux.View) bool { return !v.Dead })
 
 			check(t, r.End(t.Context(), second.Target))
 			if _, err := r.Look(t.Context(), second.Target); !errors.Is(err, tmux.ErrMissing) {
 				t.Errorf("after its end, a look gives %v", err)
 			}
+			tmuxtest.Wait(t, "the sweep of the exited server", func() bool { return r.Sweep(t.Context()) == nil && len(r.Sockets()) == 1 })
 			r.expectInput(first, "")
 		})
 	}
 }
 
-func TestAServerThatIsOutOfReachHoldsOnlyItsOwnPanes(t *testing.T) {
+func TestAServerThatIsOutOfReachHoldsItsPanesAndAllLaunches(t *testing.T) {
 	r := newRig(t)
 	first, second := twoServers(r)
 	socket := filepath.Join(r.StateDir, "tmux-2", "tmux.sock")
@@ -112,5 +115,29 @@ func TestAServerThatIsOutOfReachHoldsOnlyItsOwnPanes(t *testing.T) {
 	again.Nonce = second.Nonce
 	if _, err := r.Launch(t.Context(), again); !errors.Is(err, tmux.ErrNoAnswer) || len(r.Sockets()) != 1 {
 		t.Errorf("a repeated launch gives %v, with the servers %q", err, r.Sockets())
+	}
+}
+
+func TestAKilledDaemonsLateLaunchStartsNoSecondAgent(t *testing.T) {
+	r := newRig(t)
+	r.Capacity = 2
+	r.start("octo/app#1")
+	binary, err := r.Find()
+	check(t, err)
+	stalled := filepath.Join(t.TempDir(), "stalled")
+	slow := writeProgram(t, stalled+"-tmux", `case "$*" in *source-file*) touch '`+stalled+`'; while [ -e '`+stalled+`' ]; do sleep 0.02; done;; esac; exec '`+binary+`' "$@"`)
+	killed := &tmux.Servers{Binary: slow, StateDir: r.StateDir, Env: r.Env, Capacity: r.Capacity, Timeout: time.Minute}
+	launch := r.launchOf("octo/app#2")
+	var late sync.WaitGroup
+	late.Go(func() { _, _ = killed.Launch(t.Context(), launch) })
+	tmuxtest.Wait(t, "the late client", func() bool { _, err := os.Stat(stalled); return err == nil })
+
+	check(t, r.Sweep(t.Context()))
+	r.start("octo/app#3") // takes the place that the late client is going for
+	r.startAs(launch)
+	check(t, os.Remove(stalled))
+	late.Wait()
+	if panes, err := r.Panes(t.Context()); len(panes) != 3 {
+		t.Errorf("the panes are %v: %v", panes, err)
 	}
 }

@@ -27,6 +27,11 @@ func (s *Servers) CheckVersion(ctx context.Context) (*Mismatch, error) {
 	return nil, nil
 }
 
+// CheckVersionOf is CheckVersion for one pane's server.
+func (s *Servers) CheckVersionOf(ctx context.Context, t Target) (*Mismatch, error) {
+	return s.serverOf(t).checkVersion(ctx)
+}
+
 func (s *server) checkVersion(ctx context.Context) (*Mismatch, error) {
 	out, err := s.query(ctx, command{"display-message", "-p", "#{pid} #{version}"})
 	cannotTalk := err != nil && (strings.Contains(err.Error(), "server exited") || strings.Contains(err.Error(), "protocol version mismatch"))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"loop/dispatch/deliver"
 	"loop/spec"
@@ -51,11 +50,10 @@ func (c *sessionsAttachCmd) Run(a *app, cfg *config.Config, ledger *store.Reader
 	}
 	server := localhost.Servers(cfg, boundary)
 	panes, err := server.Panes(a.ctx)
-	if err != nil {
-		return blameVersion(a.ctx, server, err)
-	}
-	i := slices.IndexFunc(panes, func(p tmux.Pane) bool { return p.Nonce == deliver.LaunchID(it).Nonce })
-	if i < 0 {
+	pane, found := tmux.FindPane(panes, deliver.LaunchID(it).Nonce)
+	if !found && err != nil {
+		return blameVersion(a.ctx, server, tmux.Target{ID: it.Session.Pane}, err)
+	} else if !found {
 		return noPaneError(cfg.StateDir, it)
 	}
 	if a.terminal() == nil {
@@ -64,23 +62,23 @@ func (c *sessionsAttachCmd) Run(a *app, cfg *config.Config, ledger *store.Reader
 
 	// With it, tmux refuses to be shown inside itself. Inside another server it is harmless.
 	server.Env = append(server.Env, "TMUX="+os.Getenv("TMUX"))
-	client, err := server.Attach(a.ctx, panes[i].Target, c.ReadOnly)
+	client, err := server.Attach(a.ctx, pane.Target, c.ReadOnly)
 	if err != nil {
 		return err
 	}
 	client.Stdin, client.Stdout, client.Stderr = a.stdin, a.stdout, a.stderr
 	if err := client.Run(); err != nil && a.ctx.Err() == nil {
-		return blameVersion(a.ctx, server, fmt.Errorf("tmux: %w", err))
+		return blameVersion(a.ctx, server, pane.Target, fmt.Errorf("tmux: %w", err))
 	}
 	return nil
 }
 
-// blameVersion explains a failure, if tmux has been replaced under its server.
-func blameVersion(ctx context.Context, server *tmux.Servers, failure error) error {
+// blameVersion explains a failure, if tmux has been replaced under a pane's server.
+func blameVersion(ctx context.Context, server *tmux.Servers, pane tmux.Target, failure error) error {
 	if errors.Is(failure, tmux.ErrNoAnswer) {
 		return failure
 	}
-	if mismatch, _ := server.CheckVersion(ctx); mismatch != nil { // if it cannot be told, the failure stands
+	if mismatch, _ := server.CheckVersionOf(ctx, pane); mismatch != nil { // if it cannot be told, the failure stands
 		return fmt.Errorf("cannot attach: %s\nfix: %s", mismatch.Cause(), mismatch.Fix())
 	}
 	return failure

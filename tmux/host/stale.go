@@ -16,7 +16,7 @@ func (h *Local) Stale(ctx context.Context) ([]spec.Drift, error) {
 	return Stale(ctx, h.opts.Terminal, h.opts.Boundary)
 }
 
-// Stale is Local.Stale without a daemon: pass it Server(cfg, boundary).
+// Stale is Local.Stale without a daemon: pass it Servers(cfg, boundary).
 func Stale(ctx context.Context, terminal Terminal, boundary *environ.Boundary) ([]spec.Drift, error) {
 	panes, err := terminal.Panes(ctx)
 	if err != nil {

@@ -291,11 +291,11 @@ func (w *World) cleanUp() {
 	}
 }
 
-// endTmux ends the server and waits for its agents, which would otherwise write into a home that is being removed.
+// endTmux ends the servers and waits for their agents, which would otherwise write into a home that is being removed.
 func (w *World) endTmux() {
-	pids, _ := w.TmuxCommand("list-panes", "-a", "-F", "#{?pane_dead,,#{pane_pid}}").Output()
+	pids := w.EachTmux("list-panes", "-a", "-F", "#{?pane_dead,,#{pane_pid}}")
 	w.EachTmux("kill-server")
-	awaitExit(strings.Fields(string(pids)))
+	awaitExit(strings.Fields(strings.Join(pids, " ")))
 }
 
 // audit checks what must hold at the end of every story.
